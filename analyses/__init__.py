@@ -1,0 +1,1 @@
+"""Questions about IR. An analysis never changes the program."""

@@ -1,0 +1,1 @@
+"""fcuda: CUDA kernels to Vitis HLS C++."""

@@ -1,0 +1,1 @@
+"""The `fcuda` command: one module for each subcommand."""

@@ -1,0 +1,114 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from fcuda_py.ir.expressions import Dim3
+from fcuda_py.options import DEFAULT_LUTRAM_BYTES, Options
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of {least} or more")
+        return int(text)
+
+    return whole_number
+
+
+def _dim3(text: str) -> Dim3:
+    sizes = [at_least(1)(part.strip()) for part in text.split(",")]
+    if len(sizes) > 3:
+        raise argparse.ArgumentTypeError(f"'{text}' has more than three sizes")
+    x, y, z = (*sizes, 1, 1)[:3]
+    return x, y, z
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name and value):
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE")
+    return name, value
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
+
+
+def _megahertz(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a frequency in MHz")
+    return value
+
+
+def add_preprocessor_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("preprocessor").add_argument
+    add("-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="define a macro")
+    add("-I", dest="include_dirs", action="append", type=Path, metavar="DIR",
+        help="look for headers here")  # fmt: skip
+
+
+def add_part_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("target").add_argument
+    add("--part", metavar="NAME", help="a board, a part string or a TOML file (default: u55c)")
+    add("--clock", type=_megahertz, metavar="MHZ", help="default: the part's, 300 on u55c")
+
+
+def add_argument_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--arg",
+        dest="arguments",
+        action="append",
+        type=_assignment,
+        metavar="NAME=VALUE",
+        help="a typical argument; for a buffer, NAME=@file.npy",
+    )
+
+
+def add_translation_options(parser: argparse.ArgumentParser) -> None:
+    """The source file, and everything that shapes its design."""
+    parser.add_argument("file", metavar="FILE", help="CUDA source, or - for standard input")
+    add_preprocessor_options(parser)
+    # fmt: off
+    launch = parser.add_argument_group("kernel and launch")
+    add = launch.add_argument
+    add("--kernel", metavar="NAME",
+        help='such as scan or "reduce<float, 128>"; optional where the file has one kernel')
+    add("--block", type=_dim3, metavar="X[,Y[,Z]]",
+        help="the block size (default: from the file's launches, or else a run-time port)")
+    add("--shared-bytes", type=at_least(0), metavar="N", help="dynamic shared memory")
+    add("--range", dest="ranges", action="append", metavar="NAME=LOW:HIGH",
+        help="a promise about a parameter or gridDim.x, such as n=0:100 or n=2^k,k=5:8")
+    add("--may-alias", action="append", type=_names, metavar="A,B",
+        help="pointers that may overlap; others are taken not to")
+    add("--grid", type=_dim3, metavar="X[,Y[,Z]]", help="a typical grid")
+    add_argument_option(launch)
+
+    add = parser.add_argument_group("hardware").add_argument
+    add("-O", dest="level", type=int, choices=(0, 1, 2),
+        help="0: plain thread loops; 1: bursts, lanes and banks; 2 (default): tuned")
+    add("--unroll", type=at_least(1), metavar="N", help="threads that run side by side")
+    add("--bram", type=at_least(0), metavar="N", help="at most N BRAM18 blocks for buffers")
+    add("--lutram", type=at_least(0), metavar="BYTES",
+        help=f"LUTRAM for banks of up to 64 words (default: {DEFAULT_LUTRAM_BYTES})")
+    add("--dsp", type=at_least(0), metavar="N", help="DSPs (default: 80%% of one die)")
+    # fmt: on
+    add_part_options(parser)
+
+
+def options_from(arguments: argparse.Namespace) -> Options:
+    given: dict[str, Any] = {}
+    for setting in fields(Options):
+        if (value := getattr(arguments, setting.name, None)) is not None:
+            given[setting.name] = tuple(value) if isinstance(value, list) else value
+    return Options(**given | {"arguments": dict(given.get("arguments", ()))})

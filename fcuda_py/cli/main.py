@@ -1,0 +1,79 @@
+"""Picks the subcommand, and turns exceptions into messages and exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+
+from fcuda_py.backend.headers import INCLUDE_DIR
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.version import VERSION
+
+# Each is a module here with `add_arguments(parser)` and `run(arguments) -> int`. Only the chosen
+# one is imported, because loading the compiler takes about a second.
+COMMANDS = {
+    "translate": "translate a CUDA kernel to Vitis HLS C++",
+    "verify": "run a kernel and its translation on the same inputs, and compare",
+    "lint": "find what Vitis would reject or ignore in HLS C++",
+    "estimate": "estimate the cycles and resources of HLS C++",
+}
+
+_REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 1, 70, 130
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="fcuda",
+        description="Translate unannotated CUDA kernels to Vitis HLS C++.",
+        epilog="Start with: fcuda translate kernel.cu --bram 64",
+    )
+    parser.add_argument("--version", action="version", version=f"fcuda {VERSION}")
+    parser.add_argument(
+        "--include-dir",
+        action="store_true",
+        help="print the folder of headers with which g++ builds a design",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = importlib.import_module(f"fcuda_py.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run, parser=command)
+    return parser
+
+
+def _run(words: Sequence[str]) -> int:
+    parser = _parser(words[0] if words else None)
+    arguments = parser.parse_args(words)
+    if arguments.include_dir:
+        print(INCLUDE_DIR)
+        return 0
+    if "run" not in arguments:
+        parser.error(f"choose a command: {', '.join(COMMANDS)}")
+    return int(arguments.run(arguments))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        return _run(sys.argv[1:] if words is None else words)
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        return _REFUSED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Keep Python's last flush from complaining too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _REFUSED
+    except Exception as error:
+        print(f"internal error: {type(error).__name__}: {error}", file=sys.stderr)
+        if os.environ.get("FCUDA_TRACEBACK"):
+            traceback.print_exc()
+        else:
+            print("This is a bug in fcuda. FCUDA_TRACEBACK=1 shows where.", file=sys.stderr)
+        return _INTERNAL_ERROR

@@ -1,0 +1,31 @@
+"""What the preprocessor hands on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fcuda_py.ir.source import Loc
+
+TokenKind = Literal["name", "number", "char", "string", "punct", "pragma", "other"]
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """A token after macro expansion, placed where the user wrote it or used its macro.
+
+    Keywords are names. `<<<` and `>>>` arrive as `<<`, `<` and `>>`, `>`. A pragma is one token,
+    whose text is what follows `#pragma`. `other` is a stray character, fatal only if parsed.
+    """
+
+    kind: TokenKind
+    text: str
+    loc: Loc
+
+
+@dataclass(frozen=True)
+class TokenStream:
+    """A whole file, preprocessed as nvcc does for the device."""
+
+    tokens: list[Token]
+    missing_headers: tuple[str, ...] = ()  # quoted ones, to name if a name turns out unknown

@@ -1,0 +1,1 @@
+"""What the FPGA and Vitis offer, and what things cost there."""

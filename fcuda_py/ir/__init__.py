@@ -1,0 +1,1 @@
+"""The one immutable IR that serves from the front end to the printer."""

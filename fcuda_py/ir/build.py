@@ -1,0 +1,166 @@
+"""Constructors for expressions that fold constants and drop identities on the way."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any
+
+from fcuda_py.ir.expressions import (
+    BLOCK_DIM,
+    COMPARISONS,
+    FALSE,
+    THREAD_IDX,
+    TRUE,
+    Binary,
+    BinaryOp,
+    Cast,
+    Const,
+    Expr,
+    Select,
+    Unary,
+    UnaryOp,
+)
+from fcuda_py.ir.types import BOOL, I32, Scalar
+
+
+def truncating_division(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+_FOLD: dict[BinaryOp, Callable[[Any, Any], Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul,
+    "/": truncating_division, "%": lambda a, b: a - b * truncating_division(a, b),
+    "&": operator.and_, "|": operator.or_, "^": operator.xor,
+    "<<": operator.lshift, ">>": operator.rshift, "min": min, "max": max,
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne, "&&": operator.and_, "||": operator.or_,
+}  # fmt: skip
+_OPPOSITE: dict[BinaryOp, BinaryOp] = {
+    "<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "&&": "||", "||": "&&",
+}  # fmt: skip
+
+
+def const(value: int | float, type: Scalar = I32) -> Const:
+    return Const(type.wrap(value), type)
+
+
+def int_value(expr: Expr) -> int | None:
+    return int(expr.value) if isinstance(expr, Const) and not expr.type.is_float else None
+
+
+def cast(expr: Expr, type: Scalar) -> Expr:
+    if expr.type == type:
+        return expr
+    if isinstance(expr, Const):
+        if expr.type.is_float and type.is_integer:  # out of range, the GPU saturates
+            nearest = 0 if math.isnan(expr.value) else max(type.min, min(type.max, expr.value))
+            return const(nearest, type)
+        return const(expr.value, type)
+    if isinstance(expr, Cast) and not (expr.operand.type.is_float or expr.type.is_float):
+        inner, middle = expr.operand.type, expr.type
+        keeps_value = middle.min <= inner.min and inner.max <= middle.max
+        keeps_bits = type.is_integer and middle.is_integer and type.bits <= middle.bits
+        if keeps_value or keeps_bits:
+            return cast(expr.operand, type)
+    if type == BOOL and expr.type.bits >= 32:
+        return binary("!=", expr, const(0, expr.type))
+    return Cast(expr, type)
+
+
+def unary(op: UnaryOp, operand: Expr) -> Expr:
+    if op == "!":
+        return negate(operand)
+    if isinstance(operand, Const):
+        return const(-operand.value if op == "-" else ~int(operand.value), operand.type)
+    return Unary(op, operand)
+
+
+def negate(condition: Expr) -> Expr:
+    match condition:
+        case Const(value):
+            return FALSE if value else TRUE
+        case Unary("!", operand):
+            return operand
+        case Binary("&&" | "||" as op, left, right):
+            return Binary(_OPPOSITE[op], negate(left), negate(right))
+        case Binary(op, left, right) if op in COMPARISONS:
+            if op in ("==", "!=") or not left.type.is_float:  # a NaN is neither less nor more
+                return Binary(_OPPOSITE[op], left, right)
+    return Unary("!", condition)
+
+
+def binary(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
+    """`left op right`. A plain number takes the type of `left`."""
+    if isinstance(right, int):
+        right = const(right, left.type)
+    if isinstance(left, Const) and isinstance(right, Const):
+        return _fold(op, left, right) or Binary(op, left, right)
+    if left.type.is_float:
+        return Binary(op, left, right)
+    return _without_identity(op, left, right) or Binary(op, left, right)
+
+
+def _fold(op: BinaryOp, left: Const, right: Const) -> Const | None:
+    if op in ("/", "%") and right.value == 0:
+        return None
+    if op in ("<<", ">>") and not 0 <= right.value < left.type.bits:
+        return None
+    divides_floats = op == "/" and left.type.is_float
+    value = left.value / right.value if divides_floats else _FOLD[op](left.value, right.value)
+    return const(value, BOOL if op in COMPARISONS else left.type)
+
+
+def _without_identity(op: BinaryOp, left: Expr, right: Expr) -> Expr | None:
+    match op, int_value(left), int_value(right):
+        case ("+" | "|" | "^" | "||", 0, _) | ("*" | "&&", 1, _):
+            return right
+        case ("+" | "-" | "|" | "^" | "<<" | ">>" | "||", _, 0) | ("*" | "/" | "&&", _, 1):
+            return left
+        case ("*" | "&" | "&&", 0, _) | ("*" | "&" | "&&", _, 0) | ("%", _, 1):
+            return const(0, left.type)
+        case ("||", 1, _) | ("||", _, 1):
+            return TRUE
+        case "!=" | "==", _, 0 if isinstance(left, Cast) and left.operand.type == BOOL:
+            return left.operand if op == "!=" else negate(left.operand)
+        case "+" | "-", _, int(amount) if left.type.signed and left.type.min < amount < 0:
+            return Binary("-" if op == "+" else "+", left, const(-amount, left.type))
+    return None
+
+
+def select(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    if isinstance(condition, Const):
+        return then if condition.value else otherwise
+    if otherwise == FALSE:
+        return binary("&&", condition, then)
+    if then == TRUE:
+        return binary("||", condition, otherwise)
+    return Select(condition, then, otherwise)
+
+
+def refold(expr: Expr) -> Expr:
+    """Build one node again, after its operands have changed."""
+    match expr:
+        case Binary(op, left, right):
+            return binary(op, left, right)
+        case Unary(op, operand):
+            return unary(op, operand)
+        case Cast(operand, type):
+            return cast(operand, type)
+        case Select(condition, then, otherwise):
+            return select(condition, then, otherwise)
+    return expr
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr:
+    start: Expr = TRUE
+    return reduce(lambda left, right: binary("&&", left, right), conditions, start)
+
+
+def thread_rank() -> Expr:
+    """The thread's number in its block, x fastest, as a uint32."""
+    (x, y, z), (width, height, _) = THREAD_IDX, BLOCK_DIM
+    row = binary("+", binary("*", z, height), y)
+    return binary("+", binary("*", row, width), x)

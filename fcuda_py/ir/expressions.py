@@ -1,0 +1,176 @@
+"""Symbols and expressions.
+
+An expression has no side effect, and every conversion in it is explicit. A symbol is an
+identity, not a string: only the printer picks names.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Literal, TypeAlias
+
+from fcuda_py.ir.source import NOWHERE, Loc
+from fcuda_py.ir.types import BOOL, U32, Scalar
+
+_serials = itertools.count()
+
+
+class Space(Enum):
+    GLOBAL = "global"  # off chip, behind a port
+    SHARED = "shared"  # on chip, one for the block
+    PRIVATE = "private"  # on chip, one for each thread
+    ROM = "rom"  # on chip, holds `Array.contents` and is never written
+    ARGUMENT = "argument"  # a member of a struct passed by value; never written
+    STREAM = "stream"  # a FIFO: a load takes from it and a store adds to it, with no index
+
+
+@dataclass(frozen=True, eq=False)
+class Var:
+    """A scalar variable. Sort by `serial` wherever order could reach the output."""
+
+    name: str
+    type: Scalar
+    serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    """An array of scalars. A global one is flat, and its length is 0 unless it was declared."""
+
+    name: str
+    type: Scalar
+    shape: tuple[int, ...]
+    space: Space
+    contents: tuple[int | float, ...] = field(default=(), repr=False)  # of a ROM, row by row
+    may_alias: bool = False
+    loc: Loc = field(default=NOWHERE, repr=False)
+    serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+Symbol: TypeAlias = Var | Array
+
+
+@dataclass(frozen=True, eq=False)
+class Const:
+    value: int | float  # within the range of its type; a bool is 0 or 1
+    type: Scalar
+
+    # By spelling, since 0.0 and -0.0 are different constants and a NaN is one constant.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Const) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self.value))
+
+
+@dataclass(frozen=True)
+class Load:
+    """`array[index...]`, with one index for each dimension, each within that dimension."""
+
+    array: Array
+    index: tuple[Expr, ...]
+    loc: Loc = field(default=NOWHERE, compare=False, repr=False)
+
+    @property
+    def type(self) -> Scalar:
+        return self.array.type
+
+
+UnaryOp: TypeAlias = Literal["-", "~", "!"]
+BinaryOp: TypeAlias = Literal[
+    "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "min", "max",
+    "<", "<=", ">", ">=", "==", "!=", "&&", "||",
+]  # fmt: skip
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+@dataclass(frozen=True)
+class Unary:
+    """`!` takes a bool; the others take a promoted type, of at least 32 bits."""
+
+    op: UnaryOp
+    operand: Expr
+    type: Scalar = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "type", self.operand.type)
+
+
+@dataclass(frozen=True)
+class Binary:
+    """Both sides have one promoted type, except that a shift counts in any integer type.
+
+    `min` and `max` take integers. `&&` and `||` take bools, and evaluate `right` only if needed.
+    """
+
+    op: BinaryOp
+    left: Expr
+    right: Expr
+    type: Scalar = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "type", BOOL if self.op in COMPARISONS else self.left.type)
+
+
+@dataclass(frozen=True)
+class Select:
+    """`condition ? then : otherwise`, evaluating only the side that is chosen."""
+
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+    type: Scalar = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "type", self.then.type)
+
+
+@dataclass(frozen=True)
+class Cast:
+    """The value converted as C converts it."""
+
+    operand: Expr
+    type: Scalar
+
+
+@dataclass(frozen=True)
+class Bitcast:
+    """The bits of a float as an integer of the same width, or the reverse."""
+
+    operand: Expr
+    type: Scalar
+
+
+@dataclass(frozen=True)
+class Call:
+    """A pure function: one of C's math library, or a helper that the backend supplies."""
+
+    function: str
+    arguments: tuple[Expr, ...]
+    type: Scalar
+
+
+Expr: TypeAlias = Var | Const | Load | Unary | Binary | Select | Cast | Bitcast | Call
+
+Dim3: TypeAlias = tuple[int, int, int]
+
+
+def _builtin(name: str) -> tuple[Var, Var, Var]:
+    return Var(f"{name}.x", U32), Var(f"{name}.y", U32), Var(f"{name}.z", U32)
+
+
+THREAD_IDX = _builtin("threadIdx")
+BLOCK_IDX = _builtin("blockIdx")
+BLOCK_DIM = _builtin("blockDim")
+GRID_DIM = _builtin("gridDim")
+WARP_SIZE = 32
+MAX_THREADS = 1024
+
+TRUE, FALSE = Const(1, BOOL), Const(0, BOOL)

@@ -1,0 +1,69 @@
+"""A whole kernel: its body, its ports, and what is known of its launch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from fcuda_py.ir.directives import Interface
+from fcuda_py.ir.expressions import MAX_THREADS, Dim3, Symbol, Var
+from fcuda_py.ir.source import NOWHERE, Loc
+from fcuda_py.ir.statements import Body
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A struct passed by value. Each scalar or array in it is a symbol at a byte offset."""
+
+    name: str
+    size: int
+    members: tuple[tuple[int, Symbol], ...]
+
+
+Parameter: TypeAlias = Symbol | Record
+
+
+@dataclass(frozen=True)
+class Port:
+    """A parameter of the top function. The body never assigns to a scalar one."""
+
+    source: str  # a kernel parameter, `params.data`, a device variable, or `gridDim.x`
+    parameter: Parameter
+    interface: Interface | None = None
+
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        if isinstance(self.parameter, Record):
+            return tuple(symbol for _, symbol in self.parameter.members)
+        return (self.parameter,)
+
+
+@dataclass(frozen=True)
+class Promise:
+    """The user's word that a value lies from `low` to `high`, both included."""
+
+    variable: Var
+    low: int
+    high: int
+    power_of_two: bool = False
+
+
+@dataclass(frozen=True)
+class Pragma:
+    """A `#pragma fcuda` line, in either case, without those two words."""
+
+    text: str
+    loc: Loc
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str  # as `--kernel` spells it, such as `ops::reduce<float, 128>`
+    ports: tuple[Port, ...]
+    body: Body
+    block: Dim3 | None = None  # None: the launch decides
+    max_threads: int = MAX_THREADS
+    pragmas: tuple[Pragma, ...] = ()  # those just before the kernel, and those inside it
+    promises: tuple[Promise, ...] = ()
+    assumptions: tuple[str, ...] = ()  # what the design relies on, for its header comment
+    loc: Loc = field(default=NOWHERE, compare=False)

@@ -1,0 +1,223 @@
+"""The one place that knows how to walk and rebuild a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from fcuda_py.ir.expressions import (
+    Array,
+    Binary,
+    Bitcast,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    Load,
+    Select,
+    Unary,
+    Var,
+)
+from fcuda_py.ir.statements import (
+    Assert,
+    Assign,
+    Atomic,
+    Barrier,
+    Body,
+    Collective,
+    Copy,
+    Declare,
+    Exit,
+    For,
+    If,
+    Invoke,
+    Print,
+    Scope,
+    Stmt,
+    Store,
+    Threads,
+    Transfer,
+    While,
+)
+
+S = TypeVar("S", bound=Stmt)
+ExprMap = Callable[[Expr], Expr]
+
+
+def operands(expr: Expr) -> tuple[Expr, ...]:
+    match expr:
+        case Var() | Const():
+            return ()
+        case Binary():
+            return expr.left, expr.right
+        case Unary() | Cast() | Bitcast():
+            return (expr.operand,)
+        case Load():
+            return expr.index
+        case Select():
+            return expr.condition, expr.then, expr.otherwise
+        case Call():
+            return expr.arguments
+
+
+def map_operands(expr: Expr, change: ExprMap) -> Expr:
+    old = operands(expr)
+    new = tuple([change(operand) for operand in old])
+    if all(a is b for a, b in zip(old, new, strict=True)):
+        return expr
+    match expr:
+        case Var() | Const():
+            return expr
+        case Binary():
+            return Binary(expr.op, *new)
+        case Unary():
+            return Unary(expr.op, *new)
+        case Cast() | Bitcast():
+            return type(expr)(new[0], expr.type)
+        case Load():
+            return Load(expr.array, new, expr.loc)
+        case Select():
+            return Select(*new)
+        case Call():
+            return Call(expr.function, new, expr.type)
+
+
+def subexpressions(expr: Expr) -> Iterator[Expr]:
+    """`expr` and everything in it, outermost first."""
+    pending = [expr]
+    while pending:
+        yield (node := pending.pop())
+        pending += reversed(operands(node))
+
+
+def rewrite_expression(expr: Expr, change: ExprMap) -> Expr:
+    """Apply `change` to every node, innermost first."""
+    return change(map_operands(expr, lambda operand: rewrite_expression(operand, change)))
+
+
+def substitute(expr: Expr, values: Mapping[Var, Expr]) -> Expr:
+    return rewrite_expression(expr, lambda e: values.get(e, e) if isinstance(e, Var) else e)
+
+
+def expressions(stmt: Stmt) -> tuple[Expr, ...]:
+    """What `stmt` itself evaluates, leaving out the statements inside it."""
+    match stmt:
+        case Assign():
+            return (stmt.value,)
+        case Store():
+            return *stmt.index, stmt.value
+        case If() | While() | Assert():
+            return (stmt.condition,)
+        case For():
+            return stmt.start, stmt.stop, stmt.step
+        case Collective():
+            return stmt.operands
+        case Copy():
+            return *stmt.target_index, *stmt.source_index, stmt.count
+        case Print() | Invoke():
+            return tuple(a for a in stmt.arguments if not isinstance(a, str | Array))
+        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Threads() | Transfer():
+            return ()
+
+
+def map_expressions(stmt: Stmt, change: ExprMap) -> Stmt:
+    """`stmt` with each of its own `expressions` changed."""
+
+    def each(items: tuple[Expr, ...]) -> tuple[Expr, ...]:
+        return tuple([change(item) for item in items])
+
+    match stmt:
+        case Assign():
+            return Assign(stmt.target, change(stmt.value), loc=stmt.loc)
+        case Store():
+            return Store(stmt.array, each(stmt.index), change(stmt.value), loc=stmt.loc)
+        case If() | While() | Assert():
+            return replace(stmt, condition=change(stmt.condition))
+        case For():
+            start, stop, step = each(expressions(stmt))
+            return replace(stmt, start=start, stop=stop, step=step)
+        case Collective():
+            return replace(stmt, operands=each(stmt.operands))
+        case Copy():
+            to, at = each(stmt.target_index), each(stmt.source_index)
+            return replace(stmt, target_index=to, source_index=at, count=change(stmt.count))
+        case Print():
+            texts = tuple(a if isinstance(a, str) else change(a) for a in stmt.arguments)
+            return replace(stmt, arguments=texts)
+        case Invoke():
+            passed = tuple(a if isinstance(a, Array) else change(a) for a in stmt.arguments)
+            return replace(stmt, arguments=passed)
+        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Threads() | Transfer():
+            return stmt
+
+
+def bodies(stmt: Stmt) -> tuple[Body, ...]:
+    if isinstance(stmt, If):
+        return stmt.then, stmt.otherwise
+    if isinstance(stmt, While | For | Scope | Atomic | Threads | Transfer):
+        return (stmt.body,)
+    return ()
+
+
+def map_bodies(stmt: Stmt, change: Callable[[Body], Body]) -> Stmt:
+    if isinstance(stmt, If):
+        return If(stmt.condition, change(stmt.then), change(stmt.otherwise), loc=stmt.loc)
+    if isinstance(stmt, While | For | Scope | Atomic | Threads | Transfer):
+        return replace(stmt, body=change(stmt.body))
+    return stmt
+
+
+def walk(body: Iterable[Stmt]) -> Iterator[Stmt]:
+    """Every statement at any depth, in the order of the text."""
+    pending = list(body)[::-1]
+    while pending:
+        yield (stmt := pending.pop())
+        for inner in reversed(bodies(stmt)):
+            pending += reversed(inner)
+
+
+def find(body: Iterable[Stmt], kind: type[S]) -> list[S]:
+    return [stmt for stmt in walk(body) if isinstance(stmt, kind)]
+
+
+def loads(stmt: Stmt) -> list[Load]:
+    """The loads in the statement's own expressions."""
+    return [e for expr in expressions(stmt) for e in subexpressions(expr) if isinstance(e, Load)]
+
+
+def rewrite(body: Body, change: Callable[[Stmt], Stmt | Body]) -> Body:
+    """Replace every statement, innermost first, by one statement or by any number."""
+    result: list[Stmt] = []
+    for stmt in body:
+        new = change(map_bodies(stmt, lambda inner: rewrite(inner, change)))
+        result += new if isinstance(new, tuple) else (new,)
+    return tuple(result)
+
+
+def rewrite_expressions(body: Body, change: ExprMap) -> Body:
+    """Apply `change` to every node of every expression, innermost first."""
+    return rewrite(body, lambda s: map_expressions(s, lambda e: rewrite_expression(e, change)))
+
+
+def rename_arrays(body: Body, new: Mapping[Array, Array]) -> Body:
+    """Use other arrays of the same type and rank."""
+
+    def in_load(expr: Expr) -> Expr:
+        if isinstance(expr, Load) and expr.array in new:
+            return replace(expr, array=new[expr.array])
+        return expr
+
+    def in_statement(stmt: Stmt) -> Stmt:
+        match stmt:
+            case Store(array=array):
+                return replace(stmt, array=new.get(array, array))
+            case Declare(symbol=Array() as array):
+                return replace(stmt, symbol=new.get(array, array))
+            case Copy(target=to, source=source):
+                return replace(stmt, target=new.get(to, to), source=new.get(source, source))
+            case Transfer(array=array, buffer=buffer):
+                return replace(stmt, array=new.get(array, array), buffer=new.get(buffer, buffer))
+        return stmt
+
+    return rewrite(rewrite_expressions(body, in_load), in_statement)

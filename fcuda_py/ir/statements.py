@@ -1,0 +1,198 @@
+"""Statements. Control flow is structured: the only jump leaves an enclosing `Scope`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from fcuda_py.ir.directives import Schedule, Storage
+from fcuda_py.ir.expressions import Array, Expr, Symbol, Var
+from fcuda_py.ir.source import NOWHERE, Loc
+
+
+@dataclass(frozen=True)
+class Located:
+    """The same code is equal wherever it was written."""
+
+    loc: Loc = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+
+# What one thread does. The front end makes only these.
+
+
+@dataclass(frozen=True)
+class Declare(Located):
+    """From here on the symbol's earlier value is not needed.
+
+    Every private array has one, and so has a scalar that is declared without a value.
+    """
+
+    symbol: Symbol
+    storage: Storage = field(default_factory=Storage)
+
+
+@dataclass(frozen=True)
+class Assign(Located):
+    target: Var
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Store(Located):
+    array: Array
+    index: tuple[Expr, ...]
+    value: Expr
+
+
+@dataclass(frozen=True)
+class If(Located):
+    condition: Expr
+    then: Body
+    otherwise: Body = ()
+
+
+@dataclass(frozen=True)
+class While(Located):
+    condition: Expr
+    body: Body
+    name: str = "loop"
+    schedule: Schedule = field(default_factory=Schedule)
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    name: str
+
+
+@dataclass(frozen=True)
+class Scope(Located):
+    """What `return`, `break`, `continue` and `goto` leave."""
+
+    label: Label
+    body: Body
+
+
+@dataclass(frozen=True)
+class Exit(Located):
+    """Go on after the enclosing scope that has this label."""
+
+    label: Label
+
+
+@dataclass(frozen=True)
+class Atomic(Located):
+    """Plain statements that no other thread interrupts."""
+
+    body: Body
+
+
+@dataclass(frozen=True)
+class Barrier(Located):
+    """Threads wait for one another.
+
+    `block` is `__syncthreads`. The others may sit under any control, and hold only the threads
+    that come by: `warp` is asked for by the source, and `cut` is ours, to end a region.
+    """
+
+    kind: Literal["block", "warp", "cut"] = "block"
+
+
+@dataclass(frozen=True)
+class Collective(Located):
+    """An exchange between the threads that execute it together.
+
+    shuffle(value, lane)  the `value` of that lane, from 0 to 31, of this thread's warp
+    ballot(condition)     a uint32 with a bit for each lane of the warp where the condition holds
+    count(condition)      an int32: in how many threads of the block it holds. Also a barrier
+    """
+
+    target: Var
+    op: Literal["shuffle", "ballot", "count"]
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Print(Located):
+    """`printf`, in simulation only. A `str` among the arguments is a string literal."""
+
+    format: str
+    arguments: tuple[Expr | str, ...]
+
+
+@dataclass(frozen=True)
+class Assert(Located):
+    """`assert`, in simulation only."""
+
+    condition: Expr
+
+
+# What the passes add.
+
+
+@dataclass(frozen=True)
+class For(Located):
+    """`for (counter = start; counter < stop; counter += step)`, all in the counter's type.
+
+    The step is positive. The body changes none of the four, and the counter is dead afterwards.
+    """
+
+    counter: Var
+    start: Expr
+    stop: Expr
+    step: Expr
+    body: Body
+    name: str = "loop"
+    schedule: Schedule = field(default_factory=Schedule)
+
+
+@dataclass(frozen=True)
+class Threads(Located):
+    """A compute region: every thread of the block runs `body`, and then all go on together.
+
+    What stands outside such regions runs once for the block.
+    """
+
+    body: Body
+    ordered: tuple[Array, ...] = ()  # through these, a thread depends on the ones before it
+
+
+@dataclass(frozen=True)
+class Copy(Located):
+    """`memcpy` of `count` elements, between an on-chip and a global array."""
+
+    target: Array
+    target_index: tuple[Expr, ...]
+    source: Array
+    source_index: tuple[Expr, ...]
+    count: Expr
+
+
+@dataclass(frozen=True)
+class Transfer(Located):
+    """A transfer region: `body` moves a tile between a global array and an on-chip buffer."""
+
+    direction: Literal["load", "store"]
+    array: Array
+    buffer: Array
+    body: Body
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    parameters: tuple[Symbol, ...]
+    body: Body
+    loc: Loc = field(default=NOWHERE, repr=False)
+
+
+@dataclass(frozen=True)
+class Invoke(Located):
+    function: Function
+    arguments: tuple[Expr | Array, ...]
+
+
+Stmt: TypeAlias = (
+    Declare | Assign | Store | If | While | Scope | Exit | Atomic | Barrier | Collective | Print
+    | Assert | For | Threads | Copy | Transfer | Invoke
+)  # fmt: skip
+Body: TypeAlias = tuple[Stmt, ...]

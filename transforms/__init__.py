@@ -1,0 +1,1 @@
+"""IR to IR, one idea a file."""
