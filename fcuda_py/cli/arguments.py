@@ -111,4 +111,5 @@ def options_from(arguments: argparse.Namespace) -> Options:
     for setting in fields(Options):
         if (value := getattr(arguments, setting.name, None)) is not None:
             given[setting.name] = tuple(value) if isinstance(value, list) else value
-    return Options(**given | {"arguments": dict(given.get("arguments", ()))})
+    given["arguments"] = dict(given.get("arguments", ()))
+    return Options(**given)
