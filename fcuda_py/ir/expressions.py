@@ -33,6 +33,7 @@ class Var:
 
     name: str
     type: Scalar
+    temporary: bool = False  # ours, not the user's: it may be folded into its one use
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
 
 

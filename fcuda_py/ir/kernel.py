@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -67,3 +68,8 @@ class Kernel:
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # what the design relies on, for its header comment
     loc: Loc = field(default=NOWHERE, compare=False)
+
+    @property
+    def threads(self) -> int:
+        """The most threads that a block can have."""
+        return math.prod(self.block) if self.block else self.max_threads

@@ -117,7 +117,9 @@ def expressions(stmt: Stmt) -> tuple[Expr, ...]:
             return *stmt.target_index, *stmt.source_index, stmt.count
         case Print() | Invoke():
             return tuple(a for a in stmt.arguments if not isinstance(a, str | Array))
-        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Threads() | Transfer():
+        case Threads():
+            return tuple(limit for limit in stmt.limits if limit)
+        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Transfer():
             return ()
 
 
@@ -148,7 +150,9 @@ def map_expressions(stmt: Stmt, change: ExprMap) -> Stmt:
         case Invoke():
             passed = tuple(a if isinstance(a, Array) else change(a) for a in stmt.arguments)
             return replace(stmt, arguments=passed)
-        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Threads() | Transfer():
+        case Threads():
+            return replace(stmt, limits=tuple(limit and change(limit) for limit in stmt.limits))
+        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Transfer():
             return stmt
 
 
@@ -221,3 +225,15 @@ def rename_arrays(body: Body, new: Mapping[Array, Array]) -> Body:
         return stmt
 
     return rewrite(rewrite_expressions(body, in_load), in_statement)
+
+
+def rename_variables(body: Body, new: Mapping[Var, Var]) -> Body:
+    def in_statement(stmt: Stmt) -> Stmt:
+        match stmt:
+            case Assign(target=target) | Collective(target=target) if target in new:
+                return replace(stmt, target=new[target])
+            case Declare(symbol=Var() as variable) if variable in new:
+                return replace(stmt, symbol=new[variable])
+        return stmt
+
+    return rewrite(body, lambda s: map_expressions(in_statement(s), lambda e: substitute(e, new)))

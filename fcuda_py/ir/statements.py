@@ -154,6 +154,9 @@ class Threads(Located):
 
     body: Body
     ordered: tuple[Array, ...] = ()  # through these, a thread depends on the ones before it
+    limits: tuple[Expr | None, ...] = (None, None, None)  # from here on, each axis has no work
+    lanes: int = 1  # threads that run side by side
+    interval: int = 1  # cycles from one set of lanes to the next
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,106 @@
+"""Which formula does a variable hold here?
+
+This is "available expressions" by one forward walk. After `i = a + b`, the formula stays known
+until `i`, `a` or `b` is assigned again. A loop forgets at its start whatever it assigns anywhere,
+so nothing needs iterating. Formulas never read memory.
+
+Substituting known formulas into one another gives an index's *closed form*, in terms of the
+thread, loop counters and values that stay put. Every analysis of addresses starts from that.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from fcuda_py.ir.build import refold
+from fcuda_py.ir.effects import effects, reads_memory, remembered, uses
+from fcuda_py.ir.expressions import Expr, Symbol, Var
+from fcuda_py.ir.rewrite import bodies, map_bodies, operands, rewrite_expression
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, Stmt, Threads, While
+
+_LARGEST_FORMULA = 300  # nodes; `x += x * x` in a chain would double the size at each step
+
+
+@remembered
+def size(expr: Expr) -> int:
+    return 1 + sum([size(operand) for operand in operands(expr)])
+
+
+@dataclass
+class Definitions:
+    keeps: Callable[[Expr], bool] = lambda value: not value.type.is_float
+    closes: bool = True  # whether formulas are substituted into later ones
+    formulas: dict[Var, Expr] = field(default_factory=dict)
+    _mentioned: set[Symbol] = field(default_factory=set)  # by any formula so far, in any copy
+
+    def close(self, expr: Expr) -> Expr:
+        def known(node: Expr) -> Expr:
+            return self.formulas.get(node, node) if isinstance(node, Var) else refold(node)
+
+        return (
+            expr if self.formulas.keys().isdisjoint(uses(expr)) else rewrite_expression(expr, known)
+        )
+
+    def copy(self) -> Definitions:
+        return replace(self, formulas=dict(self.formulas))
+
+    def inside(self, stmt: Stmt) -> Definitions:
+        """What is known at the start of the statement's bodies, each time that they run."""
+        known = self.copy()
+        if isinstance(stmt, For | While):
+            known._forget(effects(stmt).writes)
+        return known
+
+    def step(self, stmt: Stmt) -> None:
+        """Move past `stmt`."""
+        if isinstance(stmt, Threads | Atomic):
+            for inner in stmt.body:
+                self.step(inner)
+        elif isinstance(stmt, Assign):
+            value = self.close(stmt.value) if self.closes else stmt.value
+            self._forget([stmt.target])
+            usable = not reads_memory(value) and stmt.target not in uses(value)
+            if usable and size(value) <= _LARGEST_FORMULA and self.keeps(value):
+                self.formulas[stmt.target] = value
+                self._mentioned |= uses(value)
+        else:
+            self._forget(effects(stmt).writes)
+
+    def _forget(self, symbols: Iterable[Symbol]) -> None:
+        stale = self._mentioned.intersection(symbols)
+        for symbol in symbols:
+            if isinstance(symbol, Var):
+                self.formulas.pop(symbol, None)
+        if stale:
+            self.formulas = {v: f for v, f in self.formulas.items() if stale.isdisjoint(uses(f))}
+
+
+def walk_known(body: Body, known: Definitions | None = None) -> Iterator[tuple[Stmt, Definitions]]:
+    """Like `walk`, with what is known before each statement. Copy that to keep it."""
+    known = known.copy() if known else Definitions()
+    for stmt in body:
+        yield stmt, known
+        for inner in bodies(stmt):
+            yield from walk_known(inner, known.inside(stmt))
+        known.step(stmt)
+
+
+def rewrite_known(
+    body: Body, change: Callable[[Stmt, Definitions], Stmt | Body], known: Definitions | None = None
+) -> Body:
+    """Like `rewrite`, and `change` learns what is known before each statement."""
+    here = known.copy() if known else Definitions()
+    result: list[Stmt] = []
+    for stmt in body:
+        new = change(_rewrite_inside(stmt, change, here), here)
+        for part in new if isinstance(new, tuple) else (new,):
+            result.append(part)
+            here.step(part)
+    return tuple(result)
+
+
+def _rewrite_inside(
+    stmt: Stmt, change: Callable[[Stmt, Definitions], Stmt | Body], known: Definitions
+) -> Stmt:
+    return map_bodies(stmt, lambda inner: rewrite_known(inner, change, known.inside(stmt)))

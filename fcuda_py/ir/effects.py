@@ -1,0 +1,150 @@
+"""What a piece of code reads and writes. Nodes never change, so each is asked only once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TypeVar, cast
+
+from fcuda_py.ir.expressions import Array, Binary, Const, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.rewrite import bodies, expressions, operands, subexpressions
+from fcuda_py.ir.statements import (
+    Assign,
+    Barrier,
+    Collective,
+    Copy,
+    Declare,
+    Exit,
+    For,
+    Invoke,
+    Label,
+    Scope,
+    Stmt,
+    Store,
+)
+from fcuda_py.ir.types import U8
+
+Node = TypeVar("Node")
+Answer = TypeVar("Answer")
+AnySymbol = TypeVar("AnySymbol", bound=Symbol)
+
+# Every access to an array that may alias counts as an access to this one too.
+ALIASED = Array("aliased", U8, (0,), Space.GLOBAL)
+
+
+def remembered(question: Callable[[Node], Answer]) -> Callable[[Node], Answer]:
+    """Keep the answer with the node, as `functools.cached_property` would."""
+    key = f"{question.__module__}.{question.__name__}"
+
+    @wraps(question)
+    def ask(node: Node) -> Answer:
+        answers = vars(node)
+        if key not in answers:
+            answers[key] = question(node)
+        return cast(Answer, answers[key])
+
+    return ask
+
+
+def in_order(symbols: Iterable[AnySymbol]) -> list[AnySymbol]:
+    return sorted(symbols, key=lambda symbol: symbol.serial)
+
+
+def arrays_among(symbols: Iterable[Symbol]) -> list[Array]:
+    return in_order(s for s in symbols if isinstance(s, Array) and s is not ALIASED)
+
+
+def variables_among(symbols: Iterable[Symbol]) -> list[Var]:
+    return in_order(s for s in symbols if isinstance(s, Var))
+
+
+def _memory(symbol: Symbol) -> set[Symbol]:
+    return {symbol, ALIASED} if isinstance(symbol, Array) and symbol.may_alias else {symbol}
+
+
+@remembered
+def uses(expr: Expr) -> frozenset[Symbol]:
+    if isinstance(expr, Var):
+        return frozenset([expr])
+    own = _memory(expr.array) if isinstance(expr, Load) else ()
+    return frozenset(own).union(*[uses(operand) for operand in operands(expr)])
+
+
+def reads_memory(expr: Expr) -> bool:
+    return any(isinstance(symbol, Array) for symbol in uses(expr))
+
+
+def may_fault(expr: Expr) -> bool:
+    """Could it go wrong if it were evaluated where the source does not ask for it?"""
+    return reads_memory(expr) or any(
+        isinstance(node, Binary)
+        and node.op in ("/", "%")
+        and node.type.is_integer
+        and not (isinstance(node.right, Const) and node.right.value > 0)
+        for node in subexpressions(expr)
+    )
+
+
+@dataclass(frozen=True)
+class Effects:
+    reads: frozenset[Symbol] = frozenset()
+    writes: frozenset[Symbol] = frozenset()
+    exits: frozenset[Label] = frozenset()  # the scopes outside that it may leave
+    synchronises: bool = False
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        return self.reads | self.writes
+
+    def conflicts(self, other: Effects) -> frozenset[Symbol]:
+        """The symbols that keep two pieces of code from changing places."""
+        return self.writes & other.symbols | self.reads & other.writes
+
+
+def own_reads(stmt: Stmt) -> frozenset[Symbol]:
+    """What `stmt` reads, leaving out the statements inside it."""
+    arrays: set[Symbol] = set()
+    if isinstance(stmt, Copy):
+        arrays = _memory(stmt.source)
+    elif isinstance(stmt, Invoke):
+        arrays = {argument for argument in stmt.arguments if isinstance(argument, Array)}
+    return frozenset(arrays).union(*[uses(expr) for expr in expressions(stmt)])
+
+
+def own_writes(stmt: Stmt) -> frozenset[Symbol]:
+    match stmt:
+        case Assign(target=s) | Collective(target=s):
+            return frozenset([s])
+        case Declare(symbol=symbol) | Store(array=symbol) | Copy(target=symbol):
+            return frozenset(_memory(symbol))
+        case Invoke(function, arguments):
+            written = effects_of(function.body).writes
+            passed = zip(function.parameters, arguments, strict=False)
+            return frozenset(a for p, a in passed if isinstance(a, Array) and p in written)
+    return frozenset()
+
+
+@remembered
+def effects(stmt: Stmt) -> Effects:
+    inner = effects_of([child for body in bodies(stmt) for child in body])
+    reads, exits = inner.reads | own_reads(stmt), inner.exits
+    match stmt:
+        case For():
+            reads -= {stmt.counter}
+        case Scope():
+            exits -= {stmt.label}
+        case Exit():
+            exits |= {stmt.label}
+    synchronises = inner.synchronises or isinstance(stmt, Barrier | Collective)
+    return Effects(reads, inner.writes | own_writes(stmt), exits, synchronises)
+
+
+def effects_of(body: Iterable[Stmt]) -> Effects:
+    parts = [effects(stmt) for stmt in body]
+    return Effects(
+        frozenset().union(*[part.reads for part in parts]),
+        frozenset().union(*[part.writes for part in parts]),
+        frozenset().union(*[part.exits for part in parts]),
+        any(part.synchronises for part in parts),
+    )

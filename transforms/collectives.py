@@ -1,0 +1,70 @@
+"""Spell out shuffles and votes as a small shared array between barriers.
+
+    r = shuffle(v, lane)   =>   lanes[thread] = v; warp barrier; r = lanes[first of warp + lane]
+
+Each place in the code has an array of its own, so no barrier is needed after the read.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.ir.build import binary, cast, const, thread_rank
+from fcuda_py.ir.expressions import WARP_SIZE, Array, Load, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import rewrite
+from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Collective, Declare, If, Store
+from fcuda_py.ir.types import I32, U32
+
+
+def expand_collectives(kernel: Kernel) -> Kernel:
+    warps = -(-kernel.threads // WARP_SIZE)
+
+    def expand(stmt: Collective) -> Body:
+        steps = {"shuffle": _shuffle, "ballot": _ballot, "count": _count}[stmt.op](stmt, warps)
+        return rewrite(steps, lambda step: replace(step, loc=stmt.loc))
+
+    body = rewrite(kernel.body, lambda s: expand(s) if isinstance(s, Collective) else s)
+    return replace(kernel, body=body)
+
+
+def _shuffle(stmt: Collective, warps: int) -> Body:
+    value, lane = stmt.operands
+    lanes = Array("lanes", value.type, (warps * WARP_SIZE,), Space.SHARED, loc=stmt.loc)
+    first = binary("*", binary("/", thread_rank(), WARP_SIZE), WARP_SIZE)
+    source = binary("+", first, cast(lane, U32))
+    return (
+        Declare(lanes),
+        Store(lanes, (thread_rank(),), value),
+        Barrier("warp"),
+        Assign(stmt.target, Load(lanes, (source,), stmt.loc)),
+    )
+
+
+def _ballot(stmt: Collective, warps: int) -> Body:
+    votes = Array("votes", U32, (warps,), Space.SHARED, loc=stmt.loc)
+    warp = (binary("/", thread_rank(), WARP_SIZE),)
+    bit = binary("<<", const(1, U32), binary("%", thread_rank(), WARP_SIZE))
+    vote = Store(votes, warp, binary("|", Load(votes, warp), bit))
+    return (
+        Declare(votes),
+        Store(votes, warp, const(0, U32)),
+        Barrier("cut"),
+        If(stmt.operands[0], (Atomic((vote,)),)),
+        Barrier("warp"),
+        Assign(stmt.target, Load(votes, warp)),
+    )
+
+
+def _count(stmt: Collective, warps: int) -> Body:
+    total = Array("votes", I32, (1,), Space.SHARED, loc=stmt.loc)
+    only = (const(0),)
+    vote = Store(total, only, binary("+", Load(total, only), 1))
+    return (
+        Declare(total),
+        Store(total, only, const(0)),
+        Barrier("cut"),
+        If(stmt.operands[0], (Atomic((vote,)),)),
+        Barrier("block"),
+        Assign(stmt.target, Load(total, only)),
+    )

@@ -1,0 +1,116 @@
+"""Recognise the loops whose trip count is settled when they start.
+
+    while (i < n) { A(i); i += s; }    =>   for (i' = i; i' < n; i' += s) A(i')
+    while (i > n) { A(i); i -= 1; }    =>   for (k = 0; k < i - n; k++) A(i - k)
+
+The original variable goes on counting, in case it is read after the loop. If not, it is dead code.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.analyses.definitions import Definitions, rewrite_known
+from fcuda_py.analyses.ranges import Interval, Ranges
+from fcuda_py.ir.build import binary, cast, const, int_value
+from fcuda_py.ir.effects import effects_of, reads_memory, uses
+from fcuda_py.ir.expressions import Binary, BinaryOp, Cast, Expr, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import rename_variables
+from fcuda_py.ir.statements import Assign, Body, For, Stmt, While
+from fcuda_py.ir.types import I64
+
+_MIRRORED: dict[BinaryOp, BinaryOp] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def count_loops(kernel: Kernel) -> Kernel:
+    ranges = Ranges(kernel)
+
+    def count(stmt: Stmt, known: Definitions) -> Stmt | Body:
+        return (isinstance(stmt, While) and _Counter(stmt, known, ranges).counted()) or stmt
+
+    return replace(kernel, body=rewrite_known(kernel.body, count))
+
+
+def _uncast(expr: Expr, bits: int) -> Expr:
+    """`expr` without the integer conversions that keep its low `bits`."""
+    while isinstance(expr, Cast) and expr.operand.type.is_integer and expr.type.is_integer:
+        if min(expr.type.bits, expr.operand.type.bits) < bits:
+            break
+        expr = expr.operand
+    return expr
+
+
+class _Counter:
+    def __init__(self, loop: While, known: Definitions, ranges: Ranges) -> None:
+        self._loop, self._known, self._ranges = loop, known, ranges
+
+    def _range(self, expr: Expr) -> Interval:
+        return self._ranges.of_index(self._known.close(expr))
+
+    def counted(self) -> Body | None:
+        loop, test = self._loop, self._loop.condition
+        if not (loop.body and isinstance(update := loop.body[-1], Assign)):
+            return None
+        variable, bits = update.target, update.target.type.bits
+        change = _uncast(update.value, bits)
+        if not (isinstance(test, Binary) and test.op in _MIRRORED and isinstance(change, Binary)):
+            return None
+        op, seen, bound = test.op, test.left, test.right
+        if _uncast(bound, bits) is variable:
+            op, seen, bound = _MIRRORED[op], bound, seen
+        base, step = change.left, change.right
+        if change.op == "+" and _uncast(step, bits) is variable:
+            base, step = step, base
+        fixed = effects_of(loop.body).writes.isdisjoint(uses(bound) | uses(step))
+        if not (
+            _uncast(seen, bits) is _uncast(base, bits) is variable
+            and variable.type.is_integer
+            and bits >= 32
+            and variable not in effects_of(loop.body[:-1]).writes
+            and fixed
+            and not reads_memory(step)
+            and self._range(step).low > 0
+            and self._range(step).fits(variable.type)
+        ):
+            return None
+        if change.op == "+" and op in ("<", "<="):
+            return self._rising(variable, op, bound, step)
+        if change.op == "-" and op in (">", ">=") and seen is variable and variable.type.signed:
+            return self._falling(variable, op, bound, step)
+        return None
+
+    def _rising(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body:
+        if self._range(bound).fits(variable.type) and self._range(variable).fits(bound.type):
+            bound = cast(bound, variable.type)  # the comparison's conversion changes nothing
+        # `i <= INT_MAX` would never end, so the source cannot mean it.
+        stop = binary("+", bound, 1) if op == "<=" else bound
+        counter = Var(variable.name, stop.type)
+        start, step = cast(variable, stop.type), cast(step, stop.type)
+        return self._as_for(variable, counter, start, stop, step, cast(counter, variable.type))
+
+    def _falling(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body | None:
+        first = Var(f"{variable.name}_first", variable.type)
+        (low, high), (least, most) = self._range(variable), self._range(bound)
+        type = variable.type if Interval(low - most, high - least + 1).fits(variable.type) else I64
+        if int_value(step) is None:
+            return None
+        span = binary("-", cast(first, type), cast(bound, type))
+        stop = binary("+", span, 1) if op == ">=" else span
+        counter = Var(f"{variable.name}_down", type)
+        value = binary("-", first, cast(counter, variable.type))
+        loop = self._as_for(variable, counter, const(0, type), stop, cast(step, type), value)
+        return Assign(first, variable, loc=self._loop.loc), *loop
+
+    def _as_for(
+        self, variable: Var, counter: Var, start: Expr, stop: Expr, step: Expr, value: Expr
+    ) -> Body:
+        loop = self._loop
+        before: Body = ()
+        if reads_memory(stop):
+            end = Var(f"{variable.name}_end", stop.type)
+            before, stop = (Assign(end, stop, loc=loop.loc),), end
+        current = replace(variable)
+        body = rename_variables(loop.body[:-1], {variable: current})
+        body = (Assign(current, value, loc=loop.loc), *body, loop.body[-1])
+        return *before, For(counter, start, stop, step, body, f"{variable.name}_loop", loc=loop.loc)

@@ -1,0 +1,134 @@
+"""Bring barriers out from under conditions that threads disagree on.
+
+The condition becomes a per-thread mask, and each stretch between barriers tests it again:
+
+    if (c) { A; barrier; B }      =>   m = c; if (m) A; barrier; if (m) B
+    while (c) { A; barrier; B }   =>   m = c; while (any m) { if (m) A; barrier; if (m) { B; m = c } }
+
+This serves threads that have returned early, warp operations in a branch, and our own cuts.
+Uniform statements stay outside the mask, so that they still run once for the block. Where one
+could fault or spin in a block with no active thread, `if (any m)` protects it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.analyses.liveness import Live, live_before, live_inside, with_liveness
+from fcuda_py.analyses.uniformity import Uniformity, find_uniformity
+from fcuda_py.ir.build import binary, const, negate
+from fcuda_py.ir.effects import effects, may_fault
+from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import expressions, map_bodies
+from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import Assign, Barrier, Body, Declare, For, If, Stmt, Store, While
+from fcuda_py.ir.types import BOOL
+
+
+def mask_divergent_control(kernel: Kernel) -> Kernel:
+    return replace(kernel, body=mask_body(kernel.body, find_uniformity(kernel.body), frozenset()))
+
+
+def mask_body(body: Body, uniformity: Uniformity, after: Live) -> Body:
+    return _Masker(uniformity).body(body, after, TRUE, frozenset())
+
+
+class _Masker:
+    def __init__(self, uniformity: Uniformity) -> None:
+        self._uniformity = uniformity
+        self._needs_a_thread = False  # whether the arm in hand is unsafe with none active
+
+    def body(self, body: Body, after: Live, mask: Expr, kept: Live) -> Body:
+        """`kept` are the variables whose values the inactive threads still need."""
+        result: list[Stmt] = []
+        run: list[Stmt] = []  # waits to go under the mask
+
+        def end_run() -> None:
+            result.extend([If(mask, tuple(run), loc=run[0].loc)] if run and mask != TRUE else run)
+            run.clear()
+
+        for stmt, live in with_liveness(body, after):
+            if effects(stmt).synchronises:
+                end_run()
+                result += self._synchronising(stmt, live, mask, kept)
+            elif mask != TRUE and self._runs_unmasked(stmt, live, kept):
+                if any(effects(stmt).conflicts(effects(earlier)) for earlier in run):
+                    end_run()
+                result.append(stmt)
+            else:
+                run.append(stmt)
+        end_run()
+        return tuple(result)
+
+    def _runs_unmasked(self, stmt: Stmt, after: Live, kept: Live) -> bool:
+        written = effects(stmt).writes
+        if written & kept:
+            return False
+        if isinstance(stmt, Declare):
+            return True
+        if isinstance(stmt, Assign) and not may_fault(stmt.value):
+            return True  # harmless for an inactive thread, and it keeps formulas known
+        if isinstance(stmt, Assign) and stmt.target not in self._uniformity.varying:
+            self._needs_a_thread = True
+            return True
+        return False
+
+    def _synchronising(self, stmt: Stmt, after: Live, mask: Expr, kept: Live) -> Body:
+        if not isinstance(stmt, If | For | While):
+            return (stmt,)
+        inside = live_inside(stmt, after)
+        if self._uniformity.has_uniform_head(stmt):
+            self._needs_a_thread |= isinstance(stmt, While) or any(
+                map(may_fault, expressions(stmt))
+            )
+            return (map_bodies(stmt, lambda inner: self.body(inner, inside, mask, kept)),)
+        match stmt:
+            case If():
+                return self._branch(stmt, after, mask, kept)
+            case While():
+                return self._loop(stmt, after, mask, kept)
+        step = Assign(stmt.counter, binary("+", stmt.counter, stmt.step), loc=stmt.loc)
+        loop = While(
+            binary("<", stmt.counter, stmt.stop), (*stmt.body, step), stmt.name, loc=stmt.loc
+        )
+        return self.body((Assign(stmt.counter, stmt.start, loc=stmt.loc), loop), after, mask, kept)
+
+    def _branch(self, branch: If, after: Live, mask: Expr, kept: Live) -> Body:
+        taken, other = Var("active", BOOL), Var("active", BOOL)
+        result: list[Stmt] = [Assign(taken, binary("&&", mask, branch.condition), loc=branch.loc)]
+        waiting = kept | after | live_before(branch.otherwise)
+        result += self._arm(branch.then, after, taken, waiting, branch.loc)
+        if branch.otherwise:
+            result.append(Assign(other, binary("&&", mask, negate(taken)), loc=branch.loc))
+            result += self._arm(branch.otherwise, after, other, kept | after, branch.loc)
+        return tuple(result)
+
+    def _arm(self, body: Body, after: Live, mask: Var, kept: Live, loc: Loc) -> Body:
+        outer, self._needs_a_thread = self._needs_a_thread, False
+        masked = self.body(body, after, mask, kept)
+        if self._needs_a_thread:
+            vote, anyone = _vote(mask, _ballot_box(), loc)
+            masked = (*vote, If(anyone, masked, loc=loc))
+        self._needs_a_thread = outer
+        return masked
+
+    def _loop(self, loop: While, after: Live, mask: Expr, kept: Live) -> Body:
+        active, outer = Var("active", BOOL), self._needs_a_thread
+        vote, anyone = _vote(active, _ballot_box(), loop.loc)
+        body = self.body(loop.body, live_inside(loop, after), active, kept | after)
+        self._needs_a_thread = outer
+        start = Assign(active, binary("&&", mask, loop.condition), loc=loop.loc)
+        again = Assign(active, binary("&&", active, loop.condition), loc=loop.loc)
+        return start, *vote, replace(loop, condition=anyone, body=(*body, again, *vote))
+
+
+def _ballot_box() -> Array:
+    return Array("anyone", BOOL, (1,), Space.SHARED)
+
+
+def _vote(mask: Var, box: Array, loc: Loc) -> tuple[Body, Expr]:
+    """Statements after which the expression tells whether `mask` holds in any thread."""
+    only = (const(0),)
+    yes = If(mask, (Store(box, only, TRUE, loc=loc),), loc=loc)
+    return (Store(box, only, FALSE, loc=loc), yes, Barrier("cut", loc=loc)), Load(box, only, loc)
