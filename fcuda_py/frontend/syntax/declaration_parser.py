@@ -1,0 +1,178 @@
+"""Parse declarations. A function's body is only marked, so that it costs nothing until called."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.nodes import Header, Name, Node
+from fcuda_py.frontend.syntax.regions import Kind, Region
+from fcuda_py.frontend.syntax.type_parser import Specifiers, TypeParser, plain_name
+from fcuda_py.ir.diagnostics import Refusal
+
+
+class DeclarationParser(TypeParser):
+    def declaration(self) -> nodes.Declarations:
+        loc, outer = self.loc, self.region
+        headers = []
+        while self.take("template"):
+            self._push_scope()
+            headers.append(self.template_header())
+        items = self._declared_items()
+        self.region = outer
+        if headers:
+            _attach_headers(items[-1] if items else None, headers)
+        return nodes.Declarations(tuple(items), coord=loc)
+
+    def template_header(self) -> Header:
+        self.need("<")
+        parameters: list[nodes.TemplateParameter] = []
+        while self.text() not in (">", ">>"):
+            if parameters:
+                self.need(",")
+            parameters.append(self.with_angles(True, self._template_parameter))
+        self.close_angle()
+        return tuple(parameters)
+
+    def _template_parameter(self) -> nodes.TemplateParameter:
+        loc, kind, type = self.loc, Kind.TYPE, None
+        if self.take("template"):
+            while self.text() not in (">", ""):  # its own parameters bind nothing
+                self.skip()
+            self.close_angle()
+            kind = Kind.TYPE_TEMPLATE
+        if self.text() in ("typename", "class") and self.text(2) not in ("::", "<"):
+            self.skip()
+            name = self._advance().value if self._peek().type == "ID" else None
+        else:
+            declared, type = self.declarator(self._required_type(self.specifiers()))
+            name, kind = declared.last.text if declared else None, Kind.VALUE
+        self.refuse_pack()
+        name = name or f"unnamed:{self.index}"
+        self.note(name, kind)
+        default = self.type_or_value() if self.take("=") else None
+        return nodes.TemplateParameter(name, type, default, coord=loc)
+
+    def _declared_items(self) -> list[Node]:
+        if self.text() in ("using", "namespace", "static_assert"):
+            item = self._static_assert() if self.text() == "static_assert" else self._using()
+            self.need(";")
+            return [item]
+        specifiers = self.specifiers()
+        items: list[Node] = [specifiers.definition] if specifiers.definition else []
+        while not self.take(";"):
+            items.append(item := self.declared_item(specifiers))
+            if isinstance(item, nodes.Function) and item.body:
+                break
+            if self.text() != ";" and not self.take(","):
+                self._expected_semicolon(specifiers)
+        return items
+
+    def _expected_semicolon(self, specifiers: Specifiers) -> None:
+        type = specifiers.type
+        if isinstance(type, Name) and self.kind_of(type.parts) is Kind.UNKNOWN:
+            raise Refusal("unknown-name", f"'{type}' is not declared", type.coord)
+        self.expected("';'")
+
+    def _static_assert(self) -> Node:
+        loc = self._advance().loc
+        self.need("(")
+        condition, *rest = self.separated(self._parse_assignment_expression, ")") or self.expected(
+            "a condition"
+        )
+        message = " ".join(rest[0].pieces) if rest and isinstance(rest[0], nodes.Literal) else ""
+        return nodes.StaticAssert(condition, message, coord=loc)
+
+    def _using(self) -> Node:
+        keyword = self._advance()
+        loc = keyword.loc
+        if keyword.value == "namespace" or self.take("namespace"):
+            alias = self._expect("ID").value if keyword.value == "namespace" else None
+            if alias:
+                self.need("=")
+            name = self.name()
+            if namespace := self.region.namespace([part.text for part in name.parts]):
+                if alias:
+                    self.region.namespaces[alias] = namespace
+                else:
+                    self.region.used.append(namespace)
+            return nodes.Using(name, True, alias, coord=loc)
+        if self.text(1) == "=":
+            name = plain_name(self._expect("ID").value, loc)
+            self.need("=")
+            type = self.type_name()
+            self._note_local(name, Kind.TYPE)
+            return nodes.Alias(name, type, coord=loc)
+        self.take("typename")
+        name = self.name()
+        self._note_local(name, self.kind_of(name.parts))
+        return nodes.Using(name, coord=loc)
+
+    def _note_local(self, name: Name, kind: Kind) -> None:
+        if name.last.text not in self.region.declared:  # else the slicer has said what it is
+            self.note(name.last.text, kind)
+
+    def declared_item(self, specifiers: Specifiers) -> Node:
+        """One declarator, with its initialiser or its body."""
+        loc, found = self.loc, frozenset(specifiers.words)
+        base = specifiers.type or nodes.Fundamental(("void",), coord=loc)
+        if self.text(self.text() in ("&", "&&")) == "[":
+            return self._bindings(base, found)
+        self.attributes(specifiers.attributes)
+        name, type = self.declarator(base)
+        self.attributes(specifiers.attributes)
+        if not name and self.text() != ":":
+            self.expected("a name")
+        if name:
+            loc = name.coord
+            self._note_local(name, Kind.TYPE if "typedef" in found else Kind.VALUE)
+        if "typedef" in found:
+            return nodes.Alias(name, type, found, specifiers.attributes, coord=loc)
+        if isinstance(type, nodes.FunctionOf):
+            return self._function(
+                nodes.Function(name, type, found, specifiers.attributes, coord=loc)
+            )
+        variable = nodes.Variable(name, type, found, specifiers.attributes, coord=loc)
+        if self.region.is_class and self.take(":"):
+            variable.bits = self._parse_constant_expression()
+        variable.initializer = self.initializer()
+        return variable
+
+    def _bindings(self, base: Node, found: frozenset[str]) -> Node:
+        loc, type = self.loc, self._pointers(base)
+        self.need("[")
+        names = self.separated(lambda: self._expect("ID").value, "]")
+        for name in names:
+            self.note(name, Kind.VALUE)
+        whole = nodes.Variable(None, type, found, initializer=self.initializer(), coord=loc)
+        return nodes.Bindings(names, whole, coord=loc)
+
+    def initializer(self) -> Node | None:
+        loc = self.loc
+        if self.take("("):
+            items = self.separated(self._parse_assignment_expression, ")")
+            return nodes.Arguments(items, coord=loc)
+        if self.take("=") or self.text() == "{":
+            return self._parse_assignment_expression()
+        return None
+
+    def _function(self, function: nodes.Function) -> nodes.Function:
+        if self.take("="):  # `default`, `delete` or `0`
+            return replace(function, specifiers=function.specifiers | {self._advance().value})
+        if self.text() in ("{", ":"):
+            region = self.parameter_region(function.type)
+            function.body = nodes.Deferred(self.unit, self.index, region)
+        return function
+
+    def parameter_region(self, type: nodes.FunctionOf) -> Region:
+        kinds = {parameter.identifier: Kind.VALUE for parameter in type.parameters}
+        return Region(self.region, kinds=kinds)
+
+
+def _attach_headers(item: Node | None, headers: list[Header]) -> None:
+    if isinstance(item, nodes.Declared) and item.name:
+        if any(part.arguments is not None for part in item.name.parts[:-1]):
+            item.class_template = headers.pop(0)
+        item.template = headers[-1] if headers else None
+    elif isinstance(item, nodes.ClassDefinition):
+        item.template = headers[-1]

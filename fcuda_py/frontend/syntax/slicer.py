@@ -1,0 +1,280 @@
+"""Split a file into declarations, and file each under the names that it declares.
+
+Most of a CUDA file is host code, in a C++ that we need not understand. The slicer only pairs
+brackets and looks at what stands outside them, so a declaration is parsed when, and only if, a
+kernel reaches its name. The body of a class is sliced in the same way.
+"""
+
+from __future__ import annotations
+
+from fcuda_py.frontend.syntax.regions import (
+    CONSTRUCTOR,
+    CONVERSION,
+    DESTRUCTOR,
+    Kind,
+    Region,
+    Slice,
+    Unit,
+)
+from fcuda_py.frontend.syntax.words import (
+    ACCESS,
+    ATTRIBUTES,
+    CLASS_KEYS,
+    FUNCTION_SUFFIXES,
+    KEYWORDS,
+)
+
+_OPENERS = ("(", "[", "{")
+
+
+def slice_file(unit: Unit) -> Region:
+    """The global namespace."""
+    root = Region()
+    _Slicer(unit).fill(root, 0, len(unit.tokens))
+    return root
+
+
+def slice_class(unit: Unit, region: Region, brace: int) -> None:
+    """Fill `region` with the members of the class whose body opens at token `brace`."""
+    _Slicer(unit).fill(region, brace + 1, unit.partner[brace])
+
+
+def operator_name(unit: Unit, at: int) -> tuple[str, int]:
+    """The name that starts with `operator` at token `at`, and where its symbol ends."""
+    symbol = unit.texts[at + 1]
+    if symbol in ("(", "["):
+        return f"operator{symbol}{unit.texts[at + 2]}", at + 3
+    if symbol in ("new", "delete") or not (unit.is_name(at + 1) or symbol == "::"):
+        return f"operator{symbol}", at + 2
+    return CONVERSION, at + 1
+
+
+class _Slicer:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.texts = unit.texts
+        self.packed = False
+
+    def fill(self, region: Region, at: int, end: int) -> None:
+        while at < end:
+            text, following = self.texts[at : at + 2]
+            if text == "#pragma":
+                self._note_pragma(self.unit.tokens[at].text)
+                at += 1
+            elif text == ";":
+                at += 1
+            elif text in ACCESS and following == ":":
+                at += 2
+            elif text == "namespace" or (text, following) == ("inline", "namespace"):
+                at = self._namespace(region, at)
+            elif (text, following) == ("using", "namespace"):
+                path, at = self._path(at + 2)
+                region.used += filter(None, [region.namespace(path)])
+            elif text == "extern" and following[:1] == '"' and self.texts[at + 2] == "{":
+                self.fill(region, at + 3, self.unit.partner[at + 2])
+                at = self._skip(at + 2)
+            else:
+                piece = Slice(self.unit, region, at, packed=self.packed)
+                piece.end = at = min(self._declaration(piece, end), end)
+                self._file(piece)
+
+    def _note_pragma(self, text: str) -> None:
+        if text.replace(" ", "").startswith("pack("):
+            self.packed = any(character.isdigit() for character in text)
+
+    def _namespace(self, region: Region, at: int) -> int:
+        inline = self.texts[at] == "inline"
+        path, at = self._path(at + 1 + inline)
+        if self.texts[at] == "=":
+            target, at = self._path(at + 1)
+            if namespace := region.namespace(target):
+                region.namespaces[path[0]] = namespace
+            return at
+        if self.texts[at] != "{":
+            return at
+        for name in filter(None, path):  # an unnamed namespace is part of the one around it
+            inner = region.namespaces.setdefault(name, Region(region, name))
+            region.used += [inner] if inline else []
+            region = inner
+        self.fill(region, at + 1, self.unit.partner[at])
+        return self._skip(at)
+
+    def _path(self, at: int) -> tuple[list[str], int]:
+        path = [""]
+        while self.texts[at] == "::" or (self.unit.is_name(at) and not path[-1]):
+            if self.texts[at] == "::":
+                path.append("")
+            else:
+                path[-1] = self.texts[at]
+            at += 1
+        return path, at
+
+    def _file(self, piece: Slice) -> None:
+        region = piece.region
+        region.slices.append(piece)
+        if piece.qualifier and (namespace := region.namespace([piece.qualifier])):
+            piece.region, piece.qualifier, region = namespace, None, namespace
+        for name, kind in piece.names.items():
+            if piece.qualifier:
+                region.out_of_line.setdefault((piece.qualifier, name), []).append(piece)
+            elif "friend" in piece.words:
+                region.friends.setdefault(name, []).append(piece)
+            else:
+                region.declared.setdefault(name, []).append(piece)
+                overloads = piece.is_function and region.kinds.get(name) is Kind.VALUE_TEMPLATE
+                region.kinds[name] = Kind.VALUE_TEMPLATE if overloads else kind
+            if piece.is_template and region.is_class:
+                self.unit.member_templates.add(name)
+
+    # Each of the following takes the position of a construct, and returns the one after it.
+
+    def _declaration(self, piece: Slice, end: int) -> int:
+        at = piece.start
+        while self.texts[at] == "template" and self.texts[at + 1] == "<":
+            piece.is_template = True
+            at = self._skip_angles(at + 1)
+        if self.texts[at] == "using":
+            return self._using(piece, at + 1, end)
+        if self.texts[at] == "static_assert" or "template" in self.texts[at : at + 2]:
+            return self._skip_to(at, end, ";") + 1  # an explicit instantiation declares nothing
+        while at < end and self.texts[at] != ";" and not piece.has_body:
+            at = self._declarator(piece, at, end)
+        return at if piece.has_body else at + 1
+
+    def _using(self, piece: Slice, at: int, end: int) -> int:
+        stop = self._skip_to(at, end, ";")
+        piece.words.add("using")
+        if self.texts[at + 1] == "=":
+            piece.names[self.texts[at]] = Kind.TYPE_TEMPLATE if piece.is_template else Kind.TYPE
+        elif piece.region.is_class and self.texts[stop - 1] in self.texts[at : stop - 1]:
+            piece.names[CONSTRUCTOR] = Kind.VALUE
+        elif "operator" in self.texts[at:stop]:
+            piece.names[operator_name(self.unit, self.texts.index("operator", at))[0]] = Kind.VALUE
+        else:
+            path, after = self._path(at)
+            kind = piece.region.kind_of(path) if after == stop else Kind.MEMBER
+            piece.names[self.texts[stop - 1]] = kind
+        return stop + 1
+
+    def _declarator(self, piece: Slice, at: int, end: int) -> int:
+        """The specifiers, if they come first, then one declarator with all that belongs to it."""
+        name, at = self._declared_name(piece, at, end)
+        if self.texts[at] == "(" and self.texts[at + 1] in ("*", "&"):
+            inner = range(at, self.unit.partner[at])
+            name = next((self.texts[i] for i in inner if self._is_identifier(i)), None)
+        elif self.texts[at] == "(":
+            piece.is_function = "typedef" not in piece.words
+        if name:
+            self._declare(piece, name)
+        if piece.is_function and self.texts[at] == "(":
+            at = self._function_tail(piece, at, end)
+        if piece.has_body:
+            return at
+        at = self._skip_to(at, end, ";", ",")
+        return at + (self.texts[at] == ",")
+
+    def _declared_name(self, piece: Slice, at: int, end: int) -> tuple[str | None, int]:
+        name = previous = None
+        while at < end:
+            text = self.texts[at]
+            if text in ATTRIBUTES or text == "decltype" or self._opens_attribute(at):
+                at = self._skip_attribute(at)
+            elif text in CLASS_KEYS:
+                name, at = None, self._class(piece, at, end)
+            elif text == "operator":
+                piece.qualifier = previous if self.texts[at - 1] == "::" else None
+                name, at = operator_name(self.unit, at)
+                return name, self._skip_to(at, end, "(", ";")
+            elif self._is_identifier(at):
+                destroys = self.texts[at - 1] == "~"
+                piece.qualifier = previous if self.texts[at - 1 - destroys] == "::" else None
+                name, previous = DESTRUCTOR if destroys else text, text
+                at = self._skip_angles(at + 1)
+            elif text in ("(", "[", "{", "=", ",", ";", ":"):
+                break
+            else:
+                piece.words.add(text)
+                at += 1
+        return name, at
+
+    def _declare(self, piece: Slice, name: str) -> None:
+        owner = piece.qualifier or (piece.region.name if piece.region.is_class else None)
+        if "typedef" in piece.words:
+            piece.names[name] = Kind.TYPE
+        elif piece.is_function and name == owner:
+            piece.names[CONSTRUCTOR] = Kind.VALUE
+        else:
+            piece.names[name] = Kind.VALUE_TEMPLATE if piece.is_template else Kind.VALUE
+
+    def _function_tail(self, piece: Slice, at: int, end: int) -> int:
+        bare = at == piece.start + 1 and not piece.region.is_class
+        at = self._skip(at)
+        if bare and self.unit.is_name(at) and self.texts[at] not in FUNCTION_SUFFIXES:
+            # The call of a macro from a missing header: it must not swallow what follows.
+            piece.names.clear()
+            piece.has_body = True
+            return at
+        start, at = at, self._skip_to(at, end, "{", ";", ",", "=", ":")
+        piece.words.update(FUNCTION_SUFFIXES.intersection(self.texts[start:at]))
+        if self.texts[at] == ":":
+            at = self._skip_to(at, end, "{", ";")
+            while self.texts[at] == "{" and self.texts[at - 1] not in (")", "}", "..."):
+                at = self._skip_to(self._skip(at), end, "{", ";")  # that was `member{value}`
+        piece.has_body = self.texts[at] == "{"
+        return self._skip(at) if piece.has_body else at
+
+    def _class(self, piece: Slice, at: int, end: int) -> int:
+        key = self.texts[at]
+        scoped = key == "enum" and self.texts[at + 1] in CLASS_KEYS
+        at += 1 + scoped
+        while self.texts[at] in ATTRIBUTES or self._opens_attribute(at):
+            at = self._skip_attribute(at)
+        path, at = self._path(at)
+        at = self._skip_angles(at)
+        if self.texts[at] in (":", "final"):
+            at = self._skip_to(at, end, "{", ";")
+        if path[-1] and self.texts[at] in ("{", ";") and "friend" not in piece.words:
+            piece.names[path[-1]] = Kind.TYPE_TEMPLATE if piece.is_template else Kind.TYPE
+        if self.texts[at] != "{":
+            return at
+        piece.words.add(key)
+        close = self.unit.partner[at]
+        if key == "enum" and not scoped:
+            self._enumerators(piece, at + 1, close)
+        elif key != "enum" and "template" in self.texts[at:close]:
+            slice_class(self.unit, Region(piece.region, is_class=True), at)  # to learn their names
+        return close + 1
+
+    def _enumerators(self, piece: Slice, at: int, end: int) -> None:
+        while at < end:
+            piece.names[self.texts[at]] = Kind.VALUE
+            at = self._skip_to(at, end, ",") + 1
+
+    def _is_identifier(self, at: int) -> bool:
+        return self.unit.is_name(at) and self.texts[at] not in KEYWORDS
+
+    def _opens_attribute(self, at: int) -> bool:
+        return self.texts[at] == self.texts[at + 1] == "["
+
+    def _skip_attribute(self, at: int) -> int:
+        return self._skip(at + 1) if self.texts[at + 1] == "(" else self._skip(at)
+
+    def _skip(self, at: int) -> int:
+        return self.unit.partner.get(at, at) + 1
+
+    def _skip_to(self, at: int, end: int, *stops: str) -> int:
+        while at < end and self.texts[at] not in stops:
+            at = self._skip_angles(at + 1) if self.unit.is_name(at) else self._skip(at)
+        return at
+
+    def _skip_angles(self, start: int) -> int:
+        """Past `<...>`, if that is what stands here."""
+        if self.texts[start] != "<":
+            return start
+        at, depth = start, 0
+        while (text := self.texts[at]) not in (";", "", ")", "]", "}"):
+            depth += {"<": self.unit.is_name(at - 1), ">": -1, ">>": -2}.get(text, 0)
+            at = self._skip(at) if text in _OPENERS else at + 1
+            if depth <= 0:
+                return at
+        return start

@@ -1,0 +1,373 @@
+"""Parse names, types and declarators: the part of C++ where a name's kind decides the grammar."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from fcuda_py.frontend.syntax import nodes, words
+from fcuda_py.frontend.syntax.cursor import Cursor
+from fcuda_py.frontend.syntax.nodes import Attributes, Name, Node, Part
+from fcuda_py.frontend.syntax.regions import CONVERSION, DESTRUCTOR, Kind, Region, Unit
+from fcuda_py.frontend.syntax.slicer import operator_name, slice_class
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.source import Loc
+
+_ALIGNMENTS = ("alignas", "_Alignas", "__align__", "__builtin_align__", "aligned", "align")
+_TYPES = (Kind.TYPE, Kind.TYPE_TEMPLATE)
+
+
+def plain_name(text: str, loc: Loc) -> Name:
+    return Name((Part(text),), coord=loc)
+
+
+@dataclass
+class Specifiers:
+    type: Node | None = None  # None before a constructor, a destructor or a conversion
+    definition: nodes.ClassDefinition | nodes.EnumDefinition | None = None
+    words: set[str] = field(default_factory=set)
+    attributes: Attributes = field(default_factory=Attributes)
+
+
+class TypeParser(Cursor):
+    def __init__(self, unit: Unit, start: int, region: Region) -> None:
+        super().__init__(unit, start, region)
+        # Looking ahead reads a name several times, and names nest: remember each.
+        self._names: dict[int, tuple[Name, int]] = {}
+        self._conversion_type: Node | None = None
+        self._invented: list[nodes.TemplateParameter] | None = None  # for `auto` parameters
+
+    # Names
+
+    def name(self, *, member: bool = False) -> Name:
+        start = self._mark()
+        if start not in self._names:
+            loc = self.loc
+            parts = [Part("")] if self.take("::") else []
+            parts.append(self._part(parts, member))
+            while self.text() == "::" and self.text(1) != "*":
+                self.skip()
+                parts.append(self._part(parts, member))
+            self._names[start] = Name(tuple(parts), coord=loc), self._mark()
+        name, end = self._names[start]
+        self._reset(end)
+        return name
+
+    def _part(self, qualifiers: list[Part], member: bool) -> Part:
+        forced = self.take("template")
+        if self.text() == "operator":
+            return Part(self._operator())
+        if self.take("~"):
+            self._expect("ID")
+            return Part(DESTRUCTOR)
+        text = self._expect("ID").value
+        if self.text() != "<":
+            return Part(text)
+        kind = Kind.MEMBER if member else self.kind_of((*qualifiers, Part(text)))
+        if forced or kind is Kind.TYPE_TEMPLATE:
+            return Part(text, self._template_arguments())
+        if kind is Kind.VALUE or (kind is Kind.MEMBER and text not in self.unit.member_templates):
+            return Part(text)
+        return Part(text, self.attempt(self._template_arguments))
+
+    def _operator(self) -> str:
+        text, end = operator_name(self.unit, self.index)
+        self._reset(2 * end)
+        if text == CONVERSION:
+            self._conversion_type = self._pointers(self._required_type(self.specifiers()))
+        return text
+
+    def kind_of(self, parts: tuple[Part, ...]) -> Kind:
+        return self.region.kind_of([part.text for part in parts])
+
+    def _template_arguments(self) -> tuple[Node, ...]:
+        self.need("<")
+        arguments: list[Node] = []
+        while self.text() not in (">", ">>"):
+            if arguments:
+                self.need(",")
+            arguments.append(self.with_angles(True, self.type_or_value))
+            self.refuse_pack()
+        self.close_angle()
+        return tuple(arguments)
+
+    def refuse_pack(self) -> None:
+        if self.text() == "...":
+            message = "variadic templates are not supported: write the parameters out"
+            raise Refusal("variadic-template", message, self.loc)
+
+    def type_or_value(self) -> Node:
+        def whole_type() -> Node:
+            type = self.type_name()
+            if self.text() not in (",", ">", ">>", ")", "..."):
+                self.expected("the end of a type")
+            return type
+
+        type = self.attempt(whole_type) if self.starts_type() else None
+        return type or self._parse_assignment_expression()
+
+    def starts_type(self) -> bool:
+        if self.text() in words.DECLARATION_STARTS:
+            return True
+        if self._peek().type != "ID" and self.text() != "::":
+            return False
+        start = self._mark()
+        kind = self.kind_of(self.name().parts)
+        is_type = kind in _TYPES or (kind in (Kind.MEMBER, Kind.UNKNOWN) and self._follows_type())
+        self._reset(start)
+        return is_type
+
+    def _follows_type(self) -> bool:
+        """Whether the name just read, of which nothing is known, can only have been a type."""
+        ahead = 0
+        while self.text(ahead) in ("*", "&", "&&"):
+            ahead += 1
+        if self.text(ahead) in words.QUALIFIERS or self.text(ahead) in words.SPECIFIERS:
+            return True
+        if self._peek(ahead + 1).type == "ID":
+            return not ahead or self.text(ahead + 1) in ("=", ";", ",")
+        return ahead > 0 and self.text(ahead) in (")", ",", ">", ">>")
+
+    # Specifiers
+
+    def type_name(self) -> Node:
+        return self.declarator(self._required_type(self.specifiers()), named=False)[1]
+
+    def _required_type(self, specifiers: Specifiers) -> Node:
+        return specifiers.type or self.expected("a type")
+
+    def specifiers(self) -> Specifiers:
+        found, loc = Specifiers(), self.loc
+        fundamental: list[str] = []
+        while True:
+            self.attributes(found.attributes)
+            text = self.text()
+            if text in words.SPECIFIERS or text in words.QUALIFIERS or text == "typename":
+                found.words.add(self._advance().value)
+                if text == "extern" and self.text().startswith('"'):
+                    self.skip()
+            elif text in words.TYPE_WORDS and not found.type:
+                fundamental.append(self._advance().value)
+            elif found.type or fundamental or not (type := self._type_specifier(found)):
+                break
+            else:
+                found.type = type
+        if fundamental:
+            found.type = nodes.Fundamental(tuple(fundamental), coord=loc)
+        found.type = found.type and _qualified(found.type, found.words)
+        return found
+
+    def _type_specifier(self, found: Specifiers) -> Node | None:
+        text, loc = self.text(), self.loc
+        if text in words.CLASS_KEYS:
+            type = self._enum() if text == "enum" else self._class()
+            found.definition = None if isinstance(type, nodes.Elaborated) else type
+            return type
+        if self.take("auto"):
+            if self._invented is None:
+                return plain_name("auto", loc)
+            self._invented.append(nodes.TemplateParameter(f"auto:{self.index}", None, coord=loc))
+            return plain_name(self._invented[-1].name, loc)
+        if text in words.DECLTYPES:
+            return self._decltype()
+        if self._peek().type != "ID" and text != "::":
+            return None
+        start = self._mark()
+        name = self.name()
+        if not self._names_special_member(name):
+            return name
+        self._reset(start)
+        return None
+
+    def _names_special_member(self, name: Name) -> bool:
+        if name.last.text in (CONVERSION, DESTRUCTOR):
+            return True
+        if self.text() != "(" or self.text(1) in ("*", "&"):
+            return False
+        if len(name.parts) > 1:
+            return name.parts[-2].text == name.last.text
+        owner = next((region for region in self.region.outwards() if region.is_class), None)
+        return owner is not None and owner.name == name.last.text
+
+    def _decltype(self) -> Node:
+        keyword = self._advance()
+        self.need("(")
+        parenthesized = self.text() == "(" and self.after_brackets() == ")"
+        operand = self.with_angles(False, self.type_or_value)
+        self.need(")")
+        members = self.name(member=True).parts if self.take("::") else ()
+        exact = keyword.value == "decltype"
+        return nodes.Decltype(operand, exact, parenthesized, members, coord=keyword.loc)
+
+    def attributes(self, found: Attributes) -> None:
+        while self.text() in words.ATTRIBUTES or self.text() == self.text(1) == "[":
+            if self.text() == "[":
+                self.skip()
+            else:
+                self._attribute(found)
+
+    def _attribute(self, found: Attributes) -> None:
+        word = self._advance().value
+        found.packed |= word.strip("_") == "packed"
+        if self.text() != "(":
+            return
+        if word in ("__attribute__", "__declspec"):
+            end = self.unit.partner[self.index]
+            while self.index <= end:
+                if self.unit.is_name(self.index):
+                    self._attribute(found)
+                else:
+                    self._advance()
+        elif word in _ALIGNMENTS or word in ("__aligned__", "__launch_bounds__"):
+            self._advance()
+            first, *_ = self.separated(self.type_or_value, ")") or self.expected("a value")
+            if word == "__launch_bounds__":
+                found.launch_bound = first
+            else:
+                found.alignments.append(first)
+        else:
+            self.skip()
+
+    def _class(self) -> nodes.ClassDefinition | nodes.Elaborated:
+        key, attributes = self._advance(), Attributes()
+        self.attributes(attributes)
+        name = self.name() if self.text() not in ("{", ":") else None
+        self.take("final")
+        if name and self.text() not in ("{", ":", ";"):
+            return nodes.Elaborated(name, coord=key.loc)
+        if name and self.kind_of(name.parts) is not Kind.TYPE_TEMPLATE:
+            self.note(name.last.text, Kind.TYPE)
+        bases, members = [], None
+        while self.take(":") or self.take(","):
+            bases.append(self._base())
+        if self.text() == "{":
+            members = Region(self.region, name.last.text if name else "", True, bool(bases))
+            slice_class(self.unit, members, self.index)
+            self.skip()
+            self.attributes(attributes)
+        loc = name.coord if name else key.loc
+        return nodes.ClassDefinition(key.value, name, tuple(bases), members, attributes, coord=loc)
+
+    def _base(self) -> Node:
+        while self.text() in words.ACCESS:
+            self.skip()
+        if self.text() == "virtual":
+            raise Refusal("virtual", "virtual base classes are not supported", self.loc)
+        return self.name()
+
+    def _enum(self) -> nodes.EnumDefinition | nodes.Elaborated:
+        loc = self._advance().loc
+        scoped = self.take("class") or self.take("struct")
+        self.attributes(Attributes())
+        name = self.name() if self.text() not in ("{", ":") else None
+        underlying = self.specifiers().type if self.take(":") else None
+        if name and self.text() != "{":
+            return nodes.Elaborated(name, coord=loc)
+        if name:
+            self.note(name.last.text, Kind.TYPE)
+        self.need("{")
+        enumerators = self.separated(lambda: self._enumerator(scoped), "}")
+        return nodes.EnumDefinition(name, scoped, underlying, enumerators, coord=loc)
+
+    def _enumerator(self, scoped: bool) -> tuple[str, Node | None]:
+        name = self._expect("ID").value
+        if not scoped:
+            self.note(name, Kind.VALUE)
+        return name, self._parse_constant_expression() if self.take("=") else None
+
+    # Declarators
+
+    def declarator(self, base: Node, *, named: bool = True) -> tuple[Name | None, Node]:
+        """The declared name, if there is one, and its type."""
+        base = self._pointers(base)
+        if self.text() == "(" and self.text(1) in ("*", "&") and self._nests_declarator():
+            # In `int (*p)[4]`, what follows the parentheses applies first.
+            inside = self._mark() + 2
+            self.skip()
+            base, end = self._suffixes(base, functions=True), self._mark()
+            self._reset(inside)
+            declared = self.declarator(base, named=named)
+            self.need(")")
+            self._reset(end)
+            return declared
+        starts_name = self._peek().type == "ID" or self.text() in ("operator", "~", "::")
+        name = self.name() if named and starts_name else None
+        if name and name.last.text == CONVERSION and self._conversion_type:
+            base = self._conversion_type
+        return name, self._suffixes(base, functions=name is not None)
+
+    def _nests_declarator(self) -> bool:
+        return self.after_brackets() in ("[", "(")
+
+    def _pointers(self, type: Node) -> Node:
+        while self.text() in ("*", "&", "&&"):
+            symbol = self._advance()
+            if symbol.value == "*":
+                type = nodes.PointerTo(type, coord=symbol.loc)
+            else:
+                type = nodes.ReferenceTo(type, symbol.value == "&&", coord=symbol.loc)
+            qualifiers = set()
+            while self.text() in words.QUALIFIERS:
+                qualifiers.add(self._advance().value)
+            type = _qualified(type, qualifiers)
+        return type
+
+    def _suffixes(self, base: Node, *, functions: bool) -> Node:
+        loc = self.loc
+        if self.text() == "[" and self.text(1) != "[":
+            self._advance()
+            length = None if self.text() == "]" else self._parse_expression()
+            self.need("]")
+            return nodes.ArrayOf(self._suffixes(base, functions=False), length, coord=loc)
+        if not functions or self.text() != "(":
+            return base
+        if self.after_brackets() not in (";", ","):
+            return self.function_type(base)
+        return self.attempt(lambda: self._prototype(base)) or base
+
+    def _prototype(self, result: Node) -> Node:
+        """`T f(int);` declares a function, and `T x(1);` does not."""
+        start = self._mark()
+        self._advance()
+        if self.text() not in (")", "...") and not self.starts_type():
+            self.expected("a parameter")
+        self._reset(start)
+        return self.function_type(result)
+
+    def function_type(self, result: Node) -> nodes.FunctionOf:
+        loc = self._expect("LPAREN").loc
+        self._push_scope()
+        if self.text() == "void" and self.text(1) == ")":
+            self.skip()
+        listed = self.separated(lambda: None if self.take("...") else self.parameter(), ")")
+        type = nodes.FunctionOf(
+            result, tuple(filter(None, listed)), False, None in listed, coord=loc
+        )
+        type = self.function_suffixes(type)
+        self._pop_scope()
+        return type
+
+    def function_suffixes(self, type: nodes.FunctionOf) -> nodes.FunctionOf:
+        while (text := self.text()) in words.FUNCTION_SUFFIXES or text in ("&", "&&", "mutable"):
+            type.const = (type.const or text == "const") and text != "mutable"
+            self.skip()
+            if self.text() == "(":
+                self.skip()
+        outer, self._invented = self._invented, None
+        type = replace(type, inner=self.type_name()) if self.take("->") else type
+        self._invented = outer
+        return type
+
+    def parameter(self) -> nodes.Variable:
+        loc, specifiers = self.loc, self.specifiers()
+        name, type = self.declarator(self._required_type(specifiers))
+        self.refuse_pack()
+        self.attributes(Attributes())
+        if name:
+            self.note(name.last.text, Kind.VALUE)
+        default = self._parse_assignment_expression() if self.take("=") else None
+        return nodes.Variable(name, type, initializer=default, coord=name.coord if name else loc)
+
+
+def _qualified(type: Node, found: set[str]) -> Node:
+    const, volatile = "const" in found, "volatile" in found
+    return nodes.Qualified(type, const, volatile, coord=type.coord) if const or volatile else type
