@@ -81,9 +81,9 @@ class Ranges:
         if expr.type.is_float:
             return Interval(-(1 << 64), 1 << 64)
         ideal = self._ideal(expr, index)
-        if ideal and index and ideal.low >= 0 and expr.type.bits == 32 and uses(expr) <= _LAUNCH:
-            if isinstance(expr, Binary) and expr.op in ("+", "*", "<<") and ideal.low <= I32.max:
-                return Interval(ideal.low, min(ideal.high, I32.max))
+        grows = isinstance(expr, Binary) and expr.op in ("+", "*", "<<") and expr.type.bits == 32
+        if index and grows and ideal and 0 <= ideal.low <= I32.max and uses(expr) <= _LAUNCH:
+            return Interval(ideal.low, min(ideal.high, I32.max))
         return ideal if ideal and ideal.fits(expr.type) else _whole(expr.type)
 
     def _ideal(self, expr: Expr, index: bool) -> Interval | None:

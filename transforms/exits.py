@@ -4,7 +4,7 @@ A thread loop cannot jump, so no exit may stay. Where an arm always leaves, the 
 simply moves into the other arm. Elsewhere a flag remembers that the thread has left:
 
     if (i >= n) return;  A          =>   if (i < n) { A }
-    while (c) { if (d) break; A }   =>   left = false; while (!left && c) { if (d) left = true; else A }
+    while (c) { A; if (d) break; }  =>   left = false; while (!left && c) { A; left = d; }
 
 No code is ever duplicated.
 """

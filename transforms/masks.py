@@ -3,7 +3,7 @@
 The condition becomes a per-thread mask, and each stretch between barriers tests it again:
 
     if (c) { A; barrier; B }      =>   m = c; if (m) A; barrier; if (m) B
-    while (c) { A; barrier; B }   =>   m = c; while (any m) { if (m) A; barrier; if (m) { B; m = c } }
+    while (c) { A; barrier }      =>   m = c; while (any m) { if (m) A; barrier; m = m && c }
 
 This serves threads that have returned early, warp operations in a branch, and our own cuts.
 Uniform statements stay outside the mask, so that they still run once for the block. Where one
@@ -17,7 +17,7 @@ from dataclasses import replace
 from fcuda_py.analyses.liveness import Live, live_before, live_inside, with_liveness
 from fcuda_py.analyses.uniformity import Uniformity, find_uniformity
 from fcuda_py.ir.build import binary, const, negate
-from fcuda_py.ir.effects import effects, may_fault
+from fcuda_py.ir.effects import effects, effects_of, may_fault
 from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, map_bodies
@@ -27,11 +27,19 @@ from fcuda_py.ir.types import BOOL
 
 
 def mask_divergent_control(kernel: Kernel) -> Kernel:
-    return replace(kernel, body=mask_body(kernel.body, find_uniformity(kernel.body), frozenset()))
+    return replace(kernel, body=mask_body(kernel.body))
 
 
-def mask_body(body: Body, uniformity: Uniformity, after: Live) -> Body:
-    return _Masker(uniformity).body(body, after, TRUE, frozenset())
+def mask_body(body: Body, after: Live = frozenset(), varying: Live = frozenset()) -> Body:
+    """A variable that ends up under a mask varies. Where that is news, start again knowing it."""
+    original = effects_of(body).symbols
+    uniformity = find_uniformity(body, after, varying)
+    while True:
+        masked = _Masker(uniformity).body(body, after, TRUE, frozenset())
+        varying = find_uniformity(masked, after, uniformity.varying).varying & original
+        if varying <= uniformity.varying:
+            return masked
+        uniformity = find_uniformity(body, after, varying | uniformity.varying)
 
 
 class _Masker:
@@ -108,14 +116,14 @@ class _Masker:
         outer, self._needs_a_thread = self._needs_a_thread, False
         masked = self.body(body, after, mask, kept)
         if self._needs_a_thread:
-            vote, anyone = _vote(mask, _ballot_box(), loc)
+            vote, anyone = _vote(mask, loc)
             masked = (*vote, If(anyone, masked, loc=loc))
         self._needs_a_thread = outer
         return masked
 
     def _loop(self, loop: While, after: Live, mask: Expr, kept: Live) -> Body:
         active, outer = Var("active", BOOL), self._needs_a_thread
-        vote, anyone = _vote(active, _ballot_box(), loop.loc)
+        vote, anyone = _vote(active, loop.loc)
         body = self.body(loop.body, live_inside(loop, after), active, kept | after)
         self._needs_a_thread = outer
         start = Assign(active, binary("&&", mask, loop.condition), loc=loop.loc)
@@ -123,12 +131,8 @@ class _Masker:
         return start, *vote, replace(loop, condition=anyone, body=(*body, again, *vote))
 
 
-def _ballot_box() -> Array:
-    return Array("anyone", BOOL, (1,), Space.SHARED)
-
-
-def _vote(mask: Var, box: Array, loc: Loc) -> tuple[Body, Expr]:
+def _vote(mask: Var, loc: Loc) -> tuple[Body, Expr]:
     """Statements after which the expression tells whether `mask` holds in any thread."""
-    only = (const(0),)
-    yes = If(mask, (Store(box, only, TRUE, loc=loc),), loc=loc)
-    return (Store(box, only, FALSE, loc=loc), yes, Barrier("cut", loc=loc)), Load(box, only, loc)
+    anyone, only, cut = Array("anyone", BOOL, (1,), Space.SHARED), (const(0),), Barrier("cut")
+    yes = If(mask, (Store(anyone, only, TRUE, loc=loc),), loc=loc)
+    return (Store(anyone, only, FALSE, loc=loc), cut, yes, cut), Load(anyone, only, loc)

@@ -68,9 +68,9 @@ def _recompute(stmt: Stmt, known: Definitions, private: Live) -> Stmt:
     steps: dict[Var, Expr] = {}
     for variable in variables_among(exposed(stmt) & private):
         more = dict(steps)
-        if _gather(variable, known, private, more, len(steps) + _CHEAP):
-            if sum(size(value) for v, value in more.items() if v not in steps) <= _CHEAP:
-                steps = more
+        possible = _gather(variable, known, private, more, len(steps) + _CHEAP)
+        if possible and sum(size(value) for v, value in more.items() if v not in steps) <= _CHEAP:
+            steps = more
     again = tuple(Assign(variable, value, loc=stmt.loc) for variable, value in steps.items())
     return replace(stmt, body=again + stmt.body)
 

@@ -1,4 +1,4 @@
-"""Tidy up: propagate constants and copies, decide conditions by their ranges, and drop dead code."""
+"""Propagate constants and copies, decide conditions by their ranges, and drop dead code."""
 
 from __future__ import annotations
 
@@ -132,7 +132,7 @@ def _drop_if_dead(stmt: Stmt, after: Live) -> Stmt | Body:
 
 
 def _without_useless(body: Body) -> Body:
-    """Drop what never reaches the outside. Liveness alone keeps a counter that only feeds itself."""
+    """Drop what never reaches the outside. Liveness would keep a counter that feeds itself."""
     feeds: defaultdict[Symbol, set[Symbol]] = defaultdict(set)
     pending: list[Symbol] = []
     for stmt in walk(body):

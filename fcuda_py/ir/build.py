@@ -164,3 +164,11 @@ def thread_rank() -> Expr:
     (x, y, z), (width, height, _) = THREAD_IDX, BLOCK_DIM
     row = binary("+", binary("*", z, height), y)
     return binary("+", binary("*", row, width), x)
+
+
+def flat_index(index: tuple[Expr, ...], shape: tuple[int, ...]) -> Expr:
+    """The position of `index` in an array that is laid out row by row."""
+    position = index[0]
+    for part, extent in zip(index[1:], shape[1:], strict=True):
+        position = binary("+", binary("*", cast(position, I32), extent), cast(part, I32))
+    return position

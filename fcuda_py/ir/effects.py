@@ -148,3 +148,8 @@ def effects_of(body: Iterable[Stmt]) -> Effects:
         frozenset().union(*[part.exits for part in parts]),
         any(part.synchronises for part in parts),
     )
+
+
+def on_chip_arrays(body: Iterable[Stmt]) -> list[Array]:
+    arrays = arrays_among(effects_of(body).symbols)
+    return [a for a in arrays if a.space in (Space.SHARED, Space.PRIVATE, Space.ROM)]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from fcuda_py.ir.directives import Interface
-from fcuda_py.ir.expressions import MAX_THREADS, Dim3, Symbol, Var
+from fcuda_py.ir.directives import Interface, Partition
+from fcuda_py.ir.expressions import MAX_THREADS, Array, Dim3, Symbol, Var
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.statements import Body
 
@@ -66,7 +67,7 @@ class Kernel:
     max_threads: int = MAX_THREADS
     pragmas: tuple[Pragma, ...] = ()  # those just before the kernel, and those inside it
     promises: tuple[Promise, ...] = ()
-    assumptions: tuple[str, ...] = ()  # what the design relies on, for its header comment
+    partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
     loc: Loc = field(default=NOWHERE, compare=False)
 
     @property

@@ -1,0 +1,39 @@
+"""Directives as `#pragma HLS` text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fcuda_py.backend.names import Names
+from fcuda_py.ir.directives import Interface, Schedule, Storage
+
+
+def loop_pragmas(schedule: Schedule, names: Names) -> Iterator[str]:
+    if schedule.pipeline is not None:
+        yield "pipeline off" if schedule.pipeline == "off" else f"pipeline II={schedule.pipeline}"
+    if schedule.unroll != 1:
+        yield "unroll" if schedule.unroll == "full" else f"unroll factor={schedule.unroll}"
+    if schedule.trips:
+        yield "loop_tripcount min={} max={}".format(*schedule.trips)
+    for dependence in schedule.dependences:
+        direction = f" direction={dependence.direction}" if dependence.direction else ""
+        verdict = f"true distance={dependence.distance}" if dependence.distance else "false"
+        yield f"dependence variable={names[dependence.array]} type=inter{direction} dependent={verdict}"
+
+
+def storage_pragmas(name: str, storage: Storage) -> Iterator[str]:
+    for partition in storage.partitions:
+        factor = "" if partition.kind == "complete" else f" factor={partition.banks}"
+        place = f"dim={partition.dimension + 1}"
+        yield f"array_partition variable={name} type={partition.kind}{factor} {place}"
+    if storage.type:
+        yield f"bind_storage variable={name} type={storage.type} impl={storage.impl}"
+
+
+def interface_pragmas(ports: dict[str, Interface | None]) -> Iterator[str]:
+    for name, interface in ports.items():
+        if interface:
+            depth = f" depth={interface.depth}" if interface.depth else ""
+            yield f"interface m_axi port={name} offset=slave bundle={interface.bundle}{depth}"
+    for name in (*ports, "return"):
+        yield f"interface s_axilite port={name} bundle=control"

@@ -1,0 +1,182 @@
+"""A finished design as one file that is both C and C++."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fcuda_py.backend.expressions import C_TYPES, helper_name
+from fcuda_py.backend.helpers import helpers_for
+from fcuda_py.backend.names import Names, function_name, identifier, is_hardware_keyword
+from fcuda_py.backend.pragmas import interface_pragmas
+from fcuda_py.backend.statements import Line, StatementPrinter, comment, dimensions, place
+from fcuda_py.ir.effects import effects_of, variables_among
+from fcuda_py.ir.expressions import Array, Space, Symbol
+from fcuda_py.ir.kernel import Kernel, Record
+from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
+from fcuda_py.ir.statements import Assert, Body, Function, Invoke, Print
+
+_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Listing:
+    lines: tuple[Line, ...]
+    top: str
+    port_names: tuple[str, ...]
+    prototype: str  # the top function's declaration, after the structs that it needs
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{line.text}\n" for line in self.lines)
+
+
+def top_name(kernel: str) -> str:
+    """`ops::reduce<float, 128>` becomes `reduce_float_128`."""
+    return function_name(re.sub(r"\w*::", "", kernel), "kernel")
+
+
+def print_design(kernel: Kernel, header: Sequence[str]) -> Listing:
+    """`header` are the paragraphs of the opening comment."""
+    return _Printer(kernel).listing(header)
+
+
+def show(body: Body) -> str:
+    """IR at any stage, for people to read."""
+    functions = [call.function for call in find(body, Invoke)]
+    lines = []
+    for name, part in (*((f.name, f.body) for f in functions), ("kernel", body)):
+        printer = StatementPrinter(Names(), {})
+        printer.body(part, frozenset(variables_among(effects_of(part).writes)))
+        code = [line.text for line in printer.lines if not re.match(r" *// \S+:\d+: ", line.text)]
+        lines += [f"{name} {{", *code, "}"]
+    return "\n".join(lines) + "\n"
+
+
+class _Printer:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        tasks = [call.function for call in find(kernel.body, Invoke)]
+        self._code = kernel.body + tuple(stmt for task in tasks for stmt in task.body)
+        nodes = (
+            n for stmt in walk(self._code) for e in expressions(stmt) for n in subexpressions(e)
+        )
+        self._called = sorted({name for node in nodes if (name := helper_name(node))})
+        self._names = names = Names(self._called)
+        self._top = names.fresh(top_name(kernel.name))
+        self._ports = self._name_ports()
+        self._tasks = {task: names.fresh(function_name(task.name, "task")) for task in tasks}
+        self._structs: list[str] = []
+
+    def _name_ports(self) -> list[str]:
+        """The user's names go first, so that they are the ones kept. VHDL ignores case."""
+        names, folded = [], {self._top.lower()}
+        for port in self._kernel.ports:
+            wanted = identifier(port.parameter.name)
+            while is_hardware_keyword(wanted) or wanted.lower() in folded:
+                wanted += "_port"
+            names.append(self._names.fresh(wanted))
+            folded.add(names[-1].lower())
+        return names
+
+    def listing(self, header: Sequence[str]) -> Listing:
+        parameters = [
+            self._port(name, port.parameter)
+            for name, port in zip(self._ports, self._kernel.ports, strict=True)
+        ]
+        signature = _signature(f"void {self._top}", parameters)
+        linkage = ["#ifdef __cplusplus", 'extern "C"', "#endif"]
+        sections = [
+            _plain(_opening_comment(header)),
+            _plain(self._includes()),
+            *(_plain(text.split("\n")) for text in helpers_for(self._called) + self._structs),
+            *(self._task(task) for task in self._tasks),
+            _plain(linkage) + self._top_function(signature),
+        ]
+        lines = [line for section in sections for line in (*section, Line(""))][:-1]
+        prototype = "\n".join([*self._structs, *linkage, *signature]) + ";\n"
+        return Listing(tuple(lines), self._top, tuple(self._ports), prototype)
+
+    def _includes(self) -> list[str]:
+        headers = ["assert"] * bool(find(self._code, Assert)) + ["math", "stdbool"]
+        headers += ["stdio"] * bool(find(self._code, Print)) + ["string"]
+        return [f"#include <{header}.h>" for header in headers]
+
+    def _port(self, name: str, parameter: Symbol | Record) -> str:
+        if isinstance(parameter, Record):
+            return f"{self._struct(name, parameter)} {name}"
+        self._names[parameter] = name
+        return _declaration(name, parameter, self._kernel.body)
+
+    def _struct(self, port: str, record: Record) -> str:
+        """Members lie where the CUDA struct has them, so the host passes the same bytes."""
+        fields, members, end = Names(), [], 0
+        for offset, symbol in (*sorted(record.members, key=lambda m: m[0]), (record.size, None)):
+            if offset > end:
+                members.append(f"    char {fields.fresh('padding')}[{offset - end}];")
+            if symbol:
+                field = fields.fresh(identifier(symbol.name.removeprefix(record.name) or "value"))
+                is_array = isinstance(symbol, Array)
+                shape, count = (dimensions(symbol), symbol.size) if is_array else ("", 1)
+                members.append(f"    {C_TYPES[symbol.type]} {field}{shape};")
+                self._names[symbol] = f"{port}.{field}"
+                end = offset + count * symbol.type.bytes
+        name = self._names.fresh(f"{self._top}_{port}_t")
+        self._structs.append("\n".join(["typedef struct {", *members, f"}} {name};"]))
+        return name
+
+    def _task(self, task: Function) -> list[Line]:
+        names = Names([*self._called, self._top, *self._tasks.values()])
+        parameters = [_declaration(names.declare(p), p, task.body) for p in task.parameters]
+        printer = StatementPrinter(names, self._tasks)
+        printer.pragmas(["inline off"])
+        printer.body(task.body, effects_of(task.body).symbols - set(task.parameters))
+        head = [comment(f"From {place(task.loc)}")] * bool(task.loc.line)
+        head += _signature(f"static void {self._tasks[task]}", parameters)
+        return [*(Line(text, task.loc) for text in (*head, "{")), *printer.lines, Line("}")]
+
+    def _top_function(self, signature: list[str]) -> list[Line]:
+        kernel = self._kernel
+        printer = StatementPrinter(self._names, self._tasks)
+        interfaces = dict(zip(self._ports, (port.interface for port in kernel.ports), strict=True))
+        printer.pragmas(interface_pragmas(interfaces))
+        printer.lines.append(Line(""))
+        given = {symbol for port in kernel.ports for symbol in port.symbols}
+        printer.body(kernel.body, effects_of(kernel.body).symbols - given)
+        return [*(Line(text, kernel.loc) for text in (*signature, "{")), *printer.lines, Line("}")]
+
+
+def _plain(texts: Sequence[str]) -> list[Line]:
+    return [Line(text) for text in texts]
+
+
+def _opening_comment(paragraphs: Sequence[str]) -> list[str]:
+    rows = []
+    for paragraph in paragraphs:
+        indent = "  " if paragraph.startswith("- ") else ""
+        rows += textwrap.wrap(paragraph, _WIDTH - 3, subsequent_indent=indent) or [""]
+    return [comment(row) for row in rows]
+
+
+def _declaration(name: str, symbol: Symbol, body: Body) -> str:
+    type = C_TYPES[symbol.type]
+    if not isinstance(symbol, Array):
+        return f"{type} {name}"
+    read_only = symbol not in effects_of(body).writes
+    if symbol.space is Space.GLOBAL:
+        return f"{'const ' * read_only}{type} *{name}"
+    # C does not let `T[][n]` become `const T[][n]`.
+    constant = symbol.space is Space.ROM or (read_only and len(symbol.shape) == 1)
+    return f"{'const ' * constant}{type} {name}{dimensions(symbol)}"
+
+
+def _signature(head: str, parameters: Sequence[str]) -> list[str]:
+    rows, row = [], f"{head}("
+    for position, parameter in enumerate(parameters or ["void"]):
+        if position and len(row) + len(parameter) + 1 > _WIDTH:
+            rows.append(row.rstrip())
+            row = " " * (len(head) + 1)
+        row += f"{parameter}, "
+    return [*rows, f"{row[:-2]})"]

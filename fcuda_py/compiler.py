@@ -1,0 +1,139 @@
+"""From source text to a design and its report."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
+
+from fcuda_py.backend.printer import Listing, print_design
+from fcuda_py.frontend import Program, read_program
+from fcuda_py.frontend.decoding import decode, read_source
+from fcuda_py.hardware.parts import find_part
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.expressions import Array
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.source import Source
+from fcuda_py.options import Options
+from fcuda_py.pipeline import Observer, lower
+from fcuda_py.report import build_report
+from fcuda_py.settings import apply_settings
+from fcuda_py.transforms.binding import bram18_by_array
+from fcuda_py.version import VERSION
+
+T = TypeVar("T")
+
+_STACK_BYTES = 1 << 29  # reserved, not used: trees are walked by recursion
+_RECURSION_LIMIT = 200_000
+
+
+@dataclass(frozen=True)
+class Translation:
+    source_kernel: Kernel  # as the front end read it, with the settings applied
+    kernel: Kernel
+    listing: Listing
+    options: Options
+    log: Log
+
+    @property
+    def code(self) -> str:
+        return self.listing.text
+
+    @property
+    def top(self) -> str:
+        return self.listing.top
+
+    @property
+    def prototype(self) -> str:
+        return self.listing.prototype
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        return with_deep_stack(
+            lambda: build_report(
+                self.source_kernel, self.kernel, self.listing, self.options, self.log
+            )
+        )
+
+
+def load_source(path: str) -> Source:
+    return decode("<stdin>", sys.stdin.buffer.read()) if path == "-" else read_source(Path(path))
+
+
+def load_program(source: Source, options: Options, log: Log) -> Program:
+    return with_deep_stack(lambda: read_program(source, options.defines, options.include_dirs, log))
+
+
+def compile_source(
+    source: Source, options: Options, observer: Observer | None = None
+) -> Translation:
+    log = Log()
+    return compile_kernel(load_program(source, options, log), options, log, observer)
+
+
+def compile_kernel(
+    program: Program, options: Options, log: Log, observer: Observer | None = None
+) -> Translation:
+    """`observer` is shown the kernel after each pass."""
+
+    def work() -> Translation:
+        read = program.kernel(options.kernel, options.shared_bytes)
+        kernel, settled = apply_settings(read, options, log)
+        design = lower(kernel, settled, log, observer)
+        return Translation(
+            kernel, design, print_design(design, _header(design, settled)), settled, log
+        )
+
+    return with_deep_stack(work)
+
+
+def with_deep_stack(work: Callable[[], T]) -> T:
+    result: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    usual = threading.stack_size(_STACK_BYTES)
+    try:
+        threading.Thread(target=run, daemon=True).start()  # a daemon, so that Ctrl-C ends it
+    finally:
+        threading.stack_size(usual)
+    return result.result()
+
+
+def _header(kernel: Kernel, options: Options) -> list[str]:
+    block = f"set by the block_* ports, up to {kernel.max_threads} threads"
+    if kernel.block:
+        block = "{} x {} x {} threads".format(*kernel.block)
+    aliased = [
+        p.source for p in kernel.ports if isinstance(p.parameter, Array) and p.parameter.may_alias
+    ]
+    overlap = f", except {' and '.join(aliased)}" if aliased else ""
+    promises = [
+        f"{p.variable.name} is {'a power of two ' * p.power_of_two}from {p.low} to {p.high}."
+        for p in kernel.promises
+    ]
+    assumptions = [
+        "The launch is free of data races on a GPU, and its blocks may run in any order.",
+        f"The buffers do not overlap{overlap}.",
+        "Indices that are computed in 32 bits stay below 2^31.",
+        *promises,
+    ]
+    return [
+        f"{kernel.name}, from {PurePath(kernel.loc.source.name).name}, translated by fcuda {VERSION} "
+        f"at -O{options.level} for {find_part(options.part).device}.",
+        "",
+        f"Launch: one call runs the whole grid, whose size is in the grid_* ports. A block is {block}.",
+        f"On-chip buffers: {sum(bram18_by_array(kernel).values())} BRAM18.",
+        "Assumes:",
+        *(f"- {assumption}" for assumption in assumptions),
+    ]

@@ -1,0 +1,147 @@
+"""Settles the options for one kernel: the command line wins over pragmas, and those over defaults."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import replace
+
+from fcuda_py.analyses.ranges import MAX_BLOCK, MAX_GRID
+from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, MAX_THREADS, Array, Dim3, Var
+from fcuda_py.ir.kernel import Kernel, Pragma, Promise
+from fcuda_py.ir.rewrite import rename_arrays
+from fcuda_py.ir.source import NOWHERE, Loc
+from fcuda_py.options import Options
+
+_NUMBER = r"[-+]?\d{1,20}"
+_BOUNDS = rf"\(?(?P<low>{_NUMBER}):(?P<high>{_NUMBER})\)?"
+_PLAIN_RANGE = re.compile(rf"(?P<name>[\w.]+)={_BOUNDS}")
+_POWER_RANGE = re.compile(rf"(?P<name>[\w.]+)=2\^(?P<exponent>\w+),(?P=exponent)={_BOUNDS}")
+_COUNTS = {"unroll": 1, "bram": 0, "lutram": 0, "dsp": 0}  # and the least that each may be
+_TASK_MARKS = ("compute", "transfer", "sync", "blocks", "portmerge")
+
+
+def apply_settings(kernel: Kernel, options: Options, log: Log) -> tuple[Kernel, Options]:
+    stated = _Stated(log)
+    for pragma in kernel.pragmas:
+        stated.read(pragma)
+    counts = {name: n for name, n in stated.counts.items() if getattr(options, name) is None}
+    ranges = stated.ranges + [(text, NOWHERE) for text in options.ranges]
+    promises = {p.variable: p for text, loc in ranges for p in [_promise(text, kernel, loc)]}
+    block = options.block or stated.block or kernel.block
+    _check_block(block, kernel)
+    kernel = replace(kernel, block=block, promises=tuple(promises.values()))
+    for names, loc in stated.aliases + [(names, NOWHERE) for names in options.may_alias]:
+        kernel = _allow_aliasing(kernel, names, loc)
+    return kernel, replace(options, **counts)  # type: ignore[arg-type]
+
+
+def clauses(pragma: Pragma) -> tuple[str, dict[str, str]]:
+    """The directive and the `key=value` clauses of a pragma in the original FCUDA's form."""
+    pairs = re.findall(r"(\w+)\s*=\s*(\[[^]]*]|\S+)", pragma.text)
+    return (pragma.text.split() or [""])[0].lower(), {key.lower(): value for key, value in pairs}
+
+
+class _Stated:
+    """What the kernel's `#pragma fcuda` lines say."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self.block: Dim3 | None = None
+        self.counts: dict[str, int] = {}
+        self.ranges: list[tuple[str, Loc]] = []
+        self.aliases: list[tuple[tuple[str, ...], Loc]] = []
+
+    def read(self, pragma: Pragma) -> None:
+        name, value = re.findall(r"\s*([\w-]*)\s*=?\s*(.*)", pragma.text)[0]
+        name, value, loc = name.lower().replace("-", "_"), value.strip(), pragma.loc
+        given = clauses(pragma)[1]
+        if name in _COUNTS:
+            self.counts[name] = _count(value, _COUNTS[name], loc)
+        elif name == "block":
+            self._set_block(value.split(","), loc)
+        elif name == "range":
+            self.ranges.append((value, loc))
+        elif name == "may_alias":
+            self.aliases.append((tuple(re.findall(r"[\w.]+", value)), loc))
+        elif name == "grid":  # the original FCUDA's word for the block size
+            self._read_grid([given.get(f"{axis}_dim", "1") for axis in "xyz"], loc)
+        elif name == "coreinfo":
+            if given.get("num_cores", "1") != "1" or given.get("pipeline", "no").lower() != "no":
+                self._log.warn("pragma", "this design has one core and no ping-pong buffers", loc)
+        elif name in _TASK_MARKS:
+            if given.get("unroll", "").isdecimal() and int(given["unroll"]) > 1:
+                self.counts["unroll"] = max(self.counts.get("unroll", 1), int(given["unroll"]))
+        else:
+            known = ", ".join(["block", "range", "may_alias", *_COUNTS])
+            raise Refusal("pragma", f"unknown pragma '{name}': fcuda knows {known}", loc)
+
+    def _read_grid(self, sizes: list[str], loc: Loc) -> None:
+        if all(size.isdecimal() for size in sizes):
+            self._set_block(sizes, loc)
+        else:
+            self._log.warn("pragma", "GRID is ignored: its sizes are not plain numbers", loc)
+
+    def _set_block(self, sizes: list[str], loc: Loc) -> None:
+        if len(sizes) > 3:
+            raise Refusal("pragma", "a block has at most three sizes", loc)
+        x, y, z = (*(_count(size, 1, loc) for size in sizes), 1, 1)[:3]
+        self.block = x, y, z
+
+
+def _count(text: str, least: int, loc: Loc) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", text) or int(text) < least:
+        raise Refusal("pragma", f"'{text}' is not a whole number of {least} or more", loc)
+    return int(text)
+
+
+def _check_block(block: Dim3 | None, kernel: Kernel) -> None:
+    if block is None:
+        return
+    shape = " x ".join(map(str, block))
+    if math.prod(block) > MAX_THREADS or block[2] > MAX_BLOCK[2] or min(block) < 1:
+        message = f"no GPU runs a block of {shape}: the limits are 1024 threads, and 64 along z"
+        raise Refusal("block", message, kernel.loc)
+    if math.prod(block) > kernel.max_threads:
+        message = f"a block of {shape} exceeds __launch_bounds__({kernel.max_threads})"
+        raise Refusal("block", message, kernel.loc)
+
+
+def _promise(text: str, kernel: Kernel, loc: Loc) -> Promise:
+    compact = "".join(text.split())
+    if not (found := _PLAIN_RANGE.fullmatch(compact) or _POWER_RANGE.fullmatch(compact)):
+        raise Refusal("range", f"'{text}' is not a range such as n=0:100 or n=2^k,k=5:8", loc)
+    symbols = [*(s for port in kernel.ports for s in port.symbols), *GRID_DIM, *BLOCK_DIM]
+    integers = {s.name: s for s in symbols if isinstance(s, Var) and s.type.is_integer}
+    if (variable := integers.get(found["name"])) is None or variable in BLOCK_DIM:
+        known = ", ".join(name for name, v in integers.items() if v not in BLOCK_DIM)
+        raise Refusal(
+            "range", f"no range can be given for '{found['name']}', only for {known}", loc
+        )
+    low, high, is_power = int(found["low"]), int(found["high"]), found.re is _POWER_RANGE
+    least, most = variable.type.min, variable.type.max
+    if variable in GRID_DIM:
+        least, most = 1, MAX_GRID[GRID_DIM.index(variable)]
+        low = low if is_power else max(low, least)
+    if is_power:
+        low, high = (2**low, 2**high) if 0 <= low <= high <= 64 else (1, 0)
+    if not least <= low <= high <= most:
+        message = (
+            f"'{text}' is empty, or not within {least}:{most}, which '{variable.name}' can hold"
+        )
+        raise Refusal("range", message, loc)
+    return Promise(variable, low, high, is_power)
+
+
+def _allow_aliasing(kernel: Kernel, names: tuple[str, ...], loc: Loc) -> Kernel:
+    buffers = {p.source: p.parameter for p in kernel.ports if isinstance(p.parameter, Array)}
+    if len(set(names)) < 2 or not set(names) <= buffers.keys():
+        message = f"may-alias needs two or more of the kernel's pointers: {', '.join(buffers)}"
+        raise Refusal("may-alias", f"{message}; got '{','.join(names)}'", loc)
+    marked = {buffers[name]: replace(buffers[name], may_alias=True) for name in names}
+    ports = tuple(
+        replace(port, parameter=marked[buffers[port.source]]) if port.source in names else port
+        for port in kernel.ports
+    )
+    return replace(kernel, ports=ports, body=rename_arrays(kernel.body, marked))

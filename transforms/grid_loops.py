@@ -1,0 +1,51 @@
+"""Run the block's program for every block of the grid, one after another."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.ir.build import all_of, binary, cast, const
+from fcuda_py.ir.directives import Schedule
+from fcuda_py.ir.effects import effects, on_chip_arrays
+from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, Array, Expr, Space
+from fcuda_py.ir.kernel import Kernel, Promise
+from fcuda_py.ir.rewrite import find
+from fcuda_py.ir.statements import Assert, Body, Declare, For, Stmt
+from fcuda_py.ir.types import I64, U32
+from fcuda_py.transforms.launch import axes_that_matter
+
+
+def add_grid_loops(kernel: Kernel) -> Kernel:
+    body = _declare_shared_arrays(kernel.body)
+    for axis in axes_that_matter(body, BLOCK_IDX):
+        start, step, name = const(0, U32), const(1, U32), f"blocks_{'xyz'[axis]}"
+        plain = Schedule(pipeline="off")
+        body = (For(BLOCK_IDX[axis], start, GRID_DIM[axis], step, body, name, plain),)
+    checks = tuple(Assert(_is_kept(promise)) for promise in kernel.promises)
+    return replace(kernel, body=checks + body)
+
+
+def _declare_shared_arrays(body: Body) -> Body:
+    """Nothing in shared memory passes from one block to the next: say so at each first use."""
+    declared = {declare.symbol for declare in find(body, Declare)}
+    waiting: list[Array] = [
+        array
+        for array in on_chip_arrays(body)
+        if array.space is Space.SHARED and array not in declared
+    ]
+    result: list[Stmt] = []
+    for stmt in body:
+        result += [Declare(array) for array in waiting if array in effects(stmt).symbols]
+        waiting = [array for array in waiting if array not in effects(stmt).symbols]
+        result.append(stmt)
+    return tuple(result)
+
+
+def _is_kept(promise: Promise) -> Expr:
+    variable = promise.variable
+    value = variable if variable.type.bits >= 32 else cast(variable, I64)
+    tests = [binary(">=", value, promise.low)] if promise.low > variable.type.min else []
+    tests.append(binary("<=", value, promise.high))
+    if promise.power_of_two:
+        tests.append(binary("==", binary("&", value, binary("-", value, 1)), 0))
+    return all_of(tests)
