@@ -1,0 +1,216 @@
+"""The part of a CUDA file that one kernel needs, free of host code and of missing headers.
+
+g++ preprocesses the file with an empty stand-in for every header that it does not find, system
+headers included. A declaration is then kept if device code reaches it by name.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.source import Loc, Source
+from fcuda_py.verify import tools
+from fcuda_py.verify.outline import (
+    Item,
+    declarators,
+    flatten,
+    names_in,
+    opens_scope,
+    parameter_list,
+    read_items,
+    skeleton,
+    split_declarations,
+)
+
+_KERNEL_MARK = "fcuda_kernel_is"
+_DEVICE_FUNCTION = {"__device__", "__global__", "constexpr"}
+_DEVICE_VARIABLE = {"__device__", "__constant__", "__managed__"}
+_CLASS_KEYS = {"struct", "class", "union", "enum"}
+_STUB_DEPTH = 12  # how many `../` a missing header's name may begin with
+
+
+@dataclass(frozen=True, eq=False)
+class Declaration:
+    items: Sequence[Item]
+    names: frozenset[str]  # a mention of one of these needs it; without any, it is always kept
+    scope: tuple[str, ...] = ()
+    is_variable: bool = False  # one in device memory, that a host could write
+    optional: bool = False  # it may be meant for the host, and is dropped if g++ rejects it
+
+    def covers(self, file: str, line: int) -> bool:
+        return any(i.line == line and i.file[1:-1] == file for i in flatten(self.items))
+
+
+@dataclass(frozen=True)
+class DeviceCode:
+    source: Source
+    kernel: Sequence[Item]  # its name, with macros expanded
+    declarations: tuple[Declaration, ...]
+    missing_headers: tuple[str, ...]
+
+    @property
+    def words(self) -> set[str]:
+        return names_in(self.kernel).union(*(names_in(d.items) for d in self.declarations))
+
+    @property
+    def outside_names(self) -> set[str]:
+        """The words that the file does not itself declare at namespace scope."""
+        return self.words.difference(*(d.names for d in self.declarations))
+
+    def without_optional(self, errors: str) -> DeviceCode:
+        """The code without those optional declarations in which g++ found errors."""
+        places = re.findall(r"^(.*?):(\d+):\d+: error", errors, re.MULTILINE)
+        kept = tuple(
+            d
+            for d in self.declarations
+            if not (d.optional and any(d.covers(file, int(line)) for file, line in places))
+        )
+        return replace(self, declarations=kept)
+
+
+def extract_device_code(
+    source: Source, kernel: str, defines: Sequence[str], include_dirs: Sequence[Path]
+) -> DeviceCode:
+    text, missing = _preprocess(source, kernel, defines, include_dirs)
+    body, mark, name = text.rpartition(_KERNEL_MARK)
+    if not mark:
+        raise Refusal("reference", "g++ cannot preprocess this file", Loc(source))
+    declarations = list(_declarations(read_items(body), ()))
+    kernel_items = [Item(item.text, inside=item.inside) for item in read_items(name)]
+    return DeviceCode(source, kernel_items, _reached(declarations, kernel_items), missing)
+
+
+def _preprocess(
+    source: Source, kernel: str, defines: Sequence[str], include_dirs: Sequence[Path]
+) -> tuple[str, tuple[str, ...]]:
+    text = (
+        f"#line 1 {tools.string_literal(source.name)}\n{source.text}\n\n{_KERNEL_MARK} {kernel}\n"
+    )
+    with tools.scratch_folder() as scratch:
+        stubs = scratch.joinpath(*["stubs"] * _STUB_DEPTH)
+        stubs.mkdir(parents=True)
+        command = [*tools.GXX, "-x", "c++", "-nostdinc", "-", *(f"-D{d}" for d in defines)]
+        command += ["-imacros", str(tools.RUNTIME_DIR / "predefined.h")]
+        command += ["-iquote", str(Path(source.name).absolute().parent)]
+        command += [f"-I{folder.absolute()}" for folder in include_dirs]
+        tools.run([*command, "-M", "-MG", "-MF", scratch / "rule"], stubs, stdin=text)
+        missing = _missing_headers(scratch / "rule")
+        for name in missing:
+            if (stub := Path(os.path.normpath(stubs / name))).is_relative_to(scratch):
+                (stubs / name).parent.mkdir(parents=True, exist_ok=True)
+                stub.touch()
+        # Its status does not matter: an `#error` is mostly about the host.
+        return tools.run([*command, "-E", "-I."], stubs, stdin=text).stdout, missing
+
+
+def _missing_headers(rule: Path) -> tuple[str, ...]:
+    """In g++'s Make rule, the headers that it found have absolute paths."""
+    text = rule.read_text(errors="surrogateescape") if rule.exists() else ""
+    words = re.findall(r"(?:\\ |\S)+", text.partition(":")[2].replace("\\\n", " "))
+    return tuple(word.replace("\\ ", " ") for word in words if not word.startswith("/"))
+
+
+def _declarations(items: Sequence[Item], scope: tuple[str, ...]) -> Iterator[Declaration]:
+    for member in split_declarations(items):
+        if opens_scope(member):
+            head = [item.text for item in member[:-1]]
+            inner = [
+                w for w in head if w.isidentifier() and w not in ("inline", "namespace", "extern")
+            ]
+            yield Declaration([Item(" ".join([*head, "{"]) + " ")], frozenset())
+            yield from _declarations(member[-1].inside, (*scope, *inner))
+            yield Declaration([Item("}")], frozenset())
+        elif declaration := _for_device(member):
+            yield replace(declaration, scope=scope)
+
+
+def _for_device(items: list[Item]) -> Declaration | None:
+    """The declaration with its names, unless only the host could use it."""
+    head = skeleton(items)
+    words = [item.text for item in head]
+    if not words or words[0] in (";", "static_assert"):
+        return None
+    if (
+        items[0].text in ("template", "extern")
+        and "template" in words[:2]
+        and not _has_angle(items)
+    ):
+        return None  # an explicit instantiation
+    if words[0].startswith("#") or words[:2] == ["using", "namespace"]:
+        return Declaration(items, frozenset(), optional=True)
+    if (parameters := parameter_list(head)) is not None:
+        if _DEVICE_FUNCTION.isdisjoint(words) and words[0] != "const":
+            return None
+        return Declaration(items, _function_names(head, parameters))
+
+    variables = frozenset(item.text for item in declarators(head))
+    if _CLASS_KEYS.intersection(words) and ("{" in words or len(variables) == 1):
+        _drop_host_methods(items)
+        variables |= _type_names(head)
+    elif not {"using", "typedef", "namespace", "const", "constexpr", "__shared__"} & set(words):
+        if _DEVICE_VARIABLE.isdisjoint(words):
+            return None
+    on_device = not _DEVICE_VARIABLE.isdisjoint(words)
+    fixed = not {"const", "constexpr", "template", "__shared__"}.isdisjoint(words)
+    optional = not on_device and "{" not in words
+    return Declaration(items, variables, is_variable=on_device and not fixed, optional=optional)
+
+
+def _has_angle(items: Sequence[Item]) -> bool:
+    words = [item.text for item in items]
+    return words[words.index("template") + 1 :][:1] == ["<"]
+
+
+def _function_names(head: Sequence[Item], parameters: int) -> frozenset[str]:
+    words = [item.text for item in head[:parameters]]
+    owners = {owner for owner, after in zip(words, words[1:], strict=False) if after == "::"}
+    if "operator" in words:  # it is used without its name, on the types of its parameters
+        return frozenset(owners or names_in([head[parameters]]) - {"const"})
+    return frozenset({words[-1], *owners})
+
+
+def _type_names(head: Sequence[Item]) -> set[str]:
+    words = [item.text for item in head]
+    body = words.index("{") if "{" in words else len(words)
+    key = max((i for i, word in enumerate(words[:body]) if word in _CLASS_KEYS), default=body)
+    names = {item.text for item in head[key + 1 : key + 2] if item.is_name}
+    if "enum" in words and body < len(words):
+        names |= {item.text for item in declarators(head[body].inside)}
+    return names
+
+
+def _drop_host_methods(items: Sequence[Item]) -> None:
+    if any(item.text == "enum" for item in items):
+        return
+    for body in (item for item in items if item.text == "{"):
+        kept = []
+        for member in split_declarations(body.inside):
+            head = skeleton(member)
+            words = {item.text for item in head}
+            if parameter_list(head) is None:
+                if words & _CLASS_KEYS:
+                    _drop_host_methods(member)
+            elif not words & {*_DEVICE_FUNCTION, "default", "delete"}:
+                continue
+            kept += member
+        body.inside = kept
+
+
+def _reached(declarations: list[Declaration], kernel: Sequence[Item]) -> tuple[Declaration, ...]:
+    declaring: dict[str, list[Declaration]] = {}
+    for declaration in declarations:
+        for name in declaration.names:
+            declaring.setdefault(name, []).append(declaration)
+    kept = {d for d in declarations if not d.names}
+    wanted = names_in(kernel).union(*(names_in(d.items) for d in kept if d.optional))
+    while wanted:
+        for declaration in declaring.pop(wanted.pop(), ()):
+            if declaration not in kept:
+                kept.add(declaration)
+                wanted |= names_in(declaration.items)
+    return tuple(d for d in declarations if d in kept)

@@ -1,0 +1,52 @@
+"""The shape of one launch, and how a run can go wrong."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.expressions import MAX_THREADS, Dim3
+
+_MAX_GRID = (2**31 - 1, 65535, 65535)
+_MAX_SHARED_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Launch:
+    grid: Dim3
+    block: Dim3
+    shared_bytes: int = 0
+
+    def __post_init__(self) -> None:
+        if not all(1 <= size <= most for size, most in zip(self.grid, _MAX_GRID, strict=True)):
+            raise Refusal("launch", f"CUDA allows a grid from 1,1,1 to {spelled(_MAX_GRID)}")
+        if min(self.block) < 1 or math.prod(self.block) > MAX_THREADS:
+            raise Refusal("launch", f"CUDA allows a block of 1 to {MAX_THREADS} threads")
+        if self.shared_bytes > _MAX_SHARED_BYTES:
+            raise Refusal("launch", f"cannot simulate {self.shared_bytes} bytes of shared memory")
+
+    @property
+    def threads(self) -> int:
+        return math.prod(self.grid) * math.prod(self.block)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """`gridDim.x` and the others, as a design's ports name them."""
+        return {
+            f"{name}.{axis}": size
+            for name, sizes in (("gridDim", self.grid), ("blockDim", self.block))
+            for axis, size in zip("xyz", sizes, strict=True)
+        }
+
+
+def spelled(sizes: Dim3) -> str:
+    return ",".join(map(str, sizes))
+
+
+class Fault(Exception):
+    """A run did not come to its end. The message continues "the kernel ..." or "the design ..."."""
+
+    def __init__(self, message: str, place: str = "", *, outgrown: tuple[str, int] | None = None):
+        super().__init__(f"{message} ({place})" if place else message)
+        self.outgrown = outgrown  # a buffer that was too short, and the bytes that it needed

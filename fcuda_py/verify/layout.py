@@ -1,0 +1,110 @@
+"""How values lie in memory. Memory is always an array of bytes, and these give typed views."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Memory: TypeAlias = dict[str, Bytes]  # by the name of a parameter, buffer or device variable
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """`count` scalars in a row, within an element."""
+
+    path: str  # such as `.position.x`; empty if the element is itself a scalar
+    offset: int
+    dtype: np.dtype[Any]
+    count: int = 1
+    bfloat: bool = False  # numpy has no bfloat16, so `dtype` is that of its bits
+    enumerators: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def is_float(self) -> bool:
+        return self.bfloat or self.dtype.kind == "f"
+
+    @property
+    def type_name(self) -> str:
+        return "bfloat16" if self.bfloat else self.dtype.name
+
+    def numbers(self, stored: NDArray[Any]) -> NDArray[Any]:
+        return (stored.astype(np.uint32) << 16).view(np.float32) if self.bfloat else stored
+
+    def stored(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        if not self.bfloat:
+            return numbers.astype(self.dtype)
+        bits = numbers.astype(np.float32).view(np.uint32)
+        return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(self.dtype)
+
+
+@dataclass(frozen=True)
+class Pointer:
+    path: str
+    offset: int
+    target: Element
+
+
+@dataclass(frozen=True)
+class Element:
+    """A type, as its scalars and pointers. What lies between them is padding."""
+
+    size: int
+    leaves: tuple[Leaf, ...] = ()
+    pointers: tuple[Pointer, ...] = ()
+    opaque: bool = False  # behind `void *`: bytes, for which an array of any type will do
+
+    @property
+    def uniform(self) -> Leaf | None:
+        """Its first leaf, if it is nothing but scalars of one type, as `float4` is."""
+        filled = sum(leaf.count * leaf.dtype.itemsize for leaf in self.leaves) == self.size
+        alike = len({leaf.type_name for leaf in self.leaves}) == 1
+        return self.leaves[0] if filled and alike else None
+
+    def view(self, memory: Bytes, leaf: Leaf) -> NDArray[Any]:
+        """One leaf of every whole element, with a row for each. It shares the memory."""
+        rows = memory[: memory.size - memory.size % self.size].reshape(-1, self.size)
+        return rows[:, leaf.offset : leaf.offset + leaf.count * leaf.dtype.itemsize].view(
+            leaf.dtype
+        )
+
+    def as_array(self, memory: Bytes) -> NDArray[Any]:
+        """The memory as a user would hold it: a plain array if possible, else a structured one."""
+        if leaf := self.uniform:
+            width = self.size // leaf.dtype.itemsize
+            values = leaf.numbers(memory.view(leaf.dtype))
+            return values.reshape(-1, width) if width > 1 and not values.size % width else values
+        layout = {
+            "names": [leaf.path.lstrip(".") for leaf in self.leaves],
+            "formats": [(f.dtype, (f.count,) * (f.count > 1)) for f in self.leaves],
+            "offsets": [leaf.offset for leaf in self.leaves],
+            "itemsize": self.size,
+        }
+        return memory.view(np.dtype(layout))  # type: ignore[call-overload,no-any-return]
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Global memory: what a pointer points to, or a device variable."""
+
+    element: Element
+    file: str
+    declared: bytes | None = None  # a variable's first contents; None where the host allocates
+    initialised: bool = False
+
+
+@dataclass(frozen=True)
+class Signature:
+    """All that passes between the host and a kernel."""
+
+    parameters: Mapping[str, Element]
+    buffers: Mapping[str, Buffer]  # such as `x`, `params.data` or `tables::weights`
+
+    @property
+    def values(self) -> dict[str, Element]:
+        """The parameters that are more than a pointer."""
+        return {name: e for name, e in self.parameters.items() if name not in self.buffers}

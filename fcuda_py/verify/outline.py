@@ -1,0 +1,168 @@
+"""The outline of C++ text: where declarations begin and end, and which names they declare.
+
+That is all that the reference needs to know. g++ does the parsing.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from fcuda_py.verify.tools import string_literal
+
+_TOKEN = re.compile(
+    r"""^\#[^\n]* | \n
+    | (?:u8|[uUL])? (?: R"([^(\s]*)\((?s:.*?)\)\1" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' )
+    | \.?\d (?: [eEpP][-+] | '?[\w.] )*
+    | (?: [\w$] | \\[uU] )+
+    | \.\.\. | ->\*? | \.\* | :: | \+\+ | -- | && | \|\| | (?: << | >> | [-+*/%&|^<>=!] ) =?
+    | \S""",
+    re.VERBOSE | re.MULTILINE,
+)
+_LINE_MARKER = re.compile(r'# (\d+) (".*")')
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_ATTRIBUTES = {
+    "__align__", "__attribute__", "__builtin_align__", "__declspec", "__launch_bounds__",
+    "__maxnreg__", "alignas", "decltype", "noexcept",
+}  # fmt: skip
+
+
+@dataclass(eq=False)
+class Item:
+    """A token, or an opening bracket with all that it encloses."""
+
+    text: str
+    file: str = ""  # as a string literal; empty for text of ours
+    line: int = 0
+    inside: list[Item] = field(default_factory=list)
+
+    @property
+    def is_name(self) -> bool:
+        return self.text.isidentifier()
+
+
+def read_items(preprocessed: str) -> list[Item]:
+    root = Item("")
+    open_brackets = [root]
+    file, line = string_literal(""), 1
+    for match in _TOKEN.finditer(preprocessed):
+        text = match[0]
+        if marker := _LINE_MARKER.match(text):
+            file, line = marker[2], int(marker[1]) - 1
+        elif text == _CLOSERS.get(open_brackets[-1].text):
+            open_brackets.pop()
+        elif text != "\n" and (text[0] != "#" or text.startswith("#pragma pack")):
+            open_brackets[-1].inside.append(item := Item(text, file, line))
+            if text in _CLOSERS:
+                open_brackets.append(item)
+        line += text.count("\n")
+    return root.inside
+
+
+def flatten(items: Iterable[Item]) -> Iterator[Item]:
+    pending = list(items)[::-1]
+    while pending:
+        yield (item := pending.pop())
+        if item.text in _CLOSERS:
+            pending += [Item(_CLOSERS[item.text]), *reversed(item.inside)]
+
+
+def names_in(items: Iterable[Item]) -> set[str]:
+    return {item.text for item in flatten(items) if item.is_name}
+
+
+def render(items: Iterable[Item]) -> str:
+    """The text again, with `#line` directives so that g++ names the user's lines."""
+    pieces = []
+    place = ("", 0)
+    for item in flatten(items):
+        if item.file and (item.file, item.line) != place:
+            place = item.file, item.line
+            pieces.append(f"\n#line {item.line} {item.file}\n")
+        pieces.append(f"\n{item.text}\n" if item.text.startswith("#") else f"{item.text} ")
+    return "".join(pieces) + "\n"
+
+
+def skeleton(items: Sequence[Item]) -> list[Item]:
+    """A declaration without attributes and template arguments, and with `operator` as one name."""
+    kept: list[Item] = []
+    depth = 0
+    initialising = False  # from here to the next comma, `<` may be a comparison
+    for before, item in zip([Item(""), *items], items, strict=False):
+        if depth:
+            depth = max(depth + {"<": 1, ">": -1, ">>": -2}.get(item.text, 0), 0)
+        elif before.text == "operator" and not item.is_name:
+            continue
+        elif item.text == "<" and before.is_name and not initialising:
+            depth = 1
+        elif item.text in _ATTRIBUTES or (before.text in _ATTRIBUTES and item.text == "("):
+            continue
+        elif not (item.text == "[" and item.inside and item.inside[0].text == "["):
+            kept.append(item)
+            initialising = item.text == "=" or (initialising and item.text != ",")
+    return kept
+
+
+def parameter_list(head: Sequence[Item]) -> int | None:
+    """Where the parameters are in a skeleton, if it declares a function."""
+    for position, item in enumerate(head):
+        if item.text in ("=", "{", "typedef", "using", "static_assert"):
+            break
+        if item.text == "(":
+            points = bool(item.inside) and item.inside[0].text in ("*", "&")
+            return position if position and not points else None
+    return None
+
+
+def declarators(head: Sequence[Item]) -> list[Item]:
+    """The names of the variables or type aliases that a skeleton declares."""
+    names = []
+    last: Item | None = None
+    named = False
+    for item in [*head, Item(";")]:
+        if item.text in (",", ";"):
+            names += [last] if last else []
+            last, named = None, False
+        elif item.text == "(" and not named:
+            if item.inside and item.inside[0].text in ("*", "&"):
+                last = next((inner for inner in item.inside if inner.is_name), last)
+            named = True
+        elif item.text in ("=", "["):
+            named = True
+        elif item.is_name and not named:
+            last = item
+    return names
+
+
+def split_declarations(items: Sequence[Item]) -> Iterator[list[Item]]:
+    """The members of a namespace or class. A label such as `public:` is one of its own."""
+    current: list[Item] = []
+    for item in items:
+        current.append(item)
+        if _is_complete(current):
+            yield current
+            current = []
+    if current:
+        yield current
+
+
+def opens_scope(declaration: Sequence[Item]) -> bool:
+    """Whether this is `namespace ... {...}` or `extern "C" {...}`."""
+    words = [item.text for item in declaration]
+    return words[-1] == "{" and ("namespace" in words[:2] or words[::2] == ["extern", "{"])
+
+
+def _is_complete(items: Sequence[Item]) -> bool:
+    last = items[-1].text
+    if last == ":":
+        return items[0].text in ("public", "protected", "private")
+    if last != "{":
+        return last == ";" or last.startswith("#")
+    if opens_scope(items):
+        return True
+    head = skeleton(items[:-1])
+    if (parameters := parameter_list(head)) is None:
+        return False
+    initialises_member = head[-1].is_name and any(i.text == ":" for i in head[parameters:])
+    return not initialises_member

@@ -1,0 +1,184 @@
+"""The C++ text of a reference: the device code, the headers that it needs, and an entry point.
+
+On the CPU, shared arrays and device variables become references to memory of the simulator's,
+which checks each access:
+
+    __shared__ float a[8];   =>   typedef float T[8]; static auto &a = *(T *)shared_memory(...);
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from fcuda_py.verify.device_code import Declaration, DeviceCode
+from fcuda_py.verify.outline import Item, declarators, render, skeleton
+from fcuda_py.verify.tools import string_literal
+
+_VECTORS = r"(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]"
+_HALVES = r".*(half|bfloat16).*"
+
+# A header goes in when the code has a word that matches: each costs a part of a second.
+_STANDARD_HEADERS = {
+    "std": ("algorithm", "array", "cmath", "cstddef", "cstdint", "cstring", "limits"),
+    "complex": ("complex",),
+    "tuple|tie|make_tuple": ("tuple",),
+    "plus|minus|multiplies|less|greater": ("functional",),
+}
+_CPU_HEADERS = {
+    _VECTORS: ("vectors.h",),
+    _HALVES: ("halves.h",),
+    "cooperative_groups": ("groups.h",),
+}
+_GPU_HEADERS = {
+    _HALVES: ("cuda_fp16.h", "cuda_bf16.h"),
+    "cooperative_groups": (
+        "cooperative_groups.h",
+        "cooperative_groups/reduce.h",
+        "cooperative_groups/scan.h",
+    ),
+    "CUDART_.*": ("math_constants.h",),
+}
+_GPU_BASICS = ("assert.h", "float.h", "limits.h", "stdint.h", "type_traits", "gpu_main.h")
+_VECTOR_MATH = re.compile(r"(helper|cutil)_math\.h$")
+_LOCKSTEP = {
+    "volatile", "__activemask", "coalesced_threads", "__all", "__any", "__ballot",
+    "__shfl", "__shfl_down", "__shfl_up", "__shfl_xor",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A `__device__` or `__constant__` variable."""
+
+    name: str  # with its namespaces
+    file: str  # names its file, and in the CPU's program a pointer to it
+    initialised: bool
+
+
+def relies_on_lockstep(code: DeviceCode) -> bool:
+    return not _LOCKSTEP.isdisjoint(code.words)
+
+
+def variables_of(code: DeviceCode) -> list[Variable]:
+    return [v for d in code.declarations for v in _variables(code, d).values()]
+
+
+def cpu_program(code: DeviceCode) -> str:
+    headers = ["device.h", *_needed(code, _STANDARD_HEADERS | _CPU_HEADERS)]
+    if any(map(_VECTOR_MATH.search, code.missing_headers)):
+        headers.append("vector_math.h")
+    serials = itertools.count()
+    items = [i for d in code.declarations for i in _place_shared(_place(code, d), serials)]
+    return f"""{_includes(headers)}
+namespace cuda {{ namespace std = ::std; }}
+#define memcpy fcuda_memcpy
+#define memset fcuda_memset
+{render(items)}
+#line 1 "--kernel"
+constexpr auto fcuda_kernel = fcuda::choose_kernel(::{_kernel_name(code)});
+const bool fcuda::lockstep = {int(relies_on_lockstep(code))};
+void (*const fcuda::kernel)() = (void (*)())fcuda_kernel;
+void fcuda::run_thread(void **arguments) {{ call(fcuda_kernel, arguments); }}
+"""
+
+
+def gpu_program(code: DeviceCode) -> str:
+    headers = [*_GPU_BASICS, *_needed(code, _STANDARD_HEADERS | _GPU_HEADERS)]
+    variables = ", ".join(f'fcuda::variable("{v.file}", ::{v.name})' for v in variables_of(code))
+    return f"""{_includes(headers)}
+{render(item for d in code.declarations for item in d.items)}
+int main() {{ return fcuda::launch(::{_kernel_name(code)}, {{{variables}}}); }}
+"""
+
+
+def _kernel_name(code: DeviceCode) -> str:
+    return render(code.kernel).strip().removeprefix("::")
+
+
+def _includes(headers: Sequence[str]) -> str:
+    return "\n".join(f"#include <{header}>" for header in headers)
+
+
+def _needed(code: DeviceCode, table: dict[str, tuple[str, ...]]) -> Iterator[str]:
+    words = code.outside_names
+    for pattern, headers in table.items():
+        if any(re.fullmatch(pattern, word) for word in words):
+            yield from headers
+
+
+def _variables(code: DeviceCode, declaration: Declaration) -> dict[Item, Variable]:
+    if not declaration.is_variable or _is_redundant(code, declaration):
+        return {}
+    head = skeleton(declaration.items)
+    found = {}
+    for name in declarators(head):
+        rest = itertools.takewhile(lambda item: item.text != ",", head[head.index(name) :])
+        found[name] = Variable(
+            "::".join([*declaration.scope, name.text]),
+            f"fcuda_variable_{code.declarations.index(declaration)}_{len(found)}",
+            initialised=any(item.text in ("=", "{") for item in rest),
+        )
+    return found
+
+
+def _is_redundant(code: DeviceCode, declaration: Declaration) -> bool:
+    """Whether it is an `extern` declaration of a variable that is declared again later."""
+    later = code.declarations[code.declarations.index(declaration) + 1 :]
+    return any(item.text == "extern" for item in declaration.items) and any(
+        (d.scope, d.names) == (declaration.scope, declaration.names) for d in later
+    )
+
+
+def _place(code: DeviceCode, declaration: Declaration) -> list[Item]:
+    if not declaration.is_variable:
+        return list(declaration.items)
+    if not (variables := _variables(code, declaration)):
+        return []
+    initial = {name: f"{variable.file}_initial" for name, variable in variables.items()}
+    references = (
+        f'auto *{v.file} = fcuda::place_variable("{v.file}", {initial[name]}); '
+        f"auto &{name.text} = *{v.file};"
+        for name, v in variables.items()
+    )
+    return [*_renamed(declaration.items, initial, {"extern"}), *map(Item, references)]
+
+
+def _place_shared(items: Sequence[Item], serials: Iterator[int]) -> list[Item]:
+    done: list[Item] = []
+    statement: list[Item] = []
+    for item in items:
+        statement.append(replace(item, inside=_place_shared(item.inside, serials)))
+        shared = any(i.text == "__shared__" for i in statement) if item.text in ";{:" else None
+        if shared and item.text == ";":
+            done += _shared_references(statement, serials)
+        elif shared is False:
+            done += statement
+        else:
+            continue
+        statement = []
+    return done + statement
+
+
+def _shared_references(statement: list[Item], serials: Iterator[int]) -> list[Item]:
+    types = {name: f"fcuda_shared_{next(serials)}" for name in declarators(skeleton(statement))}
+    dynamic = any(item.text == "extern" for item in statement)
+    dropped = {"extern", "static", "__shared__", "__device__"}
+    items = [Item("typedef"), *_renamed(statement, types, dropped)]
+    for name, type in types.items():
+        memory = f"shared_memory(&{type}_key, {string_literal(name.text)}, sizeof({type}))"
+        memory = "dynamic_shared_memory()" if dynamic else memory
+        items.append(
+            Item(f"static char {type}_key; static auto &{name.text} = *({type} *)fcuda::{memory};")
+        )
+    return items
+
+
+def _renamed(items: Sequence[Item], names: dict[Item, str], dropped: set[str]) -> list[Item]:
+    return [
+        replace(item, text=names.get(item, item.text), inside=_renamed(item.inside, names, set()))
+        for item in items
+        if item.text not in dropped
+    ]

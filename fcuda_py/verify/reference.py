@@ -1,0 +1,168 @@
+"""The CUDA source as a program that runs one launch on given memory.
+
+The program's side is in runtime/machine.cpp for the CPU, and runtime/gpu_main.h for a GPU.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.source import Loc
+from fcuda_py.verify import tools
+from fcuda_py.verify.debug_info import DebugInfo
+from fcuda_py.verify.device_code import DeviceCode
+from fcuda_py.verify.launch import Fault, Launch
+from fcuda_py.verify.layout import Buffer, Memory, Signature
+from fcuda_py.verify.programs import cpu_program, gpu_program, relies_on_lockstep, variables_of
+
+DEFAULT_SECONDS = 5
+
+_CHECK_ACCESSES = (
+    "-fsanitize=kernel-address",
+    "--param=asan-instrumentation-with-call-threshold=0",
+    "--param=asan-globals=0",
+    "--param=asan-stack=0",
+)
+_CPU_FLAGS = ("-O0", "-g", "-fwrapv", "-fpermissive", "-fno-exceptions", "-fno-threadsafe-statics")
+_GPU_FLAGS = ("-std=c++17", "-w", "-fmad=false", "-arch=native", "--expt-relaxed-constexpr")
+_JUNK = 0x7B  # as a float it is large, and as an integer neither small nor negative
+
+
+@dataclass(frozen=True)
+class Outcome:
+    memory: Memory  # every buffer, after the launch
+    touched: dict[str, int]  # for each, the bytes up to the last that was read or written
+
+
+class Reference:
+    def __init__(self, code: DeviceCode, seconds: int = DEFAULT_SECONDS) -> None:
+        """A block that takes more than `seconds` of CPU time counts as endless."""
+        self.seconds = seconds
+        self._folder = tools.new_folder(self)
+        self._program = self._folder / "reference"
+        self.code = self._build(code)
+        self.signature = self._describe()
+
+    def run(
+        self, launch: Launch, memory: Memory, *, backwards: bool = False, junk: bool = False
+    ) -> Outcome:
+        """Raises Fault. With `junk`, uninitialised shared memory and absent lanes are not zero."""
+        with tools.scratch_folder() as folder:
+            plan = self._plan(folder, launch, memory, backwards, junk)
+            if tools.run([self._program, "run"], folder, stdin=plan).returncode:
+                raise self._fault(folder / "fault", memory)
+            touched = dict(line.split() for line in (folder / "touched").read_text().splitlines())
+            extents = {n: int(touched[b.file]) for n, b in self.signature.buffers.items()}
+            return Outcome(self._results(folder), extents)
+
+    def run_on_gpu(self, launch: Launch, memory: Memory) -> Memory:
+        with tools.scratch_folder() as folder:
+            plan = self._plan(folder, launch, memory, False, False)
+            if (done := tools.run([self._gpu_program], folder, stdin=plan)).returncode:
+                complaint = "the kernel does not run on a GPU here; --reference cpu needs none"
+                raise Refusal(
+                    "gpu", complaint, Loc(self.code.source), *tools.first_errors(done.stderr)
+                )
+            return self._results(folder)
+
+    def _build(self, code: DeviceCode) -> DeviceCode:
+        machine = tools.runtime_object("machine.cpp", "-O1", "-fno-omit-frame-pointer")
+        flags = [*_CPU_FLAGS, "-no-pie", f"-I{tools.RUNTIME_DIR}", *_CHECK_ACCESSES]
+        flags += ["-fsanitize-coverage=trace-pc"] * relies_on_lockstep(code)
+        while True:
+            _write(self._folder / "reference.cpp", cpu_program(code))
+            command = [*tools.GXX, *flags, "reference.cpp", machine, "-o", self._program]
+            if not (done := tools.run(command, self._folder)).returncode:
+                return code
+            smaller = code.without_optional(done.stderr)
+            if smaller == code:
+                complaint = "g++ cannot build this kernel against fcuda's CPU runtime"
+                notes = tools.first_errors(done.stderr)
+                raise Refusal("reference", complaint, Loc(code.source), *notes)
+            code = smaller
+
+    @functools.cached_property
+    def _gpu_program(self) -> Path:
+        _write(self._folder / "gpu.cu", gpu_program(self.code))
+        command = ["nvcc", *_GPU_FLAGS, f"-I{tools.RUNTIME_DIR}", "gpu.cu", "-o", "gpu"]
+        tools.build(command, self._folder, "gpu", "nvcc cannot build the kernel for a GPU here")
+        return self._folder / "gpu"
+
+    def _describe(self) -> Signature:
+        address = tools.run([self._program, "describe"], self._folder).stdout
+        info = DebugInfo(self._program)
+        parameters = info.parameters(int(address, 16))
+        buffers = {
+            name + pointer.path: Buffer(pointer.target, f"buffer_{position}_{pointer.offset}")
+            for position, (name, element) in enumerate(parameters.items())
+            for pointer in element.pointers
+        }
+        for v in variables_of(self.code):
+            if v.name not in parameters:
+                declared = (self._folder / v.file).read_bytes()
+                buffers[v.name] = Buffer(info.target(v.file), v.file, declared, v.initialised)
+        return Signature(parameters, buffers)
+
+    def _plan(
+        self, folder: Path, launch: Launch, memory: Memory, backwards: bool, junk: bool
+    ) -> str:
+        """Write the memory into the folder, and tell the program what is where."""
+        signature = self.signature
+        for variable in variables_of(self.code):  # also those that a parameter hides
+            (folder / variable.file).write_bytes((self._folder / variable.file).read_bytes())
+        for name, buffer in signature.buffers.items():
+            memory[name].tofile(folder / buffer.file)
+        settings = launch.shared_bytes, int(backwards), _JUNK * junk, self.seconds
+        words: list[int | str] = [*launch.grid, *launch.block, *settings]
+        for position, (name, element) in enumerate(signature.parameters.items()):
+            value = bytes(element.size) if name in signature.buffers else memory[name].tobytes()
+            (folder / f"parameter_{position}").write_bytes(value)
+            words += [f"parameter_{position}", len(element.pointers)]
+            for pointer in element.pointers:
+                words += [pointer.offset, signature.buffers[name + pointer.path].file]
+        return " ".join(map(str, words))
+
+    def _results(self, folder: Path) -> Memory:
+        buffers = self.signature.buffers.items()
+        return {name: np.fromfile(folder / buffer.file, np.uint8) for name, buffer in buffers}
+
+    def _fault(self, record: Path, memory: Memory) -> Fault:
+        if not record.exists():
+            return Fault("crashes")
+        kind, code, what, offset, block, thread = record.read_text(errors="replace").splitlines()
+        place = f"{self._source_line(code)}block {block}, thread {thread}"
+        if kind == "endless":
+            message = f"seems to loop without end: a block is not done after {self.seconds} s"
+            return Fault(message, place)
+        if kind != "bounds":
+            return Fault(what or "follows a wild pointer or overflows its stack", place)
+        for name, buffer in self.signature.buffers.items():
+            if buffer.file == what:
+                message = out_of_bounds(name, int(offset), buffer, memory)
+                return Fault(message, place, outgrown=(name, int(offset) + 1))
+        remedy = "; is --shared-bytes right?" if what.startswith("dynamic ") else ""
+        return Fault(f"goes out of bounds of {what}, at byte {offset}{remedy}", place)
+
+    def _source_line(self, code: str) -> str:
+        """`file:line, ` for a return address, if it lies in the user's text."""
+        if not code.startswith("0x"):
+            return ""
+        command = ["addr2line", "-s", "-e", self._program, hex(int(code, 16) - 1)]
+        found = re.match(r"(.*):[1-9]\d*", tools.run(command, self._folder).stdout)
+        return f"{found[0]}, " if found and not (tools.RUNTIME_DIR / found[1]).exists() else ""
+
+
+def out_of_bounds(name: str, offset: int, buffer: Buffer, memory: Memory) -> str:
+    size = buffer.element.size
+    length = f", which has {memory[name].size // size} elements" if offset >= 0 else ""
+    return f"goes out of bounds: it touches element {offset // size} of '{name}'{length}"
+
+
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", errors="surrogateescape")

@@ -1,0 +1,168 @@
+// CUDA's integer and floating-point functions beyond the C library's.
+#pragma once
+#include <fenv.h>
+
+namespace fcuda {
+
+// `compute` under a rounding mode. It takes its operands as arguments, so g++ cannot fold it.
+template <class Compute, class... T> auto rounded(int mode, Compute compute, T... operands) {
+  hold(true);
+  fesetround(mode);
+  auto result = compute(operands...);
+  fesetround(FE_TONEAREST);
+  hold(false);
+  return result;
+}
+
+template <class To> To saturated(long double whole) {
+  constexpr int bits = 8 * sizeof(To) - std::is_signed_v<To>;
+  const long double limit = ldexpl(1, bits), least = std::is_signed_v<To> ? -limit : 0;
+  if (whole != whole) return bits >= 63 ? To(1ull << 63) : 0;
+  return To(whole >= limit ? limit - 1 : whole < least ? least : whole);
+}
+
+}  // namespace fcuda
+
+#define FCUDA_MIN_MAX(A, B, R)                                         \
+  FCUDA_API constexpr R min(A a, B b) { return (R)b < (R)a ? (R)b : (R)a; } \
+  FCUDA_API constexpr R max(A a, B b) { return (R)a < (R)b ? (R)b : (R)a; }
+#define FCUDA_INTEGER_MIN_MAX(T)                                                    \
+  FCUDA_MIN_MAX(T, T, T) FCUDA_MIN_MAX(unsigned T, unsigned T, unsigned T)          \
+  FCUDA_MIN_MAX(T, unsigned T, unsigned T) FCUDA_MIN_MAX(unsigned T, T, unsigned T)
+FCUDA_INTEGER_MIN_MAX(int) FCUDA_INTEGER_MIN_MAX(long) FCUDA_INTEGER_MIN_MAX(long long)
+#define FCUDA_FLOAT_MIN_MAX(A, B)                    \
+  FCUDA_API auto min(A a, B b) { return fmin(a, b); } \
+  FCUDA_API auto max(A a, B b) { return fmax(a, b); }
+FCUDA_FLOAT_MIN_MAX(float, float) FCUDA_FLOAT_MIN_MAX(double, double)
+FCUDA_FLOAT_MIN_MAX(float, double) FCUDA_FLOAT_MIN_MAX(double, float)
+#define FCUDA_NAMED_MIN_MAX(prefix, T)                        \
+  FCUDA_API T prefix##min(T a, T b) { return b < a ? b : a; } \
+  FCUDA_API T prefix##max(T a, T b) { return a < b ? b : a; }
+FCUDA_NAMED_MIN_MAX(u, unsigned) FCUDA_NAMED_MIN_MAX(ll, long long) FCUDA_NAMED_MIN_MAX(ull, unsigned long long)
+
+// Integers
+
+FCUDA_API int __popc(unsigned x) { return __builtin_popcount(x); }
+FCUDA_API int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+FCUDA_API int __clz(int x) { return x ? __builtin_clz(x) : 32; }
+FCUDA_API int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+FCUDA_API int __ffs(int x) { return __builtin_ffs(x); }
+FCUDA_API int __ffsll(long long x) { return __builtin_ffsll(x); }
+FCUDA_API unsigned long long __brevll(unsigned long long x) {
+  unsigned long long reversed = 0;
+  for (int i = 0; i < 64; i++) reversed |= (x >> i & 1) << (63 - i);
+  return reversed;
+}
+FCUDA_API unsigned __brev(unsigned x) { return __brevll(x) >> 32; }
+FCUDA_API int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
+FCUDA_API unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
+FCUDA_API int __mulhi(int a, int b) { return int64_t(a) * b >> 32; }
+FCUDA_API unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
+FCUDA_API long long __mul64hi(long long a, long long b) { return __int128(a) * b >> 64; }
+FCUDA_API unsigned long long __umul64hi(uint64_t a, uint64_t b) { return __uint128_t(a) * b >> 64; }
+FCUDA_API unsigned __sad(int a, int b, unsigned c) { return c + max(a, b) - min(a, b); }
+FCUDA_API unsigned __usad(unsigned a, unsigned b, unsigned c) { return c + max(a, b) - min(a, b); }
+FCUDA_API int __hadd(int a, int b) { return (int64_t(a) + b) >> 1; }
+FCUDA_API int __rhadd(int a, int b) { return (int64_t(a) + b + 1) >> 1; }
+FCUDA_API unsigned __uhadd(unsigned a, unsigned b) { return (uint64_t(a) + b) >> 1; }
+FCUDA_API unsigned __urhadd(unsigned a, unsigned b) { return (uint64_t(a) + b + 1) >> 1; }
+FCUDA_API unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned n) {
+  return (uint64_t(high) << 32 | low) << min(n, 32u) >> 32;
+}
+FCUDA_API unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned n) {
+  return (uint64_t(high) << 32 | low) >> min(n, 32u);
+}
+FCUDA_API unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return __funnelshift_lc(low, high, n & 31); }
+FCUDA_API unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return __funnelshift_rc(low, high, n & 31); }
+FCUDA_API unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+  unsigned result = 0;
+  for (int i = 0; i < 4; i++)
+    result |= ((uint64_t(high) << 32 | low) >> 8 * (selectors >> 4 * i & 7) & 0xff) << 8 * i;
+  return result;
+}
+#define FCUDA_DP4A(T, Byte)                                                \
+  FCUDA_API T __dp4a(T a, T b, T sum) {                                    \
+    for (int i = 0; i < 32; i += 8) sum += Byte(a >> i) * Byte(b >> i);    \
+    return sum;                                                            \
+  }
+FCUDA_DP4A(int, int8_t) FCUDA_DP4A(unsigned, uint8_t)
+
+// Conversions
+
+#define FCUDA_BITS(name, From, To) FCUDA_API To name(From x) { return fcuda::bits_as<To>(x); }
+FCUDA_BITS(__float_as_int, float, int) FCUDA_BITS(__int_as_float, int, float)
+FCUDA_BITS(__float_as_uint, float, unsigned) FCUDA_BITS(__uint_as_float, unsigned, float)
+FCUDA_BITS(__double_as_longlong, double, long long) FCUDA_BITS(__longlong_as_double, long long, double)
+FCUDA_API int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
+FCUDA_API int __double2loint(double x) { return __double_as_longlong(x); }
+FCUDA_API double __hiloint2double(int high, int low) { return __longlong_as_double(uint64_t(high) << 32 | unsigned(low)); }
+
+#define FCUDA_EACH_ROUNDING(define, ...)                                                       \
+  define(rn, FE_TONEAREST, rintl, __VA_ARGS__) define(rz, FE_TOWARDZERO, truncl, __VA_ARGS__)  \
+  define(rd, FE_DOWNWARD, floorl, __VA_ARGS__) define(ru, FE_UPWARD, ceill, __VA_ARGS__)
+#define FCUDA_TO_INTEGER(suffix, mode, whole, name, From, To) \
+  FCUDA_API To name##_##suffix(From x) { return fcuda::saturated<To>(whole(x)); }
+#define FCUDA_ROUNDED(suffix, mode, whole, name, parameters, result, ...)             \
+  FCUDA_API auto name##_##suffix parameters {                                         \
+    return fcuda::rounded(mode, [] parameters { return result; }, __VA_ARGS__);       \
+  }
+#define FCUDA_CONVERSIONS(Real, name, Integer)                            \
+  FCUDA_EACH_ROUNDING(FCUDA_TO_INTEGER, __##Real##2##name, Real, Integer) \
+  FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __##name##2##Real, (Integer x), Real(x), x)
+#define FCUDA_REAL(Real, letter)                                                    \
+  FCUDA_CONVERSIONS(Real, int, int) FCUDA_CONVERSIONS(Real, uint, unsigned)         \
+  FCUDA_CONVERSIONS(Real, ll, long long) FCUDA_CONVERSIONS(Real, ull, unsigned long long) \
+  FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __##letter##add, (Real a, Real b), a + b, a, b) \
+  FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __##letter##sub, (Real a, Real b), a - b, a, b) \
+  FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __##letter##mul, (Real a, Real b), a * b, a, b) \
+  FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __##letter##div, (Real a, Real b), a / b, a, b) \
+  FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __##letter##rcp, (Real a), 1 / a, a)            \
+  FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __##letter##sqrt, (Real a), sqrt(a), a)
+FCUDA_REAL(float, f) FCUDA_REAL(double, d)
+FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __double2float, (double x), float(x), x)
+FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __fmaf, (float a, float b, float c), fmaf(a, b, c), a, b, c)
+FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __fma, (double a, double b, double c), fma(a, b, c), a, b, c)
+
+// Real functions. The fast ones are computed as well as the slow ones.
+
+#define FCUDA_FUNCTION(name, result)                                 \
+  FCUDA_API double name(double x) { return result; }                 \
+  FCUDA_API float name(float x) { return name(double(x)); }          \
+  FCUDA_API float name##f(float x) { return name(double(x)); }
+FCUDA_FUNCTION(rsqrt, 1 / sqrt(x))
+FCUDA_FUNCTION(rcbrt, 1 / cbrt(x))
+FCUDA_FUNCTION(sinpi, sinl(M_PIl * fmod(x, 2)))
+FCUDA_FUNCTION(cospi, cosl(M_PIl * fmod(x, 2)))
+FCUDA_FUNCTION(normcdf, erfc(-x * M_SQRT1_2) / 2)
+FCUDA_FUNCTION(erfcx, expl((long double)x * x) * erfcl(x))
+FCUDA_API float rhypotf(float x, float y) { return 1 / hypot(double(x), y); }
+FCUDA_API float norm3df(float x, float y, float z) { return sqrt(double(x) * x + double(y) * y + double(z) * z); }
+FCUDA_API float rnorm3df(float x, float y, float z) { return 1 / norm3df(x, y, z); }
+FCUDA_API void sincos(float x, float *s, float *c) { *s = sinf(x), *c = cosf(x); }
+FCUDA_API void sincospi(double x, double *s, double *c) { *s = sinpi(x), *c = cospi(x); }
+FCUDA_API void sincospif(float x, float *s, float *c) { *s = sinpif(x), *c = cospif(x); }
+FCUDA_API float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
+FCUDA_API float __fdividef(float a, float b) { return a / b; }
+FCUDA_API float fdividef(float a, float b) { return a / b; }
+FCUDA_API float __frsqrt_rn(float x) { return rsqrtf(x); }
+
+// The C library declares these names, but does not define them.
+#define __expf expf
+#define __exp10f exp10f
+#define __logf logf
+#define __log2f log2f
+#define __log10f log10f
+#define __powf powf
+#define __sinf sinf
+#define __cosf cosf
+#define __tanf tanf
+#define __tanhf tanhf
+#define __sincosf sincosf
+
+#define CUDART_INF_F HUGE_VALF
+#define CUDART_INF HUGE_VAL
+#define CUDART_NAN_F NAN
+#define CUDART_NAN double(NAN)
+#define CUDART_PI_F float(M_PI)
+#define CUDART_PI M_PI
+#define CUDART_MAX_NORMAL_F FLT_MAX

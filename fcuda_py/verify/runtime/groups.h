@@ -1,0 +1,118 @@
+// Cooperative groups within one block.
+#pragma once
+
+namespace cooperative_groups {
+
+// The whole block, or some lanes of this thread's warp.
+class thread_group {
+ public:
+  explicit thread_group(unsigned lanes = 0) : lanes(lanes) {}
+  unsigned size() const { return lanes ? __popc(lanes) : blockDim.x * blockDim.y * blockDim.z; }
+  unsigned num_threads() const { return size(); }
+  unsigned thread_rank() const {
+    return lanes ? __popc(lanes & ((1u << fcuda::lane()) - 1)) : fcuda::thread_rank();
+  }
+  void sync() const { lanes ? __syncwarp(lanes) : __syncthreads(); }
+
+ protected:
+  unsigned lanes;
+};
+
+struct thread_block : thread_group {
+  static dim3 group_index() { return blockIdx; }
+  static dim3 thread_index() { return threadIdx; }
+  static dim3 group_dim() { return blockDim; }
+  static dim3 dim_threads() { return blockDim; }
+};
+
+class coalesced_group : public thread_group {
+ public:
+  explicit coalesced_group(unsigned lanes, unsigned rank = 0, unsigned count = 1)
+      : thread_group(lanes), rank(rank), count(count) {}
+  unsigned meta_group_rank() const { return rank; }
+  unsigned meta_group_size() const { return count; }
+
+  template <class T> T shfl(T value, unsigned source) const {
+    unsigned rest = lanes;
+    for (source %= size(); source; source--) rest &= rest - 1;
+    return fcuda::read_lane(lanes, value, __ffs(rest) - 1);
+  }
+  template <class T> T shfl_up(T value, unsigned n) const { return shfl_or_own(value, thread_rank() - n); }
+  template <class T> T shfl_down(T value, unsigned n) const { return shfl_or_own(value, thread_rank() + n); }
+  template <class T> T shfl_xor(T value, unsigned n) const { return shfl_or_own(value, thread_rank() ^ n); }
+  int any(int vote) const { return __any_sync(lanes, vote); }
+  int all(int vote) const { return __all_sync(lanes, vote); }
+  unsigned ballot(int vote) const { return by_rank(__ballot_sync(lanes, vote)); }
+  template <class T> unsigned match_any(T value) const { return by_rank(__match_any_sync(lanes, value)); }
+
+ private:
+  template <class T> T shfl_or_own(T value, unsigned source) const {
+    return shfl(value, source < size() ? source : thread_rank());
+  }
+  unsigned by_rank(unsigned by_lane) const {
+    unsigned packed = 0;
+    for (int i = warpSize; i--;)
+      if (lanes >> i & 1) packed = packed << 1 | (by_lane >> i & 1);
+    return packed;
+  }
+  unsigned rank, count;
+};
+
+inline coalesced_group tiled_partition(const thread_group &parent, unsigned size) {
+  unsigned lanes = ~0u >> (warpSize - size) << (fcuda::lane() & -size);
+  return coalesced_group(lanes, parent.thread_rank() / size, (parent.size() + size - 1) / size);
+}
+
+template <unsigned Size, class Parent = void> struct thread_block_tile : coalesced_group {
+  static_assert(Size <= warpSize, "the reference has no tiles of several warps");
+  explicit thread_block_tile(const coalesced_group &tile) : coalesced_group(tile) {}
+  template <class Other> thread_block_tile(const thread_block_tile<Size, Other> &tile) : coalesced_group(tile) {}
+  static constexpr unsigned size() { return Size; }
+  static constexpr unsigned num_threads() { return Size; }
+};
+
+struct grid_group {
+  static uint64_t num_blocks() { return uint64_t(gridDim.x) * gridDim.y * gridDim.z; }
+  static uint64_t block_rank() { return (uint64_t(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
+  static uint64_t size() { return num_blocks() * thread_group().size(); }
+  static uint64_t num_threads() { return size(); }
+  static uint64_t thread_rank() { return block_rank() * thread_group().size() + fcuda::thread_rank(); }
+};
+
+inline thread_block this_thread_block() { return thread_block(); }
+inline grid_group this_grid() { return {}; }
+inline coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
+template <unsigned Size> thread_block_tile<Size> tiled_partition(const thread_group &parent) {
+  return thread_block_tile<Size>(tiled_partition(parent, Size));
+}
+template <class Group> void sync(const Group &group) { group.sync(); }
+
+#define FCUDA_FUNCTOR(name, result) \
+  template <class T> struct name { T operator()(T a, T b) const { return result; } };
+FCUDA_FUNCTOR(plus, a + b) FCUDA_FUNCTOR(less, b < a ? b : a) FCUDA_FUNCTOR(greater, a < b ? b : a)
+FCUDA_FUNCTOR(bit_and, a & b) FCUDA_FUNCTOR(bit_or, a | b) FCUDA_FUNCTOR(bit_xor, a ^ b)
+
+template <class T, class Op = plus<T>> T inclusive_scan(const coalesced_group &group, T value, Op op = {}) {
+  for (unsigned distance = 1; distance < group.size(); distance *= 2) {
+    T earlier = group.shfl_up(value, distance);
+    if (group.thread_rank() >= distance) value = op(value, earlier);
+  }
+  return value;
+}
+
+template <class T, class Op = plus<T>> T exclusive_scan(const coalesced_group &group, T value, Op op = {}) {
+  T earlier = group.shfl_up(inclusive_scan(group, value, op), 1);
+  return group.thread_rank() ? earlier : T{};
+}
+
+template <class T, class Op> T reduce(const coalesced_group &group, T value, Op op) {
+  return group.shfl(inclusive_scan(group, value, op), group.size() - 1);
+}
+
+template <unsigned Size, class Parent, class T, class Op>
+T reduce(const thread_block_tile<Size, Parent> &tile, T value, Op op) {
+  for (unsigned distance = Size / 2; distance; distance /= 2) value = op(value, tile.shfl_xor(value, distance));
+  return value;
+}
+
+}  // namespace cooperative_groups

@@ -1,0 +1,366 @@
+// A GPU on one CPU thread: each CUDA thread is a fiber, and blocks run one after another.
+//
+// A thread runs until it must wait for others. Where the source relies on a warp's lockstep, it
+// also yields at every basic block and memory access, and the lanes that are furthest behind in
+// the program text go next, which reconverges them as the hardware does.
+//
+// g++ calls the hooks at the end of this file (-fsanitize=kernel-address and trace-pc). Every
+// buffer lies alone in a wide slot of address space, so an address tells whose it is.
+//
+// Usage: reference describe | reference run < PLAN. See reference.py for the plan and the outcome.
+#undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
+#include "machine.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "files.h"
+
+uint3 threadIdx, blockIdx;
+dim3 blockDim, gridDim;
+
+namespace fcuda {
+namespace {
+
+constexpr int MAX_THREADS = 1024, MAX_REGIONS = 256, MAX_CALL_DEPTH = 48;
+constexpr size_t STACK_BYTES = 1 << 20;
+
+enum State { READY, AT_EXCHANGE, AT_BARRIER, DONE };
+
+struct Thread {
+  jmp_buf context;
+  void *root_frame;
+  uint3 index;
+  State state;
+  bool vote;
+  unsigned mask;
+  uint64_t offer;
+  Exchange received;
+  int depth;
+  uintptr_t calls[MAX_CALL_DEPTH];  // where it stands, innermost call first
+};
+
+struct Region {
+  const void *key;
+  const char *name;
+  char *data;
+  size_t bytes, touched;
+  bool shared;
+};
+
+Thread threads[MAX_THREADS], *current;
+int thread_count;
+jmp_buf scheduler;
+unsigned converged;
+bool held, backwards;
+int junk;  // the byte that stands for an undefined value
+Tally tally;
+void *arguments[MAX_REGIONS];
+
+Region regions[MAX_REGIONS];
+int region_count, slot_bits = 36;
+char *arena;
+volatile int seconds_in_block;
+int seconds_allowed;
+
+[[noreturn]] void stop(const char *kind, const void *code, const char *what, long offset = 0) {
+  FILE *file = fopen("fault", "w");
+  fprintf(file, "%s\n%p\n%s\n%ld\n%u,%u,%u\n%u,%u,%u\n", kind, code, what, offset, blockIdx.x,
+          blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z);
+  fclose(file);
+  _exit(1);
+}
+
+// Memory
+
+void *reserve(size_t bytes, int protection) {
+  void *start = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return start == MAP_FAILED ? nullptr : start;
+}
+
+void resize(Region &region, size_t bytes) {
+  if (mprotect(region.data, bytes, PROT_READ | PROT_WRITE)) fail("runs out of memory");
+  if (region.shared) memset(region.data, junk, bytes);
+  region.bytes = bytes;
+}
+
+Region &add_region(const void *key, const char *name, size_t bytes, bool shared) {
+  while (!arena && !(arena = (char *)reserve(size_t(MAX_REGIONS) << slot_bits, PROT_NONE)))
+    slot_bits--;
+  if (region_count == MAX_REGIONS) fail("has too many buffers and shared arrays to simulate");
+  char *data = arena + (size_t(2 * region_count + 1) << (slot_bits - 1));
+  Region &region = regions[region_count++] = {key, name, data, 0, 0, shared};
+  resize(region, bytes);
+  return region;
+}
+
+Region &shared_region(const void *key, const char *name, size_t bytes) {
+  for (Region *region = regions; region < regions + region_count; region++)
+    if (region->key == key) return *region;
+  return add_region(key, name, bytes, true);
+}
+
+Region &dynamic_region() { return shared_region(regions, "dynamic shared memory", 0); }
+
+// Returns whether other threads can see the address.
+inline bool check(const void *address, size_t bytes, const void *code) {
+  size_t slot = size_t((const char *)address - arena) >> slot_bits;
+  if (slot >= size_t(region_count)) return false;
+  Region &region = regions[slot];
+  long offset = (const char *)address - region.data;
+  if (offset < 0) stop("bounds", code, region.name, offset);
+  if (offset + bytes > region.bytes) stop("bounds", code, region.name, offset + bytes - 1);
+  if (offset + bytes > region.touched) region.touched = offset + bytes;
+  return true;
+}
+
+// Threads
+
+void suspend(State state) {
+  Thread &self = *current;
+  self.state = state;
+  self.depth = 0;
+  auto frame = (void **)__builtin_frame_address(0);
+  for (; lockstep && frame != self.root_frame && self.depth < MAX_CALL_DEPTH; frame = (void **)*frame)
+    self.calls[self.depth++] = uintptr_t(frame[1]);
+  if (!_setjmp(self.context)) _longjmp(scheduler, 1);
+}
+
+void resume(Thread &thread) {
+  current = &thread;
+  threadIdx = thread.index;
+  if (!_setjmp(scheduler)) _longjmp(thread.context, 1);
+  current = nullptr;
+}
+
+void keep_step() {
+  if (lockstep && current && !held) suspend(READY);
+}
+
+void fiber() {
+  current->root_frame = __builtin_frame_address(0);
+  for (;;) {
+    suspend(DONE);
+    run_thread(arguments);
+  }
+}
+
+void create(Thread &thread, unsigned rank) {
+  thread.index = {rank % blockDim.x, rank / blockDim.x % blockDim.y, rank / blockDim.x / blockDim.y};
+  ucontext_t start;
+  getcontext(&start);
+  start.uc_stack.ss_sp = reserve(STACK_BYTES, PROT_READ | PROT_WRITE);
+  start.uc_stack.ss_size = STACK_BYTES;
+  mprotect(start.uc_stack.ss_sp, 1, PROT_NONE);
+  makecontext(&start, fiber, 0);
+  current = &thread;
+  if (!_setjmp(scheduler)) setcontext(&start);
+  current = nullptr;
+}
+
+// Negative if `a` stands before `b` in the program. At -O0, code lies in the order of its text.
+int compare_places(const Thread &a, const Thread &b) {
+  for (int i = a.depth, j = b.depth; i-- && j--;)
+    if (a.calls[i] != b.calls[j]) return a.calls[i] < b.calls[j] ? -1 : 1;
+  return 0;
+}
+
+size_t in_order(size_t i, size_t count) { return backwards ? count - 1 - i : i; }
+
+struct Warp {
+  Thread *lane;
+  int size;
+
+  template <class Test> unsigned where(Test test) const {
+    unsigned lanes = 0;
+    for (int i = 0; i < size; i++) lanes |= unsigned(test(lane[i])) << i;
+    return lanes;
+  }
+
+  unsigned furthest_behind(State state) const {
+    const Thread *first = nullptr;
+    for (int i = 0; i < size; i++)
+      if (lane[i].state == state && (!first || compare_places(lane[i], *first) < 0)) first = &lane[i];
+    return where([&](Thread &t) { return t.state == state && !compare_places(t, *first); });
+  }
+
+  unsigned partners(const Thread &one) const {
+    return where([&](Thread &t) { return t.state == AT_EXCHANGE && t.mask == one.mask; });
+  }
+
+  void complete(unsigned lanes) {
+    Exchange result;
+    memset(&result, junk, sizeof result);
+    result.lanes = lanes;
+    for (int i = 0; i < size; i++)
+      if (lanes >> i & 1) result.values[i] = lane[i].offer;
+    for (int i = 0; i < size; i++)
+      if (lanes >> i & 1) lane[i].received = result, lane[i].state = READY;
+  }
+
+  void complete_full_exchanges() {
+    unsigned alive = where([](Thread &t) { return t.state != DONE; });
+    for (int i = 0; i < size; i++)
+      if (lane[i].state == AT_EXCHANGE)
+        if (unsigned here = partners(lane[i]); !(lane[i].mask & alive & ~here)) complete(here);
+  }
+
+  // Until every lane has ended or waits for the block.
+  void run() {
+    for (;;) {
+      if ((converged = furthest_behind(READY))) {
+        for (int i = 0; i < size; i++)
+          if (int k = in_order(i, size); converged >> k & 1) resume(lane[k]);
+        complete_full_exchanges();
+      } else if (unsigned waiting = furthest_behind(AT_EXCHANGE)) {
+        complete(partners(lane[__builtin_ctz(waiting)]));  // its mask names lanes that never come
+      } else {
+        return;
+      }
+    }
+  }
+};
+
+// Threads that have returned are excused.
+bool open_barrier() {
+  tally = {};
+  for (Thread *t = threads; t < threads + thread_count; t++)
+    if (t->state == AT_BARRIER) t->state = READY, tally.threads++, tally.yes += t->vote;
+  return tally.threads;
+}
+
+void run_block() {
+  seconds_in_block = 0;
+  for (Region *region = regions; region < regions + region_count; region++)
+    if (region->shared) memset(region->data, junk, region->bytes);
+  for (int i = 0; i < thread_count; i++) threads[i].state = READY;
+  int warps = (thread_count + warpSize - 1) / warpSize;
+  do {
+    for (int i = 0; i < warps; i++) {
+      int first = in_order(i, warps) * warpSize, rest = thread_count - first;
+      Warp{threads + first, rest < warpSize ? rest : warpSize}.run();
+    }
+  } while (open_barrier());
+}
+
+void run_grid() {
+  thread_count = blockDim.x * blockDim.y * blockDim.z;
+  for (int i = 0; i < thread_count; i++) create(threads[i], i);
+  size_t blocks = size_t(gridDim.x) * gridDim.y * gridDim.z;
+  for (size_t i = 0; i < blocks; i++) {
+    size_t k = in_order(i, blocks), row = k / gridDim.x;
+    blockIdx = {unsigned(k % gridDim.x), unsigned(row % gridDim.y), unsigned(row / gridDim.y)};
+    run_block();
+  }
+}
+
+// The process
+
+void on_signal(int number) {
+  if (number == SIGFPE) fail("divides by zero");
+  if (number != SIGVTALRM) stop("crash", nullptr, "");
+  if ((seconds_in_block = seconds_in_block + 1) >= seconds_allowed) stop("endless", nullptr, "");
+}
+
+void catch_signals() {
+  static char spare_stack[1 << 16];
+  stack_t stack = {spare_stack, 0, sizeof spare_stack};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action = {};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_ONSTACK | SA_RESTART;
+  const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGVTALRM};
+  for (int number : numbers) sigaction(number, &action, nullptr);
+  itimerval each_second = {{1, 0}, {1, 0}};
+  setitimer(ITIMER_VIRTUAL, &each_second, nullptr);
+}
+
+// Before `main`, the only global regions are the device variables.
+void describe() {
+  printf("%p\n", (void *)kernel);
+  for (Region *region = regions; region < regions + region_count; region++)
+    if (!region->shared) write_file(region->name, region->data, region->bytes);
+}
+
+void run() {
+  Plan plan = read_plan();
+  gridDim = {plan.grid[0], plan.grid[1], plan.grid[2]};
+  blockDim = {plan.block[0], plan.block[1], plan.block[2]};
+  backwards = plan.backwards, junk = plan.junk, seconds_allowed = plan.seconds;
+  for (Region *region = regions; region < regions + region_count; region++)
+    if (!region->shared) read_file(region->name, region->data);
+  read_arguments(arguments, [](const char *name) {
+    return read_file(name, add_region(nullptr, name, file_size(name), false).data);
+  });
+  resize(dynamic_region(), plan.shared_bytes);
+  catch_signals();
+  run_grid();
+  FILE *touched = fopen("touched", "w");
+  for (Region *region = regions; region < regions + region_count; region++) {
+    if (region->shared) continue;
+    write_file(region->name, region->data, region->bytes);
+    fprintf(touched, "%s %zu\n", region->name, region->touched);
+  }
+  fclose(touched);
+}
+
+}  // namespace
+
+unsigned thread_rank() { return current - threads; }
+void hold(bool on) { held = on; }
+void fail(const char *what) { stop("failure", __builtin_return_address(0), what); }
+void *dynamic_shared_memory() { return dynamic_region().data; }
+
+unsigned converged_lanes() {
+  keep_step();
+  return converged;
+}
+
+Tally block_barrier(bool vote) {
+  current->vote = vote;
+  suspend(AT_BARRIER);
+  return tally;
+}
+
+const Exchange &exchange(unsigned mask, uint64_t value) {
+  current->mask = mask, current->offer = value;
+  suspend(AT_EXCHANGE);
+  return current->received;
+}
+
+void touch(const void *address, size_t bytes) {
+  if (bytes) check(address, bytes, __builtin_return_address(0));
+}
+
+void *shared_memory(const void *key, const char *name, size_t bytes) {
+  return shared_region(key, name, bytes).data;
+}
+
+void *device_variable(const char *name, const void *initial, size_t bytes) {
+  return memcpy(add_region(nullptr, name, bytes, false).data, initial, bytes);
+}
+
+#define ON_ACCESS(name, parameters, bytes)                               \
+  extern "C" void __asan_##name##_noabort parameters {                   \
+    if (check(address, bytes, __builtin_return_address(0))) keep_step(); \
+  }
+#define ON_SIZE(n) ON_ACCESS(load##n, (void *address), n) ON_ACCESS(store##n, (void *address), n)
+ON_SIZE(1) ON_SIZE(2) ON_SIZE(4) ON_SIZE(8) ON_SIZE(16)
+ON_ACCESS(loadN, (void *address, size_t bytes), bytes)
+ON_ACCESS(storeN, (void *address, size_t bytes), bytes)
+
+extern "C" void __sanitizer_cov_trace_pc() { keep_step(); }
+extern "C" void __asan_handle_no_return() {}
+extern "C" void __asan_before_dynamic_init(const char *) {}
+extern "C" void __asan_after_dynamic_init() {}
+
+}  // namespace fcuda
+
+int main(int, char **words) { strcmp(words[1], "run") ? fcuda::describe() : fcuda::run(); }

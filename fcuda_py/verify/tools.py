@@ -1,0 +1,95 @@
+"""Running the compilers, and the programs that they build."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.source import NOWHERE
+
+RUNTIME_DIR = Path(__file__).resolve().parent / "runtime"
+
+# Integers wrap, products are rounded before they are added, and memory may change its type.
+GXX = ("g++", "-std=c++17", "-w", "-fsigned-char", "-ffp-contract=off", "-fno-strict-aliasing")
+
+_BINUTILS = "install binutils, which comes with g++"
+_REMEDIES = {
+    "g++": "install g++ 11 or later (Debian and Ubuntu: apt install g++)",
+    "readelf": _BINUTILS,
+    "addr2line": _BINUTILS,
+    "nvcc": "put the CUDA toolkit's bin folder on PATH, or use --reference cpu",
+}
+_NOTES_SHOWN = 4
+
+
+def run(
+    command: Sequence[str | Path],
+    folder: Path,
+    *,
+    stdin: str = "",
+    seconds: float | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> subprocess.CompletedProcess[str]:
+    if (tool := command[0]) in _REMEDIES and not shutil.which(tool):
+        raise Refusal("missing-tool", f"{tool} is not on PATH: {_REMEDIES[str(tool)]}")
+    return subprocess.run(
+        command,
+        cwd=folder,
+        input=stdin,
+        capture_output=True,
+        timeout=seconds,
+        encoding="utf-8",
+        errors="surrogateescape",
+        env={**os.environ, "LC_ALL": "C", **(environment or {})},
+        check=False,
+    )
+
+
+def build(command: Sequence[str | Path], folder: Path, id: str, complaint: str) -> None:
+    """Run a compiler. If it fails, refuse with the first of its errors."""
+    if (done := run(command, folder)).returncode:
+        raise Refusal(id, complaint, NOWHERE, *first_errors(done.stderr))
+
+
+def first_errors(output: str) -> list[str]:
+    lines = output.splitlines()
+    errors = [line for line in lines if re.search(r"\berror\b|undefined reference", line)]
+    return (errors or lines)[:_NOTES_SHOWN]
+
+
+def string_literal(text: str) -> str:
+    """`text` as C spells it, with nothing in it that could end the literal or the line."""
+    data = text.encode(errors="surrogateescape")
+    plain = re.compile(rb"[ !#->@-\[\]-~]")
+    return '"' + "".join(chr(b) if plain.match(bytes([b])) else f"\\{b:03o}" for b in data) + '"'
+
+
+def new_folder(owner: object) -> Path:
+    """An empty folder that lasts as long as its owner does."""
+    folder = tempfile.mkdtemp(prefix="fcuda-")
+    weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="fcuda-") as folder:
+        yield Path(folder)
+
+
+@functools.cache
+def runtime_object(name: str, *flags: str) -> Path:
+    """One of our own source files, compiled once."""
+    folder = new_folder(runtime_object)
+    command = [*GXX, *flags, "-c", RUNTIME_DIR / name, "-o", "runtime.o"]
+    build(command, folder, "compiler", "g++ cannot build the simulator; it needs g++ 11 or later")
+    return folder / "runtime.o"
