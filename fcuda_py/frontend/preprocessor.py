@@ -39,13 +39,23 @@ def preprocess(
     cuda: bool = True,
 ) -> TokenStream:
     """The tokens that nvcc's device pass would parse or, without `cuda`, those of Vitis."""
+    device = _Preprocessor(_initial_macros(defines, cuda), include_dirs, log)
+    tokens = host_tokens = device.run(source)
+    if cuda and device.asked_for_architecture:
+        macros = _initial_macros(defines, cuda)
+        macros.undefine("__CUDA_ARCH__")
+        host_tokens = _Preprocessor(macros, include_dirs, Log()).run(source)
+    return TokenStream(tokens, tuple(device.missing), host_tokens, tuple(device.unread))
+
+
+def _initial_macros(defines: Sequence[str], cuda: bool) -> MacroTable:
     macros = MacroTable(cuda)
     for define in defines:
         name, equals, value = define.partition("=")
         loc = Loc(Source(f"-D{define}", ""))
         macros.define(scan_text(f"{name} {value if equals else 1}", loc), loc)
     macros.include("assert.h")  # as nvcc does, before the file's first line
-    return _Preprocessor(macros, include_dirs, log).run(source)
+    return macros
 
 
 @dataclass
@@ -76,13 +86,15 @@ class _Preprocessor:
         self._files: list[_File] = []
         self._scanned: dict[Path, list[list[Lexeme]]] = {}
         self._once: set[Path] = set()
-        self._missing: dict[str, None] = {}
+        self.missing: dict[str, None] = {}
+        self.unread: dict[str, None] = {}
         self._counter = 0
+        self.asked_for_architecture = False  # if so, the host's pass may see other code
 
-    def run(self, source: Source) -> TokenStream:
+    def run(self, source: Source) -> list[Token]:
         self._files.append(_File(Path(source.name), scan_lines(source, self._budget), source.name))
         lexemes = list(self._apply_pragma_operators(self._expander.expand(self._text())))
-        return TokenStream([lexeme.token() for lexeme in lexemes], tuple(self._missing))
+        return [lexeme.token() for lexeme in lexemes]
 
     def _text(self) -> Iterator[Lexeme]:
         """The tokens of all active lines that are not directives."""
@@ -108,6 +120,7 @@ class _Preprocessor:
                 yield from self._directive(line[1], line[2:], line[0].loc)
 
     def _find_macro(self, name: Lexeme) -> Macro | None:
+        self.asked_for_architecture |= name.text == "__CUDA_ARCH__"
         if name.text not in _COMPUTED:
             return self._macros.find(name.text)
         if name.text == "__FILE__":
@@ -179,6 +192,7 @@ class _Preprocessor:
         return evaluate(self._without_names(lexemes), name.loc) != 0
 
     def _is_defined(self, name: str) -> bool:
+        self.asked_for_architecture |= name == "__CUDA_ARCH__"
         return name in self._macros or name in (*_COMPUTED, "__has_include")
 
     def _answer_questions(self, lexemes: list[Lexeme]) -> list[Lexeme]:
@@ -239,10 +253,12 @@ class _Preprocessor:
         header, path, quoted = self._locate(operand, directive)
         if path is not None:
             self._enter(path, operand[0].loc)
-        elif is_system_header(header):
+            return
+        self.unread[header] = None
+        if is_system_header(header):
             self._macros.include(header)
         elif quoted:
-            self._missing[header] = None
+            self.missing[header] = None
             message = f"cannot find '{header}'; if the kernel needs it, name its folder with -I"
             self._warn("missing-header", message, operand[0].loc)
 

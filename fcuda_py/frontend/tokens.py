@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fcuda_py.ir.source import Loc
@@ -29,3 +29,6 @@ class TokenStream:
 
     tokens: list[Token]
     missing_headers: tuple[str, ...] = ()  # quoted ones, to name if a name turns out unknown
+    # The file as nvcc's pass for the host sees it, without `__CUDA_ARCH__`: launches are read here.
+    host_tokens: list[Token] = field(default_factory=list)
+    unread_headers: tuple[str, ...] = ()  # all that were not found, system headers among them

@@ -1,0 +1,155 @@
+"""What a file's host code does with a kernel, and with device variables.
+
+Every mention of a kernel that is not plainly harmless counts as a launch. One that cannot be read,
+such as a pointer handed to `cudaLaunchKernel`, is a launch of which nothing is known.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fcuda_py.frontend.host_code import FILE, HostCode
+from fcuda_py.frontend.host_values import HostValues, Tokens, may_write
+from fcuda_py.frontend.tokens import Token
+from fcuda_py.ir.expressions import MAX_THREADS, Dim3
+from fcuda_py.ir.source import Loc
+
+_ONLY_INSPECT = ("cudaFuncSet", "cudaFuncGet", "cudaOccupancy", "cudaMemcpyFromSymbol", "sizeof")
+_MOST_INSTANCES = 256
+_DEEPEST_TEMPLATE = 4
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A field is None where it is not a known constant."""
+
+    template_arguments: Tokens | None  # without the angle brackets; None too if they are deduced
+    block: Dim3 | None
+    shared_bytes: int | None
+    loc: Loc
+
+
+def find_launches(tokens: Sequence[Token], kernel: str) -> list[Launch]:
+    """One in a host template is listed once for each instance of that template."""
+    code = HostCode(tokens)
+    return [
+        _launch(code, index, bindings)
+        for index in code.uses.get(kernel, ())
+        if not (_is_harmless(code, index) or _declares_function(code, index))
+        for bindings in _instances(code, index, _DEEPEST_TEMPLATE)
+    ]
+
+
+def host_may_write(tokens: Sequence[Token], variable: str) -> bool:
+    """Whether host code, or a kernel that it runs, may change this device variable."""
+    if any(token.text == f'"{variable}"' for token in tokens):  # how CUDA 4 named symbols
+        return True
+    code = HostCode(tokens)
+    declarations = [item for item in code.declarations(variable) if not item.local]
+    words = {word for item in declarations for word in code.texts(item.specifiers)}
+    read_only = bool(words & {"__constant__", "const", "constexpr"})
+    rank = max((_subscripts(code, item.at)[1] for item in declarations), default=0)
+    for index in code.uses.get(variable, ()):
+        if _is_harmless(code, index) or any(item.at == index for item in declarations):
+            continue
+        function = code.function_around(index)
+        heading = code.heading(function) if function is not None else []
+        if not {"__global__", "__device__"} & set(heading):
+            return True
+        end, subscripts = _subscripts(code, index)
+        if not read_only and (subscripts < rank or may_write(code, range(index, end))):
+            return True
+    return False
+
+
+def _subscripts(code: HostCode, name: int) -> tuple[int, int]:
+    """Where `name[i].member[j]` ends, and how many subscripts it has."""
+    end, count = name + 1, 0
+    while code.text(end) in ("[", "."):
+        count += code.text(end) == "["
+        end = code.step(end) + (code.text(end) == ".")
+    return end, count
+
+
+def _is_harmless(code: HostCode, index: int) -> bool:
+    """Whether the name means something else here, or is only asked about."""
+    inspected = any(code.text(b - 1).startswith(_ONLY_INSPECT) for b in code.ancestors(index))
+    if inspected or code.is_member(index):
+        return True
+    local = code.local_declaration(index) if code.text(index - 1) != "::" else None
+    if local is None or code.texts(range(index + 1, index + 3)) == ["<<", "<"]:
+        return False
+    return not {"extern", "__global__"} & set(code.texts(local.specifiers)) and (
+        code.text(local.at - 1) not in ("&", "&&")
+    )
+
+
+def _declares_function(code: HostCode, index: int) -> bool:
+    heading = code.heading(index)
+    if code.function_around(index) is not None:
+        return "__global__" in heading
+    return any(word.isidentifier() for word in heading) and not {"=", ","} & set(heading)
+
+
+def _template_arguments(code: HostCode, name: int, values: HostValues) -> list[Tokens | None]:
+    close = code.closing_angle(name + 1)
+    if close is None:
+        return []
+    arguments = [values.spelled(part) for part in code.split(range(name + 2, close))]
+    if code.text(close) == ">>" and arguments and arguments[-1]:
+        arguments[-1] += (Token("punct", ">", code.tokens[close].loc),)
+    return arguments
+
+
+def _launch(code: HostCode, name: int, bindings: dict[int, Tokens]) -> Launch:
+    loc = code.tokens[name].loc
+    values = HostValues(code, bindings)
+    arguments = _template_arguments(code, name, values)
+    listed = [token for part in arguments for token in (Token("punct", ",", loc), *(part or ()))]
+    spelled = tuple(listed[1:]) if arguments and None not in arguments else None
+    close = code.closing_angle(name + 1)
+    parts = _configuration(code, (close or name) + 1)
+    if len(parts) < 2:
+        return Launch(spelled, None, None, loc)
+    shared_bytes = values.integer(parts[2]) if len(parts) > 2 else 0
+    x, y, z = (*values.extents(parts[1]), 1, 1)[:3]
+    block = (x, y, z) if x and y and z and x * y * z <= MAX_THREADS else None
+    return Launch(spelled, block, shared_bytes, loc)
+
+
+def _configuration(code: HostCode, start: int) -> list[range]:
+    """The expressions within the `<<<` and `>>>` at `start`."""
+    if code.texts(range(start, start + 2)) != ["<<", "<"]:
+        return []
+    end = code.find(start, ">>", ";")
+    while code.text(end) == ">>" and code.text(end + 1) != ">":
+        end = code.find(end + 1, ">>", ";")
+    return code.split(range(start + 2, end)) if code.text(end) == ">>" else []
+
+
+def _instances(code: HostCode, index: int, depth: int) -> list[dict[int, Tokens]]:
+    """For each use of the function template around `index`, the arguments that it spells out.
+
+    They are keyed by the place of their parameter's name.
+    """
+    body = code.function_around(index)
+    start = code.statement_start(body) if body is not None else FILE
+    if depth == 0 or code.texts(range(start, start + 2)) != ["template", "<"]:
+        return [{}]
+    parameters = [
+        min(code.find(part.start, "="), part.stop) - 1
+        for part in code.split(code.inside(start + 1))
+    ]
+    name = code.find(start, "(") - 1
+    instances: list[dict[int, Tokens]] = []
+    for use in code.uses.get(code.text(name), ()):
+        if use == name or (_declares_function(code, use) and code.text(use + 1) != "<"):
+            continue
+        for outer in _instances(code, use, depth - 1):
+            arguments = _template_arguments(code, use, HostValues(code, outer))
+            pairs = zip(parameters, arguments, strict=False)
+            instances.append({parameter: tokens for parameter, tokens in pairs if tokens})
+        if len(instances) > _MOST_INSTANCES:
+            return [{}]
+    return instances or [{}]

@@ -1,0 +1,111 @@
+"""The libraries of CUDA and C++, written in CUDA C++ and compiled along with the user's file.
+
+Overloads, promotions and default arguments then follow from the language, and the front end needs
+only a few primitives, whose names begin `__fcuda_`. The library is split into topics, of which a
+file gets those that it names, so a plain kernel pays for little of it.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+from fcuda_py.frontend.preprocessor import preprocess
+from fcuda_py.frontend.tokens import Token, TokenStream
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.source import Loc, Source
+
+FOLDER = Path(__file__).resolve().parent
+
+_VECTOR = r"(u?(char|short|int|long|longlong)|float|double)[1-4]"
+# Each topic, and the names that call for it. A topic includes those that it needs itself.
+TOPICS = {
+    "min_max": r"(u|ll|ull)?(min|max)|l{0,2}abs",
+    "math": r"""(a?(sin|cos|tan)h?|atan2|exp2?|log(2|10)?|sqrt|rsqrt|pow|floor|ceil|trunc|round
+        |fabs|fmin|fmax|fmod|fma|copysign)f?""",
+    "more_math": r"""(exp10|expm1|log1p|i?logb|r?cbrt|r?hypot|r?norm[34]d|erfc?(inv)?|[lt]gamma
+        |normcdf(inv)?|(sin|cos|sincos)pi|sincos|l{0,2}rint|ll?round|nearbyint|remainder|fdim
+        |nextafter|ldexp|scalbn|frexp|modf|nan|fdivide)f?
+        |(__)?(is(nan|inf|finite|normal)|finite|signbit)f?""",
+    "fast_math": r"""__(exp|exp10|log|log2|log10|sin|cos|tan|tanh|sincos|pow|fdivide|saturate)f
+        |saturate|__[fd](add|sub|mul|div|rcp|sqrt|rsqrt|ma|maf|maf_ieee)_r[nzud]""",
+    "conversions": r"""__(float|double|u?int|u?ll|hiloint)2(float|double|u?int|u?ll|hiint|loint)\w*
+        |(__)?(float|double|u?int|longlong)_as_(float|double|u?int|longlong)""",
+    "integers": r"""__(popc|clz|ffs|brev)(ll)?|__u?(mul(24|hi|64hi)|sad|r?hadd)|__byte_perm|__fns
+        |__funnelshift_[lr]c?|__dp(4a|2a_lo|2a_hi)|__builtin_(popcount|clz|ctz|ffs|bswap32)l{0,2}""",
+    "simd": r"__v[a-z]+[24]",
+    "atomics": r"atomic(Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(_block|_system)?",
+    "memory": r"__ld(g|ca|cg|cs|lu|cv)|__st(wb|cg|cs|wt)",
+    "warp": r"""__(shfl(_up|_down|_xor)?|ballot|any|all|uni|match_(any|all)|reduce_[a-z]+)(_sync)?
+        |__activemask""",
+    "groups": r"cooperative_groups",
+    "vectors": rf"(make_)?{_VECTOR}",
+    "half": r"(__)?(nv_)?half2?(_raw)?|(make_|__)\w*(half|halves)\w*",
+    "bfloat16": r"\w*bfloat16\w*",
+    "textures": r"texture|tex1Dfetch|cudaTextureObject_t|cudaReadMode\w+",
+    "cu_complex": r"(make_)?cu(Float|Double)?Complex\w*|cuC(real|imag|add|sub|mul|div|abs|onj)f?"
+    r"|cufft(Double)?(Complex|Real)",
+    "pitched": r"cudaPitchedPtr|cudaExtent|cudaPos",
+}
+# These count only in a file that mentions `std`.
+STD_TOPICS = {
+    "std_utility": r"""min|max|clamp|swap|move|forward|pair|make_pair|array|plus|minus|multiplies
+        |less|greater""",
+    "std_limits": r"numeric_limits",
+    "std_traits": r"""is_[a-z_]+|(conditional|enable_if|decay|make_(un)?signed|common_type
+        |remove_[a-z]+)(_t)?|(integral|bool)_constant|(true|false)_type""",
+    "std_complex": r"complex",
+}
+_VECTOR_MATH_HEADERS = ("helper_math.h", "cutil_math.h")
+
+
+def prelude_tokens(user: TokenStream) -> list[Token]:
+    """The declarations that go before the user's tokens."""
+    names = {token.text for token in user.tokens if token.kind == "name"}
+    if "half" in names and _half_is_a_variable(user):
+        names.remove("half")
+    lines = "\n".join(names)
+    offered = TOPICS | STD_TOPICS if "std" in names else TOPICS
+    topics = ["core", *(topic for topic, pattern in offered.items() if _names(pattern, lines))]
+    if "std" in names and "cuda" in names:
+        topics.append("cuda_std")
+    vectors = sorted({name.removeprefix("make_") for name in _names(TOPICS["vectors"], lines)})
+    # Were these always there, they could win over a function that the user wrote.
+    if any(header.endswith(_VECTOR_MATH_HEADERS) for header in user.unread_headers):
+        topics += ["vector_operators", "vector_functions"]
+        vectors = [f"{scalar}{n}" for scalar in ("float", "int", "uint") for n in (2, 3, 4)]
+    elif vectors and not _defines_vector_operators(user.tokens):
+        topics.append("vector_operators")
+    return list(load_topics(tuple(topics), tuple(vectors)))
+
+
+def in_prelude(loc: Loc) -> bool:
+    return loc.source.name.startswith(str(FOLDER))
+
+
+@lru_cache(maxsize=32)
+def load_topics(topics: tuple[str, ...], vectors: tuple[str, ...] = ()) -> tuple[Token, ...]:
+    """`vectors` names the vector types that are to have operators."""
+    text = "".join(f'#include "{topic}.cuh"\n' for topic in topics)
+    defines = [f"USES_{name}" for name in vectors]
+    return tuple(preprocess(Source(str(FOLDER / "topics"), text), defines, [], Log()).tokens)
+
+
+def _names(pattern: str, lines: str) -> list[str]:
+    return [match[0] for match in re.finditer(f"^(?:{pattern})$", lines, re.VERBOSE | re.MULTILINE)]
+
+
+def _half_is_a_variable(user: TokenStream) -> bool:
+    assigned = any((a.text, b.text) == ("half", "=") for a, b in pairwise(user.tokens))
+    return assigned and "cuda_fp16.h" not in user.unread_headers
+
+
+def _defines_vector_operators(tokens: list[Token]) -> bool:
+    starts = (index for index, token in enumerate(tokens) if token.text == "operator")
+    return any(
+        tokens[start + 1].text[0] in "+-*/" and re.fullmatch(_VECTOR, token.text)
+        for start in starts
+        for token in tokens[start + 3 : start + 10]
+    )

@@ -1,0 +1,78 @@
+"""Names that CUDA has and the prelude leaves out on purpose, each with what to do instead."""
+
+from __future__ import annotations
+
+import re
+
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.source import Loc
+
+_REASONS = (
+    (
+        r"(nvcuda::)?wmma(::.*)?|nvcuda",
+        "wmma",
+        "needs tensor cores; write the product of the tiles as loops",
+    ),
+    (
+        r"(cub|thrust|cutlass|cute)(::.*)?",
+        "library",
+        "is in a library that fcuda does not translate; write the step out, with shared memory "
+        "or shuffles",
+    ),
+    (
+        r"curand\w*|skipahead\w*",
+        "curand",
+        "is part of cuRAND; pass the random numbers in a buffer, or write a small generator",
+    ),
+    (
+        r"(std::)?(malloc|calloc|realloc|free|alloca)",
+        "dynamic-memory",
+        "needs a heap, which the hardware has not; use an array of fixed size, or pass a buffer",
+    ),
+    (
+        r"tex(1D|2D|3D|Cubemap)(Layered)?(Lod|Grad|gather)?|surf\w+(read|write)|surface"
+        r"|cudaSurfaceObject_t|CUsurfObject",
+        "texture",
+        "needs the GPU's texture unit; pass the data as a buffer and index it "
+        "(only tex1Dfetch is translated)",
+    ),
+    (
+        r"cuda(Device|Stream|Event|Launch|Graph|Malloc|Free|Mem|Get|Peek)\w*",
+        "dynamic-parallelism",
+        "calls the CUDA runtime from a kernel; do this on the host",
+    ),
+    (
+        r"clock(64)?|clock_t",
+        "clock",
+        "reads the GPU's clock; remove the timing, and see 'fcuda estimate' for cycles",
+    ),
+    (
+        r"(\w+::)?(this_cluster|cluster_group|this_multi_grid|multi_grid_group)",
+        "grid-sync",
+        "makes blocks work together, but they run one after another; split the kernel in two",
+    ),
+    (
+        r"cuda(::.*)?|__pipeline_\w+|(\w+::)?memcpy_async",
+        "library",
+        "is part of libcu++; use plain copies, __syncthreads and the atomic functions",
+    ),
+    (
+        r"std::(vector|string|map|set|list|deque|unordered_\w+|function|tuple|cout|cerr)",
+        "library",
+        "is not translated; use arrays of fixed size, and structs",
+    ),
+    (
+        r"__nv_fp[468]\w*|__(d(add|sub|mul|div|rcp|sqrt)|fma)_r[zud]"
+        r"|([jy][01n]|cyl_bessel_i[01]|erfcx|remquo)f?",
+        "intrinsic",
+        "is not in fcuda's library; define it in the file, as a __device__ function or a type",
+    ),
+)
+
+
+def refusal_for(name: str, loc: Loc) -> Refusal | None:
+    """Why a name that nothing declares, such as `cub::BlockReduce`, cannot be used."""
+    for pattern, id, reason in _REASONS:
+        if re.fullmatch(pattern, name.removeprefix("::")):
+            return Refusal(id, f"'{name}' {reason}", loc)
+    return None

@@ -1,0 +1,61 @@
+// The parts of <algorithm>, <utility>, <array> and <functional> that kernels use.
+#pragma once
+#include "core.cuh"
+
+namespace std {
+
+template <class T> __device__ constexpr T min(T a, T b) { return b < a ? b : a; }
+template <class T> __device__ constexpr T max(T a, T b) { return a < b ? b : a; }
+template <class T> __device__ constexpr T clamp(T v, T low, T high) { return v < low ? low : high < v ? high : v; }
+
+template <class T> __device__ void swap(T &a, T &b)
+{
+    T held = a;
+    a = b;
+    b = held;
+}
+
+// Nothing here owns a resource, so moving is copying.
+template <class T> __device__ constexpr T move(const T &value) { return value; }
+template <class T, class Value> __device__ constexpr Value &forward(Value &value) { return value; }
+
+template <class A, class B>
+struct pair {
+    A first;
+    B second;
+    __device__ constexpr pair() : first(), second() {}
+    __device__ constexpr pair(const A &a, const B &b) : first(a), second(b) {}
+};
+
+template <class A, class B> __device__ constexpr pair<A, B> make_pair(A a, B b) { return pair<A, B>(a, b); }
+
+template <class T, size_t N>
+struct array {
+    typedef T value_type;
+    T elements[N];
+
+    __device__ constexpr size_t size() const { return N; }
+    __device__ void fill(const T &value) { for (size_t i = 0; i < N; i++) elements[i] = value; }
+#define ARRAY_ACCESS(qualifier)                                                                   \
+    __device__ constexpr qualifier T &operator[](size_t i) qualifier { return elements[i]; }      \
+    __device__ constexpr qualifier T &front() qualifier { return elements[0]; }                   \
+    __device__ constexpr qualifier T &back() qualifier { return elements[N - 1]; }                \
+    __device__ constexpr qualifier T *data() qualifier { return elements; }                       \
+    __device__ constexpr qualifier T *begin() qualifier { return elements; }                      \
+    __device__ constexpr qualifier T *end() qualifier { return elements + N; }
+    ARRAY_ACCESS()
+    ARRAY_ACCESS(const)
+};
+
+#define FUNCTION_OBJECT(name, Result, op)                                                         \
+    template <class T> struct name {                                                              \
+        __device__ constexpr Result operator()(const T &a, const T &b) const { return a op b; }   \
+    };
+
+FUNCTION_OBJECT(plus, T, +)
+FUNCTION_OBJECT(minus, T, -)
+FUNCTION_OBJECT(multiplies, T, *)
+FUNCTION_OBJECT(less, bool, <)
+FUNCTION_OBJECT(greater, bool, >)
+
+}  // namespace std
