@@ -16,6 +16,7 @@ class Dependence:
     array: Array
     distance: int | None = None
     direction: Literal["raw", "war", "waw"] | None = None
+    within_iteration: bool = False  # `intra`: it speaks of accesses in one iteration instead
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Schedule:
     unroll: int | Literal["full"] = 1
     trips: tuple[int, int] | None = None  # least and most, where the bounds do not tell
     dependences: tuple[Dependence, ...] = ()
+    timing_first: bool = False  # `pipeline` with no II: Vitis raises the interval to meet the clock
+    flatten: bool = True  # whether Vitis may merge it with the loops around it
+    dataflow: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Partition:
     dimension: int
     kind: Literal["cyclic", "block", "complete"]
     banks: int
+    reshape: bool = False  # the banks are joined into one memory of wider words
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Storage:
     partitions: tuple[Partition, ...] = ()
     type: str | None = None  # as `bind_storage` spells it, such as ram_s2p
     impl: Literal["bram", "lutram", "uram"] | None = None
+    depth: int | None = None  # of a channel: the words of a FIFO, or the copies of a ping-pong
+    fifo: bool = False  # an array that passes between dataflow tasks as a stream
 
 
 @dataclass(frozen=True)
@@ -52,3 +59,11 @@ class Interface:
 
     bundle: str
     depth: int | None = None  # elements that co-simulation provides
+    # None leaves a setting to the flow.
+    latency: int | None = None
+    widen_bits: int | None = None
+    read_burst: int = 16  # the most beats in one request
+    write_burst: int = 16
+    reads_outstanding: int = 16
+    writes_outstanding: int = 16
+    manual: bool = False  # `hls::burst_maxi`: an indexed access is a request, any other a beat

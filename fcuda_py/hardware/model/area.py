@@ -1,0 +1,208 @@
+"""What a plan occupies: logic, memories, FIFOs and port adapters.
+
+A pipeline with interval II needs one core for every II operations. Steps that run one after
+another share their floating-point cores, and nothing else.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import astuple, dataclass
+
+from fcuda_py.hardware.memory import banks, bram18_blocks
+from fcuda_py.hardware.model.banking import is_registers
+from fcuda_py.hardware.model.steps import (
+    Memcpy,
+    Pipeline,
+    Plan,
+    Sequence,
+    Step,
+    Straight,
+    all_steps,
+    dataflow_regions,
+    sequences,
+    statements,
+)
+from fcuda_py.hardware.model.tasks import is_fifo
+from fcuda_py.hardware.operators import Operator
+from fcuda_py.ir.directives import Interface, Storage
+from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.expressions import Array, Space
+
+
+@dataclass(frozen=True)
+class Area:
+    bram18: int = 0
+    uram: int = 0
+    dsp: int = 0
+    lut: int = 0
+    ff: int = 0
+
+    def __add__(self, other: Area) -> Area:
+        return Area(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __mul__(self, count: int) -> Area:
+        return Area(*(amount * count for amount in astuple(self)))
+
+
+_LUTRAM_BITS = 4096  # the largest bank that Vitis keeps out of BRAM by itself
+_SHIFT_REGISTER_BITS = 2048  # likewise for a FIFO
+_URAM_WORDS, _URAM_BITS = 4096, 72
+_DEFAULT_FIFO_DEPTH = 2
+_LOOP_CONTROL = Area(lut=60, ff=20)
+_COPY_CONTROL = Area(lut=250, ff=200)
+_FIFO_CONTROL = Area(lut=60, ff=95)
+_CONTROL_PORT, _CONTROL_REGISTER = Area(lut=40, ff=36), Area(lut=64, ff=35)  # for 32 bits
+
+
+def logic_area(plan: Plan) -> Area:
+    total, cores = Area(), _cores(plan, plan.top)
+    for step in all_steps(plan.top):
+        if isinstance(step, Straight | Pipeline):
+            cores.update(_operators(plan, step, shared=False))
+            total += Area(ff=plan.scheduled[step.circuit].register_bits)
+        if not isinstance(step, Straight):
+            total += _COPY_CONTROL if isinstance(step, Memcpy) else _LOOP_CONTROL
+    return sum((Area(dsp=c.dsp, lut=c.lut, ff=c.ff) * n for c, n in cores.items()), total)
+
+
+def _operators(plan: Plan, step: Straight | Pipeline, shared: bool) -> Counter[Operator]:
+    scheduled, nodes = plan.scheduled[step.circuit], step.circuit.nodes
+    counts = Counter(node.operator for node in nodes if node.operator.shared == shared)
+    if not shared:
+        return counts
+    is_pipelined = isinstance(step, Pipeline) or plan.top.steps == (step,)
+    turns = scheduled.interval if is_pipelined else None
+    return Counter(
+        {
+            core: math.ceil(count / (turns or max(scheduled.depth // (core.latency + 1), 1)))
+            for core, count in counts.items()
+        }
+    )
+
+
+def _cores(plan: Plan, sequence: Sequence) -> Counter[Operator]:
+    stages: dict[int, Counter[Operator]] = {}
+    for step, stage in zip(sequence.steps, sequence.stages, strict=True):
+        stages.setdefault(0 if sequence.dataflow else stage, Counter()).update(_of_step(plan, step))
+    return _largest(stages.values())
+
+
+def _of_step(plan: Plan, step: Step) -> Counter[Operator]:
+    if isinstance(step, Straight | Pipeline):
+        return _operators(plan, step, shared=True)
+    return _largest(_cores(plan, inner) for inner in sequences(step))
+
+
+def _largest(alternatives: Iterable[Counter[Operator]]) -> Counter[Operator]:
+    largest: Counter[Operator] = Counter()
+    for cores in alternatives:
+        largest |= cores
+    return largest
+
+
+def memory_area(plan: Plan, fifos: bool) -> Area:
+    """The FIFOs, or the other memories."""
+    total, channels = Area(), _channels(plan)
+    for array in _arrays_in_use(plan):
+        storage = plan.storage.get(array) or Storage()
+        if array.space in (Space.GLOBAL, Space.ARGUMENT) or is_fifo(array, plan.storage) != fifos:
+            continue
+        if fifos:
+            total += _fifo(array, storage)
+        else:
+            total += _memory(array, storage, (storage.depth or 2) if array in channels else 1)
+    return total
+
+
+def _arrays_in_use(plan: Plan) -> list[Array]:
+    used: list[Array] = []
+    for step in all_steps(plan.top):
+        if isinstance(step, Straight | Pipeline):
+            used += step.circuit.by_array
+        elif isinstance(step, Memcpy):
+            used += step.copy.source, step.copy.target
+    return list(dict.fromkeys(used))
+
+
+def _channels(plan: Plan) -> set[Array]:
+    """The arrays that pass from one dataflow task to another."""
+    found = set()
+    for region in dataflow_regions(plan.top):
+        written: set[Array] = set()
+        for step in region.steps:
+            acts = effects_of(statements(step))
+            found |= written.intersection(arrays_among(acts.reads))
+            written.update(arrays_among(acts.writes))
+    return found
+
+
+def _memory(array: Array, storage: Storage, copies: int) -> Area:
+    if is_registers(array, storage):
+        return Area(ff=0 if array.space is Space.ROM else array.size * array.type.bits * copies)
+    count, words = banks(array.shape, storage.partitions)
+    joined = math.prod(p.banks for p in storage.partitions if p.reshape)
+    words, bits = words * copies, array.type.bits * joined
+    if storage.impl == "uram":
+        bank = Area(uram=math.ceil(words / _URAM_WORDS) * math.ceil(bits / _URAM_BITS))
+    elif storage.impl == "lutram" or (not storage.impl and words * bits <= _LUTRAM_BITS):
+        bank = Area(lut=math.ceil(words / 64) * bits + 1, ff=bits)
+    else:
+        # With two ports that both read and write, a block is at most 18 bits wide.
+        is_true_dual = storage.type == "ram_t2p" and bits > 18
+        bank = Area(bram18=bram18_blocks(max(words, 1024) if is_true_dual else words, bits))
+    return bank * (count // joined)
+
+
+def _fifo(array: Array, storage: Storage) -> Area:
+    if not storage.depth and storage.impl is None and array.space is not Space.STREAM:
+        storage = Storage(depth=array.size)
+    words, bits = storage.depth or _DEFAULT_FIFO_DEPTH, array.type.bits
+    one = Area(lut=math.ceil(words / 32) * bits)
+    if storage.impl == "uram":
+        one = Area(uram=math.ceil(words / _URAM_WORDS) * math.ceil(bits / _URAM_BITS))
+    elif storage.impl == "bram" or (words > 32 and words * bits > _SHIFT_REGISTER_BITS):
+        one = Area(bram18=bram18_blocks(words, bits))
+    count = array.size if array.space is Space.STREAM else banks(array.shape, storage.partitions)[0]
+    return (one + _FIFO_CONTROL) * count
+
+
+def port_area(plan: Plan) -> Area:
+    """The m_axi adapters, and the registers that hold the arguments."""
+    design = plan.target.design
+    if not design.interfaces:
+        return Area()
+    widths: dict[str, int] = {}
+    directions: dict[str, dict[bool, Interface]] = {}
+    for interface, is_store, bits in _port_uses(plan):
+        widths[interface.bundle] = max(widths.get(interface.bundle, 32), bits)
+        directions.setdefault(interface.bundle, {})[is_store] = interface
+    words = 2 * len(design.interfaces) + len(design.arguments)
+    total = _CONTROL_PORT + _CONTROL_REGISTER * words
+    return sum((_adapter(widths[name], directions[name]) for name in widths), total)
+
+
+def _port_uses(plan: Plan) -> Iterator[tuple[Interface, bool, int]]:
+    for step in all_steps(plan.top):
+        if isinstance(step, Straight | Pipeline):
+            for flow in plan.scheduled[step.circuit].traffic:
+                yield flow.interface, flow.is_store, flow.port_bits
+        elif isinstance(step, Memcpy):
+            for array in step.off_chip:
+                yield (
+                    plan.target.design.interfaces[array],
+                    array is step.copy.target,
+                    step.port_bits,
+                )
+
+
+def _adapter(bits: int, directions: dict[bool, Interface]) -> Area:
+    """Its buffer of read data is the BRAM. The logic is a line through two reported sizes."""
+    port = next(iter(directions.values()))
+    words = port.read_burst * port.reads_outstanding
+    blocks = bram18_blocks(max(words, 1024), bits + 2) if bits > 32 or False in directions else 0
+    narrow = Area(lut=640, ff=650) * len(directions)
+    extra = bits - 32
+    return narrow + Area(bram18=blocks, lut=extra * 4, ff=extra * 6)

@@ -1,0 +1,157 @@
+"""Which off-chip accesses of a pipeline become bursts, and how fast an m_axi port then is.
+
+A burst needs one unconditional run of rising, consecutive addresses for each direction of a
+bundle. Every other access is a request of its own, and only so many can be in flight.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from fcuda_py.hardware.model.banking import at_once
+from fcuda_py.hardware.model.circuit import Access, Circuit
+from fcuda_py.hardware.model.values import Value
+from fcuda_py.ir.design import Design
+from fcuda_py.ir.directives import Interface
+from fcuda_py.ir.expressions import Array, Space
+
+_DEFAULT_LATENCY, _DEFAULT_WIDTH = 64, 512  # of the Vitis flow; the others have none
+_ADAPTER_READ, _ADAPTER_WRITE = 8, 5  # cycles that the adapter adds to the memory's latency
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What one iteration moves in one direction of one bundle."""
+
+    interface: Interface
+    accesses: tuple[Access, ...]
+    latency: int
+    obstacle: str | None  # why there is no burst
+    port_bits: int
+    levels: int = 0  # how many loops one burst spans, from the innermost
+
+    @property
+    def is_store(self) -> bool:
+        return self.accesses[0].is_store
+
+    @property
+    def is_burst(self) -> bool:
+        return self.obstacle is None
+
+    @property
+    def requests(self) -> int:
+        if self.is_burst:
+            return 0
+        return at_once([a.guard for a in self.accesses if a.index or not self.interface.manual])
+
+    @property
+    def bytes(self) -> int:
+        moving = [a for a in self.accesses if not (a.index and self.interface.manual)]
+        return at_once([a.guard for a in moving]) * self.accesses[0].array.type.bytes
+
+    @property
+    def beats(self) -> int:
+        return math.ceil(8 * self.bytes / self.port_bits) if self.is_burst else self._unpacked
+
+    @property
+    def _unpacked(self) -> int:
+        return max(self.requests, self.bytes // self.accesses[0].array.type.bytes)
+
+    @property
+    def least_interval(self) -> float:
+        """Each request holds one of the adapter's slots until it is answered."""
+        if self.is_burst:
+            return self.beats * beat_interval(self.interface, self.is_store, self.latency)
+        return self.requests * self.latency / _outstanding(self.interface, self.is_store)
+
+
+def request_latency(design: Design, array: Array, is_store: bool) -> int:
+    latency = design.interfaces[array].latency
+    if latency is None:
+        latency = _DEFAULT_LATENCY if design.flow == "vitis" else 0
+    return latency + (_ADAPTER_WRITE if is_store else _ADAPTER_READ)
+
+
+def beat_interval(interface: Interface, is_store: bool, latency: int) -> float:
+    """Cycles for each beat of a long burst: more than 1 if too few beats can be in flight."""
+    length = interface.write_burst if is_store else interface.read_burst
+    return max(1.0, (latency + length) / (length * _outstanding(interface, is_store)))
+
+
+def _outstanding(interface: Interface, is_store: bool) -> int:
+    return interface.writes_outstanding if is_store else interface.reads_outstanding
+
+
+def widened_bits(design: Design, array: Array, start: Value, length: int | None) -> int:
+    """The port's width. Vitis widens it as far as a burst's start and length are multiples."""
+    limit = design.interfaces[array].widen_bits
+    if limit is None:
+        limit = _DEFAULT_WIDTH if design.flow == "vitis" else 0
+    element = 1 << (max(array.type.bits, 8) - 1).bit_length()
+    multiple = math.gcd(start.spacing, start.offset, length or 1)
+    return max(element, min(limit, element * (multiple & -multiple)))
+
+
+def flat_address(array: Array, index: tuple[Value, ...]) -> Value:
+    address = Value(())
+    for position, extent in zip(index, array.shape, strict=False):
+        address = address.times(extent).plus(position)
+    return address
+
+
+def find_traffic(design: Design, circuit: Circuit) -> list[Traffic]:
+    groups: dict[tuple[str, bool], list[Access]] = {}
+    for array, accesses in circuit.by_array.items():
+        for access in accesses if array.space is Space.GLOBAL else ():
+            if not circuit.is_hoisted(access.node):
+                key = design.interfaces[array].bundle, access.is_store
+                groups.setdefault(key, []).append(access)
+    return [_traffic(design, circuit, tuple(accesses)) for accesses in groups.values()]
+
+
+def _traffic(design: Design, circuit: Circuit, accesses: tuple[Access, ...]) -> Traffic:
+    array, interface = accesses[0].array, design.interfaces[accesses[0].array]
+    latency = request_latency(design, array, accesses[0].is_store)
+    addresses = [flat_address(access.array, access.index) for access in accesses]
+    narrow = widened_bits(design, array, Value(()), 1)
+    if obstacle := _obstacle(design, circuit, accesses, addresses):
+        return Traffic(interface, accesses, latency, obstacle, narrow)
+    start, length, levels = addresses[0], len(accesses), 0
+    is_known = True
+    for level in reversed(circuit.levels):
+        rest = start.minus(Value(((level.iteration, length),)))
+        if not is_known or rest.varies & level.iteration.varies:
+            break
+        start, length, levels = rest, length * (level.trips or 1), levels + 1
+        is_known = level.trips is not None
+    bits = widened_bits(design, array, start, length if is_known else len(accesses))
+    return Traffic(interface, accesses, latency, None, bits, levels)
+
+
+def _obstacle(
+    design: Design, circuit: Circuit, accesses: tuple[Access, ...], addresses: list[Value]
+) -> str | None:
+    array, first = accesses[0].array, addresses[0]
+    if design.interfaces[array].manual:
+        return "its bursts are made by hand"
+    if not circuit.levels:
+        return "it is not in a pipelined loop"
+    if other := next((a.array for a in accesses if a.array is not array), None):
+        return f"'{other.name}' uses the same bundle in the same direction"
+    if circuit.exits_early:
+        return "the loop can end early"
+    if any(access.guard for access in accesses):
+        return "it is under a condition"
+    if len({access.is_store for access in circuit.by_array[array]}) > 1:
+        return "the loop both reads and writes it"
+    if array.type.bits > 64 and array.type.bits.bit_count() > 1:
+        return f"its elements have {array.type.bits} bits, which is not a power of two"
+    if any(address.minus(first) != Value((), k) for k, address in enumerate(addresses)):
+        return "the accesses of one iteration are not consecutive"
+    iteration = circuit.levels[-1].iteration
+    if any(node is not iteration and node.varies & iteration.varies for node, _ in first.terms):
+        return "its index is not the counter plus a fixed base"
+    if (stride := first.factor(iteration)) != len(accesses):
+        return f"its index moves by {stride} in each iteration"
+    return None

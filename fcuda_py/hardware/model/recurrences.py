@@ -1,0 +1,125 @@
+"""Values that one iteration of a pipeline needs from an earlier one.
+
+A path of `c` cycles from a load to a store, whose result is loaded again `d` iterations later,
+allows a new iteration only every `c / d` cycles. Where two indices differ by a constant, `d`
+follows from the loop counters. Otherwise it is 1, as it is for Vitis, unless a pragma says more.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fcuda_py.hardware.model.circuit import Access, Circuit, Level
+from fcuda_py.hardware.model.values import Node, Terms
+from fcuda_py.ir.expressions import Array, Space, Symbol
+
+_Shape = tuple[Terms, ...]
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    symbol: Symbol
+    sources: tuple[Node, ...]
+    sinks: tuple[Node, ...]
+    distance: int = 1
+    is_exact: bool = True  # False if the distance is only the worst that could happen
+    is_certain: bool = False  # exact, and with no condition that could keep it from happening
+
+    @property
+    def is_forwarded(self) -> bool:
+        """Does the value stay in a register on its way to the next iteration?"""
+        is_off_chip = isinstance(self.symbol, Array) and self.symbol.space is Space.GLOBAL
+        return self.is_exact and self.distance == 1 and not is_off_chip
+
+
+def find_recurrences(circuit: Circuit) -> list[Recurrence]:
+    """All of them, whatever the pragmas say."""
+    found = [Recurrence(r.variable, (r.before,), (r.after,)) for r in circuit.registers]
+    for array, accesses in circuit.by_array.items():
+        if array.space is Space.STREAM or not circuit.levels:
+            continue
+        loads, stores = _by_shape(accesses, False), _by_shape(accesses, True)
+        for stored_shape, writers in stores.items():
+            for loaded_shape, readers in loads.items():
+                found += _between(circuit.levels, loaded_shape, readers, stored_shape, writers)
+    return found
+
+
+def _by_shape(accesses: Sequence[Access], is_store: bool) -> dict[_Shape, list[Access]]:
+    groups: dict[_Shape, list[Access]] = {}
+    for access in accesses:
+        if access.is_store == is_store and len(access.index) == len(access.array.shape):
+            groups.setdefault(tuple([i.terms for i in access.index]), []).append(access)
+    return groups
+
+
+def _between(
+    levels: Sequence[Level],
+    loaded: _Shape,
+    loads: Sequence[Access],
+    stored: _Shape,
+    stores: Sequence[Access],
+) -> Iterator[Recurrence]:
+    counters = {level.iteration for level in levels}
+    # The dimensions along which both indices are the same function of the counters.
+    exact = [
+        d
+        for d, (a, b) in enumerate(zip(loaded, stored, strict=True))
+        if a == b and all(node in counters or not node.varies for node, _ in a)
+    ]
+    moduli = [
+        math.gcd(*[factor for node, factor in a + b if node.varies or a != b])
+        for a, b in zip(loaded, stored, strict=True)
+    ]
+
+    def residues(access: Access) -> tuple[int, ...]:
+        return tuple(
+            [i.offset % m if m else i.offset for i, m in zip(access.index, moduli, strict=True)]
+        )
+
+    readers: dict[tuple[int, ...], list[Access]] = {}
+    for load in loads:
+        readers.setdefault(residues(load), []).append(load)
+    factors = [[loads[0].index[d].factor(level.iteration) for d in exact] for level in levels]
+    is_exact = len(exact) == len(loaded)
+    for store in stores:
+        at_distance: dict[int, list[Node]] = {}
+        for load in readers.get(residues(store), ()):
+            gaps = [store.index[d].offset - load.index[d].offset for d in exact]
+            if distance := _distance(levels, factors, gaps):
+                at_distance.setdefault(distance, []).append(load.node)
+        for distance, sources in at_distance.items():
+            is_certain = (
+                is_exact and not store.guard and (len(levels) == 1 or bool(levels[-1].trips))
+            )
+            sinks = (store.node,)
+            yield Recurrence(store.array, tuple(sources), sinks, distance, is_exact, is_certain)
+
+
+def _distance(levels: Sequence[Level], factors: list[list[int]], gaps: list[int]) -> int | None:
+    """The fewest iterations after which an index that moves by `factors` has closed `gaps`."""
+    trips = levels[-1].trips
+    steps = _steps(factors[-1], gaps)
+    if (
+        steps is not None
+        and (steps > 0 or not any(factors[-1]))
+        and max(steps, 1) < (trips or math.inf)
+    ):
+        return max(steps, 1)
+    row = trips or 1  # a row of unknown length may be that short
+    for depth in reversed(range(len(levels) - 1)):
+        rest = [gap - factor for gap, factor in zip(gaps, factors[depth], strict=True)]
+        steps = _steps(factors[-1], rest)
+        if steps is not None and (trips is None or abs(steps) < trips) and levels[depth].trips != 1:
+            return max(row + steps, 1)
+        row *= levels[depth].trips or 1
+    return None
+
+
+def _steps(factors: list[int], gaps: list[int]) -> int | None:
+    """The number by which all the factors multiply to their gaps, if there is one."""
+    steps = next((gap // factor for gap, factor in zip(gaps, factors, strict=True) if factor), 0)
+    fits = all(gap == factor * steps for gap, factor in zip(gaps, factors, strict=True))
+    return steps if fits else None

@@ -1,0 +1,254 @@
+"""Counts the cycles of a plan, for given arguments.
+
+A long loop is sampled. Its first and last iterations are run, since edges differ; between them,
+a stretch whose ends and middle lie on one line is taken to be that line, and any other is halved.
+So the time that an estimate takes does not grow with the trip counts.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from fcuda_py.analyses.liveness import exposed
+from fcuda_py.hardware.model.bursts import beat_interval, request_latency
+from fcuda_py.hardware.model.circuit import Loop
+from fcuda_py.hardware.model.control import Control, Inputs, Unknown, deciders
+from fcuda_py.hardware.model.cost import Cost
+from fcuda_py.hardware.model.pipelining import lanes_of, split_around
+from fcuda_py.hardware.model.steps import (
+    Block,
+    Branch,
+    Memcpy,
+    Pipeline,
+    Plan,
+    Repeat,
+    Sequence,
+    Step,
+    Straight,
+    all_steps,
+    statements,
+)
+from fcuda_py.hardware.model.tasks import overlap_tasks, stream_windows
+from fcuda_py.ir.effects import effects, uses
+from fcuda_py.ir.expressions import Const, Symbol, Var
+from fcuda_py.ir.rewrite import expressions
+from fcuda_py.ir.statements import For
+
+_HANDSHAKE = 2  # cycles to start a module and to see it end
+_MODULE = 2  # cycles that the module around a pipelined loop adds
+_COPY_DEPTH = 3
+_MOST_IN_ORDER = 64  # iterations of a loop with state that are run; the last stands for the rest
+_HALVINGS = 4
+_WORK_LIMIT = 40_000  # operations evaluated, after which each loop gets a single sample
+
+
+def memory_cycles(plan: Plan, moved: Mapping[str, float]) -> float:
+    """How long the busiest memory bank takes. Bundles are spread over the banks in turn."""
+    part, design = plan.target.part, plan.target.design
+    bundles = list(dict.fromkeys(interface.bundle for interface in design.interfaces.values()))
+    loads = [0.0] * min(part.banks, len(bundles))
+    for bundle, amount in moved.items():
+        loads[bundles.index(bundle) % part.banks] += amount
+    return max(loads, default=0.0) / part.bank_bytes_per_cycle
+
+
+class Timer:
+    def __init__(self, plan: Plan, arguments: Mapping[Var, Const | Unknown]) -> None:
+        self._plan = plan
+        self._inputs = Inputs(plan.target.design.top.body)
+        self.control = Control(arguments, self._deciding(plan.top))
+        self._is_steady = cache(self._find_steady)
+        self._windows = cache(lambda circuit: stream_windows(circuit, plan.storage))
+
+    def _deciding(self, sequence: Sequence) -> set[Symbol]:
+        """The variables on which the time of these steps depends."""
+        found: set[Symbol] = set()
+        for step in all_steps(sequence):
+            match step:
+                case Straight() | Pipeline():
+                    found |= deciders(statements(step))
+                case Memcpy(copy):
+                    found |= uses(copy.count)
+                case Repeat(stmt) | Branch(stmt):
+                    found.update(*map(uses, expressions(stmt)))
+        return self._inputs.behind(found)
+
+    def _find_steady(self, step: Repeat) -> bool:
+        """Does every iteration take the same time?"""
+        changing = effects(step.loop).writes & exposed(step.loop)
+        if isinstance(step.loop, For):
+            changing |= {step.loop.counter}
+        return not any(isinstance(s, Var) for s in changing & self._deciding(step.inside))
+
+    def sequence(self, sequence: Sequence) -> Cost:
+        costs = []
+        for step in sequence.steps:
+            if not self.control.leaving:
+                costs.append((step, self._step(step)))
+        if sequence.dataflow:
+            return self._within_bandwidth(overlap_tasks(costs, self._plan.storage))
+        stages: dict[int, list[Cost]] = {}
+        for stage, (_, cost) in zip(sequence.stages, costs, strict=False):
+            stages.setdefault(stage, []).append(cost)
+        total = Cost()
+        for _, group in sorted(stages.items()):
+            together = Cost(max(cost.cycles for cost in group))
+            for cost in group:
+                together.include(cost, 0.0)
+            total.append(self._within_bandwidth(together))
+        return total
+
+    def _within_bandwidth(self, cost: Cost) -> Cost:
+        if cost.moved:
+            least = memory_cycles(self._plan, cost.moved)
+            cost.cycles = max(cost.cycles, least + cost.overlap)
+        return cost
+
+    def _step(self, step: Step) -> Cost:
+        self.control.work += 5
+        match step:
+            case Straight():
+                self.control.run(step.body)
+                return self._circuit(step, 1, self._plan.scheduled[step.circuit].depth)
+            case Pipeline():
+                return self._pipeline(step)
+            case Memcpy():
+                return self._memcpy(step)
+            case Repeat():
+                return self._repeat(step)
+            case Branch():
+                return self._branch(step)
+            case Block(scope, inside, callee):
+                cost = self.sequence(inside)
+                if self.control.leaving is scope.label:
+                    self.control.leaving = None
+                cost.cycles += _HANDSHAKE if callee and cost.cycles else 0
+                return cost
+
+    def _circuit(self, step: Straight | Pipeline, iterations: int, cycles: float) -> Cost:
+        cost = Cost(cycles, spent={step: cycles}, iterations={step: iterations})
+        for flow in self._plan.scheduled[step.circuit].traffic:
+            bundle = flow.interface.bundle
+            cost.moved[bundle] = cost.moved.get(bundle, 0) + flow.bytes * iterations
+        for end, (first, last) in self._windows(step.circuit).items():
+            cost.windows[end] = first * cycles, last * cycles
+        return cost
+
+    def _pipeline(self, step: Pipeline) -> Cost:
+        control, scheduled = self.control, self._plan.scheduled[step.circuit]
+        before, iterations = dict(control.values), 1
+        for loop, inner in zip(step.nest, (*step.nest[1:], None), strict=True):
+            iterations *= math.ceil(control.trips(loop) / lanes_of(loop))
+            if inner:
+                control.enter(loop, 0)
+                control.run(split_around(loop, inner)[0])
+        control.values = before
+        control.run(step.nest[:1])
+        cycles = float(_HANDSHAKE + _MODULE + scheduled.setup)
+        if iterations:
+            cycles += scheduled.limit.interval * (iterations - 1) + max(scheduled.depth - 1, 1)
+            for is_store in (False, True):
+                waits = [
+                    f.latency for f in scheduled.traffic if f.is_burst and f.is_store == is_store
+                ]
+                cycles += max(waits, default=0)
+        return self._circuit(step, iterations, cycles)
+
+    def _memcpy(self, step: Memcpy) -> Cost:
+        copy, design = step.copy, self._plan.target.design
+        try:
+            count = max(self.control.integer(copy.count), 0)
+        except Unknown as reason:
+            if reason.argument:
+                raise
+            count = min([a.size for a in (copy.source, copy.target) if a.size], default=1)
+            self.control.assumptions[copy.loc] = f"the length depends on data: assumed {count}"
+        cost = Cost(_HANDSHAKE, iterations={step: count})
+        pace = 1.0  # the buffer takes one element in a cycle, however wide the port
+        for array in step.off_chip if count else ():
+            interface, is_store = design.interfaces[array], array is copy.target
+            latency = request_latency(design, array, is_store)
+            beats = array.type.bits / step.port_bits
+            pace = max(pace, beats * beat_interval(interface, is_store, latency))
+            cost.cycles += latency
+            cost.moved[interface.bundle] = count * array.type.bytes
+        cost.cycles += count and count * pace + _COPY_DEPTH
+        cost.spent[step] = cost.cycles
+        return cost
+
+    def _branch(self, step: Branch) -> Cost:
+        control = self.control
+        try:
+            holds = control.value(step.choice.condition).value
+        except Unknown as reason:
+            before, costs = control.values, []
+            for side in (step.then, step.otherwise):
+                control.values = dict(before)
+                costs.append(self.sequence(side))
+                control.leaving = None
+            if costs[0].cycles != costs[1].cycles:
+                if reason.argument:
+                    raise
+                control.assumptions[step.choice.loc] = "the branch depends on data: took the slower"
+            control.values = before
+            control.forget((step.choice,), reason)
+            return max(costs, key=lambda cost: cost.cycles)
+        return self.sequence(step.then if holds else step.otherwise)
+
+    def _repeat(self, step: Repeat) -> Cost:
+        control, loop = self.control, step.loop
+        trips, total = control.trips(loop), Cost(1)
+
+        def iteration(trip: int) -> Cost:
+            control.leaving = None
+            control.enter(loop, trip)
+            cost = self.sequence(step.inside)
+            cost.cycles += _overhead(loop, step.inside, cost)
+            return cost
+
+        if control.has_state(loop) and not (trips > _MOST_IN_ORDER and self._is_steady(step)):
+            run = min(trips, _MOST_IN_ORDER if control.work < _WORK_LIMIT else 1)
+            for trip in range(run):
+                total.append(iteration(trip), 1 if trip < run - 1 else trips - trip)
+            if run < trips:
+                control.forget((loop,), Unknown())
+        elif trips and (self._is_steady(step) or control.work > _WORK_LIMIT):
+            total.append(iteration(trips - 1 if effects(loop).exits else trips // 2), trips)
+            if control.has_state(loop):
+                control.forget((loop,), Unknown())
+        elif trips:
+            _sample(cache(iteration), trips, total)
+        total.overlap = 0.0
+        total.iterations[step], total.spent[step] = trips, total.cycles
+        return total
+
+
+def _overhead(loop: Loop, inside: Sequence, cost: Cost) -> int:
+    """The state that tests the loop's condition, unless straight code shares it."""
+    starts_straight = inside.steps and isinstance(inside.steps[0], Straight)
+    return 0 if cost.cycles and (starts_straight or loop.schedule.dataflow) else 1
+
+
+def _sample(iteration: Callable[[int], Cost], trips: int, total: Cost) -> None:
+    def stretch(first: int, last: int, halvings: int) -> None:
+        if last - first < 3:
+            for trip in range(first, last + 1):
+                total.append(iteration(trip))
+            return
+        middle = (first + last) // 2
+        low, mid, high = iteration(first), iteration(middle), iteration(last)
+        on_line = low.cycles + (high.cycles - low.cycles) * (middle - first) / (last - first)
+        if halvings and not math.isclose(mid.cycles, on_line, rel_tol=0.01):
+            stretch(first, middle, halvings - 1)
+            stretch(middle + 1, last, halvings - 1)
+            return
+        total.append(low, (middle - first + 1) / 2)
+        total.append(mid, (last - first) / 2)
+        total.append(high, (last - middle + 1) / 2)
+
+    total.append(iteration(0))
+    if trips > 1:
+        stretch(1, trips - 2, _HALVINGS)
+        total.append(iteration(trips - 1))

@@ -1,0 +1,28 @@
+"""What Vitis rejects, ignores or builds slowly.
+
+An error is something that Vitis rejects, or that it does not do although the text asks for it.
+A warning is something that works, but slowly or only for now.
+"""
+
+from __future__ import annotations
+
+from fcuda_py.hardware.model.planning import make_plan
+from fcuda_py.hardware.model.unrolling import Target
+from fcuda_py.hardware.rules.channels import check_channels
+from fcuda_py.hardware.rules.loops import check_loops
+from fcuda_py.hardware.rules.ports import check_ports
+from fcuda_py.hardware.rules.pragmas import check_pragmas
+from fcuda_py.ir.diagnostics import Diagnostic
+
+
+def lint(target: Target) -> list[Diagnostic]:
+    """Each finding once, in the order of the text."""
+    plan = make_plan(target)
+    found = [
+        *target.design.findings,
+        *check_pragmas(target.design),
+        *check_loops(plan),
+        *check_ports(plan),
+        *check_channels(plan),
+    ]
+    return sorted(dict.fromkeys(found), key=lambda d: (d.loc.source.name, d.loc.line, d.loc.column))

@@ -1,0 +1,87 @@
+"""In a dataflow region, each channel and each bundle has one writing task and one reading task."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from fcuda_py.hardware.model.banking import is_registers
+from fcuda_py.hardware.model.steps import (
+    Memcpy,
+    Pipeline,
+    Plan,
+    Sequence,
+    Step,
+    Straight,
+    all_steps,
+    dataflow_regions,
+    statements,
+)
+from fcuda_py.ir.diagnostics import Diagnostic
+from fcuda_py.ir.expressions import Array, Space
+
+
+@dataclass
+class _Channel:
+    array: Array
+    name: str
+    readers: dict[Step, None] = field(default_factory=dict)
+    writers: dict[Step, None] = field(default_factory=dict)
+
+
+def check_channels(plan: Plan) -> Iterator[Diagnostic]:
+    for region in dataflow_regions(plan.top):
+        for channel in _channels(plan, region):
+            yield from _check(plan, region, channel)
+
+
+def _channels(plan: Plan, region: Sequence) -> list[_Channel]:
+    channels: dict[Hashable, _Channel] = {}
+    for task in region.steps:
+        for array, position, is_store in _uses(task):
+            key: Hashable = array, position
+            name = f"'{array.name}{''.join(f'[{i}]' for i in position)}'"
+            if array.space is Space.GLOBAL:
+                key = plan.target.design.interfaces[array].bundle
+                name = f"the bundle '{key}'"
+            channel = channels.setdefault(key, _Channel(array, name))
+            (channel.writers if is_store else channel.readers)[task] = None
+    return list(channels.values())
+
+
+def _uses(task: Step) -> Iterator[tuple[Array, tuple[int, ...], bool]]:
+    """Each array that it reads or writes, with the place in an array of streams."""
+    for step in all_steps(Sequence((task,), (0,))):
+        if isinstance(step, Memcpy):
+            yield step.copy.source, (), False
+            yield step.copy.target, (), True
+        elif isinstance(step, Straight | Pipeline):
+            for access in step.circuit.accesses:
+                position = access.index if access.array.space is Space.STREAM else ()
+                if not any(index.terms for index in position):
+                    yield access.array, tuple(index.offset for index in position), access.is_store
+
+
+def _check(plan: Plan, region: Sequence, channel: _Channel) -> Iterator[Diagnostic]:
+    array, storage = channel.array, plan.target.design.storage_of(channel.array)
+    writers, readers = list(channel.writers), list(channel.readers)
+    is_memory = array.space not in (Space.GLOBAL, Space.STREAM)
+    if is_memory:
+        if array.space is Space.ROM or storage.partitions or is_registers(array, storage):
+            return  # each bank is a channel of its own
+        readers = [task for task in readers if task not in writers]
+        if storage.type == "ram_1wnr" or array.space is Space.ARGUMENT:
+            readers = readers[:1]
+    for verb, tasks in (("writes", writers), ("reads", readers)):
+        if len(tasks) > 1:
+            first, second = (statements(task)[0].loc for task in tasks[:2])
+            message = (
+                f"this task {verb} {channel.name}, and so does the one at line {first.line}: "
+                f"dataflow allows only one"
+            )
+            yield Diagnostic("error", "shared-channel", message, second)
+    order = region.steps.index
+    is_local = is_memory and array.space is not Space.ARGUMENT
+    if is_local and writers and readers and order(readers[0]) < order(writers[0]):
+        message = f"this task writes {channel.name} after an earlier task has read it"
+        yield Diagnostic("error", "dataflow-feedback", message, statements(writers[0])[0].loc)

@@ -1,0 +1,47 @@
+"""Off-chip accesses that cannot burst, and copies that Vitis does not support."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fcuda_py.hardware.model.steps import Memcpy, Pipeline, Plan, all_steps
+from fcuda_py.ir.diagnostics import Diagnostic
+from fcuda_py.ir.expressions import Array, Space
+
+
+def check_ports(plan: Plan) -> Iterator[Diagnostic]:
+    for step in all_steps(plan.top):
+        if isinstance(step, Memcpy):
+            yield from _memcpy(plan, step)
+        elif isinstance(step, Pipeline):
+            for flow in plan.scheduled[step.circuit].traffic:
+                if flow.obstacle and not flow.interface.manual:
+                    first, verb = flow.accesses[0], "writing" if flow.is_store else "reading"
+                    message = f"no burst for {verb} '{first.array.name}': {flow.obstacle}"
+                    yield Diagnostic("warning", "no-burst", message, first.loc)
+    yield from _dependences(plan)
+
+
+def _memcpy(plan: Plan, step: Memcpy) -> Iterator[Diagnostic]:
+    copy = step.copy
+    for array in (copy.target, copy.source):
+        if array.space is not Space.GLOBAL and plan.target.design.storage_of(array).partitions:
+            message = f"memcpy takes '{array.name}' as bytes, but it is partitioned: copy in a loop"
+            yield Diagnostic("error", "memcpy-partitioned", message, copy.loc)
+    if not step.off_chip:
+        message = "memcpy is supported only to or from an m_axi port: copy in a loop"
+        yield Diagnostic("warning", "memcpy-on-chip", message, copy.loc)
+
+
+def _dependences(plan: Plan) -> Iterator[Diagnostic]:
+    design = plan.target.design
+    bundles = [interface.bundle for interface in design.interfaces.values()]
+    for directive in design.directives:
+        for array in directive.subject or () if directive.name == "dependence" else ():
+            interface = design.interfaces.get(array) if isinstance(array, Array) else None
+            if interface and bundles.count(interface.bundle) > 1:
+                message = (
+                    f"'dependence' is unsupported on '{array.name}', which shares the bundle "
+                    f"'{interface.bundle}': give it a bundle of its own"
+                )
+                yield Diagnostic("error", "pragma-conflict", message, directive.loc)

@@ -1,0 +1,67 @@
+"""HLS C++ as read from its text: all that the estimator and the linter may know.
+
+Each call is a `Scope` that holds the callee's body, which names the caller's arrays directly. That
+is how Vitis sees it too: a partition follows an array into callees and out of them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from fcuda_py.ir.diagnostics import Diagnostic
+from fcuda_py.ir.directives import Interface, Schedule, Storage
+from fcuda_py.ir.expressions import Array, Symbol, Var
+from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import Label, Scope
+
+# The tool whose defaults apply: a Vitis kernel, Vivado IP, or Vivado HLS up to 2020.1.
+Flow: TypeAlias = Literal["vitis", "vivado", "vivado_hls"]
+
+# What a `Call` is named that takes a wide word apart, or changes a part of it.
+BITS = "fcuda_bits"  # (word, lowest): as many bits as the result's type has
+WITH_BITS = "fcuda_with_bits"  # (word, lowest, value)
+
+
+@dataclass(frozen=True)
+class Directive:
+    """One `#pragma HLS` line, as written."""
+
+    name: str  # in lower case, as are the keys
+    options: Mapping[str, str]  # a bare word has an empty value
+    loc: Loc
+    place: Literal["file", "function", "loop", "block"] = "file"  # the braces that enclose it
+    in_top: bool = False
+    before_loop: bool = False
+    numbers: Mapping[str, int] = field(default_factory=dict)  # the options that are constants
+    subject: tuple[Symbol, ...] | None = None  # what `variable=` or `port=` names, if it is visible
+
+    def choice(self, option: str, *words: str) -> str | None:
+        """Which of these words is given, as `option=word` or by itself."""
+        given = self.options.get(option, "").lower()
+        return next((word for word in words if word == given or word in self.options), None)
+
+
+@dataclass(frozen=True)
+class Callee:
+    name: str
+    schedule: Schedule = field(default_factory=Schedule)  # its `pipeline` or `dataflow`
+    inline: bool | None = None  # None: Vitis decides
+
+
+@dataclass(frozen=True)
+class Design:
+    """An array of `Space.ARGUMENT` is a memory outside the design, reached by plain RAM ports."""
+
+    top: Scope
+    flow: Flow
+    arguments: Mapping[str, Var]  # the scalar ports, by name
+    callees: Mapping[Label, Callee]  # the scopes that are functions, the top included
+    storage: Mapping[Array, Storage]
+    interfaces: Mapping[Array, Interface]  # one for each array of `Space.GLOBAL`
+    directives: tuple[Directive, ...] = ()
+    findings: tuple[Diagnostic, ...] = ()  # faults that show in the text and not in the IR
+
+    def storage_of(self, array: Array) -> Storage:
+        return self.storage.get(array) or Storage()
