@@ -16,6 +16,7 @@ FILE = -1  # stands for the bracket around the whole file
 ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--")
 _CONTROL = ("if", "for", "while", "switch", "catch", "constexpr")
 _BEFORE_EXPRESSIONS = ("return", "else", "do", "case", "goto", "sizeof", "new", "delete", "throw")
+_LONGEST_TYPE = 100  # in tokens
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -177,11 +178,15 @@ class HostCode:
         after_type = (
             self.is_name(index - 1)
             or (before in ("&", "&&") and self._ends_type(index - 2) and self._ends_name(index))
-            or (before in (">", ">>") and self.text(index + 1) in ("=", "(", "{"))
+            or (before in (">", ">>") and self._follows_template(index))
         )
         if not after_type:
             return None
         return self._declared(index, range(self.statement_start(index), index), bracket)
+
+    def _follows_template(self, index: int) -> bool:
+        start = max(self.statement_start(index), index - _LONGEST_TYPE)
+        return any(self.closing_angle(angle) == index - 1 for angle in range(start, index))
 
     def _ends_type(self, index: int) -> bool:
         return self.is_name(index) or self.text(index) == ">"

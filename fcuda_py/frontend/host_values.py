@@ -212,7 +212,7 @@ class HostValues:
 
     def _may_write(self, index: int) -> bool:
         code = self._code
-        if code.is_member(index):
+        if code.is_member(index) or code.is_name(index - 1):  # another variable of this name
             return False
         return may_write(code, range(index, index + (3 if code.text(index + 1) == "." else 1)))
 
@@ -268,10 +268,11 @@ def may_write(code: HostCode, span: range) -> bool:
 def _takes_values(code: HostCode, bracket: int, argument: int) -> bool:
     """Whether an argument in these brackets is surely copied."""
     callee = code.text(bracket - 1)
-    if callee in _TAKE_VALUES or code.texts(range(bracket - 2, bracket)) == [">>", ">"]:
+    if callee in _TAKE_VALUES:
         return True
-    if "<< <" in " ".join(code.texts(range(code.statement_start(argument), argument))):
-        return True  # it is part of a launch's configuration
+    end = bracket if callee == ">" else argument
+    if "<< <" in " ".join(code.texts(range(code.statement_start(end), end))):
+        return True  # it is part of a launch
     declarations = code.declarations(callee) if not code.is_member(bracket - 1) else []
     return bool(declarations) and all(_copies(code, item) for item in declarations)
 

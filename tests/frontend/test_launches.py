@@ -1,0 +1,150 @@
+"""A block size is read from host code only where it is certain."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fcuda_py.frontend.launches import find_launches, host_may_write
+from fcuda_py.frontend.lexer import tokenize
+from fcuda_py.ir.source import Source
+
+KERNEL = (
+    "__global__ void __launch_bounds__(256) k(int *p);\n__global__ void k(int *p) { *p = 1; }\n"
+)
+LAUNCH = "k<<<g, b>>>(p);"
+
+# The text before `main`, the text within it, and the block size.
+KNOWN = [
+    ("", "k<<<1, 256>>>(p);", (256, 1, 1)),
+    ("", "k << < (n + 63) >> 6, 1 << 6, 0, s >> > (p);", (64, 1, 1)),
+    ("", "k<<<dim3(n, n), dim3(8, 4, 2)>>>(p);", (8, 4, 2)),
+    ("", f"dim3 g(n), b(16, 8); {LAUNCH}", (16, 8, 1)),
+    ("", f"const dim3 b = {{16, 8}}; {LAUNCH}", (16, 8, 1)),
+    ("", f"auto b = dim3(4, 4); dim3 g(n / b.x, b.y); {LAUNCH}", (4, 4, 1)),
+    ("", f"dim3 b; b.x = 16; b.y = b.x / 2; {LAUNCH}", (16, 8, 1)),
+    ("", f"dim3 b(1); b = dim3(2, 3); for (;;) {{ {LAUNCH} }} b.x = 9;", (2, 3, 1)),
+    ("", f"int b; b = 64; b = b * 2; {LAUNCH} b = 7;", (128, 1, 1)),
+    (
+        "",
+        f'int a = 4, b = 8 * (int)a; printf("%d", b); int g = (n + b - 1) / b; {LAUNCH}',
+        (32, 1, 1),
+    ),
+    ("", f"int b = 32; {{ int b = 64; }} {LAUNCH}", (32, 1, 1)),
+    ("const int b = 32;", f"const int b = 64; {LAUNCH}", (64, 1, 1)),
+    ("const int b = 32; void f(int b) { b++; }", LAUNCH, (32, 1, 1)),
+    ("enum { a, b = 96 };", LAUNCH, (96, 1, 1)),
+    ("namespace c { constexpr unsigned b = 8; }", "k<<<1, c::b>>>(p);", (8, 1, 1)),
+    ("int up(int a, int b);", f"int b = 32; int g = up(n, b); {LAUNCH}", (32, 1, 1)),
+    ("", "cudaFuncSetCacheConfig(k, 1); for (int k = 0; k < 2; k++) {} k<<<1, 8>>>(p);", (8, 1, 1)),
+]
+IN_DOUBT = [
+    ("", LAUNCH),
+    ("", f"int b = 32; if (n) b = 64; {LAUNCH}"),
+    ("", f"int b = 32; if (n) {{ b = 64; }} {LAUNCH}"),
+    ("", f"int b = 32; while (n--) {{ {LAUNCH} b *= 2; }}"),
+    ("", f"int b = 32; again: ; {LAUNCH} b = 64; goto again;"),
+    ("", f"for (int b = 32; b < 99; b++) if (n) f(); else {LAUNCH}"),
+    ("", f'int b = 32; scanf("%d", &b); {LAUNCH}'),
+    ("", f"int b = 32; std::cin >> b; {LAUNCH}"),
+    ("", f"int b = 32; (b)++; {LAUNCH}"),
+    ("", f"int b = 32; int &r = b; r = 1; {LAUNCH}"),
+    ("", f"int b = 32; (n ? b : n) = 1; {LAUNCH}"),
+    ("", f"int b = 32; choose(n, b); {LAUNCH}"),
+    ("", f"int b = 32; std::cout << choose<int>(b); {LAUNCH}"),
+    ("", f"int b = 32; choose<V<V<int>>>(b); {LAUNCH}"),
+    ("void choose(int &b);", f"int b = 32; choose(b); {LAUNCH}"),
+    ("", f"int b = 32; auto f = [&] {{ {LAUNCH} }}; b = 64; f();"),
+    ("", f"static int b = 32; {LAUNCH} b = 64;"),
+    ("", f"dim3 b(8, 8); b.y = n; {LAUNCH}"),
+    ("", f"dim3 b(8, 8); b.y *= 2; {LAUNCH}"),
+    ("", "float f = 5; k<<<1, f / 2 * 2>>>(p);"),
+    ("", f"unsigned char b = 300; {LAUNCH}"),
+    ("int b = 32;", LAUNCH),
+    ("const int b = 32;", f"auto [g, b] = shape(); {LAUNCH}"),
+    ("const int b = 32;", f"int g = 1, b = n; {LAUNCH}"),
+    ("const int b = 32;", f"Size<int> b; {LAUNCH}"),
+    ("const int b = 32;", f"for (auto &b : sizes) {LAUNCH}"),
+    ("const int b = 32;", "k<<<1, config.b>>>(p);"),
+    (f"const int b = 32; void f(const dim3 &b) {{ {LAUNCH} }}", ""),
+    (f"const int b = 32; struct S {{ void f() {{ {LAUNCH} }} int b; }};", ""),
+    (f"struct S {{ const int b = 32; void f() {{ {LAUNCH} }} }};", ""),
+    ("", "cudaLaunchKernel((void *)k, 1, 64, arguments);"),
+    ("", "auto f = &k;"),
+    ("void *table[] = {k};", ""),
+    ("", "k<<<1, 2048>>>(p);"),
+]
+
+
+def tokens(text):
+    return tokenize(Source("k.cu", text))
+
+
+def program(before, within):
+    return f"{KERNEL}{before}\nint main(int n) {{ {within} }}"
+
+
+def blocks(before, within):
+    return [launch.block for launch in find_launches(tokens(program(before, within)), "k")]
+
+
+@pytest.mark.parametrize(("before", "within", "block"), KNOWN)
+def test_a_constant_block_is_found(before, within, block):
+    assert blocks(before, within) == [block]
+
+
+@pytest.mark.parametrize(("before", "within"), IN_DOUBT)
+def test_doubt_leaves_the_block_unknown(before, within):
+    assert blocks(before, within) == [None]
+
+
+def test_templates_are_followed_through_host_code():
+    text = """
+        template <class T, int N> __global__ void k(T *p) {}
+        template <class T, int N> void run(T *p) {
+            constexpr int twice = 2 * N;
+            typedef Box<T> Item;
+            k<Item, twice><<<1, twice, N * sizeof(T)>>>(p);
+        }
+        template <int N> void both() { run<float, N>(0); run<unsigned short, 8>(0); }
+        int main() { both<16>(); run(q); }
+    """
+    found = [
+        (" ".join(t.text for t in item.template_arguments or ()), item.block, item.shared_bytes)
+        for item in find_launches(tokens(text), "k")
+    ]
+    assert found == [
+        ("Box < float > , 32", (32, 1, 1), 64),
+        ("Box < unsigned short > , 16", (16, 1, 1), 16),
+        ("", None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("space", "code", "written"),
+    [
+        ("__constant__", "__global__ void k(int *p) { *p = f(t) + t[1]; }", False),
+        ("__device__", "__global__ void k(int *p) { *p = t[*p] + 1; }", False),
+        ("__device__", "void f() { cudaMemcpyFromSymbol(h, t, 8); int t = 1; t++; }", False),
+        ("__constant__", "void f() { cudaMemcpyToSymbol(t, h, 8); }", True),
+        ("__constant__", 'void f() { cudaMemcpyToSymbol("t", h, 8); }', True),
+        ("__device__", "void f() { cudaGetSymbolAddress(&p, t); }", True),
+        ("__device__", "__global__ void other() { t[0] += 1; }", True),
+        ("__device__", "__global__ void other() { atomicAdd(t + 1, 1); }", True),
+        ("__device__", "__device__ void other() { fill(&t[0]); }", True),
+        ("__managed__", "__host__ __device__ void f() { t[0] = 1; }", True),
+    ],
+)
+def test_who_may_write_a_device_variable(space, code, written):
+    assert host_may_write(tokens(f"{space} int t[2] = {{1, 2}};\n{code}"), "t") == written
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.sampled_from(KNOWN + IN_DOUBT), st.data())
+def test_broken_host_code_is_tolerated(case, data):
+    items = tokens("template <int b> " + program(*case[:2]))
+    positions = st.integers(0, len(items) - 1)
+    for target, source in data.draw(st.lists(st.tuples(positions, positions), max_size=4)):
+        items[target] = items[source]
+    del items[data.draw(positions) + len(items) // 2 :]
+    assert all(item.block is None or min(item.block) > 0 for item in find_launches(items, "k"))
+    assert host_may_write(items, "absent") is False
