@@ -26,6 +26,7 @@ class Declaration:
     specifiers: range  # such as `static const int`
     scope: range
     local: bool  # in a function, or a parameter of a function or template
+    stars: int
 
 
 class HostCode:
@@ -164,25 +165,72 @@ class HostCode:
                 return declaration
         return None
 
+    def declaration_of(self, index: int) -> Declaration | None:
+        """What a name means, if it is local or the file has only one thing of that name."""
+        qualified = self.text(index - 1) == "::"
+        if not qualified and (local := self.local_declaration(index)):
+            return local
+        others = [item for item in self.declarations(self.text(index)) if not item.local]
+        if len(others) != 1 or (qualified and self.parent(others[0].at) == FILE):
+            return None
+        return others[0]
+
+    def declares_function(self, index: int) -> bool:
+        """Whether this mention of a function is its declaration, and not a use."""
+        heading = self.heading(index)
+        if self.function_around(index) is not None:
+            return "__global__" in heading
+        return any(word.isidentifier() for word in heading) and not {"=", ","} & set(heading)
+
+    def end_of_launch(self, start: int) -> int:
+        """The `>>>` that closes the `<<<` at `start`; `start` itself if there is no such pair."""
+        if self.texts(range(start, start + 2)) != ["<<", "<"]:
+            return start
+        end = self.find(start, ">>", ";")
+        while self.text(end) == ">>" and self.text(end + 1) != ">":
+            end = self.find(end + 1, ">>", ";")
+        return end if self.text(end) == ">>" else start
+
     def _declaration(self, index: int) -> Declaration | None:
         bracket = self.parent(index)
-        before = self.text(index - 1)
+        before, after = self.text(index - 1), self.text(index + 1)
+        names_a_type = after in ("::", "<", "*", "&") or (
+            after == ">" and self.text(bracket) != "<"
+        )
+        if names_a_type or self.is_name(index + 1):
+            return None
         if self.text(bracket) == "{" and before in ("{", ",") and "enum" in self.heading(bracket):
             start = self.statement_start(bracket)
             return self._declared(index, range(start, start + 1), self.parent(bracket))
         if self.text(bracket) == "[" and self.text(bracket - 1) in ("auto", "&", "&&"):
             return self._declared(index, range(0), self.parent(bracket))
-        if before == "," and self.text(bracket) != "<":
-            specifiers = self._specifiers_of_list(index)
-            return self._declared(index, specifiers, bracket) if specifiers else None
-        after_type = (
+        first = index
+        while self.text(first - 1) in ("*", "__restrict__", "__restrict"):
+            first -= 1
+        if self.text(first - 1) == "," and self.text(bracket) != "<":
+            specifiers = self._specifiers_of_list(first)
+        else:
+            specifiers = self._specifiers_before(first, pointer=first < index)
+        stars = self.texts(range(first, index)).count("*")
+        return self._declared(index, specifiers, bracket, stars) if specifiers else None
+
+    def _specifiers_before(self, index: int, pointer: bool) -> range:
+        """Empty unless a type ends just before `index`."""
+        before = self.text(index - 1)
+        if not (
             self.is_name(index - 1)
             or (before in ("&", "&&") and self._ends_type(index - 2) and self._ends_name(index))
             or (before in (">", ">>") and self._follows_template(index))
+        ):
+            return range(0)
+        bracket, start = self.parent(index), self.statement_start(index)
+        in_call = self.text(bracket) in ("(", "[") and self.function_around(index) is not None
+        if self.text(bracket) in ("(", "<"):
+            start = self.split(range(start, index))[-1].start
+        is_product = in_call or not all(
+            self.is_name(i) or self.text(i) in ("::", "<", ">") for i in range(start, index)
         )
-        if not after_type:
-            return None
-        return self._declared(index, range(self.statement_start(index), index), bracket)
+        return range(0) if pointer and is_product else range(start, index)
 
     def _follows_template(self, index: int) -> bool:
         start = max(self.statement_start(index), index - _LONGEST_TYPE)
@@ -201,17 +249,17 @@ class HostCode:
             return range(0)
         while self.is_name(end) or self.text(end) == "::":
             end += 1
-        if self.text(end) in ("*", "&"):
-            return range(start, end)
+        if self.text(end) in ("*", "&", "<"):
+            return range(start, (self.closing_angle(end) or end - 1) + 1)
         return range(start, end - 1) if self.text(end - 2) != "::" else range(0)
 
-    def _declared(self, index: int, specifiers: range, bracket: int) -> Declaration:
+    def _declared(self, index: int, specifiers: range, bracket: int, stars: int = 0) -> Declaration:
         if self.text(bracket) in ("(", "<"):
             scope = range(index, self.end_of_body(bracket))
-            return Declaration(index, specifiers, scope, local=True)
+            return Declaration(index, specifiers, scope, local=True, stars=stars)
         local = self.function_around(index) is not None
         scope = range(index, self.partner(bracket)) if local else range(len(self.tokens))
-        return Declaration(index, specifiers, scope, local)
+        return Declaration(index, specifiers, scope, local, stars)
 
     def end_of_body(self, bracket: int) -> int:
         """The end of the function or statement that these parameters belong to."""

@@ -121,22 +121,12 @@ class HostValues:
 
     # Names.
 
-    def _declaration(self, index: int) -> Declaration | None:
-        code = self._code
-        qualified = code.text(index - 1) == "::"
-        if not qualified and (local := code.local_declaration(index)):
-            return local
-        others = [item for item in code.declarations(code.text(index)) if not item.local]
-        if len(others) != 1 or (qualified and code.parent(others[0].at) == FILE):
-            return None
-        return others[0]
-
     def _variable(self, index: int) -> Extents:
         code = self._code
         if code.text(index) in ("true", "false"):
             return (int(code.text(index) == "true"),)
-        declaration = self._declaration(index)
-        if declaration is None or code.text(code.parent(declaration.at)) == "(":
+        declaration = code.declaration_of(index)
+        if not declaration or declaration.stars or code.text(code.parent(declaration.at)) == "(":
             return (None,)
         if code.text(code.parent(declaration.at)) == "<":
             return (_value_of(self._bindings.get(declaration.at, ())),)
@@ -231,7 +221,7 @@ class HostValues:
         token = code.tokens[index]
         if token.kind != "name" or token.text in _SIZES or token.text in _STORAGE:
             return (token,)
-        declaration = None if code.text(index - 1) == "::" else self._declaration(index)
+        declaration = None if code.text(index - 1) == "::" else code.declaration_of(index)
         if declaration is None:
             return (token,)
         at, words = declaration.at, code.texts(declaration.specifiers)
@@ -240,7 +230,8 @@ class HostValues:
         if words == ["using"] and code.text(at + 1) == "=":
             return self.spelled(range(at + 2, code.find(at, ";")))
         if words[:1] == ["typedef"] and code.text(at + 1) == ";" and "struct" not in words:
-            return self.spelled(declaration.specifiers[1:])
+            base = self.spelled(declaration.specifiers[1:])
+            return base and base + (Token("punct", "*", token.loc),) * declaration.stars
         if not declaration.local:
             return (token,)
         value = self.integer(range(index, index + 1))

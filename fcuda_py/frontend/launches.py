@@ -9,22 +9,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fcuda_py.frontend.host_code import FILE, HostCode
+from fcuda_py.frontend.host_code import HostCode
+from fcuda_py.frontend.host_templates import arguments_of, instances
 from fcuda_py.frontend.host_values import HostValues, Tokens, may_write
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.expressions import MAX_THREADS, Dim3
 from fcuda_py.ir.source import Loc
 
 _ONLY_INSPECT = ("cudaFuncSet", "cudaFuncGet", "cudaOccupancy", "cudaMemcpyFromSymbol", "sizeof")
-_MOST_INSTANCES = 256
-_DEEPEST_TEMPLATE = 4
 
 
 @dataclass(frozen=True)
 class Launch:
     """A field is None where it is not a known constant."""
 
-    template_arguments: Tokens | None  # without the angle brackets; None too if they are deduced
+    template_arguments: Tokens | None  # without the angle brackets, and without defaults
     block: Dim3 | None
     shared_bytes: int | None
     loc: Loc
@@ -36,8 +35,8 @@ def find_launches(tokens: Sequence[Token], kernel: str) -> list[Launch]:
     return [
         _launch(code, index, bindings)
         for index in code.uses.get(kernel, ())
-        if not (_is_harmless(code, index) or _declares_function(code, index))
-        for bindings in _instances(code, index, _DEEPEST_TEMPLATE)
+        if not (_is_harmless(code, index) or code.declares_function(index))
+        for bindings in instances(code, index)
     ]
 
 
@@ -85,71 +84,17 @@ def _is_harmless(code: HostCode, index: int) -> bool:
     )
 
 
-def _declares_function(code: HostCode, index: int) -> bool:
-    heading = code.heading(index)
-    if code.function_around(index) is not None:
-        return "__global__" in heading
-    return any(word.isidentifier() for word in heading) and not {"=", ","} & set(heading)
-
-
-def _template_arguments(code: HostCode, name: int, values: HostValues) -> list[Tokens | None]:
-    close = code.closing_angle(name + 1)
-    if close is None:
-        return []
-    arguments = [values.spelled(part) for part in code.split(range(name + 2, close))]
-    if code.text(close) == ">>" and arguments and arguments[-1]:
-        arguments[-1] += (Token("punct", ">", code.tokens[close].loc),)
-    return arguments
-
-
 def _launch(code: HostCode, name: int, bindings: dict[int, Tokens]) -> Launch:
     loc = code.tokens[name].loc
     values = HostValues(code, bindings)
-    arguments = _template_arguments(code, name, values)
+    arguments = arguments_of(code, name, values)
     listed = [token for part in arguments for token in (Token("punct", ",", loc), *(part or ()))]
     spelled = tuple(listed[1:]) if arguments and None not in arguments else None
-    close = code.closing_angle(name + 1)
-    parts = _configuration(code, (close or name) + 1)
+    start = (code.closing_angle(name + 1) or name) + 1
+    parts = code.split(range(start + 2, code.end_of_launch(start)))
     if len(parts) < 2:
         return Launch(spelled, None, None, loc)
     shared_bytes = values.integer(parts[2]) if len(parts) > 2 else 0
     x, y, z = (*values.extents(parts[1]), 1, 1)[:3]
     block = (x, y, z) if x and y and z and x * y * z <= MAX_THREADS else None
     return Launch(spelled, block, shared_bytes, loc)
-
-
-def _configuration(code: HostCode, start: int) -> list[range]:
-    """The expressions within the `<<<` and `>>>` at `start`."""
-    if code.texts(range(start, start + 2)) != ["<<", "<"]:
-        return []
-    end = code.find(start, ">>", ";")
-    while code.text(end) == ">>" and code.text(end + 1) != ">":
-        end = code.find(end + 1, ">>", ";")
-    return code.split(range(start + 2, end)) if code.text(end) == ">>" else []
-
-
-def _instances(code: HostCode, index: int, depth: int) -> list[dict[int, Tokens]]:
-    """For each use of the function template around `index`, the arguments that it spells out.
-
-    They are keyed by the place of their parameter's name.
-    """
-    body = code.function_around(index)
-    start = code.statement_start(body) if body is not None else FILE
-    if depth == 0 or code.texts(range(start, start + 2)) != ["template", "<"]:
-        return [{}]
-    parameters = [
-        min(code.find(part.start, "="), part.stop) - 1
-        for part in code.split(code.inside(start + 1))
-    ]
-    name = code.find(start, "(") - 1
-    instances: list[dict[int, Tokens]] = []
-    for use in code.uses.get(code.text(name), ()):
-        if use == name or (_declares_function(code, use) and code.text(use + 1) != "<"):
-            continue
-        for outer in _instances(code, use, depth - 1):
-            arguments = _template_arguments(code, use, HostValues(code, outer))
-            pairs = zip(parameters, arguments, strict=False)
-            instances.append({parameter: tokens for parameter, tokens in pairs if tokens})
-        if len(instances) > _MOST_INSTANCES:
-            return [{}]
-    return instances or [{}]

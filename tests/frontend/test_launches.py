@@ -120,6 +120,29 @@ def test_templates_are_followed_through_host_code():
 
 
 @pytest.mark.parametrize(
+    ("host", "arguments"),
+    [
+        ("void f() { float *a, *b; int n = 1; k<<<1, 1>>>(b, n); }", "float , int"),
+        (
+            "void f(int i, const unsigned char *a, long n) { k<<<1, 1>>>(a + i, n); }",
+            "unsigned char , long",
+        ),
+        ("void f(void *a, short n) { k<float><<<1, 1>>>((float *)a, n); }", "float , short"),
+        (
+            "template <class R> void g(R *a, R x) { k<<<1, 1>>>(a, x); } void f(half *h) { g(h, 1); }",
+            "half , half",
+        ),
+        ("void f(float *a) { k<<<1, 1>>>(a, size()); }", ""),
+        ("void f(float *a, int n) { auto b = a; k<<<1, 1>>>(b, n); }", ""),
+    ],
+)
+def test_template_arguments_are_deduced_from_plain_variables(host, arguments):
+    text = "template <class T, class U, int N = 4> __global__ void k(const T *p, U u) {}" + host
+    (launch,) = find_launches(tokens(text), "k")
+    assert " ".join(token.text for token in launch.template_arguments or ()) == arguments
+
+
+@pytest.mark.parametrize(
     ("space", "code", "written"),
     [
         ("__constant__", "__global__ void k(int *p) { *p = f(t) + t[1]; }", False),

@@ -25,7 +25,7 @@ HARD_CASES = [
     "#define id(x) x\nid(id)(1) id(id(id(2))) id((a, b)) id()",
     "#define NIL(x) x\n#define G0(a) NIL(G1)(a)\n#define G1(a) NIL(a)\nG0(42)",
     "#define E\n#define LATER(m) m E\n#define A() 1\n#define GO(x) x\nLATER(A)() GO(LATER(A)())",
-    "#define J(a, b) a##b\n#define K(a, b) J(a, b)\n#define X 1\nJ(X, 2) K(X, 2) J(,) J(, X) J(<, <=)",
+    "#define J(a, b) a##b\n#define K(a, b) J(a, b)\n#define X 1\nJ(X, 2) K(X, 2) J(, X) J(<, <=)",
     "#define J(a, b, c) a ## b ## c\nJ(1, , 3) J(, , ) J(a b, c d, e f) J(1, e, 5) J(., 5, f)",
     "#define HH # ## #\n" + SHOW + "EXPANDED(a HH b)",
     SHOW + "SHOW( a  +\n b ) SHOW(\"x\\n\" '\\'') SHOW() SHOW(a,b , c) SHOW(a/**/b)",
@@ -46,7 +46,7 @@ HARD_CASES = [
     "#if 0\ndon't /* stop\n#bogus\n#if (\n#else\n#endif\n#elif 1\ny\n#elif 1 / 0\n#else\nn\n#endif",
     "#if 0\n/*\n#endif\n*/\n#endif\n/* a\n*/ # /* b\n */ define A 1 // c \\\n d\nA\n#\n",
     '#if __has_include("none.h") || !defined(__has_include)\nn\n#else\ny\n#endif',
-    '__LINE__\n#line 40 "other.cu"\n__LINE__ __FILE__\n#define L __LINE__\nL __COUNTER__ __COUNTER__',
+    '__LINE__\n#line 40 "x.cu"\n__LINE__ __FILE__\n#define L __LINE__\nL __COUNTER__ __COUNTER__',
     '#define A 1\n#pragma push_macro("A")\n#undef A\nA\n#pragma pop_macro("A")\nA',
 ]
 

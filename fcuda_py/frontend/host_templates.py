@@ -1,0 +1,115 @@
+"""The template arguments of a call in host code, whether spelled out or deduced.
+
+Kernels are often launched from a host template, so arguments are followed from its callers.
+Deduction knows one form only, which covers most launches: a parameter `T x` or `const T *p` that
+is given a declared variable or a cast.
+"""
+
+from __future__ import annotations
+
+from fcuda_py.frontend.host_code import HostCode
+from fcuda_py.frontend.host_values import HostValues, Tokens
+from fcuda_py.frontend.tokens import Token
+
+_NOT_PART_OF_A_TYPE = ("const", "constexpr", "static", "volatile", "__restrict__", "__restrict")
+_MOST_INSTANCES = 256
+_DEEPEST = 4
+
+
+def instances(code: HostCode, index: int, depth: int = _DEEPEST) -> list[dict[int, Tokens]]:
+    """For each use of the function template around `index`, the arguments that are known.
+
+    They are keyed by the place of their parameter's name.
+    """
+    body = code.function_around(index)
+    if body is None or depth == 0:
+        return [{}]
+    name = code.find(code.statement_start(body), "(") - 1
+    parameters = [_name_in(code, part) for part in _template_parameters(code, name)]
+    found: list[dict[int, Tokens]] = []
+    for use in code.uses.get(code.text(name), ()) if parameters else ():
+        if code.declares_function(use) and (use == name or code.text(use + 1) != "<"):
+            continue
+        for outer in instances(code, use, depth - 1):
+            pairs = zip(parameters, arguments_of(code, use, HostValues(code, outer)), strict=False)
+            bindings = {parameter: tokens for parameter, tokens in pairs if tokens}
+            if _spelling(bindings) not in map(_spelling, found):
+                found.append(bindings)
+        if len(found) > _MOST_INSTANCES:
+            return [{}]
+    return found or [{}]
+
+
+def arguments_of(code: HostCode, callee: int, values: HostValues) -> list[Tokens | None]:
+    """Defaults are left out. None stands for an argument that cannot be told."""
+    close = code.closing_angle(callee + 1)
+    parts = code.split(range(callee + 2, close)) if close else []
+    arguments = [values.spelled(part) for part in parts]
+    if close and code.text(close) == ">>" and arguments and arguments[-1]:
+        arguments[-1] += (Token("punct", ">", code.tokens[close].loc),)
+    uses = code.uses[code.text(callee)]
+    templates = [use for use in uses if _template_parameters(code, use)]
+    defined = [use for use in templates if code.text(code.step(use + 1)) == "{"] or templates
+    if len(defined) != 1:
+        return arguments
+    call = (close or callee) + 1
+    if code.text(call) == "<<":
+        call = code.end_of_launch(call) + 2
+    for part in _template_parameters(code, defined[0])[len(arguments) :]:
+        deduced = _deduce(code, code.text(_name_in(code, part)), defined[0] + 1, call, values)
+        if deduced is None and "=" in code.texts(part):
+            mentioned = code.text(_name_in(code, part)) in code.texts(code.inside(defined[0] + 1))
+            return [*arguments, None] if mentioned else arguments
+        arguments.append(deduced)
+    return arguments
+
+
+def _spelling(bindings: dict[int, Tokens]) -> dict[int, list[str]]:
+    return {place: [token.text for token in tokens] for place, tokens in bindings.items()}
+
+
+def _template_parameters(code: HostCode, name: int) -> list[range]:
+    """Those of the function template that is declared here, if one is."""
+    if code.text(name + 1) != "(" or not (code.is_name(name - 1) or code.text(name - 1) in "*&>):"):
+        return []
+    start = code.statement_start(name)
+    return code.split(code.inside(start + 1)) if code.text(start) == "template" else []
+
+
+def _name_in(code: HostCode, parameter: range) -> int:
+    return min(code.find(parameter.start, "="), parameter.stop) - 1
+
+
+def _deduce(
+    code: HostCode, name: str, parameters: int, call: int, values: HostValues
+) -> Tokens | None:
+    arguments = code.split(code.inside(call)) if code.text(call) == "(" else []
+    for parameter, argument in zip(code.split(code.inside(parameters)), arguments, strict=False):
+        words = [word for word in code.texts(parameter)[:-1] if word not in _NOT_PART_OF_A_TYPE]
+        if words not in ([name], [name, "*"]) or not (found := _type_of(code, argument)):
+            continue
+        specifiers, stars = found
+        # `T *p` would take the `const` of its argument into T.
+        keeps_const = stars and "const" not in code.texts(parameter)[:2]
+        if stars != len(words) - 1 or (keeps_const and "const" in code.texts(specifiers)):
+            continue
+        spelled = values.spelled(specifiers) or ()
+        tokens = tuple(token for token in spelled if token.text not in _NOT_PART_OF_A_TYPE)
+        if tokens and not {"auto", "extern", "&", "*"} & {token.text for token in tokens}:
+            return tokens
+    return None
+
+
+def _type_of(code: HostCode, expression: range) -> tuple[range, int] | None:
+    """The specifiers of an expression's type, and how many stars follow them."""
+    start = expression.start
+    if code.text(start) == "(" and code.text(code.partner(start) - 1) == "*":
+        return range(start + 1, code.partner(start) - 1), 1
+    close = code.closing_angle(start + 1) if code.text(start).endswith("_cast") else None
+    if close and code.text(close - 1) == "*" and code.step(close + 1) == expression.stop:
+        return range(start + 2, close - 1), 1
+    declaration = code.declaration_of(start) if code.is_name(start) else None
+    if declaration is None or code.text(declaration.at + 1) == "[":
+        return None
+    moved = declaration.stars and code.text(start + 1) == "+"
+    return (declaration.specifiers, declaration.stars) if len(expression) == 1 or moved else None
