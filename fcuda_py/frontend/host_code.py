@@ -249,8 +249,10 @@ class HostCode:
             return range(0)
         while self.is_name(end) or self.text(end) == "::":
             end += 1
-        if self.text(end) in ("*", "&", "<"):
-            return range(start, (self.closing_angle(end) or end - 1) + 1)
+        if (close := self.closing_angle(end)) and close < index and self.is_name(close + 1):
+            return range(start, close + 1)
+        if self.text(end) in ("*", "&"):
+            return range(start, end)
         return range(start, end - 1) if self.text(end - 2) != "::" else range(0)
 
     def _declared(self, index: int, specifiers: range, bracket: int, stars: int = 0) -> Declaration:

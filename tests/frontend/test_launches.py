@@ -129,7 +129,7 @@ def test_templates_are_followed_through_host_code():
         ),
         ("void f(void *a, short n) { k<float><<<1, 1>>>((float *)a, n); }", "float , short"),
         (
-            "template <class R> void g(R *a, R x) { k<<<1, 1>>>(a, x); } void f(half *h) { g(h, 1); }",
+            "template <class R> void g(R *a, R x) { k<<<1, 1>>>(a, x); } void f(half *h) {g(h);}",
             "half , half",
         ),
         ("void f(float *a) { k<<<1, 1>>>(a, size()); }", ""),
