@@ -17,9 +17,17 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from fcuda_py.analyses.liveness import Live, exposed, live_inside, with_liveness
-from fcuda_py.ir.effects import arrays_among, effects, effects_of, own_reads, reads_memory, uses
+from fcuda_py.ir.effects import (
+    arrays_among,
+    effects,
+    effects_of,
+    own_reads,
+    reads_memory,
+    uses,
+    variables_among,
+)
 from fcuda_py.ir.expressions import THREAD_IDX, Expr, Space, Symbol, Var
-from fcuda_py.ir.rewrite import bodies
+from fcuda_py.ir.rewrite import bodies, find
 from fcuda_py.ir.statements import (
     Assign,
     Atomic,
@@ -116,3 +124,10 @@ class _Flow:
         if any(ends) and not locked and not isinstance(stmt, If):
             self.trace(stmt.body, inside, True)
         return locked or any(ends)
+
+
+def private_symbols(body: Body) -> Live:
+    """Once regions are formed: all that can differ between threads, or within one region's run."""
+    regions = find(body, Threads)
+    written = variables_among(effects_of(regions).writes)
+    return frozenset([*THREAD_IDX, *written, *(loop.counter for loop in find(regions, For))])

@@ -129,10 +129,10 @@ def _header(kernel: Kernel, options: Options) -> list[str]:
         *promises,
     ]
     return [
-        f"{kernel.name}, from {PurePath(kernel.loc.source.name).name}, translated by fcuda {VERSION} "
-        f"at -O{options.level} for {find_part(options.part).device}.",
+        f"{kernel.name}, from {PurePath(kernel.loc.source.name).name}, translated by "
+        f"fcuda {VERSION} at -O{options.level} for {find_part(options.part).device}.",
         "",
-        f"Launch: one call runs the whole grid, whose size is in the grid_* ports. A block is {block}.",
+        f"Launch: one call runs the whole grid, of the size in the grid_* ports. Block: {block}.",
         f"On-chip buffers: {sum(bram18_by_array(kernel).values())} BRAM18.",
         "Assumes:",
         *(f"- {assumption}" for assumption in assumptions),

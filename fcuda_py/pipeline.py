@@ -2,39 +2,169 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-from fcuda_py.hardware.parts import find_part
+from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.options import Options
+from fcuda_py.options import DEFAULT_LUTRAM_BYTES, Options
+from fcuda_py.plans import Plan, fit
 from fcuda_py.transforms.barrier_check import check_barriers
+from fcuda_py.transforms.barrier_removal import remove_barriers
 from fcuda_py.transforms.binding import bind_memories
+from fcuda_py.transforms.bursts import make_bursts
 from fcuda_py.transforms.collectives import expand_collectives
+from fcuda_py.transforms.colouring import share_arrays
 from fcuda_py.transforms.counted_loops import count_loops
 from fcuda_py.transforms.exits import remove_exits
 from fcuda_py.transforms.grid_loops import add_grid_loops
+from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loops
 from fcuda_py.transforms.launch import specialise_launch
 from fcuda_py.transforms.masks import mask_divergent_control
+from fcuda_py.transforms.motion import move_transfers
+from fcuda_py.transforms.narrowing import narrow_thread_loops
+from fcuda_py.transforms.outlining import outline_tasks
 from fcuda_py.transforms.pipelining import pipeline_innermost_loops
 from fcuda_py.transforms.ports import assign_ports
 from fcuda_py.transforms.private_values import keep_private_values
 from fcuda_py.transforms.regions import form_regions
 from fcuda_py.transforms.simplify import remove_dead_code, simplify
+from fcuda_py.transforms.split_statements import rejoin_statements, split_statements
+from fcuda_py.transforms.staging import stage_partitioned_copies
+from fcuda_py.transforms.stride_loops import unify_stride_loops
+from fcuda_py.transforms.strip_mining import strip_mine
+from fcuda_py.transforms.tables import cache_constants, hoist_loads
 from fcuda_py.transforms.thread_loops import make_thread_loops
+from fcuda_py.transforms.unrolling import LaneBudget, unroll_threads
+from fcuda_py.transforms.versioning import version_addresses
 from fcuda_py.transforms.webs import split_webs
 
 Observer = Callable[[str, Kernel], None]
-PASS_NAMES = ("regions",)
 
 
-def lower(kernel: Kernel, options: Options, log: Log, observer: Observer | None) -> Kernel:
-    kernel = expand_collectives(kernel)
-    kernel = simplify(specialise_launch(kernel))
-    kernel = simplify(split_webs(remove_exits(check_barriers(kernel, log))))
-    kernel = simplify(split_webs(count_loops(kernel)))
-    kernel = form_regions(mask_divergent_control(kernel))
-    kernel = remove_dead_code(split_webs(keep_private_values(kernel, log)))
-    kernel = bind_memories(add_grid_loops(kernel), 32768)
-    kernel = pipeline_innermost_loops(make_thread_loops(kernel, False))
-    return assign_ports(kernel, find_part(options.part), options.depths, log)
+@dataclass(frozen=True)
+class Step:
+    """A pass with its settings. `then` are the clean-ups that it calls for."""
+
+    name: str
+    function: Callable[..., Kernel]
+    settings: tuple[object, ...] = ()
+    logs: bool = False
+    then: tuple[Callable[[Kernel], Kernel], ...] = ()
+
+    def run(self, kernel: Kernel, log: Log) -> Kernel:
+        kernel = self.function(kernel, *self.settings, *[log] * self.logs)
+        for clean_up in self.then:
+            kernel = clean_up(kernel)
+        return kernel
+
+
+def _to_regions() -> Iterator[Step]:
+    """From one thread's code to a block's."""
+    yield Step("collectives", expand_collectives)
+    yield Step("launch", specialise_launch, then=(simplify,))  # constants make conditions uniform
+    yield Step("barrier-check", check_barriers, logs=True)  # while exits still show who is live
+    yield Step("exits", remove_exits, then=(split_webs, simplify))
+    yield Step("counted-loops", count_loops, then=(split_webs, simplify))
+    yield Step("masks", mask_divergent_control)
+    yield Step("regions", form_regions)
+
+
+def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
+    yield Step("stride-loops", unify_stride_loops, logs=True, then=(simplify,))
+    yield Step("constants", cache_constants, (plan.tile, plan.direct), logs=True)
+    yield Step("barriers", remove_barriers, (plan.roomy,), logs=True)  # fused regions share tiles
+    yield Step("strips", strip_mine, (plan.strip,), logs=True)
+    yield Step("versions", version_addresses, logs=True)
+    yield Step("split", split_statements, logs=True)
+    yield Step("bursts", make_bursts, (plan.tile, plan.direct), True, (rejoin_statements, simplify))
+    yield Step("short-loops", unroll_short_loops, (part, dsps))
+    if plan.interchange:  # after the bursts, whose tiles then serve all rounds of these loops
+        yield Step("interchange", interchange_loops, logs=True)
+
+
+def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
+    dsps = part.dsp_budget if options.dsp is None else options.dsp
+    lutram = DEFAULT_LUTRAM_BYTES if options.lutram is None else options.lutram
+    yield from _to_regions()
+    if plan.optimise:
+        yield from _restructuring(plan, part, dsps)
+    yield Step("private-values", keep_private_values, (), True, (split_webs, remove_dead_code))
+    if plan.optimise:
+        yield Step("narrow", narrow_thread_loops, logs=True)  # once no variable outlives a region
+        budget = LaneBudget(plan.lanes, bool(options.unroll), plan.banked, dsps)
+        yield Step("unroll", unroll_threads, (budget, part), logs=True)
+        if plan.roomy:
+            yield Step("motion", move_transfers, logs=True)
+    yield Step("grid", add_grid_loops)
+    if plan.optimise:
+        yield Step("tables", hoist_loads, logs=True)
+        yield Step("staging", stage_partitioned_copies)
+    if plan.share:  # last, when every array's life is final
+        yield Step("colouring", share_arrays, (lutram > 0,), logs=True)
+    yield Step("binding", bind_memories, (lutram,))
+
+
+def _to_loops(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
+    yield Step("thread-loops", make_thread_loops, (plan.optimise,))
+    yield Step("pipelining", pipeline_innermost_loops)
+    yield Step("ports", assign_ports, (part, options.depths), logs=True)
+    if plan.optimise:
+        yield Step("outlining", outline_tasks)
+
+
+def _steps(plan: Plan, options: Options) -> list[Step]:
+    part = find_part(options.part).at_clock(options.clock)
+    return [*_to_memories(plan, options, part), *_to_loops(plan, options, part)]
+
+
+PASS_NAMES = ("frontend", *(step.name for step in _steps(Plan(), Options())))
+
+
+class _Runner:
+    """Plans differ late, so each starts from where an earlier one had got with the same steps."""
+
+    def __init__(self, kernel: Kernel, log: Log) -> None:
+        self._start = kernel, log
+        self._done: list[tuple[Step, Kernel, Log]] = []
+
+    def run(self, steps: list[Step]) -> list[tuple[Step, Kernel, Log]]:
+        for position, step in enumerate(steps):
+            if position >= len(self._done) or self._done[position][0] != step:
+                del self._done[position:]
+                kernel, log = self._done[-1][1:] if self._done else self._start
+                self._done.append((step, step.run(kernel, log := log.copy()), log))
+        return self._done[: len(steps)]
+
+
+def lower(kernel: Kernel, options: Options, log: Log, observer: Observer | None = None) -> Kernel:
+    """The finished design. `observer` is shown the kernel after each pass that made it."""
+    part, runner = find_part(options.part).at_clock(options.clock), _Runner(kernel, log)
+    plan = fit(
+        kernel, options, lambda plan: runner.run(list(_to_memories(plan, options, part)))[-1][1]
+    )
+    history = runner.run(_steps(plan, options))
+    if observer:
+        observer("frontend", kernel)
+        for step, stage, _ in history:
+            observer(step.name, stage)
+    _, design, final = history[-1]
+    log.warnings, log.remarks = final.warnings, final.remarks
+    _advise(kernel, plan, options, log)
+    return design
+
+
+def _advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
+    if plan.given_up:
+        log.missed("budget", f"to fit --bram {options.bram}, gave up {', '.join(plan.given_up)}")
+    lanes = [remark for remark in log.remarks if remark.id == "unroll"]
+    if (options.unroll or 1) > 1 and not any(remark.applied for remark in lanes):
+        reason = lanes[0].message if lanes else "this design has no thread loop that takes lanes"
+        log.warn("unroll", f"--unroll {options.unroll} does not apply: {reason}", kernel.loc)
+    if kernel.block is None and plan.optimise:
+        message = (
+            f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
+            "threads; --block would shrink them, fix the loop bounds and allow more lanes"
+        )
+        log.missed("block", message)

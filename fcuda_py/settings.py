@@ -1,4 +1,4 @@
-"""Settles the options for one kernel: the command line wins over pragmas, and those over defaults."""
+"""Settles one kernel's options: the command line wins over pragmas, and those over defaults."""
 
 from __future__ import annotations
 

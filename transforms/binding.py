@@ -42,7 +42,8 @@ def bind_memories(kernel: Kernel, lutram_bytes: int) -> Kernel:
 
 def _in_bram(array: Array, partitions: tuple[Partition, ...]) -> Storage:
     if banks(array.shape, partitions)[1] == 1:
-        return Storage(tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape)))
+        extents = enumerate(array.shape)
+        return Storage(tuple(Partition(d, "complete", n) for d, n in extents if n > 1))
     return Storage(partitions, "rom_1p" if array.space is Space.ROM else "ram_s2p", "bram")
 
 

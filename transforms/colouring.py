@@ -131,7 +131,7 @@ def _move_in(body: Body, hosts: Mapping[Array, Array]) -> Body:
             case Transfer(buffer=buffer):
                 return replace(stmt, buffer=hosts.get(buffer, buffer))
             case Threads(ordered=ordered):
-                return replace(stmt, ordered=tuple(hosts.get(array, array) for array in ordered))
+                return replace(stmt, ordered=tuple((hosts.get(a, a), kind) for a, kind in ordered))
         return stmt
 
     return rewrite(rewrite_expressions(body, in_load), in_statement) if hosts else body

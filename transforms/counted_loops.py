@@ -3,7 +3,7 @@
     while (i < n) { A(i); i += s; }    =>   for (i' = i; i' < n; i' += s) A(i')
     while (i > n) { A(i); i -= 1; }    =>   for (k = 0; k < i - n; k++) A(i - k)
 
-The original variable goes on counting, in case it is read after the loop. If not, it is dead code.
+A copy of the variable goes on counting, in case it is read after the loop. If not, it is dead code.
 """
 
 from __future__ import annotations
@@ -110,7 +110,11 @@ class _Counter:
         if reads_memory(stop):
             end = Var(f"{variable.name}_end", stop.type)
             before, stop = (Assign(end, stop, loc=loop.loc),), end
-        current = replace(variable)
-        body = rename_variables(loop.body[:-1], {variable: current})
-        body = (Assign(current, value, loc=loop.loc), *body, loop.body[-1])
-        return *before, For(counter, start, stop, step, body, f"{variable.name}_loop", loc=loop.loc)
+        current, final, loc = replace(variable), replace(variable), loop.loc
+        body = (
+            Assign(current, value, loc=loc),
+            *rename_variables(loop.body[:-1], {variable: current}),
+            *rename_variables(loop.body[-1:], {variable: final}),
+        )
+        counted = For(counter, start, stop, step, body, f"{variable.name}_loop", loc=loc)
+        return *before, Assign(final, variable, loc=loc), counted, Assign(variable, final, loc=loc)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from fcuda_py.analyses.axes import axes_that_matter
 from fcuda_py.ir.build import all_of, binary, cast, const
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.effects import effects, on_chip_arrays
@@ -12,7 +13,6 @@ from fcuda_py.ir.kernel import Kernel, Promise
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Assert, Body, Declare, For, Stmt
 from fcuda_py.ir.types import I64, U32
-from fcuda_py.transforms.launch import axes_that_matter
 
 
 def add_grid_loops(kernel: Kernel) -> Kernel:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from fcuda_py.analyses.liveness import Live, live_before, live_inside, with_liveness
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, variables_among
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX
+from fcuda_py.ir.expressions import BLOCK_IDX, Symbol
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_bodies
 from fcuda_py.ir.source import Loc
@@ -28,7 +28,7 @@ def _outline(body: Body, after: Live) -> Body:
 
     def end_run() -> None:
         task = tuple(reversed(run))
-        loops = [loop for loop in find(task, For) if loop.counter in THREAD_IDX]
+        loops = [loop for loop in find(task, For) if loop.over_threads]
         result.extend([_call("compute", task, loops[0].loc)] if loops else run)
         run.clear()
 
@@ -40,7 +40,7 @@ def _outline(body: Body, after: Live) -> Body:
         end_run()
         if isinstance(stmt, Transfer):
             result.append(_call(f"{stmt.direction}_{stmt.array.name}", stmt.body, stmt.loc))
-        elif isinstance(stmt, For) and stmt.counter in THREAD_IDX:
+        elif isinstance(stmt, For) and stmt.over_threads:
             result.append(stmt)
         else:
             result.append(_outline_inside(stmt, live))
@@ -60,5 +60,6 @@ def _is_computation(stmt: Stmt, needed: Live) -> bool:
 
 def _call(name: str, body: Body, loc: Loc) -> Invoke:
     own = {declare.symbol for declare in find(body, Declare)}
-    inputs = (*arrays_among(effects_of(body).symbols - own), *variables_among(live_before(body)))
+    arrays = arrays_among(effects_of(body).symbols - own)
+    inputs: tuple[Symbol, ...] = (*arrays, *variables_among(live_before(body)))
     return Invoke(Function(name, inputs, body, loc), inputs, loc=loc)

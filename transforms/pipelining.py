@@ -1,4 +1,4 @@
-"""Give every loop an explicit directive. Left alone, Vitis picks by rules that are hard to foresee."""
+"""Give every loop an explicit directive. Left alone, Vitis picks in ways hard to foresee."""
 
 from __future__ import annotations
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
+from fcuda_py.analyses.axes import axes_that_matter
 from fcuda_py.analyses.definitions import Definitions, rewrite_known, size
 from fcuda_py.analyses.liveness import Live, exposed, killed_by, live_before, rewrite_live
 from fcuda_py.ir.build import binary, const
@@ -41,7 +42,6 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, subexpressions
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads
 from fcuda_py.ir.types import U32
-from fcuda_py.transforms.launch import axes_that_matter
 
 _CHEAP = 80  # expression nodes that are worth less than a slot for each thread
 

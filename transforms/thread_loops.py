@@ -1,89 +1,154 @@
 """Turn each region into real loops over its threads, and tell Vitis what it may assume of them.
 
 In a race-free kernel no thread depends on another within a region, which Vitis cannot see from
-the addresses. A `dependence` pragma says so, except for arrays that are updated atomically, or
-that carry a dependence whose barrier we removed.
+the addresses. A `dependence` pragma says so, except where there are atomics, or a dependence whose
+barrier we removed.
 """
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
+from functools import reduce
 
-from fcuda_py.ir.build import const, int_value
+from fcuda_py.analyses.axes import thread_stops
+from fcuda_py.ir.build import binary, const, int_value
 from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import arrays_among, effects, uses
-from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Array, Expr, Space
+from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Array, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, loads, map_bodies, walk
-from fcuda_py.ir.statements import Atomic, Body, For, Stmt, Store, Threads, Transfer
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, Threads, Transfer
 from fcuda_py.ir.types import U32
-from fcuda_py.transforms.launch import axes_that_matter
 from fcuda_py.transforms.pipelining import can_pipeline
 
+_ZERO, _ONE = const(0, U32), const(1, U32)
 
-def make_thread_loops(kernel: Kernel, declare_independence: bool) -> Kernel:
-    def lower(body: Body, parent: For | None) -> Body:
-        """`parent` is the loop, if any, with which Vitis may flatten a loop of `body`."""
+
+def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
+    def lower(body: Body, flattens: bool) -> Body:
+        """`flattens` says that Vitis may merge a loop of `body` with the loop around it."""
         result: list[Stmt] = []
         for stmt in body:
-            if isinstance(stmt, Threads):
-                result += _loops(stmt, kernel, parent, declare_independence)
+            if not isinstance(stmt, Threads):
+                result.append(lower_inside(stmt, flattens))
+            elif optimise and can_pipeline(stmt.body) and thread_stops(stmt, kernel):
+                result += _pipeline(stmt, kernel, flattens)
             else:
-                result.append(lower_inside(stmt, parent))
+                result += _nest(stmt, kernel, Schedule())
         return tuple(result)
 
-    def lower_inside(stmt: Stmt, parent: For | None) -> Stmt:
+    def lower_inside(stmt: Stmt, flattens: bool) -> Stmt:
         if isinstance(stmt, For):
-            alone = sum(isinstance(s, Threads | Transfer) for s in walk(stmt.body)) == 1
-            parent = stmt if alone else None
-        return map_bodies(stmt, lambda inner: lower(inner, parent))
+            flattens = sum(isinstance(s, Threads | Transfer) for s in walk(stmt.body)) == 1
+        return map_bodies(stmt, lambda inner: lower(inner, flattens))
 
-    return replace(kernel, body=lower(kernel.body, None))
-
-
-def thread_extents(region: Threads, kernel: Kernel) -> dict[int, Expr]:
-    """How many threads run along each axis that needs a loop, innermost first."""
-    sizes = [const(size, U32) for size in kernel.block] if kernel.block else BLOCK_DIM
-    extents = {a: region.limits[a] or sizes[a] for a in axes_that_matter(region.body, THREAD_IDX)}
-    return {axis: extent for axis, extent in extents.items() if int_value(sizes[axis]) != 1}
+    return replace(kernel, body=lower(kernel.body, False))
 
 
-def _loops(region: Threads, kernel: Kernel, parent: For | None, independent: bool) -> Body:
-    body, extents = region.body, thread_extents(region, kernel)
-    schedule = Schedule()
-    if can_pipeline(body):
-        dependences = _dependences(region, list(extents.values()), parent) if independent else ()
-        schedule = Schedule(region.interval, region.lanes, dependences=dependences)
-    for axis, extent in extents.items():
-        start, step, name = const(0, U32), const(1, U32), f"threads_{'xyz'[axis]}"
-        body = (For(THREAD_IDX[axis], start, extent, step, body, name, schedule, loc=region.loc),)
-        schedule = Schedule()
+def _nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
+    body = region.body
+    for axis, stop in thread_stops(region, kernel).items():
+        start, name = const(region.starts[axis], U32), f"threads_{'xyz'[axis]}"
+        body = (
+            For(
+                THREAD_IDX[axis],
+                start,
+                stop,
+                _ONE,
+                body,
+                name,
+                schedule,
+                over_threads=True,
+                loc=region.loc,
+            ),
+        )
     return body
 
 
-def _dependences(
-    region: Threads, extents: list[Expr], parent: For | None
-) -> tuple[Dependence, ...]:
+def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
+    """One loop for all axes, so that the pipeline does not drain at the end of each row."""
+    stops, loc = thread_stops(region, kernel), region.loc
+    counts = {axis: _count(region.starts[axis], stop) for axis, stop in stops.items()}
+    fast, lanes = min(stops), region.lanes
+    threads = int_value(counts[fast])
+    counts[fast] = binary("/", binary("+", counts[fast], lanes - 1), lanes)
+    total = reduce(lambda a, b: binary("*", a, b), counts.values())
+    dependences = _dependences(region, int_value(total), flattens)
+    schedule = Schedule(region.interval, dependences=dependences)
+    if len(stops) == 1 and lanes == 1:
+        return _nest(region, kernel, schedule)
+    turn, lane = Var("turn", U32), Var("lane", U32)
+    places, setup, advance = _odometer(turn, list(counts.values()))
+    if lanes > 1:
+        places[0] = binary("+", binary("*", places[0], lanes), lane)
+    indices = [
+        Assign(THREAD_IDX[axis], binary("+", place, region.starts[axis]), loc=loc)
+        for axis, place in zip(stops, places, strict=True)
+    ]
+    body = region.body
+    if lanes > 1 and (threads is None or threads % lanes):
+        body = (If(binary("<", THREAD_IDX[fast], stops[fast]), body, loc=loc),)
+    body = (indices[0], *body)
+    if lanes > 1:
+        body = (
+            For(
+                lane,
+                _ZERO,
+                const(lanes, U32),
+                _ONE,
+                body,
+                "lanes",
+                Schedule(unroll="full"),
+                loc=loc,
+            ),
+        )
+    body = (*indices[1:], *body, *advance)
+    return *setup, For(
+        turn, _ZERO, total, _ONE, body, "threads", schedule, over_threads=True, loc=loc
+    )
+
+
+def _count(start: int, stop: Expr) -> Expr:
+    return binary("-", binary("max", stop, start), start) if start else stop
+
+
+def _odometer(turn: Var, counts: list[Expr]) -> tuple[list[Expr], Body, Body]:
+    """The digits of `turn`, fastest first, with the code that starts and advances them.
+
+    Dividing is free only by a power of two, so other digits are counted up.
+    """
+    if all((int_value(count) or 0).bit_count() == 1 for count in counts[:-1]):
+        digits: list[Expr] = []
+        rest: Expr = turn
+        for count in counts[:-1]:
+            digits.append(binary("%", rest, count))
+            rest = binary("/", rest, count)
+        return [*digits, rest], (), ()
+    counters = [Var(f"turn_{name}", U32) for name in "xyz"[: len(counts)]]
+    advance: Body = ()
+    for counter, count in reversed(list(zip(counters, counts, strict=True))):
+        carry = If(binary("==", counter, count), (Assign(counter, _ZERO), *advance))
+        advance = (Assign(counter, binary("+", counter, 1)), *([carry] if advance else []))
+    return list(counters), tuple(Assign(counter, _ZERO) for counter in counters), advance
+
+
+def _dependences(region: Threads, turns: int | None, flattens: bool) -> tuple[Dependence, ...]:
     if find(region.body, Atomic):  # it may order plain accesses too, as a lock or a ticket
         return ()
     updated = arrays_among(effects(region).reads & effects(region).writes)
-    arrays = [
-        a for a in updated if a.space is Space.SHARED and a.size > 1 and a not in region.ordered
-    ]
-    if parent is None:
-        return tuple(Dependence(array) for array in arrays)
-    # Flattened with its parent, the loop comes back to each thread's own element a round later.
-    counts = [int_value(extent) or 0 for extent in extents]
-    distance = math.prod(counts[1:]) * (counts[0] // region.lanes) if counts else 0
-    own = [array for array in arrays if distance and _is_one_element_each(array, region)]
-    return tuple(Dependence(array, distance) for array in own)
+    arrays = [array for array in updated if array.space is Space.SHARED and array.size > 1]
+    ordered = {array for array, _ in region.ordered}
+    if not flattens:
+        free = [array for array in arrays if (array, "raw") not in region.ordered]
+        return tuple(Dependence(a, direction="raw" if a in ordered else None) for a in free)
+    # Flattened, the loop comes back to each thread's own element a whole round later.
+    own = [a for a in arrays if turns and a not in ordered and _is_one_element_each(a, region)]
+    return tuple(Dependence(array, turns) for array in own)
 
 
 def _is_one_element_each(array: Array, region: Threads) -> bool:
-    places = {
-        load.index for stmt in walk(region.body) for load in loads(stmt) if load.array is array
-    }
+    places = {load.index for s in walk(region.body) for load in loads(s) if load.array is array}
     places |= {store.index for store in find(region.body, Store) if store.array is array}
-    fixed = frozenset(THREAD_IDX + BLOCK_DIM)
-    return len(places) == 1 and all(uses(part) <= fixed for index in places for part in index)
+    read = frozenset().union(*(uses(part) for index in places for part in index))
+    own = effects(region).reads & set(THREAD_IDX)
+    return len(places) == 1 and own <= read <= set(THREAD_IDX + BLOCK_DIM)

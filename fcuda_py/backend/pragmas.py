@@ -18,7 +18,8 @@ def loop_pragmas(schedule: Schedule, names: Names) -> Iterator[str]:
     for dependence in schedule.dependences:
         direction = f" direction={dependence.direction}" if dependence.direction else ""
         verdict = f"true distance={dependence.distance}" if dependence.distance else "false"
-        yield f"dependence variable={names[dependence.array]} type=inter{direction} dependent={verdict}"
+        name = names[dependence.array]
+        yield f"dependence variable={name} type=inter{direction} dependent={verdict}"
 
 
 def storage_pragmas(name: str, storage: Storage) -> Iterator[str]:

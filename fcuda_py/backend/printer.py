@@ -118,8 +118,9 @@ class _Printer:
                 members.append(f"    char {fields.fresh('padding')}[{offset - end}];")
             if symbol:
                 field = fields.fresh(identifier(symbol.name.removeprefix(record.name) or "value"))
-                is_array = isinstance(symbol, Array)
-                shape, count = (dimensions(symbol), symbol.size) if is_array else ("", 1)
+                shape, count = (
+                    (dimensions(symbol), symbol.size) if isinstance(symbol, Array) else ("", 1)
+                )
                 members.append(f"    {C_TYPES[symbol.type]} {field}{shape};")
                 self._names[symbol] = f"{port}.{field}"
                 end = offset + count * symbol.type.bytes

@@ -233,13 +233,15 @@ class StatementPrinter:
         start = "0" if int_value(loop.start) == 0 else start
         test = self._expr(Binary("<", loop.counter, loop.stop))
         advance = f"{counter}++" if int_value(loop.step) == 1 else f"{counter} += {step}"
-        return f"{self._label(loop)}: for ({C_TYPES[loop.counter.type]} {counter} = {start}; {test}; {advance})"
+        first = f"{C_TYPES[loop.counter.type]} {counter} = {start}"
+        return f"{self._label(loop)}: for ({first}; {test}; {advance})"
 
     def _threads_head(self, region: Threads) -> str:
+        notes = [f"{axis} >= {n}" for axis, n in zip("xyz", region.starts, strict=True) if n]
         limits = zip("xyz", region.limits, strict=True)
-        notes = [f"{axis} < {self._expr(limit)}" for axis, limit in limits if limit]
+        notes += [f"{axis} < {self._expr(limit)}" for axis, limit in limits if limit]
         notes += [f"{region.lanes} lanes"] * (region.lanes > 1)
-        notes += [f"in order for {self._names[array]}" for array in region.ordered]
+        notes += [f"in order for {self._names[array]}" for array, _ in region.ordered]
         return f"threads ({', '.join(notes)})" if notes else "threads"
 
     def _in_simulation(self, text: str, loc: Loc) -> None:

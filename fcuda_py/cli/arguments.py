@@ -22,7 +22,7 @@ def at_least(least: int) -> Callable[[str], int]:
     return whole_number
 
 
-def _dim3(text: str) -> Dim3:
+def dim3(text: str) -> Dim3:
     sizes = [at_least(1)(part.strip()) for part in text.split(",")]
     if len(sizes) > 3:
         raise argparse.ArgumentTypeError(f"'{text}' has more than three sizes")
@@ -30,7 +30,7 @@ def _dim3(text: str) -> Dim3:
     return x, y, z
 
 
-def _assignment(text: str) -> tuple[str, str]:
+def assignment(text: str) -> tuple[str, str]:
     name, _, value = text.partition("=")
     if not (name and value):
         raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE")
@@ -69,7 +69,7 @@ def add_argument_option(parser: argparse._ActionsContainer) -> None:
         "--arg",
         dest="arguments",
         action="append",
-        type=_assignment,
+        type=assignment,
         metavar="NAME=VALUE",
         help="a typical argument; for a buffer, NAME=@file.npy",
     )
@@ -84,14 +84,14 @@ def add_translation_options(parser: argparse.ArgumentParser) -> None:
     add = launch.add_argument
     add("--kernel", metavar="NAME",
         help='such as scan or "reduce<float, 128>"; optional where the file has one kernel')
-    add("--block", type=_dim3, metavar="X[,Y[,Z]]",
+    add("--block", type=dim3, metavar="X[,Y[,Z]]",
         help="the block size (default: from the file's launches, or else a run-time port)")
     add("--shared-bytes", type=at_least(0), metavar="N", help="dynamic shared memory")
     add("--range", dest="ranges", action="append", metavar="NAME=LOW:HIGH",
         help="a promise about a parameter or gridDim.x, such as n=0:100 or n=2^k,k=5:8")
     add("--may-alias", action="append", type=_names, metavar="A,B",
         help="pointers that may overlap; others are taken not to")
-    add("--grid", type=_dim3, metavar="X[,Y[,Z]]", help="a typical grid")
+    add("--grid", type=dim3, metavar="X[,Y[,Z]]", help="a typical grid")
     add_argument_option(launch)
 
     add = parser.add_argument_group("hardware").add_argument
@@ -104,6 +104,16 @@ def add_translation_options(parser: argparse.ArgumentParser) -> None:
     add("--dsp", type=at_least(0), metavar="N", help="DSPs (default: 80%% of one die)")
     # fmt: on
     add_part_options(parser)
+
+
+def add_test_options(parser: argparse._ActionsContainer) -> None:
+    """For the commands that run a launch."""
+    # fmt: off
+    parser.add_argument("--run-block", type=dim3, metavar="X[,Y[,Z]]",
+        help="the block size to run, in a design that takes it as a port")
+    parser.add_argument("--seed", type=at_least(0), default=0, metavar="N",
+        help="for the buffers' random data (default: 0)")
+    # fmt: on
 
 
 def options_from(arguments: argparse.Namespace) -> Options:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from fcuda_py.ir.directives import Schedule, Storage
-from fcuda_py.ir.expressions import Array, Expr, Symbol, Var
+from fcuda_py.ir.expressions import Array, Dim3, Expr, Symbol, Var
 from fcuda_py.ir.source import NOWHERE, Loc
+
+Hazard: TypeAlias = Literal["raw", "war", "waw"]  # read after write, and so on
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,7 @@ class For(Located):
     body: Body
     name: str = "loop"
     schedule: Schedule = field(default_factory=Schedule)
+    over_threads: bool = False
 
 
 @dataclass(frozen=True)
@@ -153,7 +156,8 @@ class Threads(Located):
     """
 
     body: Body
-    ordered: tuple[Array, ...] = ()  # through these, a thread depends on the ones before it
+    ordered: tuple[tuple[Array, Hazard], ...] = ()  # how a thread depends on the ones before it
+    starts: Dim3 = (0, 0, 0)  # below this, each axis has no work
     limits: tuple[Expr | None, ...] = (None, None, None)  # from here on, each axis has no work
     lanes: int = 1  # threads that run side by side
     interval: int = 1  # cycles from one set of lanes to the next

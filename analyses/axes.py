@@ -1,0 +1,33 @@
+"""Which axes of a block or a grid need a loop?"""
+
+from __future__ import annotations
+
+from fcuda_py.ir.build import const, int_value
+from fcuda_py.ir.effects import effects_of
+from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Expr, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import walk
+from fcuda_py.ir.statements import Atomic, Body, Print, Threads
+from fcuda_py.ir.types import U32
+
+
+def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
+    """`indices` is `threadIdx` or `blockIdx`.
+
+    Along an axis that the code never reads, all do the very same. Without a race that leaves what
+    doing it once leaves, unless it counts, as an atomic or a `printf` does.
+    """
+    counts = any(isinstance(stmt, Atomic | Print) for stmt in walk(body))
+    read = effects_of(body).reads
+    return [axis for axis, index in enumerate(indices) if counts or index in read]
+
+
+def block_sizes(kernel: Kernel) -> tuple[Expr, ...]:
+    return tuple(const(size, U32) for size in kernel.block) if kernel.block else BLOCK_DIM
+
+
+def thread_stops(region: Threads, kernel: Kernel) -> dict[int, Expr]:
+    """Where the region's loop ends along each axis that needs one, innermost first."""
+    sizes = block_sizes(kernel)
+    axes = [a for a in axes_that_matter(region.body, THREAD_IDX) if int_value(sizes[a]) != 1]
+    return {axis: region.limits[axis] or sizes[axis] for axis in axes}

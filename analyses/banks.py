@@ -1,0 +1,140 @@
+"""How should an array be partitioned, so that the lanes of a pipeline do not queue for it?
+
+One round of a pipelined thread loop makes a fixed set of accesses: one for each lane and each
+iteration of the unrolled loops. Along each dimension, such an access is a constant offset plus a
+rest that changes from round to round. Its bank is known if the rest cannot change it; otherwise
+Vitis must allow for any bank, and so do we. A bank serves one read and one write in a cycle.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fcuda_py.analyses.accesses import Access
+from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, terms
+from fcuda_py.analyses.ranges import Interval
+from fcuda_py.ir.build import int_value
+from fcuda_py.ir.directives import Partition
+from fcuda_py.ir.effects import arrays_among, uses
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Var
+
+_MOST_BANKS = 256
+_MOST_REGISTERS = 64  # words in a dimension that is partitioned completely
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where one access lies along one dimension."""
+
+    offset: int
+    period: int  # the rest is a multiple of this; 0 if there is no rest
+    reach: Interval  # of the rest
+    rest: tuple[object, ...]  # equal for two accesses only if their rests are equal
+
+    def bank(self, partition: Partition, extent: int) -> int | None:
+        if partition.kind == "block":
+            depth = -(-extent // partition.banks)
+            first, last = ((self.offset + end) // depth for end in self.reach)
+            return first if first == last else None
+        return self.offset % partition.banks if self.period % partition.banks == 0 else None
+
+
+@dataclass(frozen=True)
+class Round:
+    """The accesses that one round of a pipeline makes to one array."""
+
+    reads: frozenset[tuple[Position, ...]]
+    writes: frozenset[tuple[Position, ...]]
+
+    def cycles(self, array: Array, partitions: Sequence[Partition]) -> int:
+        if math.prod(p.banks for p in partitions) >= array.size > 0:
+            return 1  # registers have no ports
+        return max(1, *(_busiest(side, array, partitions) for side in (self.reads, self.writes)))
+
+
+def _busiest(
+    accesses: frozenset[tuple[Position, ...]], array: Array, partitions: Sequence[Partition]
+) -> int:
+    groups: defaultdict[tuple[bool, ...], Counter[tuple[int | None, ...]]] = defaultdict(Counter)
+    for access in accesses:
+        bank = tuple([access[p.dimension].bank(p, array.shape[p.dimension]) for p in partitions])
+        groups[tuple([b is None for b in bank])][bank] += 1
+    return sum(max(group.values()) for group in groups.values())
+
+
+def round_of(accesses: list[Access], axis: Var, start: int, lanes: int, algebra: Algebra) -> Round:
+    """`lanes` threads run side by side along `axis`, from `start`. All loops are unrolled."""
+    sides: dict[bool, set[tuple[Position, ...]]] = {False: set(), True: set()}
+    for access in accesses:
+        counters = {axis: range(start, start + lanes)}
+        for span in access.context.spans:
+            counters[span.counter] = range(
+                *(int_value(e) or 0 for e in (span.start, span.stop, span.step))
+            )
+        parts = [
+            _Index(algebra.polynomial(i), list(counters), lanes, algebra) for i in access.index
+        ]
+        for values in itertools.product(*counters.values()):
+            sides[access.writes].add(tuple([part.at(values) for part in parts]))
+    return Round(frozenset(sides[False]), frozenset(sides[True]))
+
+
+class _Index:
+    """One index, as a function of the lane and the unrolled counters."""
+
+    def __init__(
+        self, index: Polynomial, counters: list[Var], lanes: int, algebra: Algebra
+    ) -> None:
+        atoms = [algebra.polynomial(counter) for counter in counters]
+        coefficients = {monomial: c for c, monomial in terms(index)}
+        self._offset = coefficients.pop(ONE, 0)
+        self._factors = [coefficients.pop(atom, 0) for atom in atoms]
+        others = sum((c * monomial for monomial, c in coefficients.items()), ZERO)
+        inputs = frozenset().union(*(uses(algebra.meaning(a)) for a in algebra.atoms(others)))
+        opaque = inputs & algebra.varying - set(counters) - set(THREAD_IDX)
+        from_data = bool(opaque or arrays_among(inputs))
+        self._tangled = [from_data or counter in inputs for counter in counters]
+        self._period = math.gcd(self._factors[0] * lanes, *coefficients.values())
+        self._rest = str(others), self._factors[0]
+        last = algebra.ranges.of(counters[0]).high // lanes * lanes
+        low, high = algebra.interval(others)
+        sweep = self._factors[0] * last
+        self._reach = Interval(low + min(sweep, 0), high + max(sweep, 0))
+
+    def at(self, values: Sequence[int]) -> Position:
+        offset = self._offset + sum(f * v for f, v in zip(self._factors, values, strict=True))
+        rest = (*self._rest, *itertools.compress(values, self._tangled))
+        return Position(offset, self._period, self._reach, rest)
+
+
+def best_partitions(array: Array, rounds: list[Round]) -> tuple[Partition, ...]:
+    """The fewest banks with which the rounds take the fewest cycles."""
+    if all(r.cycles(array, ()) == 1 for r in rounds):
+        return ()
+    options = [list(_options(array, d, rounds)) for d in range(len(array.shape))]
+    choices = [tuple(filter(None, choice)) for choice in itertools.product(*options)]
+    choices.sort(key=lambda choice: math.prod(p.banks for p in choice))
+    best, fewest = choices[0], math.inf
+    for choice in choices:
+        if math.prod(p.banks for p in choice) > _MOST_BANKS or fewest == len(rounds):
+            break
+        if (cycles := sum(r.cycles(array, choice) for r in rounds)) < fewest:
+            best, fewest = choice, cycles
+    return best
+
+
+def _options(array: Array, dimension: int, rounds: list[Round]) -> Iterator[Partition | None]:
+    yield None
+    extent = array.shape[dimension]
+    positions = {access[dimension] for r in rounds for access in r.reads | r.writes}
+    if 1 < extent <= _MOST_REGISTERS:
+        yield Partition(dimension, "complete", extent)
+    periods = {position.period or 1 << 5 for position in positions}
+    for banks in range(2, min(extent, _MOST_REGISTERS + 1)):
+        if any(period % banks == 0 for period in periods):
+            yield Partition(dimension, "cyclic", banks)
+    yield from (Partition(dimension, "block", banks) for banks in (2, 4) if extent > banks * 2)

@@ -1,0 +1,309 @@
+"""Sets of integer points: the threads and iterations that reach a place, and what they touch.
+
+Conditions and indices are written out as isl constraints, with uniform values as parameters.
+A division, a `min` or a `?:` gets a variable of its own with constraints that define it.
+Whatever is not affine is left out, which makes a set too large and is reported as *inexact*.
+isl runs under a limit on its operations, and running out is `Unknown` too.
+
+This module and `scanning` are the only ones that import islpy.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+import islpy as isl
+
+from fcuda_py.analyses.accesses import Context, Span
+from fcuda_py.analyses.axes import block_sizes
+from fcuda_py.analyses.polynomials import ONE, Algebra, Polynomial, as_number, terms
+from fcuda_py.analyses.ranges import Interval, Ranges
+from fcuda_py.analyses.uniformity import private_symbols
+from fcuda_py.ir.build import cast, const, int_value
+from fcuda_py.ir.expressions import (
+    COMPARISONS,
+    THREAD_IDX,
+    Binary,
+    Cast,
+    Const,
+    Expr,
+    Select,
+    Unary,
+    Var,
+)
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.types import BOOL, I32
+
+Points: TypeAlias = isl.Set
+
+_MOST_OPERATIONS = 400_000
+_LARGEST_FACTOR = 1 << 16  # with more, the value is likelier a hash that wraps than an index
+_ISL_LOCK = threading.RLock()  # isl's one context must not be used by two threads at once
+
+
+class Unknown(Exception):
+    """The analysis cannot tell. The argument is the reason, in words for the user."""
+
+
+@contextmanager
+def bounded_effort() -> Iterator[None]:
+    with _ISL_LOCK:
+        context = isl.DEFAULT_CONTEXT
+        context.reset_operations()
+        context.set_max_operations(_MOST_OPERATIONS)
+        try:
+            yield
+        except isl.Error as error:
+            raise Unknown("its conditions are too intricate to analyse") from error
+        finally:
+            context.set_max_operations(0)
+
+
+def whole(shape: Sequence[int]) -> Points:
+    """Every index of an array."""
+    return isl.Set(f"{{ [{', '.join(f'0:{extent - 1}' for extent in shape)}] }}")
+
+
+def relation(text: str) -> isl.Map:
+    return isl.Map(text)
+
+
+def bounds(points: Points, dimension: int) -> Interval | None:
+    """Constant bounds that hold for all values of the parameters."""
+    low, high = points.dim_min_val(dimension), points.dim_max_val(dimension)
+    return Interval(low.to_python(), high.to_python()) if low.is_int() and high.is_int() else None
+
+
+def sample(points: Points) -> list[int]:
+    """Some point of the set, for some values of the parameters."""
+    point, kind = points.sample_point(), isl.dim_type.set
+    return [point.get_coordinate_val(kind, d).to_python() for d in range(points.dim(kind))]
+
+
+def differences(points: Points) -> Points:
+    """All vectors from one point to another."""
+    return isl.Map.from_domain_and_range(points, points).deltas()
+
+
+def fill(points: Points, dimension: int) -> Points:
+    """`points` with the gaps closed along one dimension."""
+    names = [f"c{d}" for d in range(points.dim(isl.dim_type.set))]
+    moved = ", ".join("moved" if d == dimension else name for d, name in enumerate(names))
+    up, down = (
+        f"{{ [{', '.join(names)}] -> [{moved}] : moved {op} c{dimension} }}" for op in (">=", "<=")
+    )
+    return (points.apply(isl.Map(up)) & points.apply(isl.Map(down))).coalesce()
+
+
+def keep_only(points: Points, dimensions: Sequence[int]) -> Points:
+    """`points` with no constraints but on these dimensions."""
+    for dimension in set(range(points.dim(isl.dim_type.set))) - set(dimensions):
+        points = points.eliminate(isl.dim_type.set, dimension, 1)
+    return points
+
+
+def shift(points: Points, by: Sequence[int]) -> Points:
+    names = [f"c{d}" for d in range(len(by))]
+    moved = [f"{name} + {amount}" for name, amount in zip(names, by, strict=True)]
+    return points.apply(isl.Map(f"{{ [{', '.join(names)}] -> [{', '.join(moved)}] }}"))
+
+
+class Polyhedra:
+    """Builds the sets of one kernel whose regions are formed. They all share its parameters."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
+        self.parameters: dict[str, Polynomial] = {}  # each is a monomial of uniform atoms
+        self._names: dict[Polynomial, str] = {}
+
+    def parameter(self, monomial: Polynomial) -> str:
+        name = self._names.setdefault(monomial, f"p{len(self._names)}")
+        self.parameters[name] = monomial
+        return name
+
+    def facts(self, names: Sequence[str]) -> str:
+        """What is known of the parameters anyway."""
+        facts = ["true"]
+        for name in names:
+            low, high = self.algebra.interval(self.parameters[name])
+            facts += [f"{name} >= {low}"] * (low > -_LARGEST_FACTOR)
+            facts += [f"{name} <= {high}"] * (high < _LARGEST_FACTOR - 2 or high == low)
+        return " and ".join(facts)
+
+    def image(self, context: Context, values: Sequence[Polynomial | None]) -> tuple[Points, bool]:
+        """The tuples of `values` whenever the place is reached, and whether that is exact.
+
+        A value that is None may be anything. One that is not affine raises `Unknown`.
+        """
+        system = _System(self, context)
+        outputs = [f"c{d}" for d in range(len(values))]
+        for output, value in zip(outputs, values, strict=True):
+            if value is not None:
+                system.constraints.append(f"{output} = {system.affine(value)}")
+        return system.points(outputs), system.exact
+
+    def at_least(self, rank: int, dimension: int, bound: Polynomial) -> Points:
+        """The points whose coordinate is no less than a uniform value."""
+        system = _System(self, Context())
+        system.constraints.append(f"c{dimension} >= {system.affine(bound)}")
+        return system.points([f"c{d}" for d in range(rank)])
+
+    def is_affine(self, context: Context, value: Polynomial) -> bool:
+        try:
+            _System(self, context).affine(value)
+        except Unknown:
+            return False
+        return True
+
+    def thread(self) -> list[Polynomial]:
+        """Slowest axis first, so that lexicographic order is the order of the thread loops."""
+        return [self.algebra.polynomial(index) for index in reversed(THREAD_IDX)]
+
+
+class _System:
+    """The constraints on one execution of a place."""
+
+    def __init__(self, space: Polyhedra, context: Context) -> None:
+        self._space, self._algebra = space, space.algebra
+        self._variables: dict[Expr, str] = {}
+        self._parameters: dict[str, None] = {}
+        self.constraints: list[str] = []
+        self.exact = context.certain
+        for index, size in zip(THREAD_IDX, block_sizes(space.kernel), strict=True):
+            self.constraints.append(f"0 <= {self._declare(index)} < {self._value(size)}")
+        for span in context.spans:
+            self._loop(span)
+        for guard in context.guards:
+            try:
+                self.constraints.append(self._condition(guard))
+            except Unknown:
+                self.exact = False
+
+    def points(self, outputs: list[str]) -> Points:
+        names = list(self._parameters)
+        dimensions = ", ".join([*outputs, *self._variables.values()])
+        constraints = " and ".join(f"({c})" for c in [self._space.facts(names), *self.constraints])
+        points = isl.Set(f"[{', '.join(names)}] -> {{ [{dimensions}] : {constraints} }}")
+        return points.project_out(isl.dim_type.set, len(outputs), len(self._variables)).coalesce()
+
+    def _declare(self, expr: Expr) -> str:
+        return self._variables.setdefault(expr, f"v{len(self._variables)}")
+
+    def _loop(self, span: Span) -> None:
+        counter = self._declare(span.counter)
+        low, high = self._algebra.ranges.of(span.counter)
+        try:
+            start, stop, step = (
+                self._value(span.start),
+                self._value(span.stop),
+                int_value(span.step),
+            )
+        except Unknown:
+            self.constraints.append(f"{low} <= {counter} <= {high}")
+            self.exact = False
+            return
+        self.constraints.append(f"{start} <= {counter} < {stop}")
+        if step is None:
+            self.exact = False
+        elif step > 1:
+            self.constraints.append(f"({counter} - {start}) mod {step} = 0")
+
+    def affine(self, polynomial: Polynomial) -> str:
+        if (parts := self._algebra.split(polynomial)) is None:
+            raise Unknown("its index multiplies two values that differ between threads")
+        base, coefficients = parts
+        summands = ["0"]
+        for coefficient, monomial in terms(base):
+            if monomial == ONE:
+                summands.append(str(coefficient))
+            else:
+                self._parameters[name := self._space.parameter(monomial)] = None
+                summands.append(f"{_small(coefficient)} * {name}")
+        for atom, factor in coefficients.items():
+            summands.append(
+                f"{_small(as_number(factor))} * {self._atom(self._algebra.meaning(atom))}"
+            )
+        return f"({' + '.join(summands)})"
+
+    def _value(self, expr: Expr) -> str:
+        """The value that C gives it, which for an unsigned type is never negative."""
+        if self._algebra.is_uniform(expr):
+            return self.affine(self._algebra.value(expr))
+        polynomial = self._algebra.polynomial(expr)
+        ideal = self.affine(polynomial)
+        if expr.type.signed or self._algebra.interval(polynomial).low >= 0:
+            return ideal
+        wrapped = f"{ideal} + {1 << expr.type.bits}"
+        return self._choice(Unary("-", Unary("-", expr)), f"{ideal} >= 0", ideal, wrapped)
+
+    def _choice(self, key: Expr, condition: str, then: str, otherwise: str) -> str:
+        name = self._declare(key)
+        cases = (
+            f"(({condition}) and {name} = {then}) or (not ({condition}) and {name} = {otherwise})"
+        )
+        self.constraints.append(cases)
+        return name
+
+    def _atom(self, expr: Expr) -> str:
+        if expr in self._variables:
+            return self._variables[expr]
+        match expr:
+            case Cast(operand, type) if operand.type == BOOL:
+                return self._choice(expr, self._condition(operand), "1", "0")
+            case Cast(Binary() | Select() | Var() as operand, type) if (
+                type.bits == operand.type.bits >= 32
+            ):
+                if operand.type.is_integer:  # the signed view, which is the same below 2^31
+                    return self._atom(operand)
+            case Select(condition, then, otherwise) if expr.type.is_integer:
+                return self._choice(
+                    expr, self._condition(condition), self._value(then), self._value(otherwise)
+                )
+            case Binary("min" | "max" as op, left, right):
+                a, b = self._value(left), self._value(right)
+                return self._choice(expr, f"{a} {'<=' if op == 'min' else '>='} {b}", a, b)
+            case Binary(op, left, Const(value=int(amount))) if expr.type.is_integer:
+                return self._division(expr, op, left, amount)
+        raise Unknown("its index is not an affine function of the thread")
+
+    def _division(self, expr: Expr, op: str, left: Expr, amount: int) -> str:
+        cleared = int(I32.wrap(-amount)) if left.type.bits == 32 else -amount
+        if op == "&" and 0 < amount < I32.max and (amount + 1).bit_count() == 1:
+            return f"({self.affine(self._algebra.polynomial(left))} mod {amount + 1})"
+        if op == "&" and cleared > 0 and cleared.bit_count() == 1:
+            return f"({cleared} * floor({self._value(left)} / {cleared}))"
+        if op == ">>" and 0 <= amount < 31:
+            return f"floor({self._value(left)} / {1 << amount})"
+        if op not in ("/", "%") or amount <= 0:
+            raise Unknown("its index is not an affine function of the thread")
+        value = self._value(left)
+        quotient = f"floor({value} / {amount})"
+        if left.type.signed and self._algebra.interval(self._algebra.polynomial(left)).low < 0:
+            key = Binary("/", left, const(amount, left.type))  # C rounds toward zero
+            quotient = self._choice(key, f"{value} >= 0", quotient, f"ceil({value} / {amount})")
+        return quotient if op == "/" else f"({value} - {amount} * {quotient})"
+
+    def _condition(self, expr: Expr) -> str:
+        match expr:
+            case Const(value):
+                return "true" if value else "false"
+            case Unary("!", operand):
+                return f"not ({self._condition(operand)})"
+            case Binary("&&" | "||" as op, left, right):
+                word = "and" if op == "&&" else "or"
+                return f"({self._condition(left)}) {word} ({self._condition(right)})"
+            case Binary(op, left, right) if op in COMPARISONS and left.type.is_integer:
+                return f"{self._value(left)} {'=' if op == '==' else op} {self._value(right)}"
+        if not self._algebra.is_uniform(expr):
+            raise Unknown("it depends on data")
+        return f"{self.affine(self._algebra.atom(cast(expr, I32)))} >= 1"
+
+
+def _small(factor: int | None) -> int:
+    if factor is None or abs(factor) > _LARGEST_FACTOR:
+        raise Unknown("its index is not an affine function of the thread")
+    return factor

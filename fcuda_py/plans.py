@@ -1,0 +1,93 @@
+"""The choices that trade speed for memory, and the order in which a tight budget gives them up."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find
+from fcuda_py.ir.statements import Transfer
+from fcuda_py.options import Options
+from fcuda_py.transforms.binding import bram18_by_array
+
+T = TypeVar("T")
+
+_DEFAULT_LANES = 16
+_SMALLER_STRIPS = (1024, 256)
+
+
+@dataclass(frozen=True)
+class Plan:
+    optimise: bool = True
+    tile: int = 16384  # the most elements in one buffer
+    strip: int = 4096  # the same, where we are free to choose
+    direct: frozenset[Array] = frozenset()  # global arrays that get no buffer
+    roomy: bool = True  # whether buffers may live long: tables, renamed arrays, moved transfers
+    interchange: bool = True
+    lanes: int = _DEFAULT_LANES
+    banked: bool = True
+    share: bool = True
+    given_up: tuple[str, ...] = ()
+
+    def without(self, loss: str) -> Plan:
+        return replace(self, given_up=tuple(dict.fromkeys([*self.given_up, loss])))
+
+
+def bram18(design: Kernel) -> int:
+    return sum(bram18_by_array(design).values())
+
+
+def fit(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Plan:
+    """The first plan whose design is within `--bram`."""
+    smallest: Kernel | None = None
+    for plan in _ladder(kernel, options, build):
+        design = build(plan)
+        if options.bram is None or bram18(design) <= options.bram:
+            return plan
+        smallest = min(smallest or design, design, key=bram18)
+    assert smallest
+    needs = sorted(((-n, array.name) for array, n in bram18_by_array(smallest).items() if n))
+    raise Refusal(
+        "bram-budget",
+        f"--bram {options.bram} is too little: the least that works is --bram {bram18(smallest)}",
+        kernel.loc,
+        "needed by " + ", ".join(f"'{name}' ({-n})" for n, name in needs),
+    )
+
+
+def _ladder(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Iterator[Plan]:
+    plain = Plan(optimise=False, share=False)
+    if options.level > 0:
+        yield from _optimised(kernel, options, build)
+        plain = plain.without("all optimisations")
+    else:
+        yield plain
+    yield replace(plain, share=True)
+
+
+def _optimised(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Iterator[Plan]:
+    yield (plan := Plan(lanes=options.unroll or _DEFAULT_LANES))
+    yield (plan := replace(plan, roomy=False).without("early loads and late stores"))
+    for strip in _SMALLER_STRIPS:
+        if bram18(build(shorter := replace(plan, strip=strip))) < bram18(build(plan)):
+            yield (plan := shorter.without("long strips"))
+    while plan.lanes > 1 and not options.unroll:
+        yield (plan := replace(plan, lanes=plan.lanes // 2).without("lanes"))
+    yield (plan := replace(plan, banked=False).without("partitions"))
+    for array in _dearest_first(kernel, build(plan)):
+        yield (plan := replace(plan, direct=plan.direct | {array}).without("some bursts"))
+    yield replace(plan, interchange=False).without("loop interchange")
+
+
+def _dearest_first(kernel: Kernel, design: Kernel) -> list[Array]:
+    sizes: Counter[Array] = Counter()
+    for transfer in find(design.body, Transfer):
+        sizes[transfer.array] += transfer.buffer.size * transfer.buffer.type.bytes
+    arrays = [a for a in arrays_among(effects_of(kernel.body).symbols) if a.space is Space.GLOBAL]
+    return sorted((array for array in arrays if sizes[array]), key=lambda array: -sizes[array])

@@ -1,0 +1,174 @@
+"""Run several threads side by side, and partition the arrays that their lanes compute in.
+
+An array has one partitioning for all regions. So first assume the same lanes everywhere and find
+the best banks; then give each region only the lanes that those banks can feed; then find the
+fewest banks that serve the lanes that are left.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.accesses import Access, find_accesses
+from fcuda_py.analyses.axes import thread_stops
+from fcuda_py.analyses.banks import Round, best_partitions, round_of
+from fcuda_py.analyses.definitions import walk_known
+from fcuda_py.analyses.polynomials import Algebra
+from fcuda_py.analyses.ranges import Ranges
+from fcuda_py.analyses.uniformity import private_symbols
+from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.directives import Partition
+from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, map_bodies
+from fcuda_py.ir.statements import Atomic, Body, Threads
+from fcuda_py.transforms.inner_loops import dsps_of
+from fcuda_py.transforms.pipelining import can_pipeline
+
+Partitions = dict[Array, tuple[Partition, ...]]
+
+_MOST_REGISTERS = 32  # words of a private array
+
+
+@dataclass(frozen=True)
+class LaneBudget:
+    lanes: int
+    pinned: bool  # by the user: use them whether they pay or not
+    banked: bool  # whether arrays may be partitioned
+    dsps: int
+
+
+@dataclass
+class _Pipeline:
+    region: Threads
+    accesses: list[Access]
+    axis: int
+    lanes: int
+
+    def rounds(self, algebra: Algebra) -> dict[Array, Round]:
+        start = self.region.starts[self.axis]
+        return {
+            array: round_of(
+                [a for a in self.accesses if a.array is array],
+                THREAD_IDX[self.axis],
+                start,
+                self.lanes,
+                algebra,
+            )
+            for array in arrays_among({access.array for access in self.accesses})
+            if array.space is not Space.ARGUMENT and not _is_in_registers(array)
+        }
+
+
+def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> Kernel:
+    algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
+    pipelines = _find_pipelines(kernel, budget, algebra, log)
+    while not budget.pinned and _dsps(pipelines, part) > budget.dsps:
+        dearest = max(pipelines, key=lambda p: (p.lanes > 1, _dsps([p], part)))
+        if dearest.lanes == 1:
+            break
+        dearest.lanes //= 2
+    partitions = _partitions(pipelines, algebra) if budget.banked else {}
+    if not budget.pinned:
+        for pipeline in pipelines:
+            _shed_idle_lanes(pipeline, partitions, algebra, log)
+        partitions = _partitions(pipelines, algebra) if budget.banked else {}
+    scheduled = {id(p.region): _schedule(p, partitions, algebra, log) for p in pipelines}
+    for array in filter(_is_in_registers, arrays_among(effects_of(scheduled.values()).symbols)):
+        partitions[array] = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape))
+
+    def install(body: Body) -> Body:
+        return tuple(scheduled.get(id(stmt)) or map_bodies(stmt, install) for stmt in body)
+
+    return replace(kernel, body=install(kernel.body), partitions=partitions)
+
+
+def _find_pipelines(
+    kernel: Kernel, budget: LaneBudget, algebra: Algebra, log: Log
+) -> list[_Pipeline]:
+    pipelines = []
+    for region, known in walk_known(kernel.body):
+        if not isinstance(region, Threads) or not (stops := thread_stops(region, kernel)):
+            continue
+        if not can_pipeline(region.body):
+            log.missed("unroll", "one lane: each thread runs a loop of its own", region.loc)
+            continue
+        threads = {
+            a: algebra.ranges.of(known.close(s)).high - region.starts[a] for a, s in stops.items()
+        }
+        axis, accesses = min(stops), find_accesses(region.body, known)
+        lanes = max(1, min(budget.lanes, threads[axis]))
+        if not budget.pinned and (reason := _no_use_for_lanes(region, accesses)):
+            log.missed("unroll", f"one lane: {reason}", region.loc)
+            lanes = 1
+        pipelines.append(_Pipeline(region, accesses, axis, lanes))
+    return pipelines
+
+
+def _no_use_for_lanes(region: Threads, accesses: list[Access]) -> str | None:
+    if any(access.array.space is Space.GLOBAL for access in accesses):
+        return "the threads take turns at global memory"
+    if find(region.body, Atomic) or any(kind == "raw" for _, kind in region.ordered):
+        return "each thread waits for the one before"
+    if any(a.array.space is Space.PRIVATE and not _is_in_registers(a.array) for a in accesses):
+        return "a private array is too large to repeat"
+    return None
+
+
+def _is_in_registers(array: Array) -> bool:
+    return array.space is Space.PRIVATE and array.size <= _MOST_REGISTERS
+
+
+def _dsps(pipelines: list[_Pipeline], part: Part) -> int:
+    return sum(p.lanes * dsps_of(p.region.body, part) for p in pipelines)
+
+
+def _partitions(pipelines: list[_Pipeline], algebra: Algebra) -> Partitions:
+    rounds: defaultdict[Array, list[Round]] = defaultdict(list)
+    for pipeline in pipelines:
+        for array, one in pipeline.rounds(algebra).items():
+            rounds[array] += [one] * (array.space is not Space.GLOBAL)
+    found = {array: best_partitions(array, all_rounds) for array, all_rounds in rounds.items()}
+    return {array: partitions for array, partitions in found.items() if partitions}
+
+
+def _busiest(pipeline: _Pipeline, partitions: Partitions, algebra: Algebra) -> tuple[int, str]:
+    """The cycles of one round, and the array that sets them."""
+    rounds = pipeline.rounds(algebra).items()
+    return max(((r.cycles(a, partitions.get(a, ())), a.name) for a, r in rounds), default=(1, ""))
+
+
+def _shed_idle_lanes(
+    pipeline: _Pipeline, partitions: Partitions, algebra: Algebra, log: Log
+) -> None:
+    cycles, name = _busiest(pipeline, partitions, algebra)
+    while cycles > 1 and pipeline.lanes > 1:
+        fewer = replace(pipeline, lanes=pipeline.lanes // 2)
+        shorter = _busiest(fewer, partitions, algebra)[0]
+        if fewer.lanes * cycles < 0.9 * pipeline.lanes * shorter:
+            break
+        pipeline.lanes, cycles = fewer.lanes, shorter
+        if pipeline.lanes == 1:
+            log.missed(
+                "unroll", f"one lane: no partition of '{name}' can feed more", pipeline.region.loc
+            )
+
+
+def _schedule(pipeline: _Pipeline, partitions: Partitions, algebra: Algebra, log: Log) -> Threads:
+    region, (cycles, name) = pipeline.region, _busiest(pipeline, partitions, algebra)
+    if pipeline.lanes > 1:
+        log.applied("unroll", f"{pipeline.lanes} threads run side by side", region.loc)
+    if cycles > 1:
+        log.missed(
+            "pipeline", f"a round takes {cycles} cycles, for the ports of '{name}'", region.loc
+        )
+    for array in pipeline.rounds(algebra):
+        for p in partitions.get(array, ()):
+            message = (
+                f"'{array.name}' has {p.banks} banks along dimension {p.dimension + 1} ({p.kind})"
+            )
+            log.applied("partition", message, array.loc)
+    return replace(region, lanes=pipeline.lanes, interval=cycles)
