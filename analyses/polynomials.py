@@ -30,7 +30,8 @@ _MOST_TERMS = 64
 
 
 def number(value: int) -> Polynomial:
-    return sympy.Integer(value)
+    integer: Polynomial = sympy.Integer(value)
+    return integer
 
 
 def terms(polynomial: Polynomial) -> list[tuple[int, Polynomial]]:
@@ -76,7 +77,7 @@ class Algebra:
         return self._meanings[atom]
 
     def atoms(self, polynomial: Polynomial) -> list[Polynomial]:
-        return sorted(polynomial.free_symbols, key=str)
+        return sorted(polynomial.atoms(sympy.Symbol), key=str)
 
     def atom(self, expr: Expr) -> Polynomial:
         """A symbol for exactly the value of `expr`."""
@@ -112,7 +113,7 @@ class Algebra:
                     return self.value(operand)
                 return self.polynomial(operand, bits)
             case Unary("-", operand):
-                return -self.polynomial(operand, bits)
+                return ZERO - self.polynomial(operand, bits)
             case Binary("+" | "-" as op, left, right):
                 a, b = self.polynomial(left, bits), self.polynomial(right, bits)
                 return a + b if op == "+" else a - b

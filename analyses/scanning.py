@@ -19,12 +19,11 @@ from fcuda_py.ir.types import BOOL, I32, I64
 
 Run = Callable[[Sequence[Expr], Expr], Body]  # given the first point and the length
 
-_Op = isl.ast_expr_op_type
-_BINARY: dict[isl.ast_expr_op_type, BinaryOp] = {
-    _Op.add: "+", _Op.sub: "-", _Op.mul: "*", _Op.min: "min", _Op.max: "max",
-    _Op.div: "/", _Op.pdiv_q: "/", _Op.pdiv_r: "%", _Op.zdiv_r: "%",
-    _Op.and_: "&&", _Op.and_then: "&&", _Op.or_: "||", _Op.or_else: "||",
-    _Op.eq: "==", _Op.le: "<=", _Op.lt: "<", _Op.ge: ">=", _Op.gt: ">",
+_BINARY: dict[str, BinaryOp] = {
+    "add": "+", "sub": "-", "mul": "*", "min": "min", "max": "max",
+    "div": "/", "pdiv_q": "/", "pdiv_r": "%", "zdiv_r": "%",
+    "and_": "&&", "and_then": "&&", "or_": "||", "or_else": "||",
+    "eq": "==", "le": "<=", "lt": "<", "ge": ">=", "gt": ">",
 }  # fmt: skip
 _MOST_RUNS = 12  # places in the code, not at run time
 
@@ -71,16 +70,16 @@ class _Scanner:
         self._runs = 0
 
     def statement(self, node: isl.AstNode) -> Body:
-        match node.get_type():
-            case isl.ast_node_type.block:
+        match _kind(node):
+            case "block":
                 children = node.block_get_children()
                 parts = [self.statement(children.get_at(i)) for i in range(children.n_ast_node())]
                 return tuple(stmt for part in parts for stmt in part)
-            case isl.ast_node_type.if_:
+            case "if_":
                 otherwise = self.statement(node.if_get_else()) if node.if_has_else() else ()
                 then = self.statement(node.if_get_then())
                 return (If(self.expression(node.if_get_cond()), then, otherwise),)
-            case isl.ast_node_type.for_:
+            case "for_":
                 return self._loop(node)
         return self._visit(node, const(1))
 
@@ -98,9 +97,9 @@ class _Scanner:
             return self.statement(body)
         test, step = node.for_get_cond(), node.for_get_inc().get_val().to_python()
         stop = self.expression(test.get_op_arg(1))
-        stop = self._plus(stop, 1) if test.get_op_type() == _Op.le else stop
+        stop = self._plus(stop, 1) if _kind(test) == "le" else stop
         if name == self._column:
-            if step != 1 or body.get_type() != isl.ast_node_type.user:
+            if step != 1 or _kind(body) != "user":
                 raise Unknown("it skips elements")
             return self._columns(body, start, stop)
         type = max(start.type, stop.type, key=lambda t: t.bits)
@@ -126,17 +125,17 @@ class _Scanner:
         return *setup, If(binary(">", count, 0), self._visit(user, count))
 
     def expression(self, node: isl.AstExpr) -> Expr:
-        if node.get_type() == isl.ast_expr_type.int:
+        if (op := _kind(node)) == "int":
             return _constant(node.get_val().to_python())
-        if node.get_type() == isl.ast_expr_type.id:
+        if op == "id":
             return self._named(node.get_id().get_name())
-        op, operands = node.get_op_type(), [self.expression(a) for a in _operands(node)]
-        if op == _Op.minus:
+        operands = [self.expression(a) for a in _operands(node)]
+        if op == "minus":
             return self._binary("-", const(0), operands[0])
-        if op in (_Op.cond, _Op.select):
+        if op in ("cond", "select"):
             type = max(operands[1].type, operands[2].type, key=lambda t: t.bits)
             return select(operands[0], cast(operands[1], type), cast(operands[2], type))
-        if op == _Op.fdiv_q:
+        if op == "fdiv_q":
             return self._floor_division(*operands)
         return reduce(lambda left, right: self._binary(_BINARY[op], left, right), operands)
 
@@ -181,6 +180,15 @@ class _Scanner:
         return binary(
             "/", select(binary("<", wide, 0), binary("-", wide, amount - 1), wide), amount
         )
+
+
+def _kind(node: isl.AstNode | isl.AstExpr) -> str:
+    """isl's name for the node's type, or for its operator."""
+    kind = node.get_type()
+    if isinstance(node, isl.AstNode):
+        return isl.ast_node_type(kind).name
+    name = isl.ast_expr_type(kind).name
+    return isl.ast_expr_op_type(node.get_op_type()).name if name == "op" else name
 
 
 def _operands(node: isl.AstExpr) -> list[isl.AstExpr]:

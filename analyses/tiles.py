@@ -155,10 +155,14 @@ def _fetches(reads: list[Member]) -> list[Points]:
         return [
             min(bands[0] if len(bands) == 1 else whole, box.coalesce(), key=lambda s: len(str(s)))
         ]
-    bands.sort(
-        key=lambda band: ((extent := bounds(band, column)) and extent.low - extent.high) or 0
-    )
+    bands.sort(key=lambda band: width(band, column), reverse=True)
     return [(band - union(bands[:i])).coalesce() if i else band for i, band in enumerate(bands)]
+
+
+def width(points: Points, dimension: int) -> int:
+    """The most elements along a dimension, or 0 if no constant bounds them."""
+    extent = bounds(points, dimension)
+    return extent.high - extent.low + 1 if extent else 0
 
 
 def _written_tiles(late: list[Access], reading: list[Tile], space: Polyhedra) -> list[Tile]:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import sys
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 from fcuda_py.backend.printer import Listing, print_design
 from fcuda_py.frontend import Program, read_program
@@ -23,13 +20,9 @@ from fcuda_py.options import Options
 from fcuda_py.pipeline import Observer, lower
 from fcuda_py.report import build_report
 from fcuda_py.settings import apply_settings
+from fcuda_py.stack import with_deep_stack
 from fcuda_py.transforms.binding import bram18_by_array
 from fcuda_py.version import VERSION
-
-T = TypeVar("T")
-
-_STACK_BYTES = 1 << 29  # reserved, not used: trees are walked by recursion
-_RECURSION_LIMIT = 200_000
 
 
 @dataclass(frozen=True)
@@ -90,24 +83,6 @@ def compile_kernel(
         )
 
     return with_deep_stack(work)
-
-
-def with_deep_stack(work: Callable[[], T]) -> T:
-    result: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except BaseException as error:
-            result.set_exception(error)
-
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    usual = threading.stack_size(_STACK_BYTES)
-    try:
-        threading.Thread(target=run, daemon=True).start()  # a daemon, so that Ctrl-C ends it
-    finally:
-        threading.stack_size(usual)
-    return result.result()
 
 
 def _header(kernel: Kernel, options: Options) -> list[str]:

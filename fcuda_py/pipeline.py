@@ -10,6 +10,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import DEFAULT_LUTRAM_BYTES, Options
 from fcuda_py.plans import Plan, fit
+from fcuda_py.transforms.annotations import check_annotations
 from fcuda_py.transforms.barrier_check import check_barriers
 from fcuda_py.transforms.barrier_removal import remove_barriers
 from fcuda_py.transforms.binding import bind_memories
@@ -69,6 +70,7 @@ def _to_regions() -> Iterator[Step]:
     yield Step("counted-loops", count_loops, then=(split_webs, simplify))
     yield Step("masks", mask_divergent_control)
     yield Step("regions", form_regions)
+    yield Step("annotations", check_annotations, logs=True)
 
 
 def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:

@@ -37,12 +37,6 @@ def apply_settings(kernel: Kernel, options: Options, log: Log) -> tuple[Kernel, 
     return kernel, replace(options, **counts)  # type: ignore[arg-type]
 
 
-def clauses(pragma: Pragma) -> tuple[str, dict[str, str]]:
-    """The directive and the `key=value` clauses of a pragma in the original FCUDA's form."""
-    pairs = re.findall(r"(\w+)\s*=\s*(\[[^]]*]|\S+)", pragma.text)
-    return (pragma.text.split() or [""])[0].lower(), {key.lower(): value for key, value in pairs}
-
-
 class _Stated:
     """What the kernel's `#pragma fcuda` lines say."""
 
@@ -56,7 +50,7 @@ class _Stated:
     def read(self, pragma: Pragma) -> None:
         name, value = re.findall(r"\s*([\w-]*)\s*=?\s*(.*)", pragma.text)[0]
         name, value, loc = name.lower().replace("-", "_"), value.strip(), pragma.loc
-        given = clauses(pragma)[1]
+        given = pragma.clauses
         if name in _COUNTS:
             self.counts[name] = _count(value, _COUNTS[name], loc)
         elif name == "block":

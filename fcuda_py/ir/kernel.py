@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -56,6 +57,12 @@ class Pragma:
 
     text: str
     loc: Loc
+
+    @property
+    def clauses(self) -> dict[str, str]:
+        """The `key=value` pairs of the original FCUDA's pragmas."""
+        pairs = re.findall(r"(\w+)\s*=\s*(\[[^]]*]|\S+)", self.text)
+        return {key.lower(): value for key, value in pairs}
 
 
 @dataclass(frozen=True)
