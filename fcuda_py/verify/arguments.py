@@ -20,9 +20,10 @@ def read_arguments(signature: Signature, given: Mapping[str, object]) -> Memory:
     rest = {name: _loaded(name, value) for name, value in given.items()}
     memory: Memory = {}
     for name, buffer in signature.buffers.items():
-        if (spelling := name if name in rest else name.rpartition("::")[2]) in rest:
-            if spelling == name or spelling not in signature.parameters:
-                memory[name] = _buffer(name, buffer.element, rest.pop(spelling), buffer.declared)
+        short = name.rpartition("::")[2]
+        spelling = name if name in rest or short in signature.parameters else short
+        if spelling in rest:
+            memory[name] = _buffer(name, buffer.element, rest.pop(spelling), buffer.declared)
     missing: list[str] = []
     for name, element in signature.values.items():
         memory[name] = _value(name, element, rest, missing)

@@ -69,6 +69,14 @@ class Latitude:
             expected, actual = (sorted_elements(element, m) for m in (expected, actual))
         return compare(name, element, expected, actual, self.tolerance)
 
+    def explain(self, name: str) -> str:
+        text = f"in the CUDA source, '{name}' depends on {self.cause}"
+        if self.open:
+            return text
+        if self.unordered:
+            return f"{text}, so its elements are compared in any order"
+        return f"{text}, so it is compared within {self.tolerance:g}"
+
 
 def default_tolerance(reference: Reference) -> float:
     inexact = any(_INEXACT.fullmatch(word) for word in reference.code.outside_names)
@@ -79,9 +87,11 @@ def latitudes(reference: Reference, sample: Sample, tolerance: float) -> dict[st
     buffers = reference.signature.buffers
     found = dict.fromkeys(buffers, Latitude(tolerance))
     other = _rerun(reference, sample, backwards=True)
-    if not (unsettled := _differing(reference, sample.expected, other)):
+    if not (unsettled := changed_buffers(reference, sample.expected, other)):
         return found
-    undefined = _differing(reference, sample.expected, _rerun(reference, sample, backwards=False))
+    undefined = changed_buffers(
+        reference, sample.expected, _rerun(reference, sample, backwards=False)
+    )
     for name in unsettled:
         cause = (
             "uninitialised shared memory or an absent lane" if name in undefined else "thread order"
@@ -106,7 +116,7 @@ def _rerun(reference: Reference, sample: Sample, backwards: bool) -> Memory:
         return {}
 
 
-def _differing(reference: Reference, before: Memory, after: Memory) -> list[str]:
+def changed_buffers(reference: Reference, before: Memory, after: Memory) -> list[str]:
     return [
         name
         for name, buffer in reference.signature.buffers.items()
@@ -123,8 +133,9 @@ def check_design(
         reference, sample, default_tolerance(reference) if tolerance is None else tolerance
     )
     seconds = _LEAST_SECONDS * reference.seconds + _SLOWDOWN * (time.monotonic() - start)
-    warnings = [_warning(name, latitude) for name, latitude in allowed.items() if latitude.cause]
+    warnings = [latitude.explain(name) for name, latitude in allowed.items() if latitude.cause]
     mismatches: list[Mismatch] = []
+    verdict: Verdict
     try:
         actual = simulator.run(sample.launch, sample.inputs, seconds)
     except Fault as fault:
@@ -144,15 +155,6 @@ def check_design(
     return Verification(verdict, tuple(findings), tuple(warnings), tuple(mismatches), *results)
 
 
-def _warning(name: str, latitude: Latitude) -> str:
-    text = f"in the CUDA source, '{name}' depends on {latitude.cause}"
-    if latitude.open:
-        return text
-    if latitude.unordered:
-        return f"{text}, so its elements are compared in any order"
-    return f"{text}, so it is compared within {latitude.tolerance:g}"
-
-
 def _judge(
     reference: Reference, sample: Sample, allowed: dict[str, Latitude], mismatches: list[Mismatch]
 ) -> tuple[Verdict, list[str]]:
@@ -161,7 +163,7 @@ def _judge(
     if mismatches:
         remedy = "; if its data must have a structure, give real data" if sample.random else ""
         return "inconclusive", [*map(str, mismatches), f"the source has no single result{remedy}"]
-    if not (changed := _differing(reference, sample.inputs, sample.expected)):
+    if not (changed := changed_buffers(reference, sample.inputs, sample.expected)):
         return "inconclusive", ["the kernel changed no buffer, so this run proves nothing; "
                                 "check --grid and --arg"]  # fmt: skip
     return "match", [_summary(reference, sample, name, allowed[name]) for name in changed]

@@ -1,4 +1,4 @@
-"""Comparing two versions of a buffer, scalar by scalar. Padding does not count, nor a NaN's bits."""
+"""Comparing two buffers, scalar by scalar. Padding does not count, nor a NaN's bits."""
 
 from __future__ import annotations
 
@@ -64,13 +64,13 @@ def sorted_elements(element: Element, memory: Bytes) -> Bytes:
 
 def _differing(leaf: Leaf, want: NDArray[Any], got: NDArray[Any], tolerance: float) -> NDArray[Any]:
     if not leaf.is_float:
-        return np.not_equal(want, got)
+        return np.asarray(want != got)
     with np.errstate(invalid="ignore", over="ignore"):
         relative, absolute = allowance(leaf, want, tolerance)
         close = np.isclose(
             got.astype(float), want.astype(float), relative, absolute, equal_nan=True
         )
-    return ~close
+    return np.asarray(~close)
 
 
 def _plain(value: np.generic) -> int | float:

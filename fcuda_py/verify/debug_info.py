@@ -110,7 +110,9 @@ class DebugInfo:
                 continue
             path = f".{child.name}" if child.name else ""
             if "bit_size" in child.attributes:
-                first, bits = child.number("data_bit_offset"), child.number("bit_size")
+                end = 8 * (child.number("data_member_location") + child.number("byte_size"))
+                bits = child.number("bit_size")
+                first = end - child.number("bit_offset") - bits
                 yield path, first // 8, _repeat(_BYTE, (first % 8 + bits + 7) // 8)
                 continue
             element = self._element(self._type(child), follow=follow)

@@ -6,6 +6,7 @@ headers included. A declaration is then kept if device code reaches it by name.
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -30,7 +31,9 @@ from fcuda_py.verify.outline import (
 _KERNEL_MARK = "fcuda_kernel_is"
 _DEVICE_FUNCTION = {"__device__", "__global__", "constexpr"}
 _DEVICE_VARIABLE = {"__device__", "__constant__", "__managed__"}
+_FOR_BOTH = {"using", "typedef", "namespace", "const", "constexpr", "__shared__"}
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
+_IDLE_PRAGMA = re.compile(r"^#pragma (?!pack).*", re.MULTILINE)
 _STUB_DEPTH = 12  # how many `../` a missing header's name may begin with
 
 
@@ -80,7 +83,7 @@ def extract_device_code(
     body, mark, name = text.rpartition(_KERNEL_MARK)
     if not mark:
         raise Refusal("reference", "g++ cannot preprocess this file", Loc(source))
-    declarations = list(_declarations(read_items(body), ()))
+    declarations = list(_declarations(read_items(_IDLE_PRAGMA.sub("", body)), ()))
     kernel_items = [Item(item.text, inside=item.inside) for item in read_items(name)]
     return DeviceCode(source, kernel_items, _reached(declarations, kernel_items), missing)
 
@@ -152,9 +155,8 @@ def _for_device(items: list[Item]) -> Declaration | None:
     if _CLASS_KEYS.intersection(words) and ("{" in words or len(variables) == 1):
         _drop_host_methods(items)
         variables |= _type_names(head)
-    elif not {"using", "typedef", "namespace", "const", "constexpr", "__shared__"} & set(words):
-        if _DEVICE_VARIABLE.isdisjoint(words):
-            return None
+    elif (_DEVICE_VARIABLE | _FOR_BOTH).isdisjoint(words):
+        return None
     on_device = not _DEVICE_VARIABLE.isdisjoint(words)
     fixed = not {"const", "constexpr", "template", "__shared__"}.isdisjoint(words)
     optional = not on_device and "{" not in words
@@ -168,7 +170,7 @@ def _has_angle(items: Sequence[Item]) -> bool:
 
 def _function_names(head: Sequence[Item], parameters: int) -> frozenset[str]:
     words = [item.text for item in head[:parameters]]
-    owners = {owner for owner, after in zip(words, words[1:], strict=False) if after == "::"}
+    owners = {owner for owner, after in itertools.pairwise(words) if after == "::"}
     if "operator" in words:  # it is used without its name, on the types of its parameters
         return frozenset(owners or names_in([head[parameters]]) - {"const"})
     return frozenset({words[-1], *owners})
@@ -195,7 +197,7 @@ def _drop_host_methods(items: Sequence[Item]) -> None:
             if parameter_list(head) is None:
                 if words & _CLASS_KEYS:
                     _drop_host_methods(member)
-            elif not words & {*_DEVICE_FUNCTION, "default", "delete"}:
+            elif not words & {*_DEVICE_FUNCTION, "="}:  # as in `= default`
                 continue
             kept += member
         body.inside = kept

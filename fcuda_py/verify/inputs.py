@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import zlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
@@ -50,12 +52,12 @@ class Sample:
 def make_sample(reference: Reference, launch: Launch, given: Memory, seed: int) -> Sample:
     buffers = reference.signature.buffers
     random = tuple(n for n, b in buffers.items() if n not in given and not b.initialised)
-    fixed = {n: np.frombuffer(b.declared, np.uint8) for n, b in buffers.items() if b.declared}
+    fixed = reference.signature.variables() | given
     fallback: Sample | None = None
     fault: Fault | None = None
     for values in _RANGES if random else _RANGES[:1]:
         try:
-            inputs, outcome = _grow(reference, launch, fixed | given, random, values, seed)
+            inputs, outcome = _grow(reference, launch, fixed, random, values, seed)
         except Fault as error:
             fault = error
             continue
@@ -118,7 +120,7 @@ def _fill(name: str, buffer: Buffer, size: int, values: _Range, seed: int) -> By
     return memory
 
 
-def _scaled(leaf: Leaf, unit: np.ndarray, values: _Range) -> np.ndarray:
+def _scaled(leaf: Leaf, unit: NDArray[np.float64], values: _Range) -> NDArray[Any]:
     if leaf.is_float:
         return values.reals[0] + unit * (values.reals[1] - values.reals[0])
     if leaf.dtype.kind == "b":
@@ -128,7 +130,7 @@ def _scaled(leaf: Leaf, unit: np.ndarray, values: _Range) -> np.ndarray:
         return choices[(unit * len(choices)).astype(int)]
     limits = np.iinfo(leaf.dtype)
     low, high = max(values.integers[0], limits.min), min(values.integers[1], limits.max)
-    return np.floor(low + unit * (high + 1 - low))
+    return low + (unit * (high + 1 - low)).astype(np.int64)
 
 
 def _trimmed(reference: Reference, sample: Sample, outcome: Outcome) -> Sample:

@@ -72,11 +72,20 @@ class Element:
             leaf.dtype
         )
 
-    def as_array(self, memory: Bytes) -> NDArray[Any]:
-        """The memory as a user would hold it: a plain array if possible, else a structured one."""
-        if leaf := self.uniform:
+    def as_array(self, memory: Bytes, like: object = None) -> NDArray[Any]:
+        """The memory as a user would hold it: plain or structured, or as the array it came from."""
+        leaf = self.uniform
+        if (
+            isinstance(like, np.ndarray)
+            and like.nbytes == memory.size
+            and (not leaf or self.opaque or like.dtype.kind in "cV")
+        ):
+            return memory.view(like.dtype).reshape(like.shape)
+        if leaf:
             width = self.size // leaf.dtype.itemsize
             values = leaf.numbers(memory.view(leaf.dtype))
+            if isinstance(like, np.ndarray) and like.size == values.size:
+                return values.reshape(like.shape)
             return values.reshape(-1, width) if width > 1 and not values.size % width else values
         layout = {
             "names": [leaf.path.lstrip(".") for leaf in self.leaves],
@@ -84,7 +93,7 @@ class Element:
             "offsets": [leaf.offset for leaf in self.leaves],
             "itemsize": self.size,
         }
-        return memory.view(np.dtype(layout))  # type: ignore[call-overload,no-any-return]
+        return memory.view(np.dtype(layout))  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)
@@ -108,3 +117,9 @@ class Signature:
     def values(self) -> dict[str, Element]:
         """The parameters that are more than a pointer."""
         return {name: e for name, e in self.parameters.items() if name not in self.buffers}
+
+    def variables(self) -> Memory:
+        """The device variables as a program starts with them."""
+        return {
+            n: np.frombuffer(b.declared, np.uint8) for n, b in self.buffers.items() if b.declared
+        }

@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from fcuda_py.verify.tools import string_literal
 
 _TOKEN = re.compile(
-    r"""^\#[^\n]* | \n
+    r"""\#(?:\\\n|[^\n])* | \n | //[^\n]* | /\*(?s:.*?)\*/
     | (?:u8|[uUL])? (?: R"([^(\s]*)\((?s:.*?)\)\1" | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*' )
     | \.?\d (?: [eEpP][-+] | '?[\w.] )*
     | (?: [\w$] | \\[uU] )+
     | \.\.\. | ->\*? | \.\* | :: | \+\+ | -- | && | \|\| | (?: << | >> | [-+*/%&|^<>=!] ) =?
     | \S""",
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
 _LINE_MARKER = re.compile(r'# (\d+) (".*")')
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -42,17 +42,18 @@ class Item:
         return self.text.isidentifier()
 
 
-def read_items(preprocessed: str) -> list[Item]:
+def read_items(code: str) -> list[Item]:
+    """A directive is one item. Those that mark lines, as `g++ -E` writes them, are obeyed."""
     root = Item("")
     open_brackets = [root]
     file, line = string_literal(""), 1
-    for match in _TOKEN.finditer(preprocessed):
+    for match in _TOKEN.finditer(code):
         text = match[0]
         if marker := _LINE_MARKER.match(text):
             file, line = marker[2], int(marker[1]) - 1
         elif text == _CLOSERS.get(open_brackets[-1].text):
             open_brackets.pop()
-        elif text != "\n" and (text[0] != "#" or text.startswith("#pragma pack")):
+        elif not text.startswith(("\n", "//", "/*")):
             open_brackets[-1].inside.append(item := Item(text, file, line))
             if text in _CLOSERS:
                 open_brackets.append(item)

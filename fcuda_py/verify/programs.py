@@ -113,7 +113,7 @@ def _variables(code: DeviceCode, declaration: Declaration) -> dict[Item, Variabl
     if not declaration.is_variable or _is_redundant(code, declaration):
         return {}
     head = skeleton(declaration.items)
-    found = {}
+    found: dict[Item, Variable] = {}
     for name in declarators(head):
         rest = itertools.takewhile(lambda item: item.text != ",", head[head.index(name) :])
         found[name] = Variable(

@@ -29,7 +29,8 @@ _CHECK_ACCESSES = (
     "--param=asan-globals=0",
     "--param=asan-stack=0",
 )
-_CPU_FLAGS = ("-O0", "-g", "-fwrapv", "-fpermissive", "-fno-exceptions", "-fno-threadsafe-statics")
+_DEBUG = ("-g", "-gdwarf-4", "-no-pie")  # with version 5, addr2line may name the wrong file
+_CPU_FLAGS = ("-O0", "-fwrapv", "-fpermissive", "-fno-exceptions", "-fno-threadsafe-statics")
 _GPU_FLAGS = ("-std=c++17", "-w", "-fmad=false", "-arch=native", "--expt-relaxed-constexpr")
 _JUNK = 0x7B  # as a float it is large, and as an integer neither small nor negative
 
@@ -73,11 +74,11 @@ class Reference:
 
     def _build(self, code: DeviceCode) -> DeviceCode:
         machine = tools.runtime_object("machine.cpp", "-O1", "-fno-omit-frame-pointer")
-        flags = [*_CPU_FLAGS, "-no-pie", f"-I{tools.RUNTIME_DIR}", *_CHECK_ACCESSES]
+        flags = [*_CPU_FLAGS, *_DEBUG, f"-I{tools.RUNTIME_DIR}", *_CHECK_ACCESSES]
         flags += ["-fsanitize-coverage=trace-pc"] * relies_on_lockstep(code)
         while True:
             _write(self._folder / "reference.cpp", cpu_program(code))
-            command = [*tools.GXX, *flags, "reference.cpp", machine, "-o", self._program]
+            command = [*tools.GXX, *flags, "reference.cpp", str(machine), "-o", "reference"]
             if not (done := tools.run(command, self._folder)).returncode:
                 return code
             smaller = code.without_optional(done.stderr)
@@ -153,7 +154,7 @@ class Reference:
         """`file:line, ` for a return address, if it lies in the user's text."""
         if not code.startswith("0x"):
             return ""
-        command = ["addr2line", "-s", "-e", self._program, hex(int(code, 16) - 1)]
+        command = ["addr2line", "-s", "-e", "reference", hex(int(code, 16) - 1)]
         found = re.match(r"(.*):[1-9]\d*", tools.run(command, self._folder).stdout)
         return f"{found[0]}, " if found and not (tools.RUNTIME_DIR / found[1]).exists() else ""
 

@@ -13,6 +13,7 @@ from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Source
 from fcuda_py.verify import tools
+from fcuda_py.verify.dataflow import with_concurrent_tasks
 from fcuda_py.verify.launch import Fault, Launch
 from fcuda_py.verify.layout import Bytes, Memory, Signature
 from fcuda_py.verify.reference import out_of_bounds
@@ -40,7 +41,7 @@ class Simulator:
         with tools.scratch_folder() as folder:
             for name, file in files.items():
                 values[name].tofile(folder / file)
-            command = [program, *(files[name] for name in self._sources)]
+            command = [str(program), *(files[name] for name in self._sources)]
             try:
                 done = tools.run(command, folder, seconds=seconds, environment=_ENVIRONMENT)
             except subprocess.TimeoutExpired:
@@ -61,15 +62,14 @@ class Simulator:
         if program.exists():
             return program
         text = f"""#include <design_call.h>
-#line 1 {tools.string_literal(self._design.name)}
-{self._design.text}
+{with_concurrent_tasks(self._design)}
 
 #line 1 "the top function"
 void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{self._top}); }}
 """
         (self._folder / "design.cpp").write_text(text, encoding="utf-8", errors="surrogateescape")
         command = [*tools.GXX, *_SANITIZE, f"-O{int(optimised)}", "-g1", "-pthread", "design.cpp"]
-        command += ["-DFCUDA_CONCURRENT", f"-I{INCLUDE_DIR}", f"-I{tools.RUNTIME_DIR}"]
+        command += [f"-I{INCLUDE_DIR}", f"-I{tools.RUNTIME_DIR}"]
         command += ["-iquote", str(Path(self._design.name).absolute().parent)]
         command += [str(tools.runtime_object("design_main.cpp")), "-o", program.name]
         tools.build(command, self._folder, "design", f"g++ cannot build {self._design.name}")

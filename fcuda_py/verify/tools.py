@@ -90,6 +90,6 @@ def scratch_folder() -> Iterator[Path]:
 def runtime_object(name: str, *flags: str) -> Path:
     """One of our own source files, compiled once."""
     folder = new_folder(runtime_object)
-    command = [*GXX, *flags, "-c", RUNTIME_DIR / name, "-o", "runtime.o"]
+    command = [*GXX, *flags, "-c", str(RUNTIME_DIR / name), "-o", "runtime.o"]
     build(command, folder, "compiler", "g++ cannot build the simulator; it needs g++ 11 or later")
     return folder / "runtime.o"

@@ -5,25 +5,14 @@
 #include <type_traits>
 #include <utility>
 
-namespace hls {
-template <class T> class burst_maxi;
-}
-
 namespace fcuda_harness {
 
 // The bytes of a port's word if it points to memory, else 0.
 template <class P> constexpr size_t word_bytes = 0;
 template <class T> constexpr size_t word_bytes<T *> = sizeof(T);
-template <class T> constexpr size_t word_bytes<hls::burst_maxi<T>> = sizeof(T);
-
-struct Memory {
-  void *address;
-  template <class T> operator T *() const { return static_cast<T *>(address); }
-  template <class T> operator hls::burst_maxi<T>() const { return hls::burst_maxi<T>(static_cast<T *>(address)); }
-};
 
 template <class P> decltype(auto) argument(void *address) {
-  if constexpr (word_bytes<P> != 0) return Memory{address};
+  if constexpr (word_bytes<P> != 0) return static_cast<P>(address);
   else return *static_cast<std::remove_reference_t<P> *>(address);
 }
 

@@ -1,0 +1,73 @@
+"""`fcuda verify`"""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fcuda_py.api import Design
+from fcuda_py.cli.arguments import add_test_options, add_translation_options, at_least, options_from
+from fcuda_py.compiler import compile_source, load_source
+from fcuda_py.files import write_files
+from fcuda_py.ir.diagnostics import printable
+from fcuda_py.verify.check import LOOSE_TOLERANCE, Verification
+from fcuda_py.verify.reference import DEFAULT_SECONDS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_translation_options(parser)
+    group = parser.add_argument_group("checking")
+    add = group.add_argument
+    # fmt: off
+    add("--design", type=Path, metavar="D.cpp",
+        help="check this edited design; give the options that it was translated with")
+    add("--reference", choices=("cpu", "gpu"), default="cpu",
+        help="where the CUDA source runs (default: cpu; gpu needs nvcc)")
+    add_test_options(group)
+    add("--tolerance", type=float, metavar="T",
+        help=f"for floats (default: 0, or {LOOSE_TOLERANCE:g} with functions such as expf)")
+    add("--timeout", type=at_least(1), default=DEFAULT_SECONDS, metavar="SECONDS",
+        help="a block that runs longer counts as endless (default: %(default)s)")
+    add("--save", type=Path, metavar="OUT.npz",
+        help="keep each buffer as in.NAME, expected.NAME and out.NAME")
+    # fmt: on
+
+
+def run(arguments: argparse.Namespace) -> int:
+    source = load_source(arguments.file)
+    design = Design(source, compile_source(source, options_from(arguments)))
+    for warning in design.warnings:
+        print(warning, file=sys.stderr)
+    verification = design.verify(
+        block=arguments.run_block,
+        design=arguments.design,
+        reference=arguments.reference,
+        seed=arguments.seed,
+        tolerance=arguments.tolerance,
+        timeout=arguments.timeout,
+    )
+    for line in str(verification).splitlines():
+        print(printable(line))
+    if arguments.save:
+        write_files({arguments.save: _archive(verification)})
+    return 0 if verification else 1
+
+
+def _archive(verification: Verification) -> bytes:
+    stages = {
+        "in": verification.inputs,
+        "expected": verification.expected,
+        "out": verification.actual,
+    }
+    arrays: dict[str, Any] = {
+        f"{stage}.{name}": array
+        for stage, buffers in stages.items()
+        for name, array in buffers.items()
+    }
+    np.savez(file := io.BytesIO(), **arrays)
+    return file.getvalue()

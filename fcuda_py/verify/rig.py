@@ -1,0 +1,105 @@
+"""A design set up beside its CUDA source. Each program is built when it is first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from fcuda_py.compiler import Translation
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.expressions import Dim3
+from fcuda_py.ir.source import Source
+from fcuda_py.verify.arguments import read_arguments
+from fcuda_py.verify.device_code import extract_device_code
+from fcuda_py.verify.inputs import Sample, make_sample
+from fcuda_py.verify.launch import Fault, Launch, spelled
+from fcuda_py.verify.layout import Memory
+from fcuda_py.verify.reference import DEFAULT_SECONDS, Reference
+from fcuda_py.verify.simulator import Simulator
+
+_USUAL_SHARED_BYTES = 48 * 1024  # what any GPU gives; the design is held to its own size
+
+
+class Rig:
+    def __init__(self, source: Source, translation: Translation) -> None:
+        self.source, self.translation = source, translation
+
+    @cached_property
+    def reference(self) -> Reference:
+        kernel, options = self.translation.kernel, self.translation.options
+        return Reference(
+            extract_device_code(self.source, kernel.name, options.defines, options.include_dirs)
+        )
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return self.simulator_of(Source(f"{self.translation.top}.cpp", self.translation.code))
+
+    def simulator_of(self, design: Source) -> Simulator:
+        """For any text with the translation's top function and ports."""
+        sources = [port.source for port in self.translation.kernel.ports]
+        return Simulator(design, self.translation.top, sources, self.reference.signature)
+
+    def launch(self, grid: Dim3 | None, block: Dim3 | None) -> Launch:
+        """None stands for the size that the design was translated with."""
+        kernel, options = self.translation.kernel, self.translation.options
+        if not (grid := grid or options.grid):
+            raise Refusal("launch", "the launch needs a grid: give --grid X[,Y[,Z]]")
+        if not (block := block or kernel.block):
+            raise Refusal("launch", "the launch needs a block size: give --block X[,Y[,Z]]")
+        if kernel.block and block != kernel.block:
+            raise Refusal("launch", f"this design runs only blocks of {spelled(kernel.block)}")
+        if block[0] * block[1] * block[2] > kernel.max_threads:
+            raise Refusal("launch", f"this kernel's blocks have up to {kernel.max_threads} threads")
+        shared = _USUAL_SHARED_BYTES if options.shared_bytes is None else options.shared_bytes
+        return Launch(grid, block, shared)
+
+    def sample(
+        self,
+        launch: Launch,
+        given: Mapping[str, object],
+        seed: int = 0,
+        *,
+        on_gpu: bool = False,
+        seconds: int = DEFAULT_SECONDS,
+    ) -> Sample:
+        """The GPU, if asked, gives the results for inputs that the CPU has sized."""
+        memory = self._arguments(launch, given)
+        self.reference.seconds = seconds
+        sample = make_sample(self.reference, launch, memory, seed)
+        if on_gpu:
+            return replace(sample, expected=self.reference.run_on_gpu(launch, sample.inputs))
+        return sample
+
+    def simulate(self, launch: Launch, given: Mapping[str, object]) -> dict[str, NDArray[Any]]:
+        """Run the design alone. Results have the shapes of the arrays that were given."""
+        signature = self.reference.signature
+        memory = signature.variables() | self._arguments(launch, given)
+        if missing := [name for name in signature.buffers if name not in memory]:
+            raise Refusal("argument", f"a simulation needs an array for {', '.join(missing)}")
+        try:
+            after = self.simulator.run(launch, memory)
+        except Fault as fault:
+            raise Refusal("simulation", f"the design {fault}") from None
+        buffers = signature.buffers.items()
+        return {n: b.element.as_array(after[n], like=given.get(n)) for n, b in buffers}
+
+    def _arguments(self, launch: Launch, given: Mapping[str, object]) -> Memory:
+        signature = self.reference.signature
+        memory = read_arguments(signature, given)
+        known = launch.sizes | {
+            name + leaf.path: element.view(memory[name], leaf)[0, 0].item()
+            for name, element in signature.values.items()
+            for leaf in element.leaves
+        }
+        for promise in self.translation.kernel.promises:
+            value = known.get(promise.variable.name, promise.low)
+            uneven = promise.power_of_two and value.bit_count() != 1
+            if uneven or not promise.low <= value <= promise.high:
+                message = f"{promise.variable.name}={value} is outside the range promised for it"
+                raise Refusal("argument", message)
+        return memory

@@ -1,0 +1,105 @@
+"""Each fault that we plant in a correct, hand-written design is caught."""
+
+import pytest
+
+import fcuda_py
+
+KERNEL = """
+__global__ void flip(const int *x, int *y) {
+    __shared__ int tile[8];
+    tile[threadIdx.x] = x[8 * blockIdx.x + threadIdx.x];
+    __syncthreads();
+    y[16 * blockIdx.x + 2 * threadIdx.x] = tile[7 - threadIdx.x];
+}"""
+
+SEQUENTIAL = """#include <string.h>
+extern "C" void flip(const int *x, int *y, unsigned grid_x LAUNCH) {
+    for (unsigned block = 0; block < grid_x; block++) {
+        int staged[9] = {}, tile[8] = {};
+        memcpy(staged, x + 8 * block, 8 * sizeof(int));
+        for (int t = 0; t < 8; t++) { tile[t] = staged[t];
+        } for (int t = 0; t < 8; t++) {
+            y[16 * block + 2 * t] = tile[7 - t];
+        }
+    }
+}"""
+
+DATAFLOW = """#include <hls_stream.h>
+static void load(const int *x, hls::stream<int> &values, hls::stream<int> &ready, int block) {
+    for (int t = 0; t < 8; t++) values.write(x[8 * block + t]);
+    ready.write(1);
+}
+static void gather(hls::stream<int> &values, hls::stream<int> &ready, int tile[8]) {
+    ready.read();
+    for (int t = 0; t < 8; t++) tile[t] = values.read();
+}
+static void store(const int tile[8], int *y, int block) {
+    for (int t = 0; t < 8; t++) y[16 * block + 2 * t] = tile[7 - t];
+}
+extern "C" void flip(const int *x, int *y, unsigned grid_x LAUNCH) {
+    for (int block = 0; block < grid_x; block++) {
+        #pragma HLS dataflow
+        hls::stream<int> values, ready;  // the consumer's first read waits for the last write
+        #pragma HLS stream variable=values depth=8
+        int tile[8];
+        load(x, values, ready, block);
+        gather(values, ready, tile);
+        store(tile, y, block);
+    }
+}"""
+
+
+@pytest.fixture(scope="module")
+def verify():
+    design = fcuda_py.translate(KERNEL, block=8, level=0)
+    more = "".join(f", unsigned {port['name']}" for port in design.report["ports"][3:])
+    return lambda text: design.verify(grid=3, design=text.replace(" LAUNCH", more))
+
+
+@pytest.mark.parametrize("design", [SEQUENTIAL, DATAFLOW], ids=["sequential", "dataflow"])
+def test_the_designs_are_right_as_they_stand(verify, design):
+    assert str(verify(design)) == "match: 'y' agrees exactly (24 of its 47 values changed)"
+
+
+FAULTS = {
+    "a burst one too long": (
+        SEQUENTIAL.replace("8 * sizeof", "9 * sizeof"),
+        "touches element 24 of 'x', which has 24 elements (<source>:5)",
+    ),
+    "a dropped barrier": (
+        SEQUENTIAL.replace("} for (int t = 0; t < 8; t++) {", ""),
+        "y[0] is 0 in the design",
+    ),
+    "a clobbered hole": (
+        SEQUENTIAL.replace("tile[t] = staged[t];", "tile[t] = staged[t]; y[1] = 1000;"),
+        "y[1] is 1000 in the design",
+    ),
+    "a changed input": (
+        SEQUENTIAL.replace("tile[7 - t];", "tile[7 - t]; *(int *)x = 1000;"),
+        "x[0] is 1000 in the design",
+    ),
+    "an overrun buffer": (SEQUENTIAL.replace("7 - t", "8 - t"), "index 8 out of bounds"),
+    "a shallow FIFO": (
+        DATAFLOW.replace("depth=8", "depth=7"),
+        "deadlock; load waits to write 'values'; gather waits to read a stream",
+    ),
+    "an unread FIFO": (DATAFLOW.replace("    ready.read();", ""), "data that nobody read"),
+    "tasks that race through a port": (
+        DATAFLOW.replace("extern", "static void clear(int *y, int b) { y[16 * b] = 1000; }\nextern")
+        .replace("        load(x", "        clear(y, block);\n        load(x"),
+        "y[0] is 1000 in the design",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_caught(verify, fault):
+    design, message = FAULTS[fault]
+    verification = verify(design)
+    assert verification.verdict == "mismatch"
+    assert message in str(verification)
+
+
+def test_a_design_with_other_ports_is_refused(verify):
+    with pytest.raises(fcuda_py.Refusal, match="its parameters are not those"):
+        verify('extern "C" void flip(int *y) {}')

@@ -1,0 +1,80 @@
+"""`fcuda verify`, as a user runs it."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fcuda_py.cli.main import main
+
+SCALE = """__global__ void scale(const float *x, float *y, float a, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = a * x[i];
+}"""
+LAUNCH = ("--grid", "4", "--block", "32", "--arg", "a=2")
+
+
+@pytest.fixture
+def verify(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, source=SCALE):
+        Path("k.cu").write_text(source)
+        status = main(["verify", "k.cu", *words])
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_real_data_goes_in_and_results_come_out(verify):
+    np.save("x.npy", np.arange(100))
+    status, text = verify(*LAUNCH, "--arg", "n=100", "--arg", "x=@x.npy", "--save", "out.npz")
+    assert (status, text) == (0, "match: 'y' agrees exactly (100 of its 100 values changed)\n")
+    saved = np.load("out.npz")
+    assert saved["out.y"].tolist() == saved["expected.y"].tolist() == list(range(0, 200, 2))
+
+
+def test_an_edited_design_is_checked_in_place_of_a_fresh_one(verify):
+    Path("k.cu").write_text(SCALE.replace("a * x[i]", "i == 7 || i == 9 ? -1 : a * x[i]"))
+    assert main(["translate", "k.cu", "--block", "32", "-o", "edited.cpp"]) == 0
+    np.save("x.npy", np.arange(100))
+    status, text = verify(*LAUNCH, "--arg", "n=100", "--arg", "x=@x.npy", "--design", "edited.cpp")
+    assert status == 1
+    assert "y[7] is -1.0 in the design and 14.0 in the CUDA source; 2 of 100 values differ" in text
+
+
+def test_a_block_size_can_stay_a_port(verify):
+    assert verify("--grid", "2", "--run-block", "7", "--arg", "a=2", "--arg", "n=13")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ((*LAUNCH, "--arg", "n=0"), "changed no buffer, so this run proves nothing"),
+        (LAUNCH, "the launch needs --arg n=INT32"),
+        (LAUNCH[2:], "give --grid"),
+        (LAUNCH[:2], "give --block"),
+        ((*LAUNCH, "--arg", "n=9", "--range", "n=0:8"), "n=9 is outside the range"),
+        ((*LAUNCH, "--arg", "n=9", "--design", "none.cpp"), "none.cpp"),
+    ],
+)
+def test_it_says_why_it_cannot_vouch_for_the_design(verify, words, message):
+    status, text = verify(*words)
+    assert status == 1
+    assert message in text
+
+
+def test_a_result_that_depends_on_thread_order_gets_a_warning(verify):
+    source = "__global__ void last(int *out) { out[0] = blockIdx.x; }"
+    _, text = verify("--grid", "3", "--block", "1", source=source)
+    assert "warning: in the CUDA source, 'out' depends on thread order" in text
+
+
+@pytest.mark.parametrize(("tool", "words"), [("g++", ()), ("nvcc", ("--reference", "gpu"))])
+def test_a_missing_tool_is_named(verify, monkeypatch, tool, words):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name: None if name == tool else which(name))
+    status, text = verify(*LAUNCH, "--arg", "n=9", *words)
+    assert status == 1
+    assert f"{tool} is not on PATH" in text
