@@ -20,6 +20,8 @@ COMMANDS = {
     "verify": "run a kernel and its translation on the same inputs, and compare",
     "lint": "find what Vitis would reject or ignore in HLS C++",
     "estimate": "estimate the cycles and resources of HLS C++",
+    "project": "write a Vitis HLS project, with a test bench and a host program",
+    "report": "show what Vitis reported for a project, beside the estimate",
 }
 
 _REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 1, 70, 130

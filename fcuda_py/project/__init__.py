@@ -1,0 +1,1 @@
+"""Vitis HLS projects: writing one, and reading the reports that Vitis leaves in it."""

@@ -1,0 +1,112 @@
+"""Which memory bank each port reaches.
+
+Ports that share a buffer, a bundle or a may-alias promise form a group, which lies together. Each
+group takes the least used run of banks that is large enough for it.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import networkx
+
+from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.expressions import Array
+from fcuda_py.project.component import Component, padded
+
+_BANKS = re.compile(r"(\w+)\[(\d{1,4})(?::(\d{1,4}))?\]")
+
+
+@dataclass(frozen=True)
+class _Group:
+    top: str
+    ports: tuple[str, ...]
+    buffers: tuple[str, ...]
+    bytes: int
+
+    @property
+    def names(self) -> list[str]:
+        """What `--bank` may call it."""
+        return [prefix + buffer for buffer in self.buffers for prefix in (f"{self.top}/", "")]
+
+
+def link_configuration(
+    components: Sequence[Component], part: Part, chosen: Mapping[str, str]
+) -> dict[str, str]:
+    if part.kind != "alveo":
+        if chosen:
+            raise Refusal("bank", f"{part.name} has one memory, so there is no bank to choose")
+        return {}
+    groups = [group for component in components for group in _groups(component)]
+    for name in chosen:
+        if not any(name in group.names for group in groups):
+            known = ", ".join(dict.fromkeys(b for group in groups for b in group.buffers))
+            raise Refusal("bank", f"there is no buffer '{name}' to place; there are: {known}")
+    lines = ["[connectivity]", *(f"nk={component.top}:1" for component in components)]
+    for group, banks in _place(groups, part, chosen).items():
+        span = f"{banks[0]}:{banks[-1]}" if len(banks) > 1 else banks[0]
+        lines += [f"sp={group.top}_1.{port}:{part.bank_kind}[{span}]" for port in group.ports]
+    return {"link.cfg": "\n".join(lines) + "\n"}
+
+
+def _groups(component: Component) -> list[_Group]:
+    ports = {name: port for name, port in component.ports.items() if port.interface}
+    together: networkx.utils.UnionFind[object] = networkx.utils.UnionFind()
+    for name, port in ports.items():
+        together.union(
+            name, ("buffer", port.source), ("bundle", port.interface and port.interface.bundle)
+        )
+        if isinstance(port.parameter, Array) and port.parameter.may_alias:
+            together.union(name, ("aliased",))
+    groups = []
+    for leader in dict.fromkeys(together[name] for name in ports):
+        names = tuple(name for name in ports if together[name] == leader)
+        buffers = tuple(dict.fromkeys(ports[name].source for name in names))
+        sizes = (component.sample.inputs[component.arguments[b].source].size for b in buffers)
+        groups.append(_Group(component.top, names, buffers, sum(map(padded, sizes))))
+    return groups
+
+
+def _place(groups: list[_Group], part: Part, chosen: Mapping[str, str]) -> dict[_Group, range]:
+    capacity = part.bank_mb << 20
+    pinned = {group: banks for group in groups if (banks := _chosen_banks(group, part, chosen))}
+    users, filled = [0] * part.banks, [0.0] * part.banks
+    placed = {}
+    for group in sorted(groups, key=lambda g: (g not in pinned, -math.ceil(g.bytes / capacity))):
+        width = math.ceil(group.bytes / capacity)
+        runs = [range(first, first + width) for first in range(part.banks - width + 1)]
+        roomy = [
+            run
+            for run in ([pinned[group]] if group in pinned else runs)
+            if group.bytes <= sum(capacity - filled[bank] for bank in run)
+        ]
+        if not roomy:
+            where = "the banks chosen" if group in pinned else f"the memory of {part.name}"
+            raise Refusal(
+                "bank", f"{where} cannot hold the {group.bytes} bytes of {', '.join(group.buffers)}"
+            )
+        placed[group] = run = min(roomy, key=lambda run: sum(users[bank] for bank in run))
+        for bank in run:
+            users[bank] += 1
+            filled[bank] += group.bytes / len(run)
+    return {group: placed[group] for group in groups}
+
+
+def _chosen_banks(group: _Group, part: Part, chosen: Mapping[str, str]) -> range | None:
+    choices = {_parse(chosen[name], part) for name in group.names if name in chosen}
+    if len(choices) > 1:
+        raise Refusal("bank", f"{' and '.join(group.buffers)} must lie in the same banks")
+    return choices.pop() if choices else None
+
+
+def _parse(text: str, part: Part) -> range:
+    if found := _BANKS.fullmatch(text):
+        first, last = int(found[2]), int(found[3] or found[2])
+        if found[1].upper() == part.bank_kind and first <= last < part.banks:
+            return range(first, last + 1)
+    kind, last = part.bank_kind, part.banks - 1
+    raise Refusal("bank", f"'{text}' is not on {part.name}, which has {kind}[0] to {kind}[{last}]")

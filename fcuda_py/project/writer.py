@@ -1,0 +1,37 @@
+"""A folder that goes through Vitis and onto a board, and needs nothing of fcuda's.
+
+A project has one component for each kernel. A lone component lies at the top of the folder, and
+several lie in kernels/NAME/.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from fcuda_py.hardware.parts import find_part
+from fcuda_py.project.banks import link_configuration
+from fcuda_py.project.component import Component
+from fcuda_py.project.flows import flow_files
+from fcuda_py.project.folder import update_folder
+from fcuda_py.project.hosts import host_files
+from fcuda_py.project.test_bench import component_files
+
+
+def write_project(
+    folder: Path, components: Sequence[Component], banks: Mapping[str, str], *, force: bool
+) -> list[str]:
+    """Returns what the user should know about the test benches and the files that were kept."""
+    options = components[0].translation.options
+    part = find_part(options.part).at_clock(options.clock)
+    places = {c: f"kernels/{c.top}/" if len(components) > 1 else "" for c in components}
+    files: dict[str, str | bytes] = {
+        **flow_files(places, part),
+        **host_files(places, part),
+        **link_configuration(components, part, banks),
+    }
+    for component, place in places.items():
+        files |= {place + name: content for name, content in component_files(component).items()}
+    kept = update_folder(folder, files, force=force)
+    warnings = [warning for component in components for warning in component.warnings]
+    return warnings + [f"kept your changes to {name}" for name in kept]

@@ -1,0 +1,60 @@
+"""A stand-in for the part of PYNQ that the driver uses.
+
+Its "bitstream" is the design as a shared library, whose ports are pointers and 32-bit integers.
+"""
+
+import ctypes
+import json
+from pathlib import Path
+
+import numpy as np
+
+_REPORT = json.loads(Path("report.json").read_text())
+_PORTS = [port["name"] for port in _REPORT["ports"]]
+_BASE = 0x10
+
+
+class Overlay:
+    def __init__(self, bitstream):
+        MMIO.top = ctypes.CDLL(bitstream)[_REPORT["top"]]
+        registers = {
+            f"{name}_{half + 1}": {"address_offset": _BASE + 8 * position + 4 * half}
+            for position, name in enumerate(_PORTS)
+            for half in (0, 1)
+        }
+        type = f"xilinx.com:hls:{_REPORT['top']}:1.0"
+        self.ip_dict = {
+            "ip": {"type": type, "registers": registers, "phys_addr": 0, "addr_range": 0}
+        }
+
+
+class MMIO:
+    def __init__(self, address, length):
+        self.words = np.zeros(_BASE // 4 + 2 * len(_PORTS), np.uint32)
+
+    def write(self, offset, word):
+        self.words[offset // 4] = word
+        if (offset, word) == (0, 1):
+            self.top(*map(ctypes.c_uint64, self.words[_BASE // 4 :].view(np.uint64).tolist()))
+            self.words[0] = 2
+
+    def read(self, offset):
+        return int(self.words[offset // 4])
+
+
+class _Buffer(np.ndarray):
+    """What the design sees is apart from what Python sees, as behind a cache."""
+
+    def flush(self):
+        self.memory = np.array(self)
+        self.device_address = self.memory.ctypes.data
+
+    def invalidate(self):
+        self[:] = self.memory
+
+    def freebuffer(self):
+        del self.memory
+
+
+def allocate(shape, dtype):
+    return np.zeros(shape, dtype).view(_Buffer)
