@@ -1,0 +1,45 @@
+"""A generated kernel, as a tree from which statements can be deleted."""
+
+import re
+from dataclasses import dataclass
+
+SCALARS = ("n", "cols", "rows", "pitch", "skew", "trips")  # pitch >= cols, unless rows <= 1
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Text with a `@` for each body in it."""
+
+    text: str
+    bodies: tuple[tuple["Statement", ...], ...] = ()
+
+    def __str__(self):
+        first, *rest = self.text.split("@")
+        bodies = ("\n".join(map(str, body)) for body in self.bodies)
+        return first + "".join(f"\n{b}\n{after}" for b, after in zip(bodies, rest, strict=True))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    declarations: tuple[tuple[str, str], ...]  # a name, and the text that declares it
+    pointers: tuple[tuple[str, str], ...]
+    body: tuple[Statement, ...]
+
+    def __str__(self):
+        text = "\n".join(map(str, self.body))
+        for name, declaration in reversed(self.declarations):
+            if re.search(rf"(?<![.\w]){name}\b", text):
+                text = f"{declaration}\n{text}"
+        parameters = [
+            f"{type} *{name}" for name, type in self.pointers if re.search(rf"\b{name}\b", text)
+        ]
+        parameters += [f"int {name}" for name in SCALARS]
+        return _indented(f"__global__ void fuzzed({', '.join(parameters)})\n{{\n{text}\n}}")
+
+
+def _indented(text):
+    lines, depth = [], 0
+    for line in filter(None, text.splitlines()):
+        lines.append("    " * (depth - line.startswith("}")) + line)
+        depth += line.count("{") - line.count("}")
+    return "\n".join(lines) + "\n"

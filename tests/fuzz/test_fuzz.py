@@ -1,0 +1,30 @@
+"""A short, seeded run of the fuzzer, and proof that it can find and shrink a fault."""
+
+from dataclasses import replace
+
+import pytest
+from fuzzer import Campaign, Case, run, shrink
+from kernel_tree import Kernel, Statement
+
+from fcuda_py.compiler import Translation
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_random_kernels_translate_correctly(seed):
+    campaign = Campaign()
+    campaign.run(seed, count=8)
+    assert campaign.kernels == 8
+    assert not campaign.failures, campaign
+
+
+def test_a_planted_fault_is_found_and_shrunk(monkeypatch):
+    faulty = property(lambda translation: translation.listing.text.replace("12345", "12346"))
+    monkeypatch.setattr(Translation, "code", faulty)
+    culprit = Statement("out[threadIdx.x] += 12345;")
+    branch = Statement("if (n > 0) {@}", ((culprit, Statement("out[threadIdx.x] ^= 1;")),))
+    kernel = Kernel((), (("out", "int"),), (Statement("out[threadIdx.x] = n;"), branch))
+    launch = {"grid": 1, "n": 1, "cols": 0, "rows": 0, "pitch": 0, "skew": 0, "trips": 0}
+    case = Case(kernel, (8, 1, 1), {"level": 0}, (launch,))
+
+    assert run(case).failure == "wrong result"
+    assert shrink(case, "wrong result").kernel.body == (replace(branch, bodies=((culprit,),)),)
