@@ -38,6 +38,7 @@ class Part:
     port_bits: int  # the widest of them
     bank_kind: Literal["HBM", "DDR"]
     banks: int
+    bank_mb: int  # the capacity of one, in MiB
     bank_gb_per_s: float  # reads and writes together
 
     @property
