@@ -5,8 +5,8 @@ from __future__ import annotations
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
 
-FILE_BYTES = 16 << 20
-TOKENS = 1_000_000  # read or made by macros, in a file and all its headers
+FILE_BYTES = 8 << 20
+TOKENS = 750_000  # read or made by macros, in a file and all its headers
 INCLUDE_DEPTH = 100
 MACRO_DEPTH = 1_000  # macros that expand to other macros
 NESTING = 100  # macro calls within arguments, and parentheses within `#if`
