@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import sys
 from pathlib import Path
 
 from fcuda_py.frontend.limits import FILE_BYTES
@@ -24,6 +25,13 @@ _MARKS = {
 }
 # Western text seldom has three accented letters in a row, or one before a continued line.
 _LOOKS_LIKE_GBK = re.compile(rb"[\x81-\xfe]{3}|[\x81-\xfe]\\\s*$")
+
+
+def load_source(path: str) -> Source:
+    """`-` stands for standard input."""
+    if path == "-":
+        return decode("<stdin>", sys.stdin.buffer.read(FILE_BYTES + 1))
+    return read_source(Path(path))
 
 
 def read_source(path: Path) -> Source:
