@@ -1,0 +1,151 @@
+"""`fcuda translate`, as a user meets it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, kernel, translate
+
+from fcuda_py.cli.main import main
+
+SAXPY = ROOT / "samples" / "cuda" / "saxpy.cu"
+TWO_KERNELS = """
+__global__ void good(int *y) { y[threadIdx.x] = 1; }
+__global__ void bad(int *y) { asm("trap;"); }
+template <int N> __global__ void fill(int *y) { y[threadIdx.x] = N; }
+void host(int *y) { fill<3><<<1, 8>>>(y); }
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(text, name="k.cu"):
+    with open(name, "w") as file:
+        file.write(text)
+    return name
+
+
+def test_the_bare_command_writes_the_design_and_a_summary(tmp_path, capsys):
+    assert main(["translate", str(SAXPY), "--bram", "64", "--report", "r.json"]) == 0
+    code, report = (
+        (tmp_path / "saxpy.cpp").read_text(),
+        json.loads((tmp_path / "r.json").read_text()),
+    )
+    assert all(word in code for word in ("memcpy(", "HLS unroll", "HLS array_partition", "m_axi"))
+    assert report["block"] == [256, 1, 1]
+    assert [port["source"] for port in report["ports"]] == ["n", "a", "x", "y", "gridDim.x"]
+    summary = capsys.readouterr().err
+    assert f"{report['bram18']} of 64 BRAM18" in summary
+    assert "'x' is read in bursts" in summary
+
+
+def test_every_run_gives_the_same_bytes():
+    def run(seed):
+        command = [sys.executable, "-m", "fcuda_py", "translate", "-o", "-", "-"]
+        source = (ROOT / "samples" / "cuda" / "hotspot.cu").read_bytes()
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        return subprocess.run(
+            command, input=source, env=environment, capture_output=True, check=True
+        ).stdout
+
+    assert run("1") == run("2")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (kernel("y[i] = ;"), [], r"k.cu:4:12: error: .*\n +4 \| +y\[i] = ;\n +\| +\^"),
+        ("int main() {}", [], "no kernel"),
+        (TWO_KERNELS, [], r"good[\s\S]*bad[\s\S]*fill<3>"),
+        (kernel("y[i] = 1;"), ["--block", "64,64"], "no GPU runs a block of 64 x 64 x 1"),
+        (kernel("y[i] = n;"), ["--range", "m=0:4"], "no range can be given for 'm'"),
+        (kernel("y[i] = n;"), ["--range", "n=5:4"], "is empty"),
+        (kernel("y[i] = n;"), ["--may-alias", "y,z"], "two or more of the kernel's pointers"),
+        (kernel("y[i] = n;"), ["--part", "z80"], "unknown part"),
+        (kernel("y[i] = n;"), ["--report", "missing/r.json"], "cannot write"),
+        (kernel("y[i] = n;"), ["--report", "k.cu"], "would overwrite"),
+        ("#pragma fcuda unrol 4\n" + kernel("y[i] = n;"), [], "k.cu:1:.*unknown pragma 'unrol'"),
+    ],
+)
+def test_a_refusal_says_why_and_touches_no_file(text, options, message, tmp_path, capsys):
+    write("earlier", "out.cpp")
+    assert main(["translate", write(text), "-o", "out.cpp", *options]) == 1
+    assert re.search(message, capsys.readouterr().err)
+    assert (tmp_path / "out.cpp").read_text() == "earlier"
+    assert sorted(os.listdir()) == ["k.cu", "out.cpp"]
+
+
+@pytest.mark.parametrize("options", [["--block", "0"], ["--unroll", "x"], ["-O3"], ["--bram=-1"]])
+def test_wrong_usage_exits_with_2(options):
+    with pytest.raises(SystemExit, match="2"):
+        main(["translate", str(SAXPY), *options])
+
+
+def test_one_refusal_does_not_stop_the_other_kernels(capsys):
+    assert main(["translate", write(TWO_KERNELS), "--all", "-o", "designs"]) == 1
+    assert sorted(os.listdir("designs")) == ["fill_3.cpp", "fill_3.json", "good.cpp", "good.json"]
+    assert "2 of 3 kernels translated" in capsys.readouterr().err
+
+
+def test_the_ir_can_be_dumped_after_any_pass(capsys):
+    assert main(["translate", str(SAXPY), "--dump-after", "all"]) == 0
+    dumps = capsys.readouterr().err
+    assert re.search(r"// after regions\nkernel {\n +threads {", dumps)
+    assert "load x {" in dumps
+
+
+def test_pragmas_in_the_source_are_settings_that_the_command_line_overrides():
+    pragmas = "#pragma fcuda block 32\n#pragma fcuda unroll 2\n#pragma fcuda range n=1:9\n"
+    text = pragmas + kernel("y[i] = x[i] * n;")
+    stated, overridden = translate(text, block=None), translate(text, block=64, unroll=4)
+    assert stated.translation.kernel.block == (32, 1, 1)
+    assert stated.remarks("unroll") == ["2 threads run side by side"]
+    assert "n is from 1 to 9" in stated.code
+    assert overridden.translation.kernel.block == (64, 1, 1)
+    assert overridden.remarks("unroll") == ["4 threads run side by side"]
+
+
+@pytest.mark.parametrize(("size", "warned"), [("64", False), ("128", True)])
+def test_a_file_annotated_for_the_original_fcuda_loads(size, warned):
+    text = f"""#pragma FCUDA GRID x_dim=64
+#pragma FCUDA COREINFO num_cores=1 pipeline=no
+__global__ void k(const int *x, int *y)
+{{
+    __shared__ int s[128];
+#pragma FCUDA TRANSFER begin name=fetch type=burst dir=[0] pointer=[x] size=[{size}]
+    s[threadIdx.x] = x[blockIdx.x * 64 + threadIdx.x];
+#pragma FCUDA TRANSFER end name=fetch
+    __syncthreads();
+#pragma FCUDA COMPUTE begin name=turn unroll=4
+    y[blockIdx.x * 64 + threadIdx.x] = s[63 - threadIdx.x];
+#pragma FCUDA COMPUTE end name=turn
+}}"""
+    result = translate(text, block=None).matches()
+    assert result.translation.kernel.block == (64, 1, 1)
+    assert "4 threads run side by side" in result.remarks("unroll")
+    assert bool(result.warnings("annotation")) == warned
+
+
+@pytest.mark.parametrize("name", ["gamma", "select", "index", "module", "norm", "sinf32", "free_"])
+def test_names_that_c_or_vhdl_have_taken_are_respelled(name):
+    text = f"""__global__ void {name}(const int *in, int *OUT, int grid_x, int Grid_X) {{
+        int memcpy = in[threadIdx.x], half = grid_x, min_int32 = Grid_X, größe = 2, compute = 3;
+        OUT[blockIdx.x * 64 + threadIdx.x] = min(memcpy, half) + min_int32 * größe + compute; }}"""
+    result = translate(text).matches({"grid_x": 4, "Grid_X": 5})
+    ports = [port["name"] for port in result.translation.report["ports"]]
+    assert ports == ["in_port", "OUT_port", "grid_x", "Grid_X_port", "grid_x_port"]
+
+
+def test_a_files_name_and_text_stay_inside_comments(tmp_path):
+    path = tmp_path / "a\n#error b ??\\.cu"
+    path.write_text(kernel("y[i] = \\\n x[i]; /* */ // #pragma HLS dataflow ??/"))
+    code = translate(path).code
+    assert all(line.lstrip().startswith("//") for line in code.splitlines() if "error" in line)
+    assert not any(line.endswith(("\\", "??/")) for line in code.splitlines())
+    assert "dataflow" not in code

@@ -1,0 +1,88 @@
+"""Counting BRAM18, sharing arrays, and meeting a budget."""
+
+import math
+import re
+
+import pytest
+from support import CASES, kernel, translate
+
+from fcuda_py import Refusal
+from fcuda_py.hardware.memory import bram18_blocks
+
+BITS = {"bool": 1, "char": 8, "short": 16, "long": 64, "double": 64}
+CHAIN = """__shared__ float a[1024]; __shared__ short b[1024]; __shared__ int c[1024];
+    a[t] = x[i] / 4.0f; __syncthreads();
+    b[t] = a[63 - t]; __syncthreads();
+    c[t] = b[(t + 9) % 64]; __syncthreads();
+    y[i] = c[63 - t] + {};"""
+
+
+def bram18_in(code):
+    """Count from the text alone."""
+    total = 0
+    for name in re.findall(r"bind_storage variable=(\w+) type=\w+ impl=bram", code):
+        type, sizes = re.search(rf"(\w+) {name}((?:\[\d+])+)(?:;| =)", code).groups()
+        shape, banks = [int(n) for n in re.findall(r"\d+", sizes)], 1
+        pattern = rf"array_partition variable={name} type=\w+(?: factor=(\d+))? dim=(\d+)"
+        for factor, dimension in re.findall(pattern, code):
+            parts = int(factor or shape[int(dimension) - 1])
+            shape[int(dimension) - 1] = math.ceil(shape[int(dimension) - 1] / parts)
+            banks *= parts
+        total += banks * bram18_blocks(math.prod(shape), BITS.get(type, 32))
+    return total
+
+
+@pytest.mark.parametrize(
+    ("words", "bits", "blocks"),
+    [(512, 32, 1), (513, 32, 2), (3000, 32, 8), (8192, 32, 16), (2048, 8, 1), (512, 64, 2)],
+)
+def test_bram18_geometry(words, bits, blocks):
+    assert bram18_blocks(words, bits) == blocks
+
+
+def test_arrays_with_disjoint_lives_share_one_even_across_types():
+    result = translate(kernel(CHAIN.format(0)), unroll=1).matches({"n": 0})
+    assert any("'a'" in message and "'c'" in message for message in result.remarks("share"))
+
+
+def test_arrays_that_are_live_together_do_not():
+    result = translate(kernel(CHAIN.format("(int)a[t]")), unroll=1).matches({"n": 0})
+    assert not any("'a'" in message and "'c'" in message for message in result.remarks("share"))
+
+
+def test_an_array_that_is_carried_round_a_loop_is_live_all_through_it():
+    body = """__shared__ int a[64], b[64]; a[t] = x[i]; __syncthreads();
+    for (int k = 0; k < n; k++) {
+        int v = a[(t + k) % 64]; __syncthreads(); y[i] += v; __syncthreads();
+        b[t] = k + t; __syncthreads(); y[i] += b[63 - t]; __syncthreads(); }"""
+    translate(kernel(body), unroll=1).matches({"n": 3})
+
+
+@pytest.mark.parametrize("name", ["dwt", "mm_naive", "conv2d", "divergent"])
+@pytest.mark.parametrize(("bram", "lutram"), [(64, 0), (8, 0), (4, None)])
+def test_the_count_is_within_the_budget_and_agrees_with_the_text(name, bram, lutram):
+    block = (16, 16) if name in ("mm_naive", "conv2d") else 256
+    result = translate(CASES / "bench" / f"{name}.cu", block, level=1, bram=bram, lutram=lutram)
+    assert bram18_in(result.code) == result.translation.report["bram18"] <= bram
+    assert lutram != 0 or "impl=lutram" not in result.code
+
+
+def test_transfers_move_next_to_their_uses_as_the_budget_falls():
+    body = """__shared__ int s[512];
+    s[t] = a[i]; __syncthreads(); int v = s[511 - t]; __syncthreads();
+    s[t] += v + b[i]; __syncthreads(); c[i] = s[511 - t];"""
+    text = kernel(body, "const int *a, const int *b, int *c")
+    roomy = translate(text, 512, unroll=1).matches()
+    tight = translate(text, 512, unroll=1, bram=roomy.translation.report["bram18"] - 1).matches()
+    assert roomy.remarks("motion") == ["the load of 'b' moves earlier"]
+    assert not tight.remarks("motion")
+    assert not tight.remarks("burst", applied=False)
+
+
+def test_a_budget_that_nothing_meets_names_the_least_that_works():
+    text = kernel(
+        "__shared__ int s[4096]; s[64 * t] = x[i]; __syncthreads(); y[i] = s[64 * (63 - t)];"
+    )
+    with pytest.raises(Refusal, match=r"the least that works is --bram 8[\s\S]*'s' \(8\)"):
+        translate(text, bram=3)
+    translate(text, bram=8).matches({"n": 0})

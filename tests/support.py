@@ -1,0 +1,88 @@
+"""What the tests of the passes share: translating with the IR checked, and running a design."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fcuda_py.api import Design
+from fcuda_py.backend.printer import show
+from fcuda_py.compiler import Translation, compile_source
+from fcuda_py.ir.check import check_kernel
+from fcuda_py.ir.rewrite import find
+from fcuda_py.ir.source import Source
+from fcuda_py.linting import lint_text
+from fcuda_py.options import Options
+
+ROOT = Path(__file__).parents[1]
+CASES = ROOT / "tests" / "cases"
+
+
+def dim3(sizes):
+    sizes = [sizes] if isinstance(sizes, int) else sizes
+    return tuple([*sizes, 1, 1][:3]) if sizes else None
+
+
+@dataclass
+class Translated:
+    source: Source
+    translation: Translation
+    stages: dict
+
+    @property
+    def code(self):
+        return self.translation.code
+
+    @property
+    def design(self):
+        return Design(self.source, self.translation)
+
+    def after(self, name):
+        """The IR after a pass, as text."""
+        return show(self.stages[name].body)
+
+    def nodes(self, name, kind):
+        return find(self.stages[name].body, kind)
+
+    def remarks(self, id, applied=True):
+        found = self.translation.log.remarks
+        return [r.message for r in found if r.id == id and r.applied == applied]
+
+    def warnings(self, id):
+        return [w.message for w in self.translation.log.warnings if w.id == id]
+
+    def lint(self):
+        return [str(d) for d in lint_text(Source("design.cpp", self.code), self.translation.top)]
+
+    def matches(self, *launches, grid=3, block=None):
+        """Assert that the design is lint-clean, and does what the CUDA does for these arguments."""
+        assert not self.lint()
+        design = self.design
+        for arguments in launches or [{}]:
+            result = design.verify(arguments, grid=grid, block=block)
+            assert result.verdict != "mismatch", f"{arguments}: {result}\n{self.code}"
+            assert result or len(launches) > 1, str(result)
+        return self
+
+
+def translate(text_or_path, block=64, **options):
+    if isinstance(text_or_path, Path):
+        source = Source(str(text_or_path), text_or_path.read_text())
+    else:
+        source = Source("test.cu", text_or_path)
+    stages = {}
+
+    def observe(name, kernel):
+        check_kernel(kernel)
+        stages[name] = kernel
+
+    translation = compile_source(source, Options(block=dim3(block), **options), observe)
+    return Translated(source, translation, stages)
+
+
+def kernel(body, parameters="const int *x, int *y, int n"):
+    """A kernel in which `t` is the thread and `i` its place in the grid."""
+    return f"""__global__ void k({parameters})
+{{
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    {body}
+}}
+"""
