@@ -102,6 +102,7 @@ def _header(kernel: Kernel, options: Options) -> list[str]:
         f"The buffers do not overlap{overlap}.",
         "Indices that are computed in 32 bits stay below 2^31.",
         *promises,
+        *kernel.assumptions,
     ]
     return [
         f"{kernel.name}, from {PurePath(kernel.loc.source.name).name}, translated by "

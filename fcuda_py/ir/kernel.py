@@ -74,6 +74,7 @@ class Kernel:
     max_threads: int = MAX_THREADS
     pragmas: tuple[Pragma, ...] = ()  # those just before the kernel, and those inside it
     promises: tuple[Promise, ...] = ()
+    assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
     loc: Loc = field(default=NOWHERE, compare=False)
 
