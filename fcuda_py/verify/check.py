@@ -27,6 +27,7 @@ LOOSE_TOLERANCE = 1e-4
 _INEXACT = re.compile(
     r"(__|h2?)?(a?(sin|cos|tan)(h|pi|2)?|sincos(pi)?|(exp|log)(2|10|m1|1p)?|pow|r?cbrt|f?rsqrt(_rn)?"
     r"|erfc?(x|inv)?|normcdf(inv)?|[lt]gamma|r?hypot|r?norm[34]d|fdivide|normalize)f?"
+    r"|cuC(abs|div|fma)f?"
 )
 _SLOWDOWN, _LEAST_SECONDS = 200, 4  # a design may take this many times the reference's time
 

@@ -30,7 +30,7 @@ from fcuda_py.verify.outline import (
 
 _KERNEL_MARK = "fcuda_kernel_is"
 _DEVICE_FUNCTION = {"__device__", "__global__", "constexpr"}
-_DEVICE_VARIABLE = {"__device__", "__constant__", "__managed__"}
+_DEVICE_VARIABLE = {"__device__", "__constant__", "__managed__", "texture"}
 _FOR_BOTH = {"using", "typedef", "namespace", "const", "constexpr", "__shared__"}
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _IDLE_PRAGMA = re.compile(r"^#pragma (?!pack).*", re.MULTILINE)

@@ -14,10 +14,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.verify.device_code import Declaration, DeviceCode
-from fcuda_py.verify.outline import Item, declarators, render, skeleton
+from fcuda_py.verify.outline import Item, declarators, flatten, render, skeleton
 from fcuda_py.verify.tools import string_literal
 
 _VECTORS = r"(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]"
+_COMPLEX = r"(make_)?cu(fft)?(Float|Double)?(Complex|Real)"
 _HALVES = r".*(half|bfloat16).*"
 
 # A header goes in when the code has a word that matches: each costs a part of a second.
@@ -31,6 +32,8 @@ _CPU_HEADERS = {
     _VECTORS: ("vectors.h",),
     _HALVES: ("halves.h",),
     "cooperative_groups": ("groups.h",),
+    _COMPLEX: ("cu_complex.h",),
+    r"__v\w+[24]|__dp[24]a.*": ("packed.h",),
 }
 _GPU_HEADERS = {
     _HALVES: ("cuda_fp16.h", "cuda_bf16.h"),
@@ -39,6 +42,8 @@ _GPU_HEADERS = {
         "cooperative_groups/reduce.h",
         "cooperative_groups/scan.h",
     ),
+    _COMPLEX: ("cuComplex.h",),
+    "cufft.*": ("cufft.h",),
     "CUDART_.*": ("math_constants.h",),
 }
 _GPU_BASICS = ("assert.h", "float.h", "limits.h", "stdint.h", "type_traits", "gpu_main.h")
@@ -76,6 +81,7 @@ def cpu_program(code: DeviceCode) -> str:
 namespace cuda {{ namespace std = ::std; }}
 #define memcpy fcuda_memcpy
 #define memset fcuda_memset
+{_texels(code)}
 {render(items)}
 #line 1 "--kernel"
 constexpr auto fcuda_kernel = fcuda::choose_kernel(::{_kernel_name(code)});
@@ -96,6 +102,14 @@ int main() {{ return fcuda::launch(::{_kernel_name(code)}, {{{variables}}}); }}
 
 def _kernel_name(code: DeviceCode) -> str:
     return render(code.kernel).strip().removeprefix("::")
+
+
+def _texels(code: DeviceCode) -> str:
+    """Texture objects get random data of the type that is fetched, if that is always the same."""
+    text = " ".join(item.text for d in code.declarations for item in flatten(d.items))
+    types = set(re.findall(r"tex1Dfetch < ([\w ]+) >", text))
+    known = len(types) == 1 and re.fullmatch(f"float|int|unsigned( int)?|{_VECTORS}", min(types))
+    return f"struct fcuda::Texels {{ {min(types)} texel; }};" if known else ""
 
 
 def _includes(headers: Sequence[str]) -> str:

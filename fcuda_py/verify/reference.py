@@ -106,7 +106,7 @@ class Reference:
         }
         for v in variables_of(self.code):
             if v.name not in parameters:
-                declared = (self._folder / v.file).read_bytes()
+                declared = (self._folder / v.file).read_bytes() or None  # a texture has no size
                 buffers[v.name] = Buffer(info.target(v.file), v.file, declared, v.initialised)
         return Signature(parameters, buffers)
 

@@ -16,6 +16,11 @@ from kernel_tree import Kernel
 from random_kernels import Generator
 
 import fcuda_py
+from fcuda_py.compiler import compile_source
+from fcuda_py.ir.check import check_kernel
+from fcuda_py.ir.source import Source
+from fcuda_py.linting import lint_text
+from fcuda_py.options import Options
 
 _FLAT_BLOCKS = [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128)]
 _OTHER_BLOCKS = [(8, 4, 1), (8, 8, 1), (4, 4, 1), (16, 2, 1), (5, 3, 1), (1, 8, 1), (4, 2, 3)]
@@ -78,9 +83,15 @@ def cases(draw):
     return Case(Generator(random, block, flat).kernel(), block, options, launches)
 
 
+def _check_ir(_, kernel):
+    check_kernel(kernel)
+
+
 def run(case):
     try:
-        design = fcuda_py.translate(str(case.kernel), **case.options)
+        source = Source("fuzzed.cu", str(case.kernel))
+        translation = compile_source(source, Options(**case.options), _check_ir)
+        design = fcuda_py.Design(source, translation)
         remarks = frozenset(remark.id for remark in design.remarks if remark.applied)
         for launch in case.launches:
             check = design.verify(block=case.block, **launch)
@@ -90,8 +101,10 @@ def run(case):
                 return Result(
                     "wrong result" if check.mismatches else "design fails", f"{launch}\n{check}"
                 )
+        for finding in lint_text(Source("fuzzed.cpp", design.code), design.top):
+            return Result(f"lint [{finding.id}]", str(finding), remarks)
     except fcuda_py.Refusal as refusal:
-        if refusal.diagnostic.id == "budget" and {"bram", "lutram"} & set(case.options):
+        if refusal.diagnostic.id == "bram-budget" and {"bram", "lutram"} & set(case.options):
             return Result(remarks=frozenset({"(refused: over the budget)"}))
         return Result(f"refused [{refusal.diagnostic.id}]", str(refusal))
     except Exception as error:

@@ -21,6 +21,14 @@ template <class To> To saturated(long double whole) {
   return To(whole >= limit ? limit - 1 : whole < least ? least : whole);
 }
 
+// By bisection, for a function that falls from `most` to `least`.
+inline double inverse(long double (*function)(long double), double value, double least, double most) {
+  if (!(value > least && value < most)) return value == least ? HUGE_VAL : value == most ? -HUGE_VAL : NAN;
+  long double low = -32, high = 32;
+  for (int step = 0; step < 128; step++) (function((low + high) / 2) > value ? low : high) = (low + high) / 2;
+  return high;
+}
+
 }  // namespace fcuda
 
 #define FCUDA_MIN_MAX(A, B, R)                                         \
@@ -80,12 +88,12 @@ FCUDA_API unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) 
     result |= ((uint64_t(high) << 32 | low) >> 8 * (selectors >> 4 * i & 7) & 0xff) << 8 * i;
   return result;
 }
-#define FCUDA_DP4A(T, Byte)                                                \
-  FCUDA_API T __dp4a(T a, T b, T sum) {                                    \
-    for (int i = 0; i < 32; i += 8) sum += Byte(a >> i) * Byte(b >> i);    \
-    return sum;                                                            \
-  }
-FCUDA_DP4A(int, int8_t) FCUDA_DP4A(unsigned, uint8_t)
+FCUDA_API unsigned __fns(unsigned mask, unsigned base, int offset) {
+  if (!offset) return mask >> base & 1 ? base : ~0u;
+  for (int step = offset < 0 ? -1 : 1; base < 32; base += step)
+    if (mask >> base & 1 && !(offset -= step)) return base;
+  return ~0u;
+}
 
 // Conversions
 
@@ -135,15 +143,22 @@ FCUDA_FUNCTION(sinpi, sinl(M_PIl * fmod(x, 2)))
 FCUDA_FUNCTION(cospi, cosl(M_PIl * fmod(x, 2)))
 FCUDA_FUNCTION(normcdf, erfc(-x * M_SQRT1_2) / 2)
 FCUDA_FUNCTION(erfcx, expl((long double)x * x) * erfcl(x))
-FCUDA_API float rhypotf(float x, float y) { return 1 / hypot(double(x), y); }
-FCUDA_API float norm3df(float x, float y, float z) { return sqrt(double(x) * x + double(y) * y + double(z) * z); }
-FCUDA_API float rnorm3df(float x, float y, float z) { return 1 / norm3df(x, y, z); }
+FCUDA_FUNCTION(erfcinv, fcuda::inverse(erfcl, x, 0, 2))
+FCUDA_FUNCTION(erfinv, fcuda::inverse([](long double y) { return -erfl(y); }, -x, -1, 1))
+FCUDA_FUNCTION(normcdfinv, -M_SQRT2 * erfcinv(2 * x))
+#define FCUDA_NORMS(T, f)                                                                             \
+  FCUDA_API T norm4d##f(T x, T y, T z, T w) { return hypotl(hypotl(x, y), hypotl(z, w)); }            \
+  FCUDA_API T norm3d##f(T x, T y, T z) { return norm4d##f(x, y, z, 0); }                              \
+  FCUDA_API T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d##f(x, y, z, w); }                    \
+  FCUDA_API T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }                            \
+  FCUDA_API T rhypot##f(T x, T y) { return 1 / hypotl(x, y); }                                        \
+  FCUDA_API T fdivide##f(T a, T b) { return a / b; }
+FCUDA_NORMS(float, f) FCUDA_NORMS(double, )
 FCUDA_API void sincos(float x, float *s, float *c) { *s = sinf(x), *c = cosf(x); }
 FCUDA_API void sincospi(double x, double *s, double *c) { *s = sinpi(x), *c = cospi(x); }
 FCUDA_API void sincospif(float x, float *s, float *c) { *s = sinpif(x), *c = cospif(x); }
 FCUDA_API float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
 FCUDA_API float __fdividef(float a, float b) { return a / b; }
-FCUDA_API float fdividef(float a, float b) { return a / b; }
 FCUDA_API float __frsqrt_rn(float x) { return rsqrtf(x); }
 
 // The C library declares these names, but does not define them.
@@ -159,10 +174,15 @@ FCUDA_API float __frsqrt_rn(float x) { return rsqrtf(x); }
 #define __tanhf tanhf
 #define __sincosf sincosf
 
-#define CUDART_INF_F HUGE_VALF
-#define CUDART_INF HUGE_VAL
-#define CUDART_NAN_F NAN
-#define CUDART_NAN double(NAN)
-#define CUDART_PI_F float(M_PI)
-#define CUDART_PI M_PI
-#define CUDART_MAX_NORMAL_F FLT_MAX
+#define FCUDA_CONSTANT(name, value)          \
+  constexpr double CUDART_##name = value;    \
+  constexpr float CUDART_##name##_F = value;
+FCUDA_CONSTANT(INF, HUGE_VAL) FCUDA_CONSTANT(NAN, NAN) FCUDA_CONSTANT(ZERO, 0) FCUDA_CONSTANT(ONE, 1)
+FCUDA_CONSTANT(NEG_ZERO, -0.0) FCUDA_CONSTANT(THIRD, 1.0 / 3) FCUDA_CONSTANT(PI, M_PI)
+FCUDA_CONSTANT(PIO2, M_PI_2) FCUDA_CONSTANT(PIO4, M_PI_4) FCUDA_CONSTANT(2_OVER_PI, M_2_PI)
+FCUDA_CONSTANT(SQRT_TWO, M_SQRT2) FCUDA_CONSTANT(SQRT_HALF, M_SQRT1_2) FCUDA_CONSTANT(L2E, M_LOG2E)
+FCUDA_CONSTANT(LN2, M_LN2) FCUDA_CONSTANT(LNT, M_LN10) FCUDA_CONSTANT(LGE, M_LOG10E)
+FCUDA_CONSTANT(L2T, M_LN10 / M_LN2) FCUDA_CONSTANT(LG2, M_LN2 / M_LN10) FCUDA_CONSTANT(3PIO4, 3 * M_PI_4)
+FCUDA_CONSTANT(SQRT_2OPI, M_2_SQRTPIl * M_SQRT1_2l) FCUDA_CONSTANT(SQRT_2_OVER_PI, CUDART_SQRT_2OPI)
+FCUDA_CONSTANT(SQRT_2PI, 2 * M_SQRT2l / M_2_SQRTPIl)
+constexpr float CUDART_MAX_NORMAL_F = FLT_MAX, CUDART_MIN_DENORM_F = FLT_TRUE_MIN;

@@ -84,6 +84,10 @@ namespace std {
 using ::fcuda_memcpy, ::fcuda_memset;
 }
 
+struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; };
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPos { size_t x, y, z; };
+
 #define FCUDA_LOAD(name) template <class T> T name(const T *address) { return *address; }
 FCUDA_LOAD(__ldg) FCUDA_LOAD(__ldca) FCUDA_LOAD(__ldcg) FCUDA_LOAD(__ldcs) FCUDA_LOAD(__ldlu) FCUDA_LOAD(__ldcv)
 #define FCUDA_STORE(name) template <class T> void name(T *address, fcuda::Same<T> v) { *address = v; }
@@ -117,6 +121,13 @@ using cudaTextureObject_t = const fcuda::Texels *;
 enum cudaTextureReadMode { cudaReadModeElementType };
 constexpr int cudaTextureType1D = 1;
 template <class T> T tex1Dfetch(cudaTextureObject_t texels, int i) { return ((const T *)texels)[i]; }
+
+// A texture variable becomes a reference to its first texel.
+template <class T, int = 1, cudaTextureReadMode = cudaReadModeElementType> struct texture {};
+template <class T> T tex1Dfetch(const T &first, int i) { return (&first)[i]; }
+namespace fcuda {
+template <class T> T *place_variable(const char *file, texture<T> &) { return (T *)device_variable(file, "", 0); }
+}
 
 // The block
 

@@ -29,6 +29,7 @@ class coalesced_group : public thread_group {
  public:
   explicit coalesced_group(unsigned lanes, unsigned rank = 0, unsigned count = 1)
       : thread_group(lanes), rank(rank), count(count) {}
+  unsigned mask() const { return lanes; }
   unsigned meta_group_rank() const { return rank; }
   unsigned meta_group_size() const { return count; }
 
@@ -72,6 +73,9 @@ template <unsigned Size, class Parent = void> struct thread_block_tile : coalesc
 };
 
 struct grid_group {
+  static dim3 block_index() { return blockIdx; }
+  static dim3 dim_blocks() { return gridDim; }
+  static dim3 group_dim() { return gridDim; }
   static uint64_t num_blocks() { return uint64_t(gridDim.x) * gridDim.y * gridDim.z; }
   static uint64_t block_rank() { return (uint64_t(blockIdx.z) * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x; }
   static uint64_t size() { return num_blocks() * thread_group().size(); }
@@ -85,6 +89,13 @@ inline coalesced_group coalesced_threads() { return coalesced_group(__activemask
 template <unsigned Size> thread_block_tile<Size> tiled_partition(const thread_group &parent) {
   return thread_block_tile<Size>(tiled_partition(parent, Size));
 }
+template <class T> coalesced_group labeled_partition(const coalesced_group &parent, T label) {
+  return coalesced_group(__match_any_sync(parent.mask(), label));
+}
+inline coalesced_group binary_partition(const coalesced_group &parent, bool side) {
+  return labeled_partition(parent, side);
+}
+template <class Group> void synchronize(const Group &group) { group.sync(); }
 template <class Group> void sync(const Group &group) { group.sync(); }
 
 #define FCUDA_FUNCTOR(name, result) \

@@ -58,6 +58,8 @@ using __half = fcuda::Half<5>;
 using __half2 = fcuda::Pair<__half>;
 using __nv_bfloat16 = fcuda::Half<8>;
 using __nv_bfloat162 = fcuda::Pair<__nv_bfloat16>;
+using __nv_half = __half;
+using nv_half = __half;
 using half = __half;
 using half2 = __half2;
 using nv_bfloat16 = __nv_bfloat16;
@@ -80,6 +82,9 @@ using nv_bfloat162 = __nv_bfloat162;
   FCUDA_HALF_2(H, P, name##_sat, name##2_sat, __saturatef(a op b))
 #define FCUDA_HALF_TEST(H, P, name, op)                                               \
   FCUDA_API bool __h##name(H a, H b) { return !isunordered(float(a), float(b)) && float(a) op float(b); } \
+  FCUDA_API bool __h##name##u(H a, H b) { return isunordered(float(a), float(b)) || __h##name(a, b); } \
+  FCUDA_PAIR_TEST(P, name) FCUDA_PAIR_TEST(P, name##u)
+#define FCUDA_PAIR_TEST(P, name)                                                            \
   FCUDA_API P __h##name##2(P a, P b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; } \
   FCUDA_API bool __hb##name##2(P a, P b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
 #define FCUDA_HALF_MATH(H, P, name) FCUDA_HALF_1(H, P, h##name, h2##name, name##f(a))
@@ -114,6 +119,7 @@ using nv_bfloat162 = __nv_bfloat162;
   FCUDA_API int __hisinf(H x) { return isinf(float(x)) ? (float(x) < 0 ? -1 : 1) : 0; }           \
   FCUDA_API H __hfma(H a, H b, H c) { return a.exact() * b.exact() + c.exact(); }                 \
   FCUDA_API P __hfma2(P a, P b, P c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; }   \
+  FCUDA_API H __hfma_sat(H a, H b, H c) { return __saturatef(__hfma(a, b, c)); }                  \
   FCUDA_HALF_OPERATION(H, P, __hadd, +) FCUDA_HALF_OPERATION(H, P, __hsub, -)                     \
   FCUDA_HALF_OPERATION(H, P, __hmul, *) FCUDA_HALF_2(H, P, __hdiv, __h2div, a / b)                \
   FCUDA_HALF_2(H, P, __hmin, __hmin2, fminf(a, b)) FCUDA_HALF_2(H, P, __hmax, __hmax2, fmaxf(a, b)) \

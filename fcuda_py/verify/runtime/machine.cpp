@@ -295,7 +295,7 @@ void run() {
   blockDim = {plan.block[0], plan.block[1], plan.block[2]};
   backwards = plan.backwards, junk = plan.junk, seconds_allowed = plan.seconds;
   for (Region *region = regions; region < regions + region_count; region++)
-    if (!region->shared) read_file(region->name, region->data);
+    if (!region->shared) resize(*region, file_size(region->name)), read_file(region->name, region->data);
   read_arguments(arguments, [](const char *name) {
     return read_file(name, add_region(nullptr, name, file_size(name), false).data);
   });

@@ -1,11 +1,11 @@
 // What `#if` may ask while the user's file is preprocessed, with every system header left out.
 #define __CUDACC__ 1
 #define __NVCC__ 1
-#define __CUDA_ARCH__ 800
+#define __CUDA_ARCH__ 900
 #define __CUDACC_VER_MAJOR__ 12
-#define __CUDACC_VER_MINOR__ 0
-#define CUDA_VERSION 12000
-#define CUDART_VERSION 12000
+#define __CUDACC_VER_MINOR__ 4
+#define CUDA_VERSION 12040
+#define CUDART_VERSION 12040
 
 #define CHAR_BIT __CHAR_BIT__
 #define INT_MAX __INT_MAX__

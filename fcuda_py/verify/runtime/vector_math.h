@@ -40,6 +40,10 @@ FCUDA_ON_VECTORS V clamp(V x, V low, V high) { return max(low, min(x, high)); }
 FCUDA_ON_VECTORS V clamp(V x, Component<V> low, Component<V> high) { return FCUDA_EACH(clamp(FCUDA_AT(x), low, high)); }
 FCUDA_API float lerp(float a, float b, float t) { return a + t * (b - a); }
 FCUDA_ON_VECTORS V lerp(V a, V b, float t) { return a + t * (b - a); }
+FCUDA_API float smoothstep(float low, float high, float x) {
+  float t = clamp((x - low) / (high - low), 0.0f, 1.0f);
+  return t * t * (3 - 2 * t);
+}
 FCUDA_API float fracf(float x) { return x - ::floorf(x); }
 
 FCUDA_ON_VECTORS T dot(V a, V b) {
