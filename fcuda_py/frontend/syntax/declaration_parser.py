@@ -12,6 +12,8 @@ from fcuda_py.ir.diagnostics import Refusal
 
 
 class DeclarationParser(TypeParser):
+    in_function = False
+
     def declaration(self) -> nodes.Declarations:
         loc, outer = self.loc, self.region
         headers = []
@@ -109,7 +111,7 @@ class DeclarationParser(TypeParser):
         return nodes.Using(name, coord=loc)
 
     def _note_local(self, name: Name, kind: Kind) -> None:
-        if name.last.text not in self.region.declared:  # else the slicer has said what it is
+        if self.in_function:  # elsewhere the slicer has said what it is
             self.note(name.last.text, kind)
 
     def declared_item(self, specifiers: Specifiers) -> Node:

@@ -138,7 +138,7 @@ class EnumDefinition(TypeSyntax):
 class Attributes:
     alignments: list[Node] = field(default_factory=list)
     launch_bound: Node | None = None
-    packed: bool = False
+    packing: int | None = None  # the greatest alignment that a field may have
 
 
 @dataclass(eq=False)
@@ -346,3 +346,10 @@ class RangeFor(Syntax):
     element: Variable | Bindings
     range: Node
     body: Node
+
+
+STATEMENTS = (
+    *(Declarations, If, Switch, For, RangeFor, c_ast.Compound, c_ast.While, c_ast.DoWhile),
+    *(c_ast.Label, c_ast.Case, c_ast.Default, c_ast.Goto, c_ast.Break, c_ast.Continue),
+    *(c_ast.Return, c_ast.EmptyStatement, c_ast.Pragma),
+)

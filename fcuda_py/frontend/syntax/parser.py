@@ -14,7 +14,7 @@ from pycparser import c_ast
 
 from fcuda_py.frontend.syntax import nodes, words
 from fcuda_py.frontend.syntax.declaration_parser import DeclarationParser
-from fcuda_py.frontend.syntax.nodes import Name, Node
+from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.regions import Kind, Region, Slice, Unit
 from fcuda_py.frontend.syntax.type_parser import plain_name
 
@@ -43,18 +43,19 @@ def parse_body(function: nodes.Function) -> nodes.FunctionBody:
     return body
 
 
-def parse_name(unit: Unit, region: Region) -> Name:
-    """All of `unit` as one name, such as `ops::reduce<float, 128>`."""
-    parser = Parser(unit, 0, region)
-    name = parser.name()
+def parse_template_arguments(unit: Unit, start: int, region: Region) -> tuple[Node, ...]:
+    """`<float, 128>`, from token `start` to the end of `unit`."""
+    parser = Parser(unit, start, region)
+    arguments = parser.template_arguments()
     if parser.text():
-        parser.expected("the end of the name")
-    return name
+        parser.expected("nothing more")
+    return arguments
 
 
 class Parser(DeclarationParser):
     def function_body(self) -> nodes.FunctionBody:
         loc, initializers = self.loc, []
+        self.in_function = True
         while self.take(":") or self.take(","):
             initializers.append((self.name(), self.initializer() or self.expected("'(' or '{'")))
         return nodes.FunctionBody(tuple(initializers), self._parse_compound_statement(), coord=loc)

@@ -6,9 +6,11 @@ C++ cannot be parsed without knowing which names are types and which are templat
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.diagnostics import Refusal
@@ -42,6 +44,28 @@ class Unit:
         self.texts += [""] * 4  # so that looking ahead needs no test
         self.partner = self._pair_brackets()
         self.member_templates: set[str] = set()
+        self._library = {id(token.loc.source) for token in tokens[:library_length]}
+
+    def in_library(self, loc: Loc) -> bool:
+        return id(loc.source) in self._library
+
+    def packing_at(self, index: int) -> int | None:
+        """The limit that `#pragma pack` sets on alignment there."""
+        stack: list[int | None] = [None]
+        for position, words in self._pack_pragmas:
+            if position < index:
+                stack = stack + stack[-1:] if "push" in words else stack
+                if "pop" in words:
+                    stack = stack[:-1] or [None]
+                elif words != ["push"]:
+                    stack[-1] = next((int(word) for word in words if word.isdecimal()), None)
+        return stack[-1]
+
+    @cached_property
+    def _pack_pragmas(self) -> list[tuple[int, list[str]]]:
+        pragmas = (i for i, text in enumerate(self.texts) if text == "#pragma")
+        split = ((i, re.findall(r"\w+", self.tokens[i].text)) for i in pragmas)
+        return [(i, words[1:]) for i, words in split if words[:1] == ["pack"]]
 
     def is_name(self, index: int) -> bool:
         return index < len(self.tokens) and self.tokens[index].kind == "name"
@@ -83,7 +107,6 @@ class Slice:
     is_template: bool = False
     is_function: bool = False  # or a variable with an initialiser in parentheses
     has_body: bool = False
-    packed: bool = False  # under `#pragma pack`
 
     @property
     def in_library(self) -> bool:

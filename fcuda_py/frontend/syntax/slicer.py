@@ -53,15 +53,11 @@ class _Slicer:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.texts = unit.texts
-        self.packed = False
 
     def fill(self, region: Region, at: int, end: int) -> None:
         while at < end:
             text, following = self.texts[at : at + 2]
-            if text == "#pragma":
-                self._note_pragma(self.unit.tokens[at].text)
-                at += 1
-            elif text == ";":
+            if text in ("#pragma", ";"):
                 at += 1
             elif text in ACCESS and following == ":":
                 at += 2
@@ -74,13 +70,9 @@ class _Slicer:
                 self.fill(region, at + 3, self.unit.partner[at + 2])
                 at = self._skip(at + 2)
             else:
-                piece = Slice(self.unit, region, at, packed=self.packed)
+                piece = Slice(self.unit, region, at)
                 piece.end = at = min(self._declaration(piece, end), end)
                 self._file(piece)
-
-    def _note_pragma(self, text: str) -> None:
-        if text.replace(" ", "").startswith("pack("):
-            self.packed = any(character.isdigit() for character in text)
 
     def _namespace(self, region: Region, at: int) -> int:
         inline = self.texts[at] == "inline"

@@ -64,10 +64,10 @@ class TypeParser(Cursor):
             return Part(text)
         kind = Kind.MEMBER if member else self.kind_of((*qualifiers, Part(text)))
         if forced or kind is Kind.TYPE_TEMPLATE:
-            return Part(text, self._template_arguments())
+            return Part(text, self.template_arguments())
         if kind is Kind.VALUE or (kind is Kind.MEMBER and text not in self.unit.member_templates):
             return Part(text)
-        return Part(text, self.attempt(self._template_arguments))
+        return Part(text, self.attempt(self.template_arguments))
 
     def _operator(self) -> str:
         text, end = operator_name(self.unit, self.index)
@@ -79,7 +79,7 @@ class TypeParser(Cursor):
     def kind_of(self, parts: tuple[Part, ...]) -> Kind:
         return self.region.kind_of([part.text for part in parts])
 
-    def _template_arguments(self) -> tuple[Node, ...]:
+    def template_arguments(self) -> tuple[Node, ...]:
         self.need("<")
         arguments: list[Node] = []
         while self.text() not in (">", ">>"):
@@ -207,7 +207,8 @@ class TypeParser(Cursor):
 
     def _attribute(self, found: Attributes) -> None:
         word = self._advance().value
-        found.packed |= word.strip("_") == "packed"
+        if word.strip("_") == "packed":
+            found.packing = 1
         if self.text() != "(":
             return
         if word in ("__attribute__", "__declspec"):
@@ -228,7 +229,7 @@ class TypeParser(Cursor):
             self.skip()
 
     def _class(self) -> nodes.ClassDefinition | nodes.Elaborated:
-        key, attributes = self._advance(), Attributes()
+        key, attributes = self._advance(), Attributes(packing=self.unit.packing_at(self.index))
         self.attributes(attributes)
         name = self.name() if self.text() not in ("{", ":") else None
         self.take("final")

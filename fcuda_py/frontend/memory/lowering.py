@@ -1,0 +1,191 @@
+"""Lower a body with pointers and blocks to the IR proper.
+
+The body is rewritten twice. The first time only records how each block is accessed, from which
+its layout is chosen; the second time uses those layouts.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fcuda_py.frontend.memory import addresses, layouts
+from fcuda_py.frontend.memory.addresses import ADDRESS, DISTANCE, AddressOf, Block, Offset
+from fcuda_py.frontend.memory.layouts import Access, Layout, choose_layout
+from fcuda_py.frontend.memory.pointers import Pointers, choose, dispatch
+from fcuda_py.ir import build
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.expressions import Array, Binary, Call, Const, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.rewrite import (
+    expressions,
+    map_bodies,
+    map_expressions,
+    map_operands,
+    subexpressions,
+    walk,
+)
+from fcuda_py.ir.source import NOWHERE, Loc
+from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Declare, Stmt, Store, While
+from fcuda_py.ir.types import I32
+
+
+@dataclass(frozen=True)
+class Lowered:
+    body: Body
+    symbols: dict[Block, list[tuple[int, Symbol]]]  # what each block became, by byte offset
+    tested_for_null: dict[Block, Loc]  # buffers that are taken not to be null
+    adds_offsets: bool  # in 32 bits, within a buffer of unknown size
+
+
+def lower_memory(body: Body, ports: Sequence[Block]) -> Lowered:
+    """`ports` get a layout even if they are never accessed."""
+    body = (*_initial_pointers(body), *body)
+    lowering = _Lowering(body)
+    lowering.body(body)
+    accesses = {block: [] for block in ports} | lowering.accesses
+    symbols, copies = {}, list[Stmt]()
+    chosen: dict[Block, Layout] = {}
+    for block, seen in accesses.items():
+        chosen[block] = choose_layout(block, seen, _space(block, seen))
+        symbols[block] = chosen[block].members
+        if block.space is Space.ARGUMENT and any(access.writes for access in seen):
+            chosen[block] = choose_layout(block, seen, Space.PRIVATE)
+            copies += _copy(symbols[block], chosen[block].members, block.loc)
+    lowering.layouts = chosen
+    adds_offsets = any(
+        _adds_offsets(access)
+        for block, seen in accesses.items()
+        if not block.size
+        for access in seen
+    )
+    body = (*copies, *lowering.body(body))
+    return Lowered(body, symbols, lowering.pointers.tested_for_null, adds_offsets)
+
+
+def _space(block: Block, accesses: Sequence[Access]) -> Space:
+    write = next((access for access in accesses if access.writes), None)
+    if write and block.space is Space.ROM:
+        raise Refusal("read-only", f"'{block.name}' is constant, and is written here", write.loc)
+    return Space.ROM if block.initialized and not (write or block.host_may_write) else block.space
+
+
+def _adds_offsets(access: Access) -> bool:
+    terms = access.offset.all_terms
+    narrow = [t for t in terms if not isinstance(t.index, Const) and t.index.type.bits <= 32]
+    return bool(narrow) and (len(terms) > 1 or terms[0].stride != access.type.bytes)
+
+
+def _initial_pointers(body: Body) -> Iterator[Stmt]:
+    """Stores of the pointers that the blocks in use hold when the kernel starts."""
+    mentioned = (e for s in walk(body) for expr in expressions(s) for e in subexpressions(expr))
+    blocks = list(dict.fromkeys(e.block for e in mentioned if isinstance(e, AddressOf)))
+    for block in blocks:
+        for leaf in block.leaves:
+            for offset, address in addresses.elements(block, leaf) if leaf.type == ADDRESS else ():
+                if value := block.cells.get(offset):
+                    yield Store(addresses.memory(ADDRESS), (address,), value, loc=block.loc)
+                    if (target := addresses.block_of(value)) and target not in blocks:
+                        blocks.append(target)
+
+
+def _copy(
+    sources: Sequence[tuple[int, Symbol]], targets: Sequence[tuple[int, Symbol]], loc: Loc
+) -> Iterator[Stmt]:
+    for (_, source), (_, target) in zip(sources, targets, strict=True):
+        shape = source.shape if isinstance(source, Array) else ()
+        index = tuple(Var("i", I32) for _ in shape)
+        body: Body = (layouts.write(target, index, layouts.read(source, index, loc), loc),)
+        for i, length in zip(index, shape, strict=True):
+            body = counted_loop(i, build.const(length), body, loc)
+        yield from (Declare(target, loc=loc), *body)
+
+
+def counted_loop(counter: Var, count: Expr, body: Body, loc: Loc) -> Body:
+    step = Assign(counter, build.binary("+", counter, 1), loc=loc)
+    loop = While(build.binary("<", counter, count), (*body, step), loc=loc)
+    return Assign(counter, build.const(0, counter.type), loc=loc), loop
+
+
+class _Lowering:
+    def __init__(self, body: Body) -> None:
+        self.pointers = Pointers(body, self.expression)
+        self.accesses: dict[Block, list[Access]] = defaultdict(list)
+        self.layouts: dict[Block, Layout] | None = None
+        self._loc = NOWHERE
+        self._in_atomic = False
+
+    def body(self, body: Body) -> Body:
+        return tuple([new for stmt in body for new in self._statement(stmt)])
+
+    def _statement(self, stmt: Stmt) -> Body:
+        loc = self._loc = stmt.loc
+        match stmt:
+            case Declare(Var() as variable) if variable.type == ADDRESS:
+                return tuple(Declare(symbol, loc=loc) for symbol in self._symbols(variable))
+            case Assign(target, value) if value.type == ADDRESS:
+                return self.pointers.assign(target, value, loc)
+            case Store(_, (address,), value) if value.type == ADDRESS:
+                return self.pointers.store(address, value, loc)
+            case Store(array, (address,), value):
+                return self._store(address, self.expression(value), addresses.is_volatile(array))
+            case Atomic(body):
+                outer, self._in_atomic = self._in_atomic, True
+                body, self._in_atomic = self.body(body), outer
+                return body if outer else (Atomic(body, loc=loc),)
+        return (map_bodies(map_expressions(stmt, self.expression), self.body),)
+
+    def _symbols(self, declared: Var) -> list[Symbol]:
+        if not isinstance(declared, AddressOf):
+            return self.pointers.symbols(declared)
+        block = declared.block
+        layout = (self.layouts or {}).get(block)
+        held = [symbol for leaf in block.leaves for symbol in self.pointers.symbols((block, leaf))]
+        return [symbol for _, symbol in layout.members] + held if layout else held
+
+    def expression(self, expr: Expr) -> Expr:
+        match expr:
+            case Var() | Const():
+                return expr
+            case Load(array, (address,)):
+                cases = [
+                    (condition, self._load(block, Access(offset, array.type, False, expr.loc)))
+                    for condition, block, offset in self._targets(address, expr.loc)
+                ]
+                return choose(cases) if cases else build.const(0, array.type)
+            case Binary(op, left, right) if left.type == ADDRESS:
+                return self.pointers.compare(op, left, right, self._loc)
+            case Call(name, (left, right, Const(stride))) if name == DISTANCE:
+                return self.pointers.distance(left, right, int(stride), self._loc)
+        changed = map_operands(expr, self.expression)
+        return expr if changed is expr else build.refold(changed)
+
+    def _targets(self, address: Expr, loc: Loc) -> list[tuple[Expr, Block, Offset]]:
+        """No kernel goes through a null pointer, so that case is left out."""
+        places = self.pointers.places(address, loc)
+        if not places:
+            raise Refusal("uninitialized-pointer", "this pointer is never given a value", loc)
+        return [(place.condition, place.block, place.offset) for place in places if place.block]
+
+    def _load(self, block: Block, access: Access) -> Expr:
+        if self.layouts is not None:
+            return self.layouts[block].load(access.offset, access.type, access.loc)
+        self.accesses[block].append(access)
+        return Var("unknown", access.type)
+
+    def _store(self, address: Expr, value: Expr, volatile: bool) -> Body:
+        loc, cases = self._loc, list[tuple[Expr, Body]]()
+        for condition, block, offset in self._targets(address, loc):
+            if self.layouts is None:
+                self.accesses[block].append(Access(offset, value.type, True, loc))
+            elif volatile and block.space is Space.SHARED and not self._in_atomic:
+                cases.append((condition, _in_lockstep(self.layouts[block], offset, value, loc)))
+            else:
+                cases.append((condition, self.layouts[block].store(offset, value, loc)))
+        return dispatch(cases, loc)
+
+
+def _in_lockstep(layout: Layout, offset: Offset, value: Expr, loc: Loc) -> Body:
+    """All the threads of a warp read before any writes, and write before any reads again."""
+    held, wait = Var("stored", value.type), Barrier("warp", loc=loc)
+    return Assign(held, value, loc=loc), wait, *layout.store(offset, held, loc), wait

@@ -1,0 +1,252 @@
+"""Replace every pointer by integers.
+
+A pointer that is assigned once stands for the address that it was given, whose indices are saved
+at that point. Any other is an offset and, if it has several targets, a tag that says which:
+
+    float *p = even ? a : b + 4;        p_offset = even ? 0 : 4;  p_tag = even ? 0 : 1;
+    p += n;                       =>    p_offset = p_offset + n;
+    x = *p;                             x = p_tag == 0 ? a[p_offset] : b[p_offset];
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from fcuda_py.frontend.memory import layouts
+from fcuda_py.frontend.memory.addresses import AddressOf, Block, Leaf, Offset, Term, paths
+from fcuda_py.frontend.memory.indices import index_of, locate, signed_type
+from fcuda_py.frontend.memory.points_to import Holder, Target, holder_at, points_to, target_of
+from fcuda_py.ir import build
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.expressions import TRUE, Binary, BinaryOp, Const, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import Assign, Body, If
+from fcuda_py.ir.types import BOOL, I32, I64, Scalar
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an address points if `condition` holds."""
+
+    block: Block | None  # None: nowhere
+    offset: Offset
+    condition: Expr = TRUE
+
+
+@dataclass(frozen=True)
+class _Registers:
+    offset: Symbol | None
+    tag: Symbol | None
+
+
+def choose(cases: Sequence[tuple[Expr, Expr]]) -> Expr:
+    """The value of the case whose condition holds. One of them does."""
+    result = cases[-1][1]
+    for condition, value in reversed(cases[:-1]):
+        result = result if value == result else build.select(condition, value, result)
+    return result
+
+
+def dispatch(cases: Sequence[tuple[Expr, Body]], loc: Loc) -> Body:
+    """Run the case whose condition holds."""
+    result = cases[-1][1] if cases else ()
+    for condition, body in reversed(cases[:-1]):
+        result = (If(condition, body, result, loc=loc),)
+    return result
+
+
+class Pointers:
+    def __init__(self, body: Body, lower: Callable[[Expr], Expr]) -> None:
+        self._lower = lower
+        self._facts = points_to(body)
+        self._saved: dict[Holder, Place] = {}
+        self._registers: dict[Holder, _Registers] = {}
+        self._tags: dict[Target, int] = {}
+        self.tested_for_null: dict[Block, Loc] = {}
+
+    def places(self, address: Expr, loc: Loc) -> list[Place]:
+        found = []
+        for path in paths(address):
+            terms = tuple(replace(t, index=self._lower(t.index)) for t in path.offset.terms)
+            step, holds = replace(path.offset, terms=terms), self._lower(path.condition)
+            for start in self._roots(path.root, loc):
+                condition = build.binary("&&", holds, start.condition)
+                found.append(Place(start.block, start.offset.then(step), condition))
+        return found
+
+    def symbols(self, holder: Holder) -> list[Symbol]:
+        kept = self._registers.get(holder)
+        return [symbol for symbol in (kept.offset, kept.tag) if symbol] if kept else []
+
+    def _roots(self, root: Expr, loc: Loc) -> list[Place]:
+        match root:
+            case AddressOf(block=block):
+                return [Place(block, Offset())]
+            case Var():
+                return self._read(root, (), loc)
+            case Load(_, (address,)):
+                return [
+                    replace(place, condition=build.binary("&&", condition, place.condition))
+                    for condition, holder, index in self._slots(address, root.loc)
+                    for place in self._read(holder, index, loc)
+                ]
+        return [Place(None, Offset())]
+
+    def _slots(self, address: Expr, loc: Loc) -> list[tuple[Expr, Holder, tuple[Expr, ...]]]:
+        """The holders that `address` may point at."""
+        slots = []
+        for place in self.places(address, loc):
+            if not (block := place.block):
+                continue
+            if block.space is Space.GLOBAL and not block.cells:
+                message = (
+                    f"'{block.name}' holds pointers, which hardware cannot follow: "
+                    "pass each buffer as a parameter, or keep offsets into one buffer"
+                )
+                raise Refusal("pointer-in-memory", message, loc)
+            holder, found = holder_at(block, place.offset), locate(block, place.offset)
+            if not holder or not (found or block.variable):
+                message = f"a pointer is kept in '{block.name}' as another type"
+                raise Refusal("pointer-bits", message, loc)
+            slots.append((place.condition, holder, found[1] if found else ()))
+        return slots
+
+    def _read(self, holder: Holder, index: tuple[Expr, ...], loc: Loc) -> list[Place]:
+        if holder in self._saved:
+            return [self._saved[holder]]
+        facts, kept = self._facts[holder], self._registers_of(holder)
+        steps = (Term(layouts.read(kept.offset, index, loc), facts.unit),) if kept.offset else ()
+        tag = kept.tag and layouts.read(kept.tag, index, loc)
+        return [
+            Place(
+                target.block,
+                Offset(target.member, steps, target.punned),
+                Binary("==", tag, self._tag(target)) if tag else TRUE,
+            )
+            for target in facts.targets
+        ]
+
+    def _tag(self, target: Target) -> Const:
+        return build.const(self._tags.setdefault(target, len(self._tags)))
+
+    def _registers_of(self, holder: Holder) -> _Registers:
+        if holder not in self._registers:
+            facts = self._facts[holder]
+            self._registers[holder] = _Registers(
+                _symbol(holder, "offset", I64 if facts.wide else I32) if facts.unit else None,
+                _symbol(holder, "tag", I32) if len(facts.targets) > 1 else None,
+            )
+        return self._registers[holder]
+
+    def assign(self, variable: Var, value: Expr, loc: Loc) -> Body:
+        return self._write(variable, (), self.places(value, loc), loc)
+
+    def store(self, address: Expr, value: Expr, loc: Loc) -> Body:
+        places, cases = self.places(value, loc), []
+        for condition, holder, index in self._slots(address, loc):
+            if not isinstance(holder, Var) and holder[0].space is Space.GLOBAL:
+                self._check_only_initialized(holder, loc)
+            cases.append((condition, self._write(holder, index, places, loc)))
+        return dispatch(cases, loc)
+
+    def _check_only_initialized(self, holder: tuple[Block, Leaf], loc: Loc) -> None:
+        block, leaf = holder
+        if len(self._facts[holder].writers) > math.prod(leaf.shape):
+            message = f"the kernel changes the pointer in '{block.name}': use an offset instead"
+            raise Refusal("pointer-in-memory", message, loc)
+
+    def _write(self, holder: Holder, index: tuple[Expr, ...], to: list[Place], loc: Loc) -> Body:
+        if not to:  # a copy of a pointer that has no value
+            return ()
+        facts = self._facts[holder]
+        is_single = len(facts.writers) == len(to) == 1 and holder not in self._registers
+        if is_single and not index and isinstance(_symbol(holder, "", I32), Var):
+            return self._save(holder, to[0], loc)
+        kept = self._registers_of(holder)
+        stmts: Body = ()
+        if kept.offset:
+            type = kept.offset.type
+            cases = [(p.condition, index_of(p.offset.terms, facts.unit, type)) for p in to]
+            if (offset := choose(cases)) != kept.offset:
+                stmts = (layouts.write(kept.offset, index, offset, loc),)
+        if kept.tag and (tag := self._tag_of(to)) != kept.tag:
+            if stmts and not isinstance(tag, Const | Var):  # it may read the old offset
+                new = Var("tag", I32, True)
+                stmts, tag = (Assign(new, tag, loc=loc), *stmts), new
+            stmts += (layouts.write(kept.tag, index, tag, loc),)
+        return stmts
+
+    def _tag_of(self, places: list[Place]) -> Expr:
+        cases = [(p.condition, self._tag(target_of(p.block, p.offset))) for p in places]
+        first = cases[0][0]
+        if isinstance(first, Binary) and all(c == Binary("==", first.left, t) for c, t in cases):
+            return first.left  # the tag of another pointer
+        return choose(cases)
+
+    def _save(self, holder: Holder, place: Place, loc: Loc) -> Body:
+        """Keep the indices of `place` as they are now. Steps of one size become one index."""
+        groups: dict[tuple[int, bool], list[Term]] = {}
+        terms, stmts = [], []
+        for term in place.offset.terms:
+            if isinstance(term.index, Const):
+                terms.append(term)
+            else:
+                groups.setdefault((abs(term.stride), term.bounded), []).append(term)
+        for (stride, bounded), group in groups.items():
+            index = index_of(group, stride)
+            saved = _symbol(holder, "index" if bounded else "offset", index.type)
+            stmts.append(layouts.write(saved, (), index, loc))
+            terms.append(Term(layouts.read(saved, (), loc), stride, bounded))
+        self._saved[holder] = Place(place.block, replace(place.offset, terms=tuple(terms)))
+        return tuple(stmts)
+
+    def compare(self, op: BinaryOp, left: Expr, right: Expr, loc: Loc) -> Expr:
+        def compared(a: Place, b: Place) -> Expr:
+            if a.block is not b.block:
+                buffer = a.block or b.block
+                if buffer and not buffer.size and not (a.block and b.block):
+                    self.tested_for_null.setdefault(buffer, loc)
+                return build.binary(op, _rank(a), _rank(b))
+            first, second = (p.offset.all_terms if p.block else () for p in (a, b))
+            unit = math.gcd(*(term.stride for term in first + second)) or 1
+            type = signed_type(first + second)
+            return build.binary(op, index_of(first, unit, type), index_of(second, unit, type))
+
+        return self._for_pairs(left, right, compared, BOOL, loc)
+
+    def distance(self, left: Expr, right: Expr, stride: int, loc: Loc) -> Expr:
+        def subtracted(a: Place, b: Place) -> Expr:
+            back = tuple(replace(term, stride=-term.stride) for term in b.offset.all_terms)
+            terms = a.offset.all_terms + back
+            return build.cast(index_of(terms, stride, signed_type(terms)), I64)
+
+        blocks = [{place.block for place in self.places(side, loc)} for side in (left, right)]
+        if not blocks[0] & blocks[1]:
+            message = "these pointers point into different buffers, so they have no distance"
+            raise Refusal("pointer-bits", message, loc)
+        return self._for_pairs(left, right, subtracted, I64, loc)
+
+    def _for_pairs(
+        self, left: Expr, right: Expr, value: Callable[[Place, Place], Expr], type: Scalar, loc: Loc
+    ) -> Expr:
+        lefts, rights = self.places(left, loc), self.places(right, loc)
+        if not (lefts and rights):
+            return build.const(0, type)
+        rows = [(a.condition, [(b.condition, value(a, b)) for b in rights]) for a in lefts]
+        return choose([(condition, choose(row)) for condition, row in rows])
+
+
+def _rank(place: Place) -> Const:
+    """Different blocks lie apart, in some order."""
+    return build.const(place.block.serial if place.block else 0, I64)
+
+
+def _symbol(holder: Holder, role: str, type: Scalar) -> Symbol:
+    if isinstance(holder, Var):
+        return Var(f"{holder.name}_{role}", type, holder.temporary)
+    block, leaf = holder
+    space = Space.SHARED if block.space is Space.SHARED else Space.PRIVATE
+    name = "_".join((block.name, *leaf.path, role))
+    return layouts.make_symbol(block, name, replace(leaf, type=type), space)

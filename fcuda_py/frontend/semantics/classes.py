@@ -1,0 +1,188 @@
+"""Define classes and enumerations, and lay classes out as the C++ ABI does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from fcuda_py.frontend.semantics import types
+from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.deduction import template_argument
+from fcuda_py.frontend.semantics.entities import (
+    Class,
+    ClassBody,
+    ClassLayout,
+    Field,
+    FieldName,
+    Scope,
+    Value,
+    number,
+)
+from fcuda_py.frontend.semantics.standard import constant_integer
+from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Enum, Type
+from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.regions import CONSTRUCTOR, DESTRUCTOR, Region, Slice
+from fcuda_py.ir import build
+from fcuda_py.ir.diagnostics import Refusal
+
+UNNAMED = "<unnamed>"
+
+
+def define_type(
+    cx: Context, node: nodes.ClassDefinition | nodes.EnumDefinition, scope: Scope
+) -> Type:
+    """The same node gives the same type, however many declarators share it."""
+    if node not in scope.defined:
+        name = node.name.last.text if node.name else UNNAMED
+        if isinstance(node, nodes.EnumDefinition):
+            scope.defined[node] = _define_enum(cx, name, node, scope)
+        else:
+            define = partial(class_body, cx, node, scope)
+            scope.defined[node] = Class(name, scope, define, partial(lay_out, cx)).type
+    return scope.defined[node]
+
+
+def _define_enum(cx: Context, name: str, node: nodes.EnumDefinition, scope: Scope) -> Enum:
+    members, values, value = Scope(scope), {}, -1
+    fixed = cx.resolve_type(node.underlying, scope).plain if node.underlying else None
+    if fixed and not (isinstance(fixed, Arithmetic) and types.is_integer(fixed)):
+        cx.refuse("type-mismatch", f"an enumeration cannot be based on '{fixed}'")
+    for enumerator, given in node.enumerators:
+        value = values[enumerator] = constant_integer(cx, given, members) if given else value + 1
+        members.names[enumerator] = number(value, _holding([value]))
+    underlying = fixed if isinstance(fixed, Arithmetic) else _holding(list(values.values()))
+    type = Enum(scope.qualified(name), underlying, node.scoped, members)
+    for enumerator, value in values.items():
+        members.names[enumerator] = Value(type, build.const(value, type.scalar))
+    return type
+
+
+def _holding(values: list[int]) -> Arithmetic:
+    fits = (t for t in types.INTEGER_RANKS if all(t.scalar.wrap(v) == v for v in values))
+    return next(fits, types.SIZE)
+
+
+def class_body(cx: Context, node: nodes.ClassDefinition, parent: Scope, cls: Class) -> ClassBody:
+    scope = Scope(parent, {cls.name: cls.type}, node.members, cls)
+    with cx.deeper("classes"):
+        bases = tuple(_base(cx, base, parent, cls) for base in node.bases)
+    for name in _anonymous_members(cx, node.members) if node.members else ():
+        scope.names[name] = FieldName(cls, name)
+    return ClassBody(scope, bases, node)
+
+
+def _base(cx: Context, node: nodes.Node, scope: Scope, derived: Class) -> Class:
+    base = cx.resolve_type(node, scope)
+    if not isinstance(base, ClassType) or derived in base.cls.lineage():
+        cx.refuse("type-mismatch", f"'{base}' cannot be a base class of '{derived.name}'")
+    return base.cls
+
+
+def _anonymous(cx: Context, piece: Slice) -> nodes.ClassDefinition | None:
+    """`union { ... };` as a member."""
+    if piece.names or piece.words.isdisjoint(("struct", "union", "class")):
+        return None
+    first = cx.parse(piece)[0]
+    return first if isinstance(first, nodes.ClassDefinition) else None
+
+
+def _anonymous_members(cx: Context, members: Region) -> Iterator[str]:
+    for piece in members.slices:
+        if (inner := _anonymous(cx, piece)) and inner.members:
+            yield from inner.members.declared
+            yield from _anonymous_members(cx, inner.members)
+
+
+def lay_out(cx: Context, cls: Class) -> ClassLayout:
+    node = cls.body.syntax
+    if not node or not node.members:
+        cx.refuse("incomplete-type", f"'{cls.spelling}' is declared but not defined")
+    _check_supported(node.members)
+    parts, end, alignment = list[Field](), 0, _alignment(cx, node.attributes, cls.body.scope)
+    with cx.deeper("classes"):
+        for part, own_alignment in _parts(cx, cls, node.members):
+            size = _base_size(part.type) if part.is_base else part.type.size
+            offset = 0 if cls.is_union or not size else _round_up(end, own_alignment)
+            parts.append(replace(part, offset=offset))
+            end, alignment = max(end, offset + size), max(alignment, own_alignment)
+    size = _round_up(max(end, 1), alignment)
+    packing = node.attributes.packing
+    if packing and packing < alignment and sum(part.type.size for part in parts) < size:
+        raise Refusal(
+            "packed", "packed structs are not supported: order the fields by size", node.coord
+        )
+    holds_union = cls.is_union or any(types.holds_union(part.type) for part in parts)
+    used = end if not end or _reuses_padding(cls, parts) else size
+    return ClassLayout(tuple(parts), dict(_by_name(parts)), size, alignment, used, holds_union)
+
+
+def _check_supported(members: Region) -> None:
+    for piece in members.slices:
+        if "virtual" in piece.words:
+            message = "virtual functions are not supported: use a template or a switch"
+            raise Refusal("virtual", message, piece.loc)
+        is_empty = piece.unit.texts[piece.end - 2] in ("{", "default")
+        if DESTRUCTOR in piece.names and "__device__" in piece.words and not is_empty:
+            message = "destructors that do something are not supported: call a method instead"
+            raise Refusal("destructor", message, piece.loc)
+
+
+def _parts(cx: Context, cls: Class, members: Region) -> Iterator[tuple[Field, int]]:
+    """Each base and field, with its alignment."""
+    scope = cls.body.scope
+    for base in cls.body.bases:
+        yield Field(base.name, base.type, 0, is_base=True), base.type.alignment
+    for piece in members.slices:
+        if anonymous := _anonymous(cx, piece):
+            type = define_type(cx, anonymous, scope)
+            yield Field("", type, 0), type.alignment
+        elif not piece.is_function and piece.words.isdisjoint(
+            ("static", "typedef", "using", "friend")
+        ):
+            for item in cx.parse(piece) if piece.names and not piece.is_template else ():
+                if isinstance(item, nodes.Variable):
+                    yield _field(cx, item, scope)
+
+
+def _field(cx: Context, node: nodes.Variable, scope: Scope) -> tuple[Field, int]:
+    if node.bits:
+        raise Refusal("bit-field", "bit-fields are not supported: use shifts and masks", node.coord)
+    type = cx.resolve_type(node.type, scope)
+    field = Field(node.identifier, type, 0, node.initializer, mutable="mutable" in node.specifiers)
+    return field, max(type.alignment, _alignment(cx, node.attributes, scope))
+
+
+def _alignment(cx: Context, attributes: nodes.Attributes, scope: Scope) -> int:
+    given = (template_argument(cx, node, scope) for node in attributes.alignments)
+    sizes = (
+        a.alignment if isinstance(a, Type) else build.int_value(a.expr)
+        for a in given
+        if isinstance(a, Type | Value)
+    )
+    return max([1, *filter(None, sizes)])
+
+
+def _base_size(type: Type) -> int:
+    return type.cls.layout.used_size if isinstance(type, ClassType) else type.size
+
+
+def _reuses_padding(cls: Class, parts: list[Field]) -> bool:
+    """A derived class may use the tail padding of any base that C could not have declared."""
+    members = cls.body.scope.region
+    assert members
+    constructs = any(piece.has_body for piece in members.declared.get(CONSTRUCTOR, ()))
+    return constructs or any(part.is_base or part.default for part in parts)
+
+
+def _by_name(parts: list[Field]) -> Iterator[tuple[str, Field]]:
+    for part in parts:
+        if not part.name and isinstance(part.type, ClassType):
+            for name, inner in part.type.cls.layout.by_name.items():
+                yield name, replace(inner, offset=part.offset + inner.offset)
+        elif not part.is_base:
+            yield part.name, part
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple

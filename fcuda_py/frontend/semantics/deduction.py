@@ -1,0 +1,228 @@
+"""Deduce template arguments, by matching a type as it is written against a type as it is.
+
+Matching only collects what it can, and fails only on a contradiction. The caller then substitutes
+the result and checks that it fits, so patterns that cannot be deduced need no special care.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from fcuda_py.frontend.semantics import types
+from fcuda_py.frontend.semantics.context import Context, is_limit
+from fcuda_py.frontend.semantics.entities import (
+    Argument,
+    Class,
+    ClassBody,
+    ClassLayout,
+    Scope,
+    Template,
+    Value,
+    number,
+)
+from fcuda_py.frontend.semantics.standard import constant_value, convert_standard
+from fcuda_py.frontend.semantics.types import (
+    ArrayType,
+    BraceList,
+    ClassType,
+    Pointer,
+    Reference,
+    ScalarType,
+    Type,
+)
+from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.nodes import Header, Name, Node
+from fcuda_py.ir import build
+from fcuda_py.ir.diagnostics import Refusal
+
+T = TypeVar("T")
+
+
+class Deduction:
+    def __init__(self, cx: Context, unknowns: Sequence[str], scope: Scope) -> None:
+        self.cx = cx
+        self.unknowns = unknowns
+        self.scope = scope
+        self.found: dict[str, Argument] = {}
+
+    def from_argument(self, pattern: Node, argument: Value) -> bool:
+        """`pattern` is the type of a parameter that `argument` is passed to."""
+        type = argument.type
+        if isinstance(type, BraceList):
+            return True
+        if isinstance(pattern, nodes.ReferenceTo):
+            forwards = pattern.rvalue and isinstance(pattern.inner, Name) and argument.lvalue
+            return self.match(pattern.inner, Reference(type) if forwards else type)
+        if isinstance(pattern, nodes.ArrayOf):
+            pattern = nodes.PointerTo(pattern.inner, coord=pattern.coord)
+        return self.match(pattern, types.decayed(type))
+
+    def match(self, pattern: Node, actual: Argument) -> bool:
+        match pattern, actual:
+            case Name(identifier=str(name)), _ if name in self.unknowns:
+                known = self.found.setdefault(name, actual)
+                both_values = isinstance(known, Value) and isinstance(actual, Value)
+                return known == actual or (both_values and str(known) == str(actual))
+            case nodes.Qualified(inner, const, volatile), Type():
+                return self.match(inner, _without(actual, const, volatile))
+            case (nodes.PointerTo(inner), Pointer(target)) | (
+                nodes.ReferenceTo(inner),
+                Reference(target),
+            ):
+                return self.match(inner, target)
+            case nodes.ArrayOf(inner, length), ArrayType(element, count):
+                fits = not length or count is None or self.match(length, number(count, types.SIZE))
+                return fits and self.match(inner, element)
+            case nodes.Elaborated(name), _:
+                return self.match(name, actual)
+            case Name(last=nodes.Part(arguments=tuple(patterns))), Type():
+                return self._match_instance(pattern, patterns, actual)
+        return True
+
+    def match_all(self, patterns: Sequence[Node], actuals: Sequence[Argument]) -> bool:
+        return all(self.match(p, actual) for p, actual in zip(patterns, actuals, strict=False))
+
+    def _match_instance(self, name: Name, patterns: Sequence[Node], actual: Type) -> bool:
+        if name.parts[0].text in self.unknowns:
+            if len(name.parts) > 1 or not (isinstance(actual, ClassType) and actual.cls.template):
+                return True
+            self.found.setdefault(name.last.text, actual.cls.template)
+            return self.match_all(patterns, actual.cls.arguments)
+        template = self._template_named(name)
+        if template and isinstance(alias := template.primaries[0], nodes.Alias):
+            own = [parameter.name for parameter in alias.template or ()]
+            inner = Deduction(self.cx, own, template.scope)
+            inner.match(alias.type, actual)
+            pairs = zip(patterns, own, strict=False)
+            return all(self.match(p, inner.found[n]) for p, n in pairs if n in inner.found)
+        for cls in actual.cls.lineage() if template and isinstance(actual, ClassType) else ():
+            if cls.template is template:
+                return self.match_all(patterns, cls.arguments)
+        return True
+
+    def _template_named(self, name: Name) -> Template | None:
+        if any(part.arguments is not None for part in name.parts[:-1]):
+            return None
+        bare = Name((*name.parts[:-1], nodes.Part(name.last.text)), coord=name.coord)
+        return as_template(self.cx.resolve(bare, self.scope))
+
+
+def as_template(entity: object) -> Template | None:
+    """Within a class template, its name means both the class and the template."""
+    if isinstance(entity, ClassType):
+        return entity.cls.template
+    return entity if isinstance(entity, Template) else None
+
+
+def _without(type: Type, const: bool, volatile: bool) -> Type:
+    if isinstance(type, ArrayType):
+        return ArrayType(_without(type.element, const, volatile), type.length)
+    return replace(type, const=type.const and not const, volatile=type.volatile and not volatile)
+
+
+def names_of(header: Header | None) -> list[str]:
+    return [parameter.name for parameter in header or ()]
+
+
+def template_argument(cx: Context, node: Node, scope: Scope) -> Argument:
+    if isinstance(node, nodes.TypeSyntax):
+        return cx.resolve_type(node, scope)
+    if isinstance(node, Name) and isinstance(entity := cx.resolve(node, scope), Type | Template):
+        return entity
+    return constant_value(cx, node, scope)
+
+
+def bind(
+    cx: Context, header: Header, given: Mapping[str, Argument], parent: Scope
+) -> tuple[Scope, tuple[Argument, ...]]:
+    """A scope in which each template parameter has its argument or its default; and those."""
+    scope, arguments = Scope(parent), []
+    for parameter in header:
+        argument = given.get(parameter.name)
+        if argument is None and parameter.default:
+            argument = template_argument(cx, parameter.default, scope)
+        if argument is None:
+            cx.refuse(
+                "template-arguments", f"the template argument '{parameter.name}' is not known"
+            )
+        if isinstance(argument, Value) != bool(parameter.type):
+            kind = "a value" if parameter.type else "a type"
+            cx.refuse("template-arguments", f"'{parameter.name}' must be {kind}, not '{argument}'")
+        if isinstance(argument, Value) and parameter.type and not mentions_auto(parameter.type):
+            argument = _converted(cx, argument, cx.resolve_type(parameter.type, scope))
+        scope.names[parameter.name] = argument
+        arguments.append(argument)
+    return scope, tuple(arguments)
+
+
+def _converted(cx: Context, value: Value, type: Type) -> Value:
+    if isinstance(value.type, ScalarType):
+        return convert_standard(cx, value, type)
+    return cx.constantly(lambda: cx.convert(value, types.decayed(type)))
+
+
+def by_position(cx: Context, header: Header, arguments: Sequence[Argument]) -> dict[str, Argument]:
+    if len(arguments) > len(header):
+        cx.refuse("template-arguments", f"this template takes at most {len(header)} arguments")
+    return dict(zip(names_of(header), arguments, strict=False))
+
+
+def mentions_auto(type: Node) -> bool:
+    while isinstance(type, nodes.Qualified | nodes.PointerTo | nodes.ReferenceTo):
+        type = type.inner
+    if isinstance(type, nodes.Decltype):
+        type = type.operand
+    return isinstance(type, Name) and type.identifier == "auto"
+
+
+def deduce_auto(cx: Context, pattern: Node, value: Value, scope: Scope) -> Type:
+    if isinstance(pattern, nodes.Decltype):
+        return Reference(value.type) if value.lvalue else value.type
+    if isinstance(value.type, BraceList) and len(value.type.items) == 1:
+        value = value.type.items[0]
+    deduction = Deduction(cx, ["auto"], scope)
+    deduction.from_argument(pattern, value)
+    if "auto" not in deduction.found:
+        cx.refuse("type-mismatch", f"'auto' cannot be deduced from '{value.type}'")
+    return cx.resolve_type(pattern, Scope(scope, dict(deduction.found)))
+
+
+def unless_ill_formed(substitute: Callable[[], T]) -> T | None:
+    """Substitution failure is not an error."""
+    try:
+        return substitute()
+    except Refusal as refusal:
+        if is_limit(refusal):
+            raise
+        return None
+
+
+def spelled_apart(
+    cx: Context, header: Header, patterns: Sequence[Node], parent: Scope
+) -> list[Argument] | None:
+    """The patterns, with something unlike anything else for each parameter."""
+    scope = Scope(parent)
+    for position, parameter in enumerate(header):
+        unique = Class(parameter.name, parent, lambda _: ClassBody(scope), lambda _: ClassLayout())
+        scope.names[parameter.name] = number(7919 + position) if parameter.type else unique.type
+    return unless_ill_formed(lambda: [template_argument(cx, p, scope) for p in patterns])
+
+
+def covers(
+    cx: Context, header: Header, patterns: Sequence[Node], scope: Scope, actuals: Sequence[Argument]
+) -> Scope | None:
+    """The bindings under which `patterns` spell exactly `actuals`, if there are any."""
+    deduction = Deduction(cx, names_of(header), scope)
+    if not unless_ill_formed(lambda: deduction.match_all(patterns, actuals)):
+        return None
+    bound = Scope(scope, dict(deduction.found))
+    spelled = unless_ill_formed(lambda: [template_argument(cx, p, bound) for p in patterns])
+    return bound if spelled is not None and all(map(same_argument, spelled, actuals)) else None
+
+
+def same_argument(a: Argument, b: Argument) -> bool:
+    if isinstance(a, Value) and isinstance(b, Value) and types.is_integer(a.type):
+        return types.is_integer(b.type) and build.int_value(a.expr) == build.int_value(b.expr)
+    return a == b

@@ -1,0 +1,46 @@
+"""Tie the parts of the walk together. A subclass can step in at any of these points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fcuda_py.frontend.semantics import (
+    declarations,
+    expressions,
+    initialization,
+    inlining,
+    names,
+    statements,
+    variables,
+)
+from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.entities import Entity, Instance, Scope, Value
+from fcuda_py.frontend.semantics.types import Type
+from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.nodes import Node
+
+
+class Elaborator(Context):
+    def evaluate(self, node: Node, scope: Scope) -> Value:
+        return self.at(node, expressions.evaluate, scope)
+
+    def execute(self, node: Node, scope: Scope) -> None:
+        self.at(node, statements.execute, scope)
+
+    def resolve(self, name: nodes.Name, scope: Scope) -> Entity:
+        return names.resolve(self, name, scope)
+
+    def resolve_type(self, node: Node, scope: Scope) -> Type:
+        return self.at(node, names.resolve_type, scope)
+
+    def declare(self, name: str, scope: Scope) -> Entity | None:
+        return declarations.declare(self, name, scope)
+
+    def define_variable(self, variable: nodes.Variable, scope: Scope) -> Value:
+        return variables.define_static(self, variable, scope)
+
+    def convert(self, value: Value, type: Type) -> Value:
+        return initialization.convert(self, value, type)
+
+    def inline(self, instance: Instance, this: Value | None, arguments: Sequence[Value]) -> Value:
+        return inlining.inline(self, instance, this, arguments)

@@ -1,0 +1,175 @@
+"""Evaluate an expression: emit its effects, and return its value."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from pycparser import c_ast
+
+from fcuda_py.frontend.semantics import (
+    calls,
+    casts,
+    conditionals,
+    initialization,
+    lambdas,
+    literals,
+    lookup,
+    names,
+    operators,
+    primitives,
+    standard,
+    types,
+)
+from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.entities import NOTHING, Scope, Value, number
+from fcuda_py.frontend.semantics.primitives import BUILTIN_VECTORS
+from fcuda_py.frontend.semantics.types import Arithmetic, BraceList, ClassType, Pointer
+from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.nodes import Name, Node
+from fcuda_py.frontend.syntax.type_parser import plain_name
+from fcuda_py.ir.expressions import Var
+
+_INCREMENTS = ("++", "--", "p++", "p--")
+_FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
+
+
+def evaluate(cx: Context, node: Node, scope: Scope, used: bool = True) -> Value:
+    match node:
+        case Name():
+            return _name(cx, node, scope)
+        case c_ast.BinaryOp(op="&&" | "||"):
+            return conditionals.logical(cx, node, scope)
+        case c_ast.BinaryOp():
+            operands = cx.out.in_order(
+                partial(_operand, cx, n, scope) for n in (node.left, node.right)
+            )
+            return operators.overloaded(cx, node.op, operands, scope) or operators.binary(
+                cx, node.op, *operands
+            )
+        case nodes.Literal():
+            return literals.literal(cx, node)
+        case nodes.Index():
+            return _index(cx, node, scope)
+        case nodes.Member():
+            return _member(cx, node, scope)
+        case c_ast.Assignment():
+            return _assignment(cx, node, scope, used)
+        case c_ast.UnaryOp():
+            return _unary(cx, node, scope, used)
+        case nodes.Call():
+            return calls.call(cx, node, scope)
+        case c_ast.Cast():
+            return _cast(cx, "", node.to_type, node.expr, scope)
+        case nodes.NamedCast(keyword, type, operand):
+            return _cast(cx, keyword, type, operand, scope)
+        case nodes.Conditional():
+            return conditionals.conditional(cx, node, scope)
+        case nodes.Braces(items, designators):
+            return Value(
+                BraceList(tuple(initialization.evaluate_all(cx, items, scope)), designators)
+            )
+        case nodes.Construct(type, braces):
+            return casts.cast(cx, cx.evaluate(braces, scope), cx.resolve_type(type, scope))
+        case c_ast.ExprList():
+            for item in node.exprs[:-1]:
+                discard(cx, item, scope)
+            return cx.at(node.exprs[-1], partial(evaluate, used=used), scope)
+        case nodes.Lambda():
+            return lambdas.closure(cx, node, scope)
+        case c_ast.Compound():
+            return _statement_expression(cx, node.block_items or [], scope.block())
+        case nodes.Unsupported(id, message):
+            cx.refuse(id, message)
+    return cx.refuse("syntax", "expected a value")
+
+
+def discard(cx: Context, node: Node, scope: Scope) -> None:
+    cx.at(node, partial(evaluate, used=False), scope)
+
+
+def _operand(cx: Context, node: Node, scope: Scope) -> Value:
+    """A number is read at once, in the order of the text and at its own place."""
+    return cx.at(node, lambda *_: _read(cx, cx.evaluate(node, scope)), scope)
+
+
+def _read(cx: Context, value: Value) -> Value:
+    return standard.rvalue(cx, value) if isinstance(value.type, Arithmetic | Pointer) else value
+
+
+def _builtin_vector(cx: Context, node: Node, scope: Scope) -> tuple[str, tuple[Var, ...]] | None:
+    if not isinstance(node, Name) or node.last.text not in BUILTIN_VECTORS:
+        return None
+    if node.identifier and lookup.find(cx, node.identifier, scope):
+        return None
+    cx.out.need_hardware()
+    return BUILTIN_VECTORS[node.last.text]
+
+
+def _name(cx: Context, node: Name, scope: Scope) -> Value:
+    if vector := _builtin_vector(cx, node, scope):
+        type = cx.resolve_type(plain_name(vector[0], node.coord), cx.globals)
+        parts = tuple(Value(types.UNSIGNED, variable) for variable in vector[1])
+        return cx.convert(Value(BraceList(parts)), type)
+    if node.identifier in _FUNCTION_NAMES and cx.frames:
+        return literals.string(cx, cx.frame.instance.function.name.encode())
+    return calls.value_of(cx, cx.resolve(node, scope), node, scope)
+
+
+def _member(cx: Context, node: nodes.Member, scope: Scope) -> Value:
+    axis = node.name.identifier
+    if axis in ("x", "y", "z") and (vector := _builtin_vector(cx, node.base, scope)):
+        return Value(types.UNSIGNED, vector[1]["xyz".index(axis)])
+    return calls.member_of(cx, calls.object_of(cx, node, scope), node.name, scope)
+
+
+def _index(cx: Context, node: nodes.Index, scope: Scope) -> Value:
+    base, index = cx.out.in_order(partial(_operand, cx, n, scope) for n in (node.base, node.index))
+    cls = base.type.cls if isinstance(base.type, ClassType) else None
+    if cls and (methods := lookup.methods(cx, "operator[]", cls)):
+        return calls.call_value(cx, lookup.function_value("operator[]", methods), base, [index])
+    return operators.subscript(cx, base, index)
+
+
+def _assignment(cx: Context, node: c_ast.Assignment, scope: Scope, used: bool) -> Value:
+    """Since C++17 the right side comes first."""
+    value, target = initialization.evaluate_all(cx, (node.rvalue, node.lvalue), scope)
+    return operators.assign(cx, node.op, target, value, scope, used)
+
+
+def _unary(cx: Context, node: c_ast.UnaryOp, scope: Scope, used: bool) -> Value:
+    if node.op == "sizeof" or "alignof" in node.op:
+        type = types.referent(names.type_of(cx, node.expr, scope).type)
+        return number(type.size if node.op == "sizeof" else type.alignment, types.SIZE)
+    operand = cx.evaluate(node.expr, scope)
+    if node.op in _INCREMENTS:
+        return operators.increment(cx, node.op, operand, scope, used)
+    if result := operators.overloaded(cx, node.op, [operand], scope):
+        return result
+    if node.op == "&":
+        return operators.address_of(cx, operand)
+    return (
+        operators.dereference(cx, operand)
+        if node.op == "*"
+        else operators.unary(cx, node.op, operand)
+    )
+
+
+def _cast(cx: Context, keyword: str, written: Node, operand: Node, scope: Scope) -> Value:
+    if keyword == "dynamic_cast":
+        cx.refuse("virtual", "dynamic_cast is not supported: use static_cast")
+    type, value = cx.resolve_type(written, scope), cx.evaluate(operand, scope)
+    if keyword == "__builtin_bit_cast":
+        return primitives.bit_cast(cx, type, value)
+    return casts.cast(cx, value, type, keyword == "reinterpret_cast")
+
+
+def _statement_expression(cx: Context, items: list[Node], scope: Scope) -> Value:
+    """GNU's `({ statements; value; })`."""
+    if not cx.frames:
+        cx.refuse("syntax", "statements can only stand in a function")
+    has_value = bool(items) and not isinstance(items[-1], nodes.STATEMENTS)
+    with cx.out.nested() as body:
+        for item in items[: len(items) - has_value]:
+            cx.execute(item, scope)
+    cx.out.emit(*body)
+    return standard.rvalue(cx, cx.evaluate(items[-1], scope)) if has_value else NOTHING

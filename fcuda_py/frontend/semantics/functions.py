@@ -1,0 +1,194 @@
+"""From a function's declaration to an instance that can be called, and to its body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from fcuda_py.frontend.semantics import deduction, lookup, types
+from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.deduction import Deduction, unless_ill_formed
+from fcuda_py.frontend.semantics.entities import Argument, Class, Function, Instance, Scope, Value
+from fcuda_py.frontend.semantics.types import Reference, Type
+from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.nodes import Node
+from fcuda_py.frontend.syntax.regions import Region, Slice
+
+
+def declared_function(
+    cx: Context,
+    name: str,
+    piece: Slice,
+    scope: Scope,
+    owner: Class | None,
+    region: Region | None = None,
+) -> Function:
+    def parse() -> nodes.Function:
+        functions = [item for item in cx.parse(piece, region) if isinstance(item, nodes.Function)]
+        if not functions:
+            cx.refuse("syntax", f"'{name}' is not declared as a function")
+        return next((item for item in functions if item.identifier == name), functions[0])
+
+    return Function(name, scope, parse, piece, owner)
+
+
+def is_specialization(function: Function) -> bool:
+    return function.syntax.template == ()
+
+
+def instance_for_call(
+    cx: Context, function: Function, explicit: Sequence[Argument] | None, arguments: Sequence[Value]
+) -> Instance | None:
+    header = function.syntax.template
+    if not header:
+        return instantiate(cx, function, {}) if explicit is None and header is None else None
+    given = deduction.by_position(cx, header, explicit or ())
+    unknowns = [name for name in deduction.names_of(header) if name not in given]
+    deducing = Deduction(cx, unknowns, Scope(function.scope, dict(given)))
+    pairs = zip(function.syntax.type.parameters, arguments, strict=False)
+    if not all(deducing.from_argument(parameter.type, value) for parameter, value in pairs):
+        return None
+    return instantiate(cx, function, given | deducing.found)
+
+
+def instantiate(cx: Context, function: Function, given: dict[str, Argument]) -> Instance:
+    node = function.syntax
+    scope, arguments = deduction.bind(cx, node.template or (), given, function.scope)
+    if arguments not in function.instances:
+        with cx.deeper("templates"):
+            inner, parameters = scope.block(), []  # a later type may mention a parameter
+            for parameter in node.type.parameters:
+                type = cx.resolve_type(parameter.type, inner)
+                parameters.append(type if isinstance(type, Reference) else types.decayed(type))
+                inner.names[parameter.identifier] = Value(
+                    types.referent(parameters[-1]), lvalue=True
+                )
+            if function.owner:
+                inner.names["this"] = Value(types.Pointer(function.owner.type))
+            deduced = deduction.mentions_auto(node.type.inner)
+            result = None if deduced else cx.resolve_type(node.type.inner, inner)
+        function.instances[arguments] = Instance(
+            function, scope, arguments, tuple(parameters), result
+        )
+    return function.instances[arguments]
+
+
+def _bare_patterns(function: Function, count: int) -> list[Node]:
+    """The types of the first parameters, without references and qualifiers."""
+    patterns = []
+    for parameter in function.syntax.type.parameters[:count]:
+        pattern = parameter.type
+        while isinstance(pattern, nodes.ReferenceTo | nodes.Qualified):
+            pattern = pattern.inner
+        patterns.append(pattern)
+    return patterns
+
+
+def is_more_specialized(cx: Context, function: Function, other: Function, count: int) -> bool:
+    return _accepts_less(cx, function, other, count) > _accepts_less(cx, other, function, count)
+
+
+def _accepts_less(cx: Context, function: Function, other: Function, count: int) -> bool:
+    """Whether `other` accepts, as its first `count` arguments, all that `function` accepts."""
+    own, theirs = function.syntax.template or (), other.syntax.template or ()
+    spelled = deduction.spelled_apart(cx, own, _bare_patterns(function, count), function.scope)
+    patterns = _bare_patterns(other, count)
+    return spelled is not None and bool(
+        deduction.covers(cx, theirs, patterns, other.scope, spelled)
+    )
+
+
+def definition_of(cx: Context, instance: Instance) -> Instance:
+    """The explicit specialisation, or else the declaration with the body, of the same function."""
+    if not instance.definition:
+        function, found = instance.function, None
+        if function.syntax.template:
+            found = _among(cx, instance, _specialization)
+        if not found and not function.syntax.body:
+            found = _among(cx, instance, _redeclaration)
+        instance.definition = found or instance
+    return instance.definition
+
+
+def _among(
+    cx: Context, instance: Instance, same: Callable[[Context, Instance, Function], Instance | None]
+) -> Instance | None:
+    for other in _siblings(cx, instance.function):
+        if other.piece and other.piece.has_body:
+            found = unless_ill_formed(partial(same, cx, instance, other))
+            same_const = found and other.syntax.type.const == instance.function.syntax.type.const
+            if found and same_const and found.parameters == instance.parameters:
+                return found
+    return None
+
+
+def _siblings(cx: Context, function: Function) -> Iterator[Function]:
+    homes = [scope for scope in function.scope.outwards() if scope.region]
+    if not function.piece:
+        return
+    home = homes[0] if function.owner else next(scope for scope in homes if not scope.owner)
+    yield from reversed(lookup.functions_of(lookup.own(cx, function.name, home)))
+    if function.owner:
+        yield from out_of_line_methods(cx, function.name, function.owner)
+
+
+def out_of_line(name: str, cls: Class) -> list[Slice]:
+    regions = (scope.region for scope in cls.home.outwards() if scope.region)
+    return [piece for region in regions for piece in region.out_of_line.get((cls.name, name), ())]
+
+
+def member_scope(cx: Context, node: nodes.Declared, cls: Class) -> Scope | None:
+    """Where a member that is defined outside its class sees names. None: it is another class's."""
+    patterns = node.name.parts[-2].arguments if node.name else None
+    if patterns is None:
+        return cls.body.scope
+    return deduction.covers(cx, node.class_template or (), patterns, cls.body.scope, cls.arguments)
+
+
+def out_of_line_methods(cx: Context, name: str, cls: Class) -> list[Function]:
+    """Explicit specialisations come first."""
+    found = []
+    for piece in filter(cx.is_device_code, out_of_line(name, cls)):
+        function = declared_function(cx, name, piece, cls.body.scope, cls, cls.body.scope.region)
+        if piece.is_function and (scope := member_scope(cx, function.syntax, cls)):
+            function.scope = scope
+            found.append(function)
+    return sorted(found, key=lambda function: bool(function.syntax.class_template))
+
+
+def _specialization(cx: Context, instance: Instance, other: Function) -> Instance | None:
+    if not (other.piece and other.piece.is_template and is_specialization(other)):
+        return None
+    written = (other.syntax.name and other.syntax.name.last.arguments) or ()
+    explicit = [deduction.template_argument(cx, node, other.scope) for node in written]
+    special = instantiate(cx, other, {})
+    # What it leaves unsaid must follow from its signature.
+    header = instance.function.syntax.template or ()
+    given = deduction.by_position(cx, header, explicit)
+    deducing = Deduction(cx, deduction.names_of(header)[len(given) :], instance.function.scope)
+    signature = instance.function.syntax.type
+    patterns = [signature.inner, *(parameter.type for parameter in signature.parameters)]
+    deducing.match_all(patterns, [special.result or types.VOID, *special.parameters])
+    return (
+        special if instantiate(cx, instance.function, deducing.found | given) is instance else None
+    )
+
+
+def _redeclaration(cx: Context, instance: Instance, other: Function) -> Instance | None:
+    function, header = instance.function, other.syntax.template
+    if (header is None) != (function.syntax.template is None):
+        return None
+    if len(header or ()) != len(instance.arguments):
+        return None
+    count = len(instance.parameters)
+    if header and (
+        is_more_specialized(cx, function, other, count)
+        or is_more_specialized(cx, other, function, count)
+    ):
+        return None
+    return instantiate(cx, other, deduction.by_position(cx, header or (), instance.arguments))
+
+
+def this_type(function: Function) -> Type:
+    assert function.owner
+    return types.qualify(function.owner.type, function.syntax.type.const)

@@ -1,0 +1,101 @@
+"""Find what an identifier means in a scope. Functions of one name are gathered into one value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+from fcuda_py.frontend.prelude.refusals import refusal_for
+from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.entities import Class, Entity, Function, Scope, Value
+from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Pointer
+
+FRIENDS = "friend "  # before a name, the key of the friends that a class defines
+
+
+def functions_of(entity: Entity | None) -> tuple[Function, ...]:
+    type = entity.type if isinstance(entity, Value) else None
+    return type.functions if isinstance(type, FunctionName) else ()
+
+
+def function_value(name: str, functions: Iterable[Function]) -> Value:
+    return Value(FunctionName(name, tuple(dict.fromkeys(functions))))
+
+
+def find(cx: Context, name: str, scope: Scope) -> Entity | None:
+    """Unqualified lookup: the innermost scope that has the name decides."""
+    outer: Scope | None = scope
+    while outer:
+        if outer.used or outer.region or outer.owner:
+            if entity := find_in(cx, name, outer):
+                return _with_enclosing(cx, name, entity, outer) if outer.local else entity
+        elif entity := outer.names.get(name):
+            return entity
+        outer = outer.parent
+    return None
+
+
+def _with_enclosing(cx: Context, name: str, entity: Entity, block: Scope) -> Entity:
+    """`using namespace` in a block hides nothing: its names join those outside the function."""
+    outer = find(cx, name, block.parent) if block.parent and name not in block.names else None
+    if outer and functions_of(entity) and functions_of(outer):
+        return function_value(name, functions_of(entity) + functions_of(outer))
+    return outer or entity
+
+
+def find_in(cx: Context, name: str, scope: Scope) -> Entity | None:
+    """Qualified lookup: in a class and its bases, or a namespace and those that it uses."""
+    if scope.owner:
+        inherited = (find_in(cx, name, base.body.scope) for base in scope.owner.body.bases)
+        return own(cx, name, scope) or next(filter(None, inherited), None)
+    scopes = [scope]
+    for reached in scopes:
+        scopes += [used for used in reached.used if used not in scopes]
+    found = [entity for reached in scopes if (entity := own(cx, name, reached))]
+    if len(found) > 1 and functions_of(found[0]):
+        return function_value(name, (f for entity in found for f in functions_of(entity)))
+    return found[0] if found else None
+
+
+def own(cx: Context, name: str, scope: Scope) -> Entity | None:
+    if name not in scope.names and scope.region:
+        scope.names[name] = cx.declare(name, scope)
+    return scope.names.get(name)
+
+
+def methods(cx: Context, name: str, cls: Class) -> tuple[Function, ...]:
+    return functions_of(find_in(cx, name, cls.body.scope))
+
+
+def own_methods(cx: Context, name: str, cls: Class) -> tuple[Function, ...]:
+    return functions_of(own(cx, name, cls.body.scope))
+
+
+def associated_functions(cx: Context, name: str, arguments: Sequence[Value]) -> list[Function]:
+    """Argument-dependent lookup: the friends of each argument's class, and its namespace."""
+    found: list[Function] = []
+    for argument in arguments:
+        type = argument.type.target if isinstance(argument.type, Pointer) else argument.type
+        lineage = list(type.cls.lineage()) if isinstance(type, ClassType) else []
+        homes = [type.members] if isinstance(type, Enum) else [cls.home for cls in lineage]
+        for cls in lineage:
+            found += own_methods(cx, FRIENDS + name, cls)
+        for home in homes:
+            namespace = next(s for s in home.outwards() if s.region and not s.owner)
+            found += functions_of(find_in(cx, name, namespace))
+    return found
+
+
+def refuse_library(cx: Context, path: Sequence[str]) -> None:
+    """Refuse an undeclared name that belongs to a library which we know, and do not support."""
+    if refusal := refusal_for("::".join(path), cx.out.loc):
+        raise refusal
+
+
+def refuse_unknown(cx: Context, path: Sequence[str]) -> NoReturn:
+    refuse_library(cx, path)
+    message = f"'{'::'.join(path)}' is not declared"
+    if cx.missing_headers:
+        missing = ", ".join(f'"{header}"' for header in cx.missing_headers)
+        message += f"; it may be in {missing}, which was not found: add its folder with -I"
+    cx.refuse("unknown-name", message)

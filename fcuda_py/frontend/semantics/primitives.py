@@ -1,0 +1,253 @@
+"""The operations that the prelude cannot write in C++, and on which it builds the rest."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal
+
+from fcuda_py.frontend.memory import addresses, words
+from fcuda_py.frontend.semantics import initialization, objects, standard, types
+from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.entities import NOTHING, Value, number
+from fcuda_py.frontend.semantics.types import Arithmetic, Enum, Pointer, Type
+from fcuda_py.ir import build
+from fcuda_py.ir.expressions import (
+    BLOCK_DIM,
+    BLOCK_IDX,
+    GRID_DIM,
+    THREAD_IDX,
+    Binary,
+    Cast,
+    Const,
+    Expr,
+    Var,
+)
+from fcuda_py.ir.statements import Assert, Barrier, Collective, Print
+from fcuda_py.ir.types import I32, U64, Scalar
+
+# Each with its type in the prelude.
+BUILTIN_VECTORS = {
+    "threadIdx": ("uint3", THREAD_IDX),
+    "blockIdx": ("uint3", BLOCK_IDX),
+    "blockDim": ("dim3", BLOCK_DIM),
+    "gridDim": ("dim3", GRID_DIM),
+}
+
+_CONVERSION = re.compile(
+    r"%([-+ #0]*(?:\*|\d+)?(?:\.(?:\*|\d*))?)(hh|h|ll|l|z|j|t|L)?(.?)", re.DOTALL
+)
+
+
+def _number(cx: Context, value: Value) -> tuple[Arithmetic | Enum, Expr]:
+    value = standard.rvalue(cx, value)
+    if not isinstance(value.type, Arithmetic | Enum):
+        cx.refuse("type-mismatch", f"this needs a number, not a '{value.type}'")
+    return value.type, value.expr
+
+
+def _truth(cx: Context, value: Value) -> Expr:
+    return initialization.convert(cx, value, types.BOOL, explicit=True).expr
+
+
+def _extreme(op: Literal["min", "max"], cx: Context, left: Value, right: Value) -> Value:
+    (type, a), (_, b) = _number(cx, left), _number(cx, right)
+    wide = types.promoted(type).scalar
+    chosen = build.binary(op, build.cast(a, wide), build.cast(b, wide))
+    return Value(type, build.cast(chosen, type.scalar))
+
+
+def _barrier(kind: Literal["block", "warp"], cx: Context) -> Value:
+    cx.out.emit_effect(Barrier(kind, loc=cx.out.loc))
+    return NOTHING
+
+
+def _collective(
+    cx: Context, op: Literal["shuffle", "ballot", "count"], type: Arithmetic | Enum, *operands: Expr
+) -> Value:
+    target = Var({"shuffle": "shuffled"}.get(op, op), type.scalar)
+    # Of these, only `count` orders memory.
+    emit = cx.out.emit_effect if op == "count" else cx.out.emit
+    emit(Collective(target, op, operands, loc=cx.out.loc))
+    return Value(type, target)
+
+
+def _shuffle(cx: Context, value: Value, lane: Value) -> Value:
+    type, expr = _number(cx, value)
+    return _collective(cx, "shuffle", type, expr, cx.convert(lane, types.INT).expr)
+
+
+def _thread_rank(cx: Context) -> Value:
+    cx.out.need_hardware()
+    return Value(types.UNSIGNED, build.thread_rank())
+
+
+def _text(cx: Context, value: Value) -> str | None:
+    place = addresses.fixed(standard.rvalue(cx, value).expr)
+    data = cx.strings.get(place[0]) if place else None
+    return (
+        data[place[1] :].split(b"\0")[0].decode(errors="replace")
+        if place and data is not None
+        else None
+    )
+
+
+def _refuse(cx: Context, id: Value, message: Value) -> Value:
+    cx.refuse(_text(cx, id) or "unsupported", _text(cx, message) or "this is not supported")
+
+
+def _assume(cx: Context, text: Value) -> Value:
+    cx.assumptions[_text(cx, text) or ""] = None
+    return NOTHING
+
+
+def _assert(cx: Context, condition: Value) -> Value:
+    holds = _truth(cx, condition)
+    if build.int_value(holds) != 1:
+        cx.out.emit(Assert(holds, loc=cx.out.loc))
+    return NOTHING
+
+
+def _printf(cx: Context, format: Value, *given: Value) -> Value:
+    """Each argument gets the type that its conversion reads, so that no format can misbehave."""
+    text = _text(cx, format)
+    if text is None:
+        cx.refuse("printf", "the format of printf must be a string literal")
+    pending, arguments = list(given), list[Expr | str]()
+
+    def take() -> Value:
+        return pending.pop(0) if pending else cx.refuse("printf", "printf needs more arguments")
+
+    def conversion(match: re.Match[str]) -> str:
+        flags, length, letter = match.groups()
+        if letter == "%":
+            return "%%"
+        arguments.extend(cx.convert(take(), types.INT).expr for _ in range(flags.count("*")))
+        if letter in ("s", "p"):
+            known = _text(cx, take())
+            arguments.append("(pointer)" if known is None or letter == "p" else known)
+            return f"%{flags}s"
+        if not letter or letter not in "diouxXcfFeEgGaA":
+            cx.refuse("printf", f"printf cannot print '{match[0]}'")
+        is_long = letter in "diouxX" and length not in (None, "h", "hh")
+        type = types.DOUBLE if letter in "fFeEgGaA" else types.LONG if is_long else types.INT
+        arguments.append(_printed(cx, take(), type))
+        return f"%{flags}{'ll' if is_long else length if length in ('h', 'hh') else ''}{letter}"
+
+    cx.out.emit(Print(_CONVERSION.sub(conversion, text), tuple(arguments), loc=cx.out.loc))
+    return number(len(given))
+
+
+def _printed(cx: Context, value: Value, type: Arithmetic) -> Expr:
+    if isinstance(types.decayed(value.type), Pointer):
+        return build.const(0, type.scalar)
+    return initialization.convert(cx, value, type, explicit=True).expr
+
+
+def _pointer(cx: Context, value: Value) -> tuple[Type, Expr]:
+    value = standard.rvalue(cx, value)
+    if not isinstance(value.type, Pointer):
+        cx.refuse("type-mismatch", f"this needs a pointer, not a '{value.type}'")
+    return value.type.target, cx.out.hold(value.expr, "at")
+
+
+def _in_units(
+    cx: Context, size: Value, unit: Type, addresses_given: Sequence[Expr], work: Callable[..., None]
+) -> None:
+    """Walk `size` bytes in steps of `unit`, from each of the addresses at once."""
+    count = build.cast(build.binary("/", cx.convert(size, types.SIZE).expr, unit.size), I32)
+
+    def step(i: Expr) -> None:
+        work(*(Value(unit, addresses.advance(at, i, unit.size), True) for at in addresses_given))
+
+    if (known := build.int_value(count)) is None:
+        objects.loop(cx, cx.out.hold(count, "count"), step)
+    else:
+        objects.repeat(cx, 0, known, step)
+
+
+def _known_factor(size: Expr) -> int:
+    """A number of which `size` is a multiple."""
+    match size:
+        case Const(value):
+            return int(value)
+        case Binary("*", left, right):
+            return _known_factor(left) * _known_factor(right)
+        case Cast(operand) if operand.type.bits >= 32 and operand.type.is_integer:
+            return _known_factor(operand)
+    return 1
+
+
+def _unit(cx: Context, size: Value, targets: Sequence[Type]) -> Type:
+    """The largest piece in which these objects can be copied or set."""
+    factor, first = (
+        _known_factor(cx.convert(size, types.SIZE).expr),
+        types.innermost(targets[0]).plain,
+    )
+    if all(types.innermost(t).plain == first for t in targets) and factor % first.size == 0:
+        return first if first != types.VOID else types.CHAR
+    scalars = (leaf.type.bytes for t in targets for leaf, _ in types.leaves(t))
+    word = words.unsigned(math.gcd(factor, 8, *scalars, *(target.alignment for target in targets)))
+    return Arithmetic(str(word), word)
+
+
+def _memcpy(cx: Context, target: Value, source: Value, size: Value) -> Value:
+    ends = [_pointer(cx, end) for end in (target, source)]
+    unit = _unit(cx, size, [type for type, _ in ends])
+    starts = [standard.retarget(Value(type, at), type, unit).expr for type, at in ends]
+    _in_units(cx, size, unit, starts, partial(objects.copy_bytes, cx))
+    return Value(Pointer(types.VOID), ends[0][1])
+
+
+def _memset(cx: Context, target: Value, byte: Value, size: Value) -> Value:
+    type, start = _pointer(cx, target)
+    unit = _unit(cx, size, [type])
+    low = build.cast(build.cast(cx.convert(byte, types.INT).expr, words.unsigned(1)), U64)
+    pattern = cx.out.hold(build.binary("*", low, 0x0101010101010101), "pattern")
+
+    def fill(place: Value) -> None:
+        def store(scalar: Scalar, reach: Callable[[Expr], Expr]) -> None:
+            is_pointer = scalar == addresses.ADDRESS
+            value = addresses.NULL if is_pointer else words.extract(pattern, build.const(0), scalar)
+            cx.out.store(reach(place.expr), value)
+
+        objects.for_scalars(cx, unit, store)
+
+    _in_units(cx, size, unit, [standard.retarget(Value(type, start), type, unit).expr], fill)
+    return Value(Pointer(types.VOID), start)
+
+
+def bit_cast(cx: Context, type: Type, value: Value) -> Value:
+    if type.size != value.type.size:
+        cx.refuse("type-mismatch", f"'{type}' and '{value.type}' differ in size")
+    if isinstance(type, Arithmetic | Enum) and isinstance(value.type, Arithmetic | Enum):
+        return Value(type.plain, words.reinterpret(_number(cx, value)[1], type.scalar))
+    source = initialization.create(
+        cx, "bits", value.type.plain, initialization.Initializer([value]), True
+    )
+    return initialization.convert(cx, standard.retarget(source, source.type, type), type)
+
+
+# By name: the least and the greatest number of arguments, and what a call does.
+PRIMITIVES: dict[str, tuple[int, float, Callable[..., Value]]] = {
+    "__fcuda_min": (2, 2, partial(_extreme, "min")),
+    "__fcuda_max": (2, 2, partial(_extreme, "max")),
+    "__fcuda_barrier": (0, 0, partial(_barrier, "block")),
+    "__fcuda_warp_barrier": (0, 0, partial(_barrier, "warp")),
+    "__fcuda_shuffle": (2, 2, _shuffle),
+    "__fcuda_ballot": (
+        1,
+        1,
+        lambda cx, v: _collective(cx, "ballot", types.UNSIGNED, _truth(cx, v)),
+    ),
+    "__fcuda_count": (1, 1, lambda cx, v: _collective(cx, "count", types.INT, _truth(cx, v))),
+    "__fcuda_thread_rank": (0, 0, _thread_rank),
+    "__fcuda_refuse": (2, 2, _refuse),
+    "__fcuda_assume": (1, 1, _assume),
+    "__fcuda_assert": (1, 1, _assert),
+    "printf": (1, math.inf, _printf),
+    "memcpy": (3, 3, _memcpy),
+    "memset": (3, 3, _memset),
+}

@@ -1,0 +1,134 @@
+"""Define variables: private, shared, constant, or in device memory."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.frontend.memory import addresses
+from fcuda_py.frontend.memory.addresses import ADDRESS, NULL, Block
+from fcuda_py.frontend.semantics import deduction, initialization, objects, types
+from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.entities import FieldName, Scope, Value
+from fcuda_py.frontend.semantics.types import ArrayType, ClassType, Pointer, Reference, Type
+from fcuda_py.frontend.syntax import nodes
+from fcuda_py.ir import build
+from fcuda_py.ir.expressions import Space
+
+_DEVICE = frozenset(("__device__", "__constant__", "__managed__"))
+
+
+def define_local(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
+    if node.specifiers & {"__shared__", "static", "extern"} and not _is_read_only(cx, node, scope):
+        statics = cx.frame.instance.statics  # one object, however often the function is inlined
+        if node not in statics:
+            statics[node] = define_static(cx, node, scope)
+        return statics[node]
+    if "constexpr" in node.specifiers and not isinstance(node.initializer, nodes.Lambda):
+        return cx.constantly(lambda: _define(cx, node, scope))
+    if isinstance(node.type, nodes.ArrayOf) and _is_read_only(cx, node, scope):
+        table = cx.if_constant(lambda: _define(cx, node, scope))
+        return table or _define(cx, node, scope)
+    return _define(cx, node, scope)
+
+
+def _is_read_only(cx: Context, node: nodes.Variable, scope: Scope) -> bool:
+    if not node.initializer or "constexpr" in node.specifiers:
+        return bool(node.initializer)
+    if deduction.mentions_auto(node.type):
+        return isinstance(node.type, nodes.Qualified) and node.type.const
+    type = types.innermost(cx.resolve_type(node.type, scope))
+    return type.const or isinstance(type, Reference)
+
+
+def _define(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
+    type = None if deduction.mentions_auto(node.type) else cx.resolve_type(node.type, scope)
+    given = initialization.initializer(cx, node.initializer, scope)
+    if not type:
+        if not given:
+            cx.refuse("initializer", f"'{node.identifier}' needs a value, to give 'auto' a type")
+        type = deduction.deduce_auto(cx, node.type, given.values[0], scope)
+    type = types.qualify(type, "constexpr" in node.specifiers)
+    return initialization.create(cx, node.identifier or "bound", type, given)
+
+
+def define_static(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
+    if "__shared__" in node.specifiers:
+        return _shared(cx, node, scope)
+    if _is_read_only(cx, node, scope):
+        return cx.constantly(lambda: _define(cx, node, scope))
+    if not (node.specifiers & _DEVICE or scope.local or _is_texture(cx, node, scope)):
+        cx.refuse(
+            "host-variable",
+            f"'{node.identifier}' is a host variable: pass it as a parameter, or make it const",
+        )
+    if node.initializer:
+        value = cx.constantly(lambda: _define(cx, node, scope))
+        if not value.lvalue:
+            cx.refuse("function-pointer", "a pointer to a function must be const")
+        block = addresses.block_at(value.expr)
+        block.space, block.initialized = Space.GLOBAL, True
+    else:
+        type = cx.resolve_type(node.type, scope)
+        block = cx.out.block(node.identifier, type, Space.GLOBAL)
+        value = Value(type, block.address, True)
+    cx.device_variables += [block, *attach_buffers(cx, block, value.type)]
+    return value
+
+
+def _is_texture(cx: Context, node: nodes.Variable, scope: Scope) -> bool:
+    """A texture reference is a host variable that kernels read through."""
+    is_named = isinstance(node.type, nodes.Name) and node.type.last.text == "texture"
+    return is_named and isinstance(cx.resolve_type(node.type, scope), ClassType)
+
+
+def _shared(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
+    type = cx.resolve_type(node.type, scope)
+    if node.initializer:
+        cx.refuse("initializer", "a __shared__ variable cannot have an initialiser")
+    if "extern" not in node.specifiers or (isinstance(type, ArrayType) and type.length):
+        if not type.size:
+            cx.refuse("array-length", f"'{node.identifier}' needs a length, or 'extern'")
+        return Value(type, cx.out.block(node.identifier, type, Space.SHARED).address, True)
+    if not cx.dynamic_shared:  # all such arrays start at one address
+        cx.dynamic_shared = cx.out.block(node.identifier, type, Space.SHARED)
+        cx.dynamic_shared.untyped = True
+    return Value(type, addresses.pun(cx.dynamic_shared.address), True)
+
+
+def buffer(cx: Context, name: str, pointer: Pointer | Reference) -> Block:
+    """The global memory behind a pointer that the host passes."""
+    target = pointer.target
+    is_opaque = isinstance(target, ClassType) and not (
+        target.cls.body.syntax and target.cls.body.syntax.members
+    )
+    block = cx.out.block(name, types.VOID if is_opaque else target, Space.GLOBAL)
+    block.size = 0
+    return block
+
+
+def attach_buffers(cx: Context, block: Block, type: Type) -> list[Block]:
+    """Point each pointer in `block` that the host sets at a buffer of its own."""
+    buffers = []
+    for leaf, pointer in types.leaves(type):
+        if leaf.type != ADDRESS or not isinstance(pointer, Pointer | Reference):
+            continue
+        for position, (offset, _) in enumerate(addresses.elements(block, leaf)):
+            if block.cells.get(offset, NULL) == NULL:
+                name = ".".join((block.name, *leaf.path)) + f"[{position}]" * bool(leaf.dimensions)
+                buffers.append(buffer(cx, name, pointer))
+                block.cells[offset] = buffers[-1].address
+    return buffers
+
+
+def bind_names(cx: Context, names: tuple[str, ...], whole: Value, scope: Scope) -> None:
+    """`auto [a, b] = whole`."""
+    parts: list[Value] = []
+    if isinstance(whole.type, ArrayType):
+        parts = [objects.element_of(whole, build.const(i)) for i in range(whole.type.length or 0)]
+    elif isinstance(whole.type, ClassType):
+        holder = next((c for c in whole.type.cls.lineage() if c.layout.by_name), whole.type.cls)
+        parts = [objects.field_of(cx, whole, FieldName(holder, n)) for n in holder.layout.by_name]
+    if len(parts) != len(names):
+        cx.refuse("initializer", f"'{whole.type}' has {len(parts)} parts, not {len(names)}")
+    for name, part in zip(names, parts, strict=True):
+        scope.names[name] = replace(part, declared=None)
