@@ -8,7 +8,6 @@ burst; the others number the rows. A large constant factor is a stride too, as i
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -54,9 +53,13 @@ class Address:
                 return None
         return Address(other.base, self.strides, tuple(coordinates)) if gap == ZERO else None
 
-    def box(self, algebra: Algebra) -> int:
-        """At most how many elements a block's tile has."""
-        return math.prod(high - low + 1 for low, high in map(algebra.interval, self.coordinates))
+    def overlaps(self, other: Address, algebra: Algebra) -> bool:
+        """Are the columns of the two shared or interleaved, not just next to one another?"""
+        a, b = (algebra.interval(address.coordinates[-1]) for address in (self, other))
+        return (
+            max(a.low - b.high, b.low - a.high) <= 0
+            or min(a.high - a.low, b.high - b.low) < 2 * _NEAR
+        )
 
 
 def address_of(access: Access, algebra: Algebra) -> Address:

@@ -2,8 +2,9 @@
 
 One round of a pipelined thread loop makes a fixed set of accesses: one for each lane and each
 iteration of the unrolled loops. Along each dimension, such an access is a constant offset plus a
-rest that changes from round to round. Its bank is known if the rest cannot change it; otherwise
-Vitis must allow for any bank, and so do we. A bank serves one read and one write in a cycle.
+rest that changes from round to round. Accesses with the same rest keep their distance, so their
+offsets tell whether they meet in a bank; accesses with different rests may always meet. A bank
+serves one read and one write in a cycle.
 """
 
 from __future__ import annotations
@@ -35,12 +36,14 @@ class Position:
     reach: Interval  # of the rest
     rest: tuple[object, ...]  # equal for two accesses only if their rests are equal
 
-    def bank(self, partition: Partition, extent: int) -> int | None:
+    def bank(self, partition: Partition, extent: int) -> tuple[object, int]:
+        """The bank is the number, counted from a start that only its equals are known to share."""
         if partition.kind == "block":
             depth = -(-extent // partition.banks)
             first, last = ((self.offset + end) // depth for end in self.reach)
-            return first if first == last else None
-        return self.offset % partition.banks if self.period % partition.banks == 0 else None
+            return (None, first) if first == last else ("any", 0)
+        start = None if self.period % partition.banks == 0 else self.rest
+        return start, self.offset % partition.banks
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,10 @@ class Round:
 def _busiest(
     accesses: frozenset[tuple[Position, ...]], array: Array, partitions: Sequence[Partition]
 ) -> int:
-    groups: defaultdict[tuple[bool, ...], Counter[tuple[int | None, ...]]] = defaultdict(Counter)
+    groups: defaultdict[tuple[object, ...], Counter[tuple[int, ...]]] = defaultdict(Counter)
     for access in accesses:
-        bank = tuple([access[p.dimension].bank(p, array.shape[p.dimension]) for p in partitions])
-        groups[tuple([b is None for b in bank])][bank] += 1
+        banks = [access[p.dimension].bank(p, array.shape[p.dimension]) for p in partitions]
+        groups[tuple([start for start, _ in banks])][tuple([bank for _, bank in banks])] += 1
     return sum(max(group.values()) for group in groups.values())
 
 
@@ -133,8 +136,9 @@ def _options(array: Array, dimension: int, rounds: list[Round]) -> Iterator[Part
     positions = {access[dimension] for r in rounds for access in r.reads | r.writes}
     if 1 < extent <= _MOST_REGISTERS:
         yield Partition(dimension, "complete", extent)
-    periods = {position.period or 1 << 5 for position in positions}
+    periods = {position.period for position in positions if position.period}
     for banks in range(2, min(extent, _MOST_REGISTERS + 1)):
-        if any(period % banks == 0 for period in periods):
+        # Otherwise finding the bank would take a divider.
+        if banks.bit_count() == 1 or any(period % banks == 0 for period in periods):
             yield Partition(dimension, "cyclic", banks)
     yield from (Partition(dimension, "block", banks) for banks in (2, 4) if extent > banks * 2)

@@ -109,10 +109,12 @@ def _start(access: Access, space: Polyhedra) -> Tile:
     return Tile([member_at(access, address_of(access, space.algebra), space)])
 
 
-def _join(tile: Tile, access: Access, space: Polyhedra) -> bool:
+def _join(tile: Tile, access: Access, space: Polyhedra, must: bool = False) -> bool:
     address = address_of(access, space.algebra)
     for member in tile.members:
-        if moved := address.rebased(member.address, space.algebra):
+        moved = address.rebased(member.address, space.algebra)
+        # Accesses that share nothing are better off with a buffer, and so with ports, each.
+        if moved and (must or moved.overlaps(member.address, space.algebra)):
             tile.members.append(member_at(access, moved, space))
             return True
     return False
@@ -167,8 +169,9 @@ def width(points: Points, dimension: int) -> int:
 
 def _written_tiles(late: list[Access], reading: list[Tile], space: Polyhedra) -> list[Tile]:
     tiles: list[Tile] = []
+    must = any(not a.writes or a.context.outermost_loop for a in late)
     for access in late:
-        if not (tiles and _join(tiles[-1], access, space)):
+        if not (tiles and _join(tiles[-1], access, space, must)):
             tiles.append(_start(access, space))
     if len(tiles) > 1:
         firsts = [member.access for tile in tiles for member in tile.members[:1]]

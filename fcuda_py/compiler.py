@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 from fcuda_py.backend.printer import Listing, print_design
 from fcuda_py.frontend import Program, read_program
-from fcuda_py.frontend.decoding import decode, read_source
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import Array
@@ -52,10 +50,6 @@ class Translation:
                 self.source_kernel, self.kernel, self.listing, self.options, self.log
             )
         )
-
-
-def load_source(path: str) -> Source:
-    return decode("<stdin>", sys.stdin.buffer.read()) if path == "-" else read_source(Path(path))
 
 
 def load_program(source: Source, options: Options, log: Log) -> Program:

@@ -22,7 +22,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import Effects, arrays_among, effects, effects_of, own_reads
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, map_bodies, rename_arrays, rewrite
+from fcuda_py.ir.rewrite import find, map_bodies, rename_arrays, replace_statements
 from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Declare, Stmt, Threads, While
 
 _MOST_PAIRS = 4000  # of accesses; past this, comparing them would take seconds
@@ -184,7 +184,7 @@ def _without_idle_barriers(body: Body, log: Log) -> Body:
             idle.add(id(node.stmt))
             graph.add_edges_from(list(itertools.product(graph.pred[node], graph.succ[node])))
             graph.remove_node(node)
-    return rewrite(body, lambda stmt: () if id(stmt) in idle else stmt)
+    return replace_statements(body, dict.fromkeys(idle, ()))
 
 
 def _own_effects(nodes: list[Node]) -> Effects:

@@ -24,7 +24,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, uses
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space, Symbol
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import loads, map_bodies, rewrite
+from fcuda_py.ir.rewrite import loads, map_bodies, replace_statements
 from fcuda_py.ir.statements import Assign, Body, For, Stmt, Store, Threads, While
 from fcuda_py.transforms.cutting import holds_lock
 from fcuda_py.transforms.transfers import Buffered
@@ -219,5 +219,5 @@ class _Region:
         self.left_behind.append(_Resident(buffered, points, frozenset(inputs)))
 
     def finished(self) -> Body:
-        body = rewrite(self.stmt.body, lambda stmt: self._redirected.get(id(stmt), stmt))
+        body = replace_statements(self.stmt.body, self._redirected)
         return *self._before, replace(self.stmt, body=body), *self._after

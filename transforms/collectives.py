@@ -30,7 +30,9 @@ def expand_collectives(kernel: Kernel) -> Kernel:
 
 def _shuffle(stmt: Collective, warps: int) -> Body:
     value, lane = stmt.operands
-    lanes = Array("lanes", value.type, (warps * WARP_SIZE,), Space.SHARED, loc=stmt.loc)
+    lanes = Array(
+        "lanes", value.type, (warps * WARP_SIZE,), Space.SHARED, temporary=True, loc=stmt.loc
+    )
     first = binary("*", binary("/", thread_rank(), WARP_SIZE), WARP_SIZE)
     source = binary("+", first, cast(lane, U32))
     return (
@@ -42,7 +44,7 @@ def _shuffle(stmt: Collective, warps: int) -> Body:
 
 
 def _ballot(stmt: Collective, warps: int) -> Body:
-    votes = Array("votes", U32, (warps,), Space.SHARED, loc=stmt.loc)
+    votes = Array("votes", U32, (warps,), Space.SHARED, temporary=True, loc=stmt.loc)
     warp = (binary("/", thread_rank(), WARP_SIZE),)
     bit = binary("<<", const(1, U32), binary("%", thread_rank(), WARP_SIZE))
     vote = Store(votes, warp, binary("|", Load(votes, warp), bit))
@@ -57,7 +59,7 @@ def _ballot(stmt: Collective, warps: int) -> Body:
 
 
 def _count(stmt: Collective, warps: int) -> Body:
-    total = Array("votes", I32, (1,), Space.SHARED, loc=stmt.loc)
+    total = Array("votes", I32, (1,), Space.SHARED, temporary=True, loc=stmt.loc)
     only = (const(0),)
     vote = Store(total, only, binary("+", Load(total, only), 1))
     return (

@@ -65,7 +65,7 @@ def share_arrays(kernel: Kernel, lutram: bool, log: Log) -> Kernel:
             host = Array(name, colour.type, colour.shape, Space.SHARED, loc=colour.members[0].loc)
             hosts |= dict.fromkeys(colour.members, host)
             partitions[host] = colour.partitions
-            listed = ", ".join(f"'{array.name}'" for array in colour.members)
+            listed = ", ".join(f"'{name}'" for name in names) + " buffers" * (len(names) == 1)
             log.applied("share", f"{listed} are never live together and share one array", host.loc)
     return replace(kernel, body=_move_in(kernel.body, hosts), partitions=partitions)
 
@@ -88,7 +88,9 @@ def _colour(kernel: Kernel, lutram: bool) -> list[_Colour]:
             if set(graph[new.members[0]]).isdisjoint(old.members) and (both := old.joined(new)):
                 costs = zip(old.cost(lutram), new.cost(lutram), both.cost(lutram), strict=True)
                 blocks, bits = (a + b - together for a, b, together in costs)
-                if (blocks, bits) > saved:
+                # A few LUTs are not worth a name that mixes the user's array with one of ours.
+                alike = old.members[0].temporary == new.members[0].temporary
+                if (blocks, bits) > saved and (blocks or alike):
                     best, saved = (position, both), (blocks, bits)
         if best:
             colours[best[0]] = best[1]

@@ -28,8 +28,7 @@ def with_cut(loop: For | While) -> For | While:
 
 
 def holds_lock(region: Threads) -> bool:
-    written = effects(region).writes
-    return any(may_lock(stmt, live) for stmt, live in walk_live(region.body, written))
+    return any(may_lock(stmt, live) for stmt, live in walk_live(region.body))
 
 
 def cut_regions(kernel: Kernel, place_cuts: Callable[[Threads, Definitions], Body]) -> Kernel:

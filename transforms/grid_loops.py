@@ -20,7 +20,7 @@ def add_grid_loops(kernel: Kernel) -> Kernel:
     for axis in axes_that_matter(body, BLOCK_IDX):
         start, step, name = const(0, U32), const(1, U32), f"blocks_{'xyz'[axis]}"
         plain = Schedule(pipeline="off")
-        body = (For(BLOCK_IDX[axis], start, GRID_DIM[axis], step, body, name, plain),)
+        body = (For(BLOCK_IDX[axis], start, GRID_DIM[axis], step, body, name, plain, "blocks"),)
     checks = tuple(Assert(_is_kept(promise)) for promise in kernel.promises)
     return replace(kernel, body=checks + body)
 

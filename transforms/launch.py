@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from fcuda_py.ir.build import const, refold
+from fcuda_py.ir.build import const
 from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Expr, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import rewrite_expressions
+from fcuda_py.ir.rewrite import substitute_in
 
 
 def specialise_launch(kernel: Kernel) -> Kernel:
@@ -19,7 +19,4 @@ def specialise_launch(kernel: Kernel) -> Kernel:
     for promise in kernel.promises:
         if promise.low == promise.high:
             values[promise.variable] = const(promise.low, promise.variable.type)
-    body = rewrite_expressions(
-        kernel.body, lambda e: values.get(e, e) if isinstance(e, Var) else refold(e)
-    )
-    return replace(kernel, body=body)
+    return replace(kernel, body=substitute_in(kernel.body, values))

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from fcuda_py.analyses.liveness import Live, live_before, live_inside, with_liveness
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, variables_among
-from fcuda_py.ir.expressions import BLOCK_IDX, Symbol
+from fcuda_py.ir.expressions import Symbol
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_bodies
 from fcuda_py.ir.source import Loc
@@ -28,7 +28,7 @@ def _outline(body: Body, after: Live) -> Body:
 
     def end_run() -> None:
         task = tuple(reversed(run))
-        loops = [loop for loop in find(task, For) if loop.over_threads]
+        loops = [loop for loop in find(task, For) if loop.over == "threads"]
         result.extend([_call("compute", task, loops[0].loc)] if loops else run)
         run.clear()
 
@@ -40,7 +40,7 @@ def _outline(body: Body, after: Live) -> Body:
         end_run()
         if isinstance(stmt, Transfer):
             result.append(_call(f"{stmt.direction}_{stmt.array.name}", stmt.body, stmt.loc))
-        elif isinstance(stmt, For) and stmt.over_threads:
+        elif isinstance(stmt, For) and stmt.over == "threads":
             result.append(stmt)
         else:
             result.append(_outline_inside(stmt, live))
@@ -53,7 +53,7 @@ def _outline_inside(stmt: Stmt, after: Live) -> Stmt:
 
 
 def _is_computation(stmt: Stmt, needed: Live) -> bool:
-    walks_grid = isinstance(stmt, For) and stmt.counter in BLOCK_IDX
+    walks_grid = isinstance(stmt, For) and stmt.over == "blocks"
     results = variables_among(effects(stmt).writes & needed)
     return not (walks_grid or results or isinstance(stmt, Declare) or find([stmt], Transfer))
 

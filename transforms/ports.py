@@ -6,11 +6,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.build import cast
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.effects import effects_of
-from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Array
+from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, Array, Var
 from fcuda_py.ir.kernel import Kernel, Port
+from fcuda_py.ir.rewrite import expressions, rewrite, substitute_in
+from fcuda_py.ir.statements import For, Stmt
+from fcuda_py.ir.types import I32, U32
 
 
 def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log) -> Kernel:
@@ -25,8 +29,18 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
             port = replace(port, interface=Interface(f"gmem{bundles[array]}", depth))
         ports.append(port)
     read = effects_of(kernel.body).reads
-    ports += [Port(size.name, size) for size in GRID_DIM + BLOCK_DIM if size in read]
-    return replace(kernel, ports=tuple(ports))
+    # CUDA's limits keep these below 2^31. As ints, they spare the text most of its casts.
+    signed = {builtin: Var(builtin.name, I32) for builtin in BLOCK_IDX + GRID_DIM + BLOCK_DIM}
+    ports += [Port(size.name, signed[size]) for size in GRID_DIM + BLOCK_DIM if size in read]
+
+    def recount(stmt: Stmt) -> Stmt:
+        if not (isinstance(stmt, For) and stmt.over == "blocks"):
+            return stmt
+        start, stop, step = (cast(bound, I32) for bound in expressions(stmt))
+        return replace(stmt, counter=signed[stmt.counter], start=start, stop=stop, step=step)
+
+    body = substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()})
+    return replace(kernel, ports=tuple(ports), body=rewrite(body, recount))
 
 
 def _bundles(arrays: list[Array], part: Part) -> dict[Array, int]:

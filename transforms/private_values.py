@@ -14,7 +14,7 @@ from collections import Counter
 from dataclasses import replace
 
 from fcuda_py.analyses.axes import axes_that_matter
-from fcuda_py.analyses.definitions import Definitions, rewrite_known, size
+from fcuda_py.analyses.definitions import Definitions, size, walk_known
 from fcuda_py.analyses.liveness import Live, exposed, killed_by, live_before, rewrite_live
 from fcuda_py.ir.build import binary, const
 from fcuda_py.ir.diagnostics import Log
@@ -39,7 +39,13 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, subexpressions
+from fcuda_py.ir.rewrite import (
+    find,
+    replace_statements,
+    rewrite,
+    rewrite_expressions,
+    subexpressions,
+)
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads
 from fcuda_py.ir.types import U32
 
@@ -49,7 +55,12 @@ _CHEAP = 80  # expression nodes that are worth less than a slot for each thread
 def keep_private_values(kernel: Kernel, log: Log) -> Kernel:
     private = effects_of(find(kernel.body, Threads)).writes
     recipes = Definitions(keeps=_is_cheap, closes=False)
-    body = rewrite_known(kernel.body, lambda s, known: _recompute(s, known, private), recipes)
+    regions = (
+        (s, known) for s, known in walk_known(kernel.body, recipes) if isinstance(s, Threads)
+    )
+    body = replace_statements(
+        kernel.body, {id(r): _recompute(r, known, private) for r, known in regions}
+    )
     slots = _Slots(kernel, private, log)
     body = rewrite_live(slots.expand_arrays(body), slots.save_and_restore)
     return replace(kernel, body=body)
@@ -62,9 +73,7 @@ def _is_cheap(value: Expr) -> bool:
     return not may_fault(value) and not any(costly)
 
 
-def _recompute(stmt: Stmt, known: Definitions, private: Live) -> Stmt:
-    if not isinstance(stmt, Threads):
-        return stmt
+def _recompute(stmt: Threads, known: Definitions, private: Live) -> Threads:
     steps: dict[Var, Expr] = {}
     for variable in variables_among(exposed(stmt) & private):
         more = dict(steps)
@@ -109,7 +118,9 @@ class _Slots:
         if symbol not in self._arrays:
             shape = self._shape + (symbol.shape if isinstance(symbol, Array) else ())
             name = f"{symbol.name}_slots"
-            self._arrays[symbol] = Array(name, symbol.type, shape, Space.SHARED, loc=region.loc)
+            self._arrays[symbol] = Array(
+                name, symbol.type, shape, Space.SHARED, temporary=True, loc=region.loc
+            )
             message = f"'{symbol.name}' outlives a region, so each thread gets a slot for it"
             self._log.applied("expand", message, region.loc)
         return self._arrays[symbol]

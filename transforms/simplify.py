@@ -115,6 +115,10 @@ def _prune(stmt: Stmt) -> Stmt | Body:
             return ()
         case If(condition, (), otherwise):
             return If(negate(condition), otherwise, loc=stmt.loc)
+        case For(counter, Const(start) as first, Const(stop), Const(step), body) if (
+            start + step >= stop
+        ):
+            return (Assign(counter, first, loc=stmt.loc), *body) if start < stop else ()
         case While(condition) if condition == FALSE:
             return ()
         case Assert(condition) if condition == TRUE:

@@ -14,7 +14,7 @@ from dataclasses import replace
 from fcuda_py.ir.build import binary, const, negate
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, effects_of
-from fcuda_py.ir.expressions import BLOCK_IDX, FALSE, TRUE, Array, Expr, Space, Symbol, Var
+from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Space, Symbol, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_bodies, rename_arrays, walk
 from fcuda_py.ir.statements import (
@@ -39,7 +39,9 @@ def cache_constants(kernel: Kernel, largest: int, direct: frozenset[Array], log:
     loads = []
     for array in arrays_among(used.reads - used.writes - direct):
         if array.space is Space.GLOBAL and 0 < array.size <= largest and not array.may_alias:
-            copies[array] = copy = replace(array, name=f"{array.name}_table", space=Space.SHARED)
+            copies[array] = copy = replace(
+                array, name=f"{array.name}_table", space=Space.SHARED, temporary=True
+            )
             fetch = Copy(copy, (const(0),), array, (const(0),), const(array.size), loc=array.loc)
             loads.append(Transfer("load", array, copy, (Declare(copy), fetch), loc=array.loc))
             log.applied("burst", f"'{array.name}' is read whole, in one burst", array.loc)
@@ -110,4 +112,4 @@ class _Hoister:
 
 
 def _walks_grid(stmt: Stmt) -> bool:
-    return isinstance(stmt, For) and stmt.counter in BLOCK_IDX
+    return isinstance(stmt, For) and stmt.over == "blocks"

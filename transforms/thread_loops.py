@@ -11,17 +11,17 @@ from dataclasses import replace
 from functools import reduce
 
 from fcuda_py.analyses.axes import thread_stops
-from fcuda_py.ir.build import binary, const, int_value
+from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import arrays_among, effects, uses
 from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Array, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, loads, map_bodies, walk
+from fcuda_py.ir.rewrite import find, loads, map_bodies, substitute_in, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, Threads, Transfer
-from fcuda_py.ir.types import U32
+from fcuda_py.ir.types import I32, U32
 from fcuda_py.transforms.pipelining import can_pipeline
 
-_ZERO, _ONE = const(0, U32), const(1, U32)
+_ZERO, _ONE = const(0), const(1)
 
 
 def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
@@ -46,66 +46,51 @@ def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
 
 
 def _nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
-    body = region.body
+    counters, body = _own_counters(region)
     for axis, stop in thread_stops(region, kernel).items():
-        start, name = const(region.starts[axis], U32), f"threads_{'xyz'[axis]}"
-        body = (
-            For(
-                THREAD_IDX[axis],
-                start,
-                stop,
-                _ONE,
-                body,
-                name,
-                schedule,
-                over_threads=True,
-                loc=region.loc,
-            ),
-        )
+        bounds = const(region.starts[axis]), cast(stop, I32), _ONE
+        name = f"threads_{'xyz'[axis]}"
+        body = (For(counters[axis], *bounds, body, name, schedule, "threads", loc=region.loc),)
     return body
+
+
+def _own_counters(region: Threads) -> tuple[list[Var], Body]:
+    """Signed stand-ins for `threadIdx`, which spare the text most of its casts."""
+    counters = [Var(index.name, I32) for index in THREAD_IDX]
+    values = {index: cast(new, U32) for index, new in zip(THREAD_IDX, counters, strict=True)}
+    return counters, substitute_in(region.body, values)
 
 
 def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     """One loop for all axes, so that the pipeline does not drain at the end of each row."""
-    stops, loc = thread_stops(region, kernel), region.loc
-    counts = {axis: _count(region.starts[axis], stop) for axis, stop in stops.items()}
-    fast, lanes = min(stops), region.lanes
-    threads = int_value(counts[fast])
-    counts[fast] = binary("/", binary("+", counts[fast], lanes - 1), lanes)
-    total = reduce(lambda a, b: binary("*", a, b), counts.values())
+    stops = {axis: cast(stop, I32) for axis, stop in thread_stops(region, kernel).items()}
+    fast, lanes, loc = min(stops), region.lanes, region.loc
+    counts = [_count(region.starts[axis], stop) for axis, stop in stops.items()]
+    ragged = lanes > 1 and (int_value(counts[0]) or 1) % lanes
+    counts[0] = binary("/", binary("+", counts[0], lanes - 1), lanes)
+    total = reduce(lambda a, b: binary("*", a, b), counts)
     dependences = _dependences(region, int_value(total), flattens)
     schedule = Schedule(region.interval, dependences=dependences)
     if len(stops) == 1 and lanes == 1:
         return _nest(region, kernel, schedule)
-    turn, lane = Var("turn", U32), Var("lane", U32)
-    places, setup, advance = _odometer(turn, list(counts.values()))
-    if lanes > 1:
-        places[0] = binary("+", binary("*", places[0], lanes), lane)
-    indices = [
-        Assign(THREAD_IDX[axis], binary("+", place, region.starts[axis]), loc=loc)
+
+    counters, body = _own_counters(region)
+    turn, lane = Var("turn", I32), Var("lane", I32)
+    places, setup, advance = _odometer(turn, counts)
+    places[0] = binary("+", binary("*", places[0], lanes), lane if lanes > 1 else 0)
+    first, *others = (
+        Assign(counters[axis], binary("+", place, region.starts[axis]), loc=loc)
         for axis, place in zip(stops, places, strict=True)
-    ]
-    body = region.body
-    if lanes > 1 and (threads is None or threads % lanes):
-        body = (If(binary("<", THREAD_IDX[fast], stops[fast]), body, loc=loc),)
-    body = (indices[0], *body)
+    )
+    if ragged:
+        body = (If(binary("<", counters[fast], stops[fast]), body, loc=loc),)
+    body = (first, *body)
     if lanes > 1:
         body = (
-            For(
-                lane,
-                _ZERO,
-                const(lanes, U32),
-                _ONE,
-                body,
-                "lanes",
-                Schedule(unroll="full"),
-                loc=loc,
-            ),
+            For(lane, _ZERO, const(lanes), _ONE, body, "lanes", Schedule(unroll="full"), loc=loc),
         )
-    body = (*indices[1:], *body, *advance)
-    return *setup, For(
-        turn, _ZERO, total, _ONE, body, "threads", schedule, over_threads=True, loc=loc
-    )
+    body = (*others, *body, *advance)
+    return *setup, For(turn, _ZERO, total, _ONE, body, "threads", schedule, "threads", loc=loc)
 
 
 def _count(start: int, stop: Expr) -> Expr:
@@ -124,7 +109,7 @@ def _odometer(turn: Var, counts: list[Expr]) -> tuple[list[Expr], Body, Body]:
             digits.append(binary("%", rest, count))
             rest = binary("/", rest, count)
         return [*digits, rest], (), ()
-    counters = [Var(f"turn_{name}", U32) for name in "xyz"[: len(counts)]]
+    counters = [Var(f"turn_{name}", I32) for name in "xyz"[: len(counts)]]
     advance: Body = ()
     for counter, count in reversed(list(zip(counters, counts, strict=True))):
         carry = If(binary("==", counter, count), (Assign(counter, _ZERO), *advance))

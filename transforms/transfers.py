@@ -12,12 +12,13 @@ from fcuda_py.analyses.polyhedra import Points, Polyhedra, shift
 from fcuda_py.analyses.polynomials import number, product
 from fcuda_py.analyses.scanning import Run, scan
 from fcuda_py.analyses.tiles import Tile
-from fcuda_py.ir.build import binary, cast, const, int_value
-from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Var
+from fcuda_py.ir.build import binary, cast, int_value
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
 from fcuda_py.ir.rewrite import rewrite
 from fcuda_py.ir.source import Loc
-from fcuda_py.ir.statements import Assign, Body, Copy, Declare, For, If, Store, Transfer
+from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Store, Transfer
 from fcuda_py.ir.types import BOOL, I32, I64, Scalar
+from fcuda_py.transforms.masked_writes import cleared, flush_marked
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Buffered:
     def make(tile: Tile, layout: Layout, space: Polyhedra) -> Buffered:
         access = tile.members[0].access
         name, type = access.array.name, access.array.type
-        buffer = Array(f"{name}_tile", type, layout.shape, Space.SHARED, loc=access.loc)
+        buffer = Array(
+            f"{name}_buf", type, layout.shape, Space.SHARED, temporary=True, loc=access.loc
+        )
         mask = replace(buffer, name=f"{name}_written", type=BOOL) if tile.masked else None
         return Buffered(tile, layout, buffer, mask, space)
 
@@ -60,12 +63,12 @@ class Buffered:
         start: Body = (Declare(self.buffer),)
         if fetches:
             start = (Transfer("load", self.array, self.buffer, (*start, *fetches)),)
-        return _placed((*corners, *start, *(_cleared(self.mask) if self.mask else ())), loc)
+        return _placed((*corners, *start, *(cleared(self.mask) if self.mask else ())), loc)
 
     def after(self) -> Body:
         if self.tile.flush is None:
             return ()
-        body = self._scan(self.tile.flush, self._flush_marked if self.mask else self._flush)
+        body = self._scan(self.tile.flush, self._flush)
         return _placed(
             (Transfer("store", self.array, self.buffer, body),), self.tile.writes[0].access.loc
         )
@@ -77,8 +80,8 @@ class Buffered:
         wide = any(member.access.index[0].type.bits == 64 for member in self.tile.members)
         return I64 if wide else I32
 
-    def _ends(self, point: Sequence[Expr]) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
-        """A shifted point's index in the global array, and in the buffer."""
+    def _place(self, point: Sequence[Expr]) -> Assign:
+        """Where a shifted point lies in the global array."""
         algebra, address, type = self.space.algebra, self.tile.address, self._index_type()
         base = address.base
         for stride, by, value in zip(address.strides, self.layout.shift, point, strict=True):
@@ -89,30 +92,19 @@ class Buffered:
                 index = binary(
                     "+", index, binary("*", cast(value, type), algebra.expression(stride, type))
                 )
-        return (index,), self.layout.index(point, algebra)
+        return Assign(Var("at", type), index)
 
     def _fetch(self, point: Sequence[Expr], count: Expr) -> Body:
-        outside, inside = self._ends(point)
-        return (Copy(self.buffer, inside, self.array, outside, count),)
+        place, inside = self._place(point), self.layout.index(point, self.space.algebra)
+        return place, Copy(self.buffer, inside, self.array, (place.target,), count)
 
     def _flush(self, point: Sequence[Expr], count: Expr) -> Body:
-        outside, inside = self._ends(point)
-        return (Copy(self.array, outside, self.buffer, inside, count),)
-
-    def _flush_marked(self, point: Sequence[Expr], count: Expr) -> Body:
-        """One burst for each run of marked elements."""
-        assert self.mask
-        *row, first = point
-        step, length = Var("column", I32), Var("run", I32)
-        here, count = binary("+", first, cast(step, first.type)), cast(count, I32)
-        marked = Load(self.mask, self.layout.index([*row, here], self.space.algebra))
-        burst = self._flush([*row, binary("-", here, cast(length, here.type))], length)
-        ends = If(binary(">", length, 0), (*burst, Assign(length, const(0))))
-        goes_on = binary("&&", binary("<", step, count), marked)
-        body = (If(goes_on, (Assign(length, binary("+", length, 1)),), (ends,)),)
-        return Assign(length, const(0)), For(
-            step, const(0), binary("+", count, 1), const(1), body, "runs"
-        )
+        place, inside = self._place(point), self.layout.index(point, self.space.algebra)
+        if self.mask:
+            return place, *flush_marked(
+                self.array, place.target, self.buffer, self.mask, inside, count
+            )
+        return place, Copy(self.array, (place.target,), self.buffer, inside, count)
 
     def store(self, stmt: Store, address: Address) -> Body:
         index = self.element(address)
@@ -122,14 +114,6 @@ class Buffered:
     def describe(self) -> str:
         size = " x ".join(map(str, self.buffer.shape))
         return f"{size} element{'s' * (math.prod(self.buffer.shape) > 1)}"
-
-
-def _cleared(mask: Array) -> Body:
-    counters = tuple(Var("i", I32) for _ in mask.shape)
-    body: Body = (Store(mask, counters, FALSE),)
-    for counter, extent in reversed(list(zip(counters, mask.shape, strict=True))):
-        body = (For(counter, const(0), const(extent), const(1), body, "clear"),)
-    return Declare(mask), *body
 
 
 def _placed(body: Body, loc: Loc) -> Body:

@@ -21,15 +21,16 @@ from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.effects import arrays_among, effects_of
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Space
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, map_bodies
-from fcuda_py.ir.statements import Atomic, Body, Threads
+from fcuda_py.ir.rewrite import find, replace_statements
+from fcuda_py.ir.statements import Atomic, Store, Threads, Transfer
 from fcuda_py.transforms.inner_loops import dsps_of
 from fcuda_py.transforms.pipelining import can_pipeline
 
 Partitions = dict[Array, tuple[Partition, ...]]
 
+_WORTH_KEEPING = 0.7  # half the lanes must give less than this share of the speed
 _MOST_REGISTERS = 32  # words of a private array
 
 
@@ -80,10 +81,8 @@ def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> 
     for array in filter(_is_in_registers, arrays_among(effects_of(scheduled.values()).symbols)):
         partitions[array] = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape))
 
-    def install(body: Body) -> Body:
-        return tuple(scheduled.get(id(stmt)) or map_bodies(stmt, install) for stmt in body)
-
-    return replace(kernel, body=install(kernel.body), partitions=partitions)
+    body = replace_statements(kernel.body, scheduled)
+    return replace(kernel, body=body, partitions=partitions)
 
 
 def _find_pipelines(
@@ -101,20 +100,24 @@ def _find_pipelines(
         }
         axis, accesses = min(stops), find_accesses(region.body, known)
         lanes = max(1, min(budget.lanes, threads[axis]))
-        if not budget.pinned and (reason := _no_use_for_lanes(region, accesses)):
+        if not budget.pinned and (reason := _no_use_for_lanes(kernel, region, accesses)):
             log.missed("unroll", f"one lane: {reason}", region.loc)
             lanes = 1
         pipelines.append(_Pipeline(region, accesses, axis, lanes))
     return pipelines
 
 
-def _no_use_for_lanes(region: Threads, accesses: list[Access]) -> str | None:
+def _no_use_for_lanes(kernel: Kernel, region: Threads, accesses: list[Access]) -> str | None:
     if any(access.array.space is Space.GLOBAL for access in accesses):
         return "the threads take turns at global memory"
     if find(region.body, Atomic) or any(kind == "raw" for _, kind in region.ordered):
         return "each thread waits for the one before"
     if any(a.array.space is Space.PRIVATE and not _is_in_registers(a.array) for a in accesses):
         return "a private array is too large to repeat"
+    moved = {t.buffer for t in find(kernel.body, Transfer)}
+    stores = find(region.body, Store)
+    if all(isinstance(s.value, Load) and {s.array, s.value.array} & moved for s in stores):
+        return "the threads only copy, and a burst feeds them one element at a time"
     return None
 
 
@@ -148,7 +151,7 @@ def _shed_idle_lanes(
     while cycles > 1 and pipeline.lanes > 1:
         fewer = replace(pipeline, lanes=pipeline.lanes // 2)
         shorter = _busiest(fewer, partitions, algebra)[0]
-        if fewer.lanes * cycles < 0.9 * pipeline.lanes * shorter:
+        if fewer.lanes * cycles < _WORTH_KEEPING * pipeline.lanes * shorter:
             break
         pipeline.lanes, cycles = fewer.lanes, shorter
         if pipeline.lanes == 1:

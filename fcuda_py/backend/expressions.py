@@ -87,6 +87,8 @@ class ExpressionPrinter:
 
     def assigned(self, expr: Expr) -> str:
         """For a place that has the type already, and widens or changes sign by itself."""
+        if isinstance(expr, Const):
+            return self(_plainest(expr))
         return self(expr.operand if isinstance(expr, Cast) and _widens(expr) else expr)
 
     def element(self, array: Array, index: tuple[Expr, ...]) -> str:
@@ -139,6 +141,13 @@ class ExpressionPrinter:
                 right = right.operand
             elif isinstance(left, Cast) and _converts_by_itself(left):
                 left = left.operand
+        if (
+            left is expr.left
+            and right is expr.right
+            and isinstance(right, Const)
+            and not isinstance(left, Const)
+        ):
+            right = _plainest(right)
         below = level + 1
         if op in _UNCLEAR:
             below = _PRECEDENCE["=="] if op == "||" else _PREFIX
@@ -147,6 +156,15 @@ class ExpressionPrinter:
         chains = isinstance(left, Binary) and _PRECEDENCE.get(left.op) == level
         on_left = level if chains and op not in COMPARISONS else below
         return f"{self._promoted(left, on_left)} {op} {self._promoted(right, below)}"
+
+
+def _plainest(constant: Const) -> Const:
+    """For a place whose type is settled by something else: the number without its suffix."""
+    return (
+        Const(constant.value, I32)
+        if constant.type in _RANKED and 0 <= constant.value <= I32.max
+        else constant
+    )
 
 
 def _widens(cast: Cast) -> bool:

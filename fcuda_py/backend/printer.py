@@ -12,13 +12,12 @@ from fcuda_py.backend.helpers import helpers_for
 from fcuda_py.backend.names import Names, function_name, identifier, is_hardware_keyword
 from fcuda_py.backend.pragmas import interface_pragmas
 from fcuda_py.backend.statements import Line, StatementPrinter, comment, dimensions, place
+from fcuda_py.backend.wrapping import WIDTH
 from fcuda_py.ir.effects import effects_of, variables_among
 from fcuda_py.ir.expressions import Array, Space, Symbol
 from fcuda_py.ir.kernel import Kernel, Record
 from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
 from fcuda_py.ir.statements import Assert, Body, Function, Invoke, Print
-
-_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -157,7 +156,7 @@ def _opening_comment(paragraphs: Sequence[str]) -> list[str]:
     rows = []
     for paragraph in paragraphs:
         indent = "  " if paragraph.startswith("- ") else ""
-        rows += textwrap.wrap(paragraph, _WIDTH - 3, subsequent_indent=indent) or [""]
+        rows += textwrap.wrap(paragraph, WIDTH - 3, subsequent_indent=indent) or [""]
     return [comment(row) for row in rows]
 
 
@@ -176,7 +175,7 @@ def _declaration(name: str, symbol: Symbol, body: Body) -> str:
 def _signature(head: str, parameters: Sequence[str]) -> list[str]:
     rows, row = [], f"{head}("
     for position, parameter in enumerate(parameters or ["void"]):
-        if position and len(row) + len(parameter) + 1 > _WIDTH:
+        if position and len(row) + len(parameter) + 1 > WIDTH:
             rows.append(row.rstrip())
             row = " " * (len(head) + 1)
         row += f"{parameter}, "

@@ -16,10 +16,22 @@ from fcuda_py.analyses.liveness import exposed
 from fcuda_py.backend.expressions import C_TYPES, ExpressionPrinter, literal, string_literal
 from fcuda_py.backend.names import Names, identifier
 from fcuda_py.backend.pragmas import loop_pragmas, storage_pragmas
+from fcuda_py.backend.wrapping import wrap
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import printable
-from fcuda_py.ir.effects import effects, effects_of, own_reads, uses, variables_among
-from fcuda_py.ir.expressions import Array, Binary, Const, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.effects import effects, effects_of, own_reads, variables_among
+from fcuda_py.ir.expressions import (
+    Array,
+    Binary,
+    Call,
+    Const,
+    Expr,
+    Load,
+    Select,
+    Space,
+    Symbol,
+    Var,
+)
 from fcuda_py.ir.rewrite import bodies
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.statements import (
@@ -108,13 +120,15 @@ class StatementPrinter:
                 self._statement(stmt, undeclared)
 
     def _emit(self, text: str, loc: Loc) -> None:
-        self.lines.append(Line("    " * self._depth + text, loc))
+        self.lines += [Line(row, loc) for row in wrap("    " * self._depth + text)]
 
     def _quote(self, stmt: Stmt) -> None:
         """Show each line of the source once, at the first statement that does its real work."""
         loc, key = stmt.loc, (stmt.loc.source.name, stmt.loc.line)
-        works = isinstance(stmt, Store | Copy | Barrier) or (
-            isinstance(stmt, Assign) and stmt.target.type.is_float and bool(uses(stmt.value))
+        works = isinstance(stmt, Store | Copy) or (
+            isinstance(stmt, Assign)
+            and isinstance(stmt.value, Binary | Call | Select)
+            and stmt.target.type.is_float
         )
         if works and loc.text and key not in self._quoted:
             self._quoted.add(key)
@@ -157,7 +171,7 @@ class StatementPrinter:
                 )
             case For():
                 with self._names.scope():
-                    self._block(self._for_head(stmt), stmt, stmt.body, undeclared)
+                    self._block(self._for_head(stmt), stmt, stmt.body, undeclared - {stmt.counter})
             case Copy(target, to, source, at, count):
                 size = f"{expr.factor(count)} * sizeof({C_TYPES[target.type]})"
                 ends = f"&{expr.element(target, to)}, &{expr.element(source, at)}"
@@ -176,7 +190,9 @@ class StatementPrinter:
             case Assert(condition):
                 self._in_simulation(f"assert({expr(condition)});", loc)
             case Barrier(kind):
-                self._emit(comment(f"{kind} barrier: every thread has come this far"), loc)
+                self._emit(
+                    comment(f"{place(loc)}: {kind} barrier, met by ending the loop before it"), loc
+                )
             # The rest are gone from a finished design, and appear only in dumps.
             case Scope(label, body):
                 self._block(f"scope {label.name}", stmt, body, undeclared)

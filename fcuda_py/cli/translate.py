@@ -10,9 +10,10 @@ from pathlib import Path
 
 from fcuda_py.backend.printer import show
 from fcuda_py.cli.arguments import add_translation_options, options_from
-from fcuda_py.compiler import Translation, compile_kernel, load_program, load_source
+from fcuda_py.compiler import Translation, compile_kernel, load_program
 from fcuda_py.files import write_files
 from fcuda_py.frontend import Program
+from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options

@@ -172,3 +172,8 @@ def flat_index(index: tuple[Expr, ...], shape: tuple[int, ...]) -> Expr:
     for part, extent in zip(index[1:], shape[1:], strict=True):
         position = binary("+", binary("*", cast(position, I32), extent), cast(part, I32))
     return position
+
+
+def offset_index(index: tuple[Expr, ...], by: Expr) -> tuple[Expr, ...]:
+    """`index`, moved along its last dimension."""
+    return *index[:-1], binary("+", cast(index[-1], I32), by)

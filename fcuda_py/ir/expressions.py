@@ -47,6 +47,7 @@ class Array:
     space: Space
     contents: tuple[int | float, ...] = field(default=(), repr=False)  # of a ROM, row by row
     may_alias: bool = False
+    temporary: bool = False  # ours, not the user's
     loc: Loc = field(default=NOWHERE, repr=False)
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from fcuda_py.ir.build import refold
 from fcuda_py.ir.expressions import (
     Array,
     Binary,
@@ -237,3 +238,21 @@ def rename_variables(body: Body, new: Mapping[Var, Var]) -> Body:
         return stmt
 
     return rewrite(body, lambda s: map_expressions(in_statement(s), lambda e: substitute(e, new)))
+
+
+def replace_statements(body: Body, new: Mapping[int, Stmt | Body]) -> Body:
+    """`new` goes by `id`, since equal statements may stand in different places."""
+    result: list[Stmt] = []
+    for stmt in body:
+        found = new.get(id(stmt))
+        if found is None:
+            found = map_bodies(stmt, lambda inner: replace_statements(inner, new))
+        result += found if isinstance(found, tuple) else (found,)
+    return tuple(result)
+
+
+def substitute_in(body: Body, values: Mapping[Var, Expr]) -> Body:
+    """Replace the reads of variables, and fold what that makes foldable."""
+    return rewrite_expressions(
+        body, lambda e: values.get(e, e) if isinstance(e, Var) else refold(e)
+    )

@@ -145,7 +145,7 @@ class For(Located):
     body: Body
     name: str = "loop"
     schedule: Schedule = field(default_factory=Schedule)
-    over_threads: bool = False
+    over: Literal["threads", "blocks"] | None = None
 
 
 @dataclass(frozen=True)

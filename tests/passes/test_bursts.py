@@ -68,7 +68,7 @@ def test_regular_accesses_all_burst(body, block):
         "if (c < w && r < h) for (int z = 0; z < 3; z++) y[r * w + c] += x[(z * h + r) * p + c];",
     ],
 )
-def test_tiles_with_pitches_and_halos_burst(body):
+def test_bufs_with_pitches_and_halos_burst(body):
     result = translate(IMAGE.format(body), block=(8, 4)).matches(*IMAGES, grid=(3, 3))
     assert not direct_arrays(result)
 
@@ -94,7 +94,7 @@ def test_an_irregular_access_stays_direct_and_the_rest_still_bursts(body, direct
 def test_overlapping_reads_share_one_fetch():
     result = translate(kernel("y[i] = x[i] + x[i + 1] + x[i + 7];"))
     assert transfers(result) == [("load", "x"), ("store", "y")]
-    assert "x_tile[71]" in result.after("binding")
+    assert "x_buf[71]" in result.after("binding")
 
 
 def test_rows_that_may_overlap_keep_the_order_of_their_writes():

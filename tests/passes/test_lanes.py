@@ -37,13 +37,13 @@ def test_any_number_of_lanes_is_right(lanes, block):
 
 def test_banks_follow_from_the_lanes_addresses():
     result = translate(kernel("y[i] = x[2 * i] * x[2 * i + 1];"), unroll=4)
-    assert partitions(result) == {"x_tile": [(0, "cyclic", 8)], "y_tile": [(0, "cyclic", 4)]}
+    assert partitions(result) == {"x_buf": [(0, "cyclic", 8)], "y_buf": [(0, "cyclic", 4)]}
     assert [region.interval for region in result.nodes("unroll", Threads)] == [1]
 
 
 def test_halves_that_are_read_together_get_a_bank_each():
     result = translate(kernel("y[i] = x[2 * i - t] * x[2 * i - t + 64];"), unroll=1)
-    assert partitions(result) == {"x_tile": [(0, "block", 2)]}
+    assert partitions(result) == {"x_buf": [(0, "block", 2)]}
 
 
 def test_a_tile_that_is_read_whole_in_one_cycle_is_partitioned_completely():
@@ -56,7 +56,7 @@ def test_memcpy_never_touches_a_partitioned_array():
     code = translate(kernel("y[i] = 2 * x[i];"), unroll=4).code
     copies = [line for line in code.splitlines() if "memcpy(" in line]
     assert len(copies) == 2
-    assert all("_stage" in line and "_tile" not in line for line in copies)
+    assert all("stage" in line and "_buf" not in line for line in copies)
 
 
 def test_lanes_stay_within_the_dsps():
