@@ -136,7 +136,7 @@ class Program:
         if failure and failure.diagnostic.id != "template-arguments":
             return failure
         node = declared[0].syntax if declared else None
-        parameters = ", ".join(deduction.names_of(node and node.template))
+        parameters = ", ".join(deduction.names_of(node.template if node else None))
         problem = failure.diagnostic.message if failure else "the template is not declared"
         message = f'{problem}: choose an instance with --kernel "{entry}<{parameters}>"'
         loc = node.coord if node else self._whole_file

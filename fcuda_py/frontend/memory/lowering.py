@@ -43,7 +43,7 @@ def lower_memory(body: Body, ports: Sequence[Block]) -> Lowered:
     body = (*_initial_pointers(body), *body)
     lowering = _Lowering(body)
     lowering.body(body)
-    accesses = {block: [] for block in ports} | lowering.accesses
+    accesses: dict[Block, list[Access]] = {block: [] for block in ports} | lowering.accesses
     symbols, copies = {}, list[Stmt]()
     chosen: dict[Block, Layout] = {}
     for block, seen in accesses.items():

@@ -15,8 +15,8 @@ from typing import NoReturn, TypeVar
 
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.semantics.emitter import Emitter, NotConstant
-from fcuda_py.frontend.semantics.entities import Entity, Instance, Scope, Value
-from fcuda_py.frontend.semantics.types import Type
+from fcuda_py.frontend.semantics.entities import Class, Entity, Instance, Scope, Value
+from fcuda_py.frontend.semantics.types import ClassType, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_declaration
@@ -112,13 +112,17 @@ class Context(ABC):
         device_words = {"__device__", "__global__", "constexpr"}
         return piece.in_library or not device_words.isdisjoint(piece.words) or not piece.has_body
 
+    def class_of(self, type: Type) -> Class | None:
+        """The class from which a template's arguments are deduced."""
+        return type.cls if isinstance(type, ClassType) else None
+
     @property
     def frame(self) -> Frame:
         return self.frames[-1]
 
     def namespace(self, region: Region) -> Scope:
         if region not in self._namespaces:
-            parent = region.parent and self.namespace(region.parent)
+            parent = self.namespace(region.parent) if region.parent else None
             self._namespaces[region] = scope = Scope(parent, region=region)
             scope.used = [self.namespace(used) for used in region.used]
         return self._namespaces[region]
@@ -135,7 +139,7 @@ class Context(ABC):
         """Work on `node`. The prelude has no place of its own: it stays at the user's call."""
         self.step()
         outer = self.out.loc
-        if not self.unit.in_library(node.coord):
+        if node.coord and not self.unit.in_library(node.coord):
             self.out.loc = node.coord
         try:
             return work(self, node, scope)

@@ -97,7 +97,8 @@ class Deduction:
             inner.match(alias.type, actual)
             pairs = zip(patterns, own, strict=False)
             return all(self.match(p, inner.found[n]) for p, n in pairs if n in inner.found)
-        for cls in actual.cls.lineage() if template and isinstance(actual, ClassType) else ():
+        derived = self.cx.class_of(actual)
+        for cls in derived.lineage() if template and derived else ():
             if cls.template is template:
                 return self.match_all(patterns, cls.arguments)
         return True

@@ -22,6 +22,7 @@ from fcuda_py.frontend.semantics.types import BraceList, ScalarType, Type
 from fcuda_py.ir import build
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Const, Expr, Load, Select, Space, Var
+from fcuda_py.ir.rewrite import subexpressions
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.statements import Assign, Body, Declare, Exit, If, Label, Scope, Stmt, Store
 from fcuda_py.ir.types import Scalar
@@ -39,7 +40,8 @@ class Emitter:
         self.body: list[Stmt] = []
         self.loc = NOWHERE
         self.constant_from: int | None = None  # the serial of the first block of this evaluation
-        self._writes: list[int] = []  # the serial of each block written; 0 for any other effect
+        self._writes: list[int] = []  # the serial of each private block written, else 0
+        self._meetings = 0
         self._exits: Counter[Label] = Counter()
 
     @property
@@ -57,9 +59,9 @@ class Emitter:
             raise NotConstant(self.loc)
         self.body += stmts
 
-    def emit_effect(self, stmt: Stmt) -> None:
-        """A statement after which any memory may have changed."""
-        self._writes.append(0)
+    def synchronise(self, stmt: Stmt) -> None:
+        """Emit a statement around which other threads may write."""
+        self._meetings += 1
         self.emit(stmt)
 
     @contextmanager
@@ -190,13 +192,16 @@ class Emitter:
         values, marks = [], []
         for step in steps:
             values.append(step())
-            marks.append((len(self.body), len(self._writes), addresses.next_serial()))
+            marks.append(
+                (len(self.body), len(self._writes), addresses.next_serial(), self._meetings)
+            )
         end = len(self._writes)
         oldest = marks[-1][2] if marks else 0
         for i in reversed(range(len(values) - 1)):
-            position, start, serial = marks[i]
+            position, start, serial, meetings = marks[i]
             oldest, end = min([oldest, *self._writes[start:end]]), start
-            if oldest < serial:  # something that existed then has been written since
+            overwritten = oldest < serial  # something that existed then has been written since
+            if overwritten or (meetings < self._meetings and _reads_memory(values[i])):
                 with self.nested() as saving:
                     values[i] = self._saved(values[i])
                 self.body[position:position] = saving
@@ -209,6 +214,13 @@ class Emitter:
         if value.lvalue and isinstance(value.type, ScalarType):
             earlier = self.hold(earlier or self.load(expr, value.type.scalar))
         return Value(value.type, expr, value.lvalue, earlier)
+
+
+def _reads_memory(value: Value) -> bool:
+    block = addresses.block_of(value.expr)
+    if isinstance(value.type, BraceList) or (value.lvalue and not (block and block.variable)):
+        return True
+    return any(isinstance(node, Load) for node in subexpressions(value.expr))
 
 
 def leaves_always(body: Sequence[Stmt]) -> bool:

@@ -46,7 +46,7 @@ def evaluate_all(cx: Context, items: Sequence[Node], scope: Scope) -> list[Value
 def initializer(cx: Context, node: Node | None, scope: Scope) -> Initializer | None:
     if isinstance(node, nodes.Arguments):
         return Initializer(evaluate_all(cx, node.items, scope) or [EMPTY_BRACES], True)
-    return node and Initializer([cx.evaluate(node, scope)], isinstance(node, nodes.Braces))
+    return Initializer([cx.evaluate(node, scope)], isinstance(node, nodes.Braces)) if node else None
 
 
 def convert(cx: Context, value: Value, type: Type, explicit: bool = False) -> Value:

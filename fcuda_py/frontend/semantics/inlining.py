@@ -121,7 +121,7 @@ def run(cx: Context, frame: Frame) -> Value:
     if frame.replay:
         return recursion.emit_replayed(cx, frame, whole, result)
     if is_atomic:
-        cx.out.emit_effect(Atomic(tuple(whole), loc=cx.out.loc))
+        cx.out.synchronise(Atomic(tuple(whole), loc=cx.out.loc))
     else:
         cx.out.emit(*whole)
     return result

@@ -85,7 +85,8 @@ def resolve_type(cx: Context, node: Node, scope: Scope) -> Type:
             collapses = isinstance(target, Reference) and not target.rvalue
             return Reference(types.referent(target), rvalue and not collapses)
         case nodes.ArrayOf(inner, length):
-            return ArrayType(cx.resolve_type(inner, scope), length and _length(cx, length, scope))
+            count = _length(cx, length, scope) if length else None
+            return ArrayType(cx.resolve_type(inner, scope), count)
         case nodes.FunctionOf(inner, parameters):
             taken = (types.decayed(cx.resolve_type(p.type, scope)) for p in parameters)
             return Signature(cx.resolve_type(inner, scope), tuple(taken))

@@ -60,7 +60,7 @@ def _extreme(op: Literal["min", "max"], cx: Context, left: Value, right: Value) 
 
 
 def _barrier(kind: Literal["block", "warp"], cx: Context) -> Value:
-    cx.out.emit_effect(Barrier(kind, loc=cx.out.loc))
+    cx.out.synchronise(Barrier(kind, loc=cx.out.loc))
     return NOTHING
 
 
@@ -68,9 +68,7 @@ def _collective(
     cx: Context, op: Literal["shuffle", "ballot", "count"], type: Arithmetic | Enum, *operands: Expr
 ) -> Value:
     target = Var({"shuffle": "shuffled"}.get(op, op), type.scalar)
-    # Of these, only `count` orders memory.
-    emit = cx.out.emit_effect if op == "count" else cx.out.emit
-    emit(Collective(target, op, operands, loc=cx.out.loc))
+    cx.out.synchronise(Collective(target, op, operands, loc=cx.out.loc))
     return Value(type, target)
 
 

@@ -105,7 +105,7 @@ def _for(cx: Context, test: Node | None, body: Node, step: Node | None, scope: S
         cx,
         lambda: condition(cx, test, scope) if test else TRUE,
         lambda: cx.execute(body, scope.block()),
-        lambda _: step and expressions.discard(cx, step, scope),
+        lambda _: expressions.discard(cx, step, scope) if step else None,
     )
 
 
