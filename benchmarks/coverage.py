@@ -98,9 +98,9 @@ def definitions(stream: TokenStream) -> Iterator[Definition]:
             yield Definition(code.text(name), text, [code.texts(part) for part in parts])
 
 
-def spellings(program: Program, kernel: Definition) -> list[str]:
+def spellings(kernels: list[str], kernel: Definition) -> list[str]:
     """The values of `--kernel` to try."""
-    listed = [k for k in program.kernels() if k.split("<")[0].split("::")[-1] == kernel.name]
+    listed = [k for k in kernels if k.split("<")[0].split("::")[-1] == kernel.name]
     name = listed[0] if listed else kernel.name
     needed = [words for words in kernel.template_parameters if "=" not in words]
     if "<" in name or not needed:
@@ -135,11 +135,12 @@ def translate(program: Program, options: Options, front_end: bool) -> Outcome:
 
 
 def attempt(program: Program, kernel: Definition, options: Options, front_end: bool) -> Outcome:
-    for name in spellings(program, kernel):
+    kernels = program.kernels()
+    for name in spellings(kernels, kernel):
         outcome = translate(program, replace(options, kernel=name), front_end)
         if outcome.verdict != "refused":
             break
-    return outcome if name in program.kernels() else replace(outcome, helped=True)
+    return outcome if name in kernels else replace(outcome, helped=True)
 
 
 def failure(error: Exception) -> Outcome:

@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 from fcuda_py.frontend.tokens import Token
+from fcuda_py.ir.source import NOWHERE
 
 FILE = -1  # stands for the bracket around the whole file
-ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--")
 _CONTROL = ("if", "for", "while", "switch", "catch", "constexpr")
 _BEFORE_EXPRESSIONS = ("return", "else", "do", "case", "goto", "sizeof", "new", "delete", "throw")
 _LONGEST_TYPE = 100  # in tokens
@@ -35,8 +36,10 @@ class HostCode:
         self.uses: dict[str, list[int]] = defaultdict(list)
         self._partner: dict[int, int] = {FILE: len(tokens)}
         self._parent: list[int] = []
-        self._declarations: dict[str, list[Declaration]] = {}
         self._match_brackets()
+        self.declarations = cache(self._find_declarations)
+        self.closing_angle = cache(self._find_closing_angle)
+        self._is_function_body = cache(self._follows_parameters)
 
     def _match_brackets(self) -> None:
         """The angle brackets of `template <...>` count as brackets too."""
@@ -51,7 +54,7 @@ class HostCode:
                 self.uses[token.text].append(index)
             elif token.text in _CLOSERS:
                 opened.append((index, len(self.tokens)))
-            elif self.text(index - 1) == "template" and (close := self.closing_angle(index)):
+            elif self.text(index - 1) == "template" and (close := self._find_closing_angle(index)):
                 opened.append((index, close))
 
     def text(self, index: int) -> str:
@@ -92,7 +95,7 @@ class HostCode:
             start = self.step(start)
         return min(start, end)
 
-    def closing_angle(self, start: int) -> int | None:
+    def _find_closing_angle(self, start: int) -> int | None:
         """The `>` or `>>` that closes the `<` at `start`, if that opens template arguments."""
         if self.text(start) != "<":
             return None
@@ -121,13 +124,22 @@ class HostCode:
 
     def statement_start(self, index: int) -> int:
         """Where the statement, or the list in brackets, that holds `index` begins."""
-        first = self.parent(index) + 1
-        while index > first and self.text(index - 1) not in (";", "{"):
-            ends_a_block = self.text(index - 1) == "}" and self.text(index) not in (",", ")")
-            if ends_a_block or self.tokens[index - 1].kind == "pragma":
-                break
-            index = min(index - 1, self.partner(index - 1))
-        return index
+        return self._starts[index] if 0 <= index < len(self.tokens) else index
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        starts: list[int] = []
+        before = Token("punct", ";", NOWHERE)
+        for index, token in enumerate(self.tokens):
+            begins = (
+                index == self._parent[index] + 1
+                or before.text == ";"
+                or before.kind == "pragma"
+                or (before.text == "}" and token.text not in (",", ")"))
+            )
+            starts.append(index if begins else starts[min(index - 1, self.partner(index - 1))])
+            before = token
+        return starts
 
     def heading(self, brace: int) -> list[str]:
         """What stands before a brace, such as `__global__ void f (`, less what is in brackets."""
@@ -145,18 +157,14 @@ class HostCode:
 
     def function_around(self, index: int) -> int | None:
         """The opening brace of the outermost function that holds `index`."""
-        for brace in reversed(list(self.ancestors(index))):
-            heading = self.heading(brace) if self.text(brace) == "{" else []
-            has_parameters = heading[-1:] == ["("] or not {"struct", "class"} & set(heading)
-            if "(" in heading and has_parameters:
-                return brace
-        return None
+        return next(filter(self._is_function_body, reversed(list(self.ancestors(index)))), None)
 
-    def declarations(self, name: str) -> list[Declaration]:
-        if name not in self._declarations:
-            found = (self._declaration(index) for index in self.uses.get(name, ()))
-            self._declarations[name] = [item for item in found if item]
-        return self._declarations[name]
+    def _follows_parameters(self, brace: int) -> bool:
+        heading = self.heading(brace) if self.text(brace) == "{" else []
+        return "(" in heading and (heading[-1] == "(" or not {"struct", "class"} & set(heading))
+
+    def _find_declarations(self, name: str) -> list[Declaration]:
+        return [item for item in map(self._declaration, self.uses.get(name, ())) if item]
 
     def local_declaration(self, index: int) -> Declaration | None:
         """The variable, parameter or type of the surrounding function that a name means."""

@@ -7,8 +7,11 @@ is given a declared variable or a cast.
 
 from __future__ import annotations
 
+from functools import cache
+
 from fcuda_py.frontend.host_code import HostCode
 from fcuda_py.frontend.host_values import HostValues, Tokens
+from fcuda_py.frontend.host_writes import Writes
 from fcuda_py.frontend.tokens import Token
 
 _NOT_PART_OF_A_TYPE = ("const", "constexpr", "static", "volatile", "__restrict__", "__restrict")
@@ -16,56 +19,63 @@ _MOST_INSTANCES = 256
 _DEEPEST = 4
 
 
-def instances(code: HostCode, index: int, depth: int = _DEEPEST) -> list[dict[int, Tokens]]:
-    """For each use of the function template around `index`, the arguments that are known.
+class HostTemplates:
+    def __init__(self, writes: Writes) -> None:
+        self._code, self._writes = writes.code, writes
+        self._instances = cache(self._find_instances)
+        self._template_named = cache(self._find_template)
 
-    They are keyed by the place of their parameter's name.
-    """
-    body = code.function_around(index)
-    if body is None or depth == 0:
-        return [{}]
-    name = code.find(code.statement_start(body), "(") - 1
-    parameters = [_name_in(code, part) for part in _template_parameters(code, name)]
-    found: list[dict[int, Tokens]] = []
-    for use in code.uses.get(code.text(name), ()) if parameters else ():
-        if code.declares_function(use) and (use == name or code.text(use + 1) != "<"):
-            continue
-        for outer in instances(code, use, depth - 1):
-            pairs = zip(parameters, arguments_of(code, use, HostValues(code, outer)), strict=False)
-            bindings = {parameter: tokens for parameter, tokens in pairs if tokens}
-            if _spelling(bindings) not in map(_spelling, found):
-                found.append(bindings)
-        if len(found) > _MOST_INSTANCES:
-            return [{}]
-    return found or [{}]
+    def values_at(self, index: int, depth: int = _DEEPEST) -> list[HostValues]:
+        """The constants at `index`, once for each instance of the function around it."""
+        body = self._code.function_around(index)
+        instances = self._instances(body, depth) if body is not None and depth else []
+        return [HostValues(self._writes, bindings) for bindings in instances or [{}]]
 
+    def _find_instances(self, body: int, depth: int) -> list[dict[int, Tokens]]:
+        """The known arguments of each use, keyed by the place of their parameter's name."""
+        code = self._code
+        name = code.find(code.statement_start(body), "(") - 1
+        parameters = [_name_in(code, part) for part in _template_parameters(code, name)]
+        found: dict[str, dict[int, Tokens]] = {}
+        for use in code.uses.get(code.text(name), ()) if parameters else ():
+            if code.declares_function(use) and (use == name or code.text(use + 1) != "<"):
+                continue
+            for values in self.values_at(use, depth - 1):
+                arguments = self.arguments_of(use, values)
+                spelling = str([[token.text for token in tokens or ()] for tokens in arguments])
+                pairs = zip(parameters, arguments, strict=False)
+                found[spelling] = {parameter: tokens for parameter, tokens in pairs if tokens}
+            if len(found) > _MOST_INSTANCES:
+                return []
+        return list(found.values())
 
-def arguments_of(code: HostCode, callee: int, values: HostValues) -> list[Tokens | None]:
-    """Defaults are left out. None stands for an argument that cannot be told."""
-    close = code.closing_angle(callee + 1)
-    parts = code.split(range(callee + 2, close)) if close else []
-    arguments = [values.spelled(part) for part in parts]
-    if close and code.text(close) == ">>" and arguments and arguments[-1]:
-        arguments[-1] += (Token("punct", ">", code.tokens[close].loc),)
-    uses = code.uses[code.text(callee)]
-    templates = [use for use in uses if _template_parameters(code, use)]
-    defined = [use for use in templates if code.text(code.step(use + 1)) == "{"] or templates
-    if len(defined) != 1:
+    def _find_template(self, name: str) -> int | None:
+        """Where the function template of this name is, if there is just one."""
+        code = self._code
+        declared = [use for use in code.uses[name] if _template_parameters(code, use)]
+        defined = [use for use in declared if code.text(code.step(use + 1)) == "{"] or declared
+        return defined[0] if len(defined) == 1 else None
+
+    def arguments_of(self, callee: int, values: HostValues) -> list[Tokens | None]:
+        """Defaults are left out. None stands for an argument that cannot be told."""
+        code = self._code
+        close = code.closing_angle(callee + 1)
+        parts = code.split(range(callee + 2, close)) if close else []
+        arguments = [values.spelled(part) for part in parts]
+        if close and code.text(close) == ">>" and arguments and arguments[-1]:
+            arguments[-1] += (Token("punct", ">", code.tokens[close].loc),)
+        template = self._template_named(code.text(callee))
+        if template is None:
+            return arguments
+        call = (close or callee) + 1
+        if code.text(call) == "<<":
+            call = code.end_of_launch(call) + 2
+        for part in _template_parameters(code, template)[len(arguments) :]:
+            name = code.text(_name_in(code, part))
+            if "=" in code.texts(part) and name not in code.texts(code.inside(template + 1)):
+                break
+            arguments.append(_deduce(code, name, template + 1, call, values))
         return arguments
-    call = (close or callee) + 1
-    if code.text(call) == "<<":
-        call = code.end_of_launch(call) + 2
-    for part in _template_parameters(code, defined[0])[len(arguments) :]:
-        deduced = _deduce(code, code.text(_name_in(code, part)), defined[0] + 1, call, values)
-        if deduced is None and "=" in code.texts(part):
-            mentioned = code.text(_name_in(code, part)) in code.texts(code.inside(defined[0] + 1))
-            return [*arguments, None] if mentioned else arguments
-        arguments.append(deduced)
-    return arguments
-
-
-def _spelling(bindings: dict[int, Tokens]) -> dict[int, list[str]]:
-    return {place: [token.text for token in tokens] for place, tokens in bindings.items()}
 
 
 def _template_parameters(code: HostCode, name: int) -> list[range]:

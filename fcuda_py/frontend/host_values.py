@@ -1,8 +1,7 @@
 """The constants of host code: block sizes, byte counts and template arguments.
 
-A variable has a known value only if everything that might change it is a plain assignment in the
-block that declares it, for then the last one before a use is the one that counts. Any doubt gives
-None, because a design built for the wrong block size is silently wrong.
+Names are replaced by their values, and what is left is evaluated like an `#if` line. Any doubt
+gives None, because a design built for the wrong block size is silently wrong.
 """
 
 from __future__ import annotations
@@ -11,7 +10,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from fcuda_py.frontend.conditions import evaluate
-from fcuda_py.frontend.host_code import ASSIGNMENTS, FILE, Declaration, HostCode
+from fcuda_py.frontend.host_writes import INTEGER_WORDS, STORAGE, Writes, is_integer
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import NOWHERE
@@ -21,22 +20,12 @@ Tokens: TypeAlias = tuple[Token, ...]
 Extents: TypeAlias = tuple[int | None, ...]  # one for an integer, three for a dim3
 
 _AXES = ("x", "y", "z")
-_STORAGE = frozenset(("const", "constexpr", "static", "inline", "register", "std", "::"))
-_INTEGER_WORDS = frozenset((
-    "int", "unsigned", "signed", "long", "uint", "size_t", "int32_t", "uint32_t", "int64_t",
-    "uint64_t",
-))  # fmt: skip
 _SIZES = {
     "char": 1, "bool": 1, "int8_t": 1, "uint8_t": 1, "short": 2, "int16_t": 2, "uint16_t": 2,
     "half": 2, "__half": 2, "long": 8, "double": 8, "size_t": 8, "int64_t": 8, "uint64_t": 8,
     "float": 4, "int": 4, "unsigned": 4, "uint": 4, "int32_t": 4, "uint32_t": 4,
     "float2": 8, "int2": 8, "float3": 12, "float4": 16, "int4": 16, "double2": 16,
 }  # fmt: skip
-_TAKE_VALUES = frozenset((
-    "if", "while", "switch", "sizeof", "dim3", "printf", "fprintf", "malloc", "calloc", "min",
-    "max", "ceil", "ceilf", "sqrt", "float", "double", "cudaMalloc", "cudaMemcpy", "cudaMemset",
-    "__fcuda_assert", *_INTEGER_WORDS,
-))  # fmt: skip
 _MOST_STEPS = 2_000
 _DEEPEST = 40
 
@@ -44,8 +33,8 @@ _DEEPEST = 40
 class HostValues:
     """`bindings` holds the arguments of the host template that the code is in, if known."""
 
-    def __init__(self, code: HostCode, bindings: Mapping[int, Tokens]) -> None:
-        self._code, self._bindings = code, bindings
+    def __init__(self, writes: Writes, bindings: Mapping[int, Tokens]) -> None:
+        self._code, self._writes, self._bindings = writes.code, writes, bindings
         self._steps = self._depth = 0
 
     def integer(self, span: range) -> int | None:
@@ -96,11 +85,11 @@ class HostValues:
     def _after_cast(self, index: int) -> int:
         """Passes over `(int)`, and over `int` and `static_cast<int>` before a parenthesis."""
         code = self._code
-        if code.text(index) == "(" and _is_integer(code.texts(code.inside(index)[:5])):
+        if code.text(index) == "(" and is_integer(code.texts(code.inside(index)[:5])):
             return code.step(index)
         if code.text(index) == "static_cast" and (close := code.closing_angle(index + 1)):
-            return close + 1 if _is_integer(code.texts(range(index + 2, close))) else index
-        return index + (code.text(index) in _INTEGER_WORDS and code.text(index + 1) == "(")
+            return close + 1 if is_integer(code.texts(range(index + 2, close))) else index
+        return index + (code.text(index) in INTEGER_WORDS and code.text(index + 1) == "(")
 
     def _operand(self, index: int) -> tuple[int | None, int]:
         code = self._code
@@ -114,7 +103,7 @@ class HostValues:
         return extents[0] if len(extents) == 1 else None, index + 1
 
     def _size_of(self, span: range) -> int | None:
-        words = [token.text for token in self.spelled(span) or () if token.text not in _STORAGE]
+        words = [token.text for token in self.spelled(span) or () if token.text not in STORAGE]
         if not words or any(word not in _SIZES for word in words) or words == ["long", "double"]:
             return None
         return next(size for word, size in _SIZES.items() if word in words)
@@ -131,7 +120,7 @@ class HostValues:
         if code.text(code.parent(declaration.at)) == "<":
             return (_value_of(self._bindings.get(declaration.at, ())),)
         words = code.texts(declaration.specifiers)
-        writes = self._writes(declaration, words, index)
+        writes = self._writes.before(index, declaration)
         if writes is None:
             return (None,)
         value = self._initial(declaration.at, words)
@@ -141,7 +130,7 @@ class HostValues:
 
     def _initial(self, at: int, words: list[str]) -> Extents:
         code = self._code
-        kind = [word for word in words if word not in _STORAGE]
+        kind = [word for word in words if word not in STORAGE]
         span = range(at + 2, code.find(at + 1, ",", ";")) if code.text(at + 1) == "=" else range(0)
         if code.text(at + 1) in ("(", "{"):
             span = code.inside(at + 1)
@@ -153,7 +142,7 @@ class HostValues:
             return self.extents(span)
         if kind == ["bool"]:
             return (value if (value := self.integer(span)) in (0, 1) else None,)
-        return (self.integer(span) if kind == ["enum"] or _is_integer(kind) else None,)
+        return (self.integer(span) if kind == ["enum"] or is_integer(kind) else None,)
 
     def _after_write(self, value: Extents, at: int) -> Extents:
         code = self._code
@@ -166,45 +155,6 @@ class HostValues:
             return (None,)
         axis = _AXES.index(code.text(at + 2))
         return (*value[:axis], self.integer(assigned), *value[axis + 1 :])
-
-    def _writes(self, declaration: Declaration, words: list[str], use: int) -> list[int] | None:
-        """The assignments that run between a declaration and a use, or None if in doubt."""
-        code = self._code
-        constant = bool({"const", "constexpr", "enum"} & set(words))
-        block = code.parent(declaration.at)
-        if not declaration.local:
-            # Another file can change a global, and a constructor can set a const member.
-            in_class = block != FILE and bool({"struct", "class"} & set(code.heading(block)))
-            shared = bool({"static", "enum"} & set(words))
-            if not (constant and shared if in_class else constant or shared):
-                return None
-        if constant:
-            return []
-        mentions = [i for i in code.uses[code.text(declaration.at)] if i in declaration.scope]
-        self._steps += len(mentions) // 20
-        writes = [i for i in mentions if i != declaration.at and self._may_write(i)]
-        if not writes:
-            return []
-        inner = [bracket for bracket in code.ancestors(use) if bracket > block]
-        straight = (
-            "static" not in words
-            and all(code.parent(at) == block and self._is_assignment(at) for at in writes)
-            and all(code.text(bracket) != "{" or code.is_plain_block(bracket) for bracket in inner)
-            and not any(index in declaration.scope for index in code.uses.get("goto", ()))
-            and "switch" not in code.heading(block)
-        )
-        return [at for at in writes if code.find(at, ";") < use] if straight else None
-
-    def _is_assignment(self, at: int) -> bool:
-        code = self._code
-        equals = at + 3 if code.text(at + 1) == "." else at + 1
-        return code.text(at - 1) in (";", "{", "}") and code.text(equals) == "="
-
-    def _may_write(self, index: int) -> bool:
-        code = self._code
-        if code.is_member(index) or code.is_name(index - 1):  # another variable of this name
-            return False
-        return may_write(code, range(index, index + (3 if code.text(index + 1) == "." else 1)))
 
     def spelled(self, span: range) -> Tokens | None:
         """A type or constant as it can be written outside its function, with no local name."""
@@ -219,7 +169,7 @@ class HostValues:
     def _spelled_name(self, index: int) -> Tokens | None:
         code = self._code
         token = code.tokens[index]
-        if token.kind != "name" or token.text in _SIZES or token.text in _STORAGE:
+        if token.kind != "name" or token.text in _SIZES or token.text in STORAGE:
             return (token,)
         declaration = None if code.text(index - 1) == "::" else code.declaration_of(index)
         if declaration is None:
@@ -236,50 +186,6 @@ class HostValues:
             return (token,)
         value = self.integer(range(index, index + 1))
         return None if value is None else (Token("number", str(value), token.loc),)
-
-
-def may_write(code: HostCode, span: range) -> bool:
-    """Whether the variable or element that `span` names may be changed there, or through there."""
-    while code.text(span.start - 1) == "(" and code.text(span.stop) == ")":
-        if code.is_name(span.start - 2) or code.text(span.start - 2) in (">", ")", "]"):
-            break
-        span = range(span.start - 1, span.stop + 1)
-    before, after = code.text(span.start - 1), code.text(span.stop)
-    if after in ASSIGNMENTS or before in ("++", "--", "&", ">>"):
-        return True
-    if before in ("?", ":", "return") and after in (":", ")", ";", ","):
-        return True  # it is still the variable itself, to which a reference can be bound
-    if before == "=" and after in (";", ","):
-        return code.text(span.start - 3) in ("&", "&&", "]")
-    if before in ("(", "{", ",") and after in (")", "}", ","):
-        return not _takes_values(code, code.parent(span.start), span.start)
-    return False
-
-
-def _takes_values(code: HostCode, bracket: int, argument: int) -> bool:
-    """Whether an argument in these brackets is surely copied."""
-    callee = code.text(bracket - 1)
-    if callee in _TAKE_VALUES:
-        return True
-    end = bracket if callee == ">" else argument
-    if "<< <" in " ".join(code.texts(range(code.statement_start(end), end))):
-        return True  # it is part of a launch
-    declarations = code.declarations(callee) if not code.is_member(bracket - 1) else []
-    return bool(declarations) and all(_copies(code, item) for item in declarations)
-
-
-def _copies(code: HostCode, callee: Declaration) -> bool:
-    words = code.texts(callee.specifiers)
-    if callee.local:
-        return "dim3" in words or _is_integer(words)
-    if code.text(callee.at + 1) != "(":
-        return False
-    return not {"&", "&&"} & set(code.texts(code.inside(callee.at + 1)))
-
-
-def _is_integer(words: list[str]) -> bool:
-    kind = set(words) - _STORAGE
-    return bool(kind) and kind <= _INTEGER_WORDS
 
 
 def _as_dim3(extents: Extents) -> Extents:

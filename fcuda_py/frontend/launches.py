@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from fcuda_py.frontend.host_code import HostCode
-from fcuda_py.frontend.host_templates import arguments_of, instances
-from fcuda_py.frontend.host_values import HostValues, Tokens, may_write
+from fcuda_py.frontend.host_templates import HostTemplates
+from fcuda_py.frontend.host_values import HostValues, Tokens
+from fcuda_py.frontend.host_writes import Writes, may_write
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.expressions import MAX_THREADS, Dim3
 from fcuda_py.ir.source import Loc
@@ -29,37 +31,68 @@ class Launch:
     loc: Loc
 
 
+class Host:
+    """The host's side of one file."""
+
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        self._code = HostCode(tokens)
+        self._templates = HostTemplates(Writes(self._code))
+        self.launches = cache(self._find_launches)
+
+    def _find_launches(self, kernel: str) -> list[Launch]:
+        """One in a host template is listed once for each instance of that template."""
+        code = self._code
+        return [
+            self._launch(index, values)
+            for index in code.uses.get(kernel, ())
+            if not (_is_harmless(code, index) or code.declares_function(index))
+            for values in self._templates.values_at(index)
+        ]
+
+    def _launch(self, name: int, values: HostValues) -> Launch:
+        code, loc = self._code, self._code.tokens[name].loc
+        arguments = self._templates.arguments_of(name, values)
+        listed = [
+            token for part in arguments for token in (Token("punct", ",", loc), *(part or ()))
+        ]
+        spelled = tuple(listed[1:]) if arguments and None not in arguments else None
+        start = (code.closing_angle(name + 1) or name) + 1
+        parts = code.split(range(start + 2, code.end_of_launch(start)))
+        if len(parts) < 2:
+            return Launch(spelled, None, None, loc)
+        shared_bytes = values.integer(parts[2]) if len(parts) > 2 else 0
+        x, y, z = (*values.extents(parts[1]), 1, 1)[:3]
+        block = (x, y, z) if x and y and z and x * y * z <= MAX_THREADS else None
+        return Launch(spelled, block, shared_bytes, loc)
+
+    def may_write(self, variable: str) -> bool:
+        """Whether host code, or a kernel that it runs, may change this device variable."""
+        code = self._code
+        if any(token.text == f'"{variable}"' for token in code.tokens):  # as CUDA 4 named symbols
+            return True
+        declarations = [item for item in code.declarations(variable) if not item.local]
+        words = {word for item in declarations for word in code.texts(item.specifiers)}
+        read_only = bool(words & {"__constant__", "const", "constexpr"})
+        rank = max((_subscripts(code, item.at)[1] for item in declarations), default=0)
+        for index in code.uses.get(variable, ()):
+            if _is_harmless(code, index) or any(item.at == index for item in declarations):
+                continue
+            function = code.function_around(index)
+            heading = code.heading(function) if function is not None else []
+            if not {"__global__", "__device__"} & set(heading):
+                return True
+            end, subscripts = _subscripts(code, index)
+            if not read_only and (subscripts < rank or may_write(code, range(index, end))):
+                return True
+        return False
+
+
 def find_launches(tokens: Sequence[Token], kernel: str) -> list[Launch]:
-    """One in a host template is listed once for each instance of that template."""
-    code = HostCode(tokens)
-    return [
-        _launch(code, index, bindings)
-        for index in code.uses.get(kernel, ())
-        if not (_is_harmless(code, index) or code.declares_function(index))
-        for bindings in instances(code, index)
-    ]
+    return Host(tokens).launches(kernel)
 
 
 def host_may_write(tokens: Sequence[Token], variable: str) -> bool:
-    """Whether host code, or a kernel that it runs, may change this device variable."""
-    if any(token.text == f'"{variable}"' for token in tokens):  # how CUDA 4 named symbols
-        return True
-    code = HostCode(tokens)
-    declarations = [item for item in code.declarations(variable) if not item.local]
-    words = {word for item in declarations for word in code.texts(item.specifiers)}
-    read_only = bool(words & {"__constant__", "const", "constexpr"})
-    rank = max((_subscripts(code, item.at)[1] for item in declarations), default=0)
-    for index in code.uses.get(variable, ()):
-        if _is_harmless(code, index) or any(item.at == index for item in declarations):
-            continue
-        function = code.function_around(index)
-        heading = code.heading(function) if function is not None else []
-        if not {"__global__", "__device__"} & set(heading):
-            return True
-        end, subscripts = _subscripts(code, index)
-        if not read_only and (subscripts < rank or may_write(code, range(index, end))):
-            return True
-    return False
+    return Host(tokens).may_write(variable)
 
 
 def _subscripts(code: HostCode, name: int) -> tuple[int, int]:
@@ -82,19 +115,3 @@ def _is_harmless(code: HostCode, index: int) -> bool:
     return not {"extern", "__global__"} & set(code.texts(local.specifiers)) and (
         code.text(local.at - 1) not in ("&", "&&")
     )
-
-
-def _launch(code: HostCode, name: int, bindings: dict[int, Tokens]) -> Launch:
-    loc = code.tokens[name].loc
-    values = HostValues(code, bindings)
-    arguments = arguments_of(code, name, values)
-    listed = [token for part in arguments for token in (Token("punct", ",", loc), *(part or ()))]
-    spelled = tuple(listed[1:]) if arguments and None not in arguments else None
-    start = (code.closing_angle(name + 1) or name) + 1
-    parts = code.split(range(start + 2, code.end_of_launch(start)))
-    if len(parts) < 2:
-        return Launch(spelled, None, None, loc)
-    shared_bytes = values.integer(parts[2]) if len(parts) > 2 else 0
-    x, y, z = (*values.extents(parts[1]), 1, 1)[:3]
-    block = (x, y, z) if x and y and z and x * y * z <= MAX_THREADS else None
-    return Launch(spelled, block, shared_bytes, loc)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fcuda_py.frontend.launches import find_launches, host_may_write
+from fcuda_py.frontend.launches import Host
 from fcuda_py.frontend.lexer import tokenize
 from fcuda_py.ir.source import Source
 
@@ -84,7 +84,7 @@ def program(before, within):
 
 
 def blocks(before, within):
-    return [launch.block for launch in find_launches(tokens(program(before, within)), "k")]
+    return [launch.block for launch in Host(tokens(program(before, within))).launches("k")]
 
 
 @pytest.mark.parametrize(("before", "within", "block"), KNOWN)
@@ -110,7 +110,7 @@ def test_templates_are_followed_through_host_code():
     """
     found = [
         (" ".join(t.text for t in item.template_arguments or ()), item.block, item.shared_bytes)
-        for item in find_launches(tokens(text), "k")
+        for item in Host(tokens(text)).launches("k")
     ]
     assert found == [
         ("Box < float > , 32", (32, 1, 1), 64),
@@ -138,7 +138,7 @@ def test_templates_are_followed_through_host_code():
 )
 def test_template_arguments_are_deduced_from_plain_variables(host, arguments):
     text = "template <class T, class U, int N = 4> __global__ void k(const T *p, U u) {}" + host
-    (launch,) = find_launches(tokens(text), "k")
+    (launch,) = Host(tokens(text)).launches("k")
     assert " ".join(token.text for token in launch.template_arguments or ()) == arguments
 
 
@@ -158,7 +158,7 @@ def test_template_arguments_are_deduced_from_plain_variables(host, arguments):
     ],
 )
 def test_who_may_write_a_device_variable(space, code, written):
-    assert host_may_write(tokens(f"{space} int t[2] = {{1, 2}};\n{code}"), "t") == written
+    assert Host(tokens(f"{space} int t[2] = {{1, 2}};\n{code}")).may_write("t") == written
 
 
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
@@ -169,5 +169,5 @@ def test_broken_host_code_is_tolerated(case, data):
     for target, source in data.draw(st.lists(st.tuples(positions, positions), max_size=4)):
         items[target] = items[source]
     del items[data.draw(positions) + len(items) // 2 :]
-    assert all(item.block is None or min(item.block) > 0 for item in find_launches(items, "k"))
-    assert host_may_write(items, "absent") is False
+    assert all(item.block is None or min(item.block) > 0 for item in Host(items).launches("k"))
+    assert Host(items).may_write("absent") is False

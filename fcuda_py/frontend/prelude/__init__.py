@@ -44,9 +44,10 @@ TOPICS = {
     "vectors": rf"(make_)?{_VECTOR}",
     "half": r"(__)?(nv_)?half2?(_raw)?|(make_|__)\w*(half|halves)\w*",
     "bfloat16": r"\w*bfloat16\w*",
-    "textures": r"texture|tex1Dfetch|cudaTextureObject_t|cudaReadMode\w+",
+    "textures": r"texture|tex1Dfetch|cudaTextureObject_t|CUtexObject|cudaReadMode\w+",
     "cu_complex": r"(make_)?cu(Float|Double)?Complex\w*|cuC(real|imag|add|sub|mul|div|abs|onj)f?"
     r"|cufft(Double)?(Complex|Real)",
+    "async_copy": r"memcpy_async|__pipeline_\w+",
     "pitched": r"cudaPitchedPtr|cudaExtent|cudaPos",
 }
 # These count only in a file that mentions `std`.
@@ -57,6 +58,12 @@ STD_TOPICS = {
     "std_traits": r"""is_[a-z_]+|(conditional|enable_if|decay|make_(un)?signed|common_type
         |remove_[a-z]+)(_t)?|(integral|bool)_constant|(true|false)_type""",
     "std_complex": r"complex",
+}
+# And these, only in one that mentions `cuda`.
+CUDA_TOPICS = {
+    "cuda_std": r"std",
+    "async_copy": r"barrier|pipeline",
+    "cuda_atomic": r"atomic(_ref|_thread_fence)?",
 }
 _VECTOR_MATH_HEADERS = ("helper_math.h", "cutil_math.h")
 
@@ -69,8 +76,8 @@ def prelude_tokens(user: TokenStream) -> list[Token]:
     lines = "\n".join(names)
     offered = TOPICS | STD_TOPICS if "std" in names else TOPICS
     topics = ["core", *(topic for topic, pattern in offered.items() if _names(pattern, lines))]
-    if "std" in names and "cuda" in names:
-        topics.append("cuda_std")
+    if "cuda" in names:
+        topics += [topic for topic, pattern in CUDA_TOPICS.items() if _names(pattern, lines)]
     vectors = sorted({name.removeprefix("make_") for name in _names(TOPICS["vectors"], lines)})
     # Were these always there, they could win over a function that the user wrote.
     if any(header.endswith(_VECTOR_MATH_HEADERS) for header in user.unread_headers):

@@ -4,7 +4,7 @@
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long int64_t, intptr_t, ptrdiff_t, ssize_t;
+typedef long int64_t, intptr_t, ptrdiff_t, ssize_t, clock_t;
 typedef unsigned char uint8_t, u_char;
 typedef unsigned short uint16_t, ushort;
 typedef unsigned int uint32_t, uint, u_int;

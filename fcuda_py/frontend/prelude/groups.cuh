@@ -131,6 +131,20 @@ __device__ coalesced_group binary_partition(const thread_block_tile<Size, Parent
     return coalesced_group{(side ? yes : no) << (__fcuda_lane() & -tile.width())};
 }
 
+__device__ coalesced_group binary_partition(const coalesced_group &group, bool side)
+{
+    const unsigned yes = __ballot(side), no = __ballot(!side);
+    return coalesced_group{(side ? yes : no) & group.members};
+}
+
+template <class Label>
+__device__ coalesced_group labeled_partition(const coalesced_group &group, Label label)
+{ return coalesced_group{__match_any_sync(group.members, label)}; }
+
+template <unsigned Size, class Parent, class Label>
+__device__ coalesced_group labeled_partition(const thread_block_tile<Size, Parent> &tile, Label label)
+{ return coalesced_group{tile.match_any(label) << (__fcuda_lane() & -tile.width())}; }
+
 template <class Group> __device__ void sync(const Group &group) { group.sync(); }
 template <class Group> __device__ void synchronize(const Group &group) { group.sync(); }
 template <class Group> __device__ auto thread_rank(const Group &group) { return group.thread_rank(); }

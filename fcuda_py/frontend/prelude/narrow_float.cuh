@@ -170,13 +170,6 @@ NARROW_TEST(equ, !__hne(a, b))
 __device__ bool operator!=(H a, H b) { return __hneu(a, b); }
 __device__ bool operator!=(H2 a, H2 b) { return __hbneu2(a, b); }
 
-__device__ H __fcuda_exchange(H value, int lane) { return OF_BITS(__fcuda_shuffle(value.__x, lane)); }
-__device__ H2 __fcuda_exchange(H2 value, int lane)
-{
-    const unsigned both = __fcuda_shuffle((unsigned)value.y.__x << 16 | value.x.__x, lane);
-    return H2(OF_BITS(both), OF_BITS(both >> 16));
-}
-
 #define NARROW_ATOMIC(T)                                                                          \
     __device__ __fcuda_atomic__ T atomicAdd(T *address, T value)                                  \
     {                                                                                             \

@@ -42,7 +42,7 @@ _REASONS = (
         "calls the CUDA runtime from a kernel; do this on the host",
     ),
     (
-        r"clock(64)?|clock_t",
+        r"clock(64)?",
         "clock",
         "reads the GPU's clock; remove the timing, and see 'fcuda estimate' for cycles",
     ),
@@ -52,7 +52,7 @@ _REASONS = (
         "makes blocks work together, but they run one after another; split the kernel in two",
     ),
     (
-        r"cuda(::.*)?|__pipeline_\w+|(\w+::)?memcpy_async",
+        r"cuda(::.*)?",
         "library",
         "is part of libcu++; use plain copies, __syncthreads and the atomic functions",
     ),

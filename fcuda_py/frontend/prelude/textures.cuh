@@ -3,7 +3,7 @@
 
 enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
 
-typedef const void *cudaTextureObject_t;
+typedef const void *cudaTextureObject_t, *CUtexObject;
 
 template <class T, int Dimensions = 1, cudaTextureReadMode Mode = cudaReadModeElementType>
 struct texture {

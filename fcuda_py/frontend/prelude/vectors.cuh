@@ -31,13 +31,6 @@ VECTORS(ulonglong, unsigned long long, 16, 16)
 VECTORS(float, float, 8, 16)
 VECTORS(double, double, 16, 16)
 
-// Cooperative groups shuffle a whole vector.
-#define MOVED(component) __fcuda_shuffle(v.component, lane)
-__device__ int2 __fcuda_exchange(int2 v, int lane) { return int2{MOVED(x), MOVED(y)}; }
-__device__ float2 __fcuda_exchange(float2 v, int lane) { return float2{MOVED(x), MOVED(y)}; }
-__device__ float3 __fcuda_exchange(float3 v, int lane) { return float3{MOVED(x), MOVED(y), MOVED(z)}; }
-__device__ float4 __fcuda_exchange(float4 v, int lane) { return float4{MOVED(x), MOVED(y), MOVED(z), MOVED(w)}; }
-
 __device__ __fcuda_atomic__ float2 atomicAdd(float2 *address, float2 value)
 {
     float2 old = *address;

@@ -3,8 +3,23 @@
 
 __device__ int __fcuda_lane() { return __fcuda_thread_rank() % 32; }
 
-// Other topics add overloads for their structs.
-template <class T> __device__ T __fcuda_exchange(T value, int lane) { return __fcuda_shuffle(value, lane); }
+// A struct travels in pieces as wide as its alignment allows.
+template <int Alignment> struct __fcuda_piece { typedef unsigned type; };
+template <> struct __fcuda_piece<1> { typedef unsigned char type; };
+template <> struct __fcuda_piece<2> { typedef unsigned short type; };
+
+template <class T> __device__ T __fcuda_exchange(T value, int lane)
+{
+    typedef typename __fcuda_piece<alignof(T)>::type Piece;
+    Piece *pieces = (Piece *)&value;
+#pragma unroll
+    for (int i = 0; i < (int)(sizeof(T) / sizeof(Piece)); i++) pieces[i] = __fcuda_shuffle(pieces[i], lane);
+    return value;
+}
+
+#define EXCHANGE(T) __device__ T __fcuda_exchange(T value, int lane) { return __fcuda_shuffle(value, lane); }
+EXCHANGE(bool) EXCHANGE(int) EXCHANGE(unsigned) EXCHANGE(float) EXCHANGE(double)
+EXCHANGE(long) EXCHANGE(unsigned long) EXCHANGE(long long) EXCHANGE(unsigned long long)
 
 // A warp is cut into segments of `width` lanes. A lane that has no source keeps its own value.
 #define SHUFFLE(name, Operand, source)                                                            \
