@@ -56,6 +56,7 @@ _CORES = {
     "dlog":        ((18, 30, 35, 40, 55),  30, 61, 2000, 1900),
     "dtrig":       ((35, 50, 55, 60, 85),  55, 90, 7000, 6000),
     "dcmp":        ((1, 1, 1, 1, 2),       1,  0,  120,  130),
+    "dresize":     ((1, 1, 1, 1, 2),       1,  0,  100,  100),
     "dconvert":    ((3, 4, 4, 4, 6),       5,  0,  500,  400),
 }  # fmt: skip
 
@@ -66,6 +67,7 @@ _MATH = {
         "fabs abs copysign isnan isinf isfinite signbit": "",
         "fmin fmax floor ceil trunc rint nearbyint round ldexp scalbn logb ilogb": "cmp",
         "lrint llrint lround llround": "convert",
+        "f32_to_f16 f32_to_f16_rz": "resize",
         "sqrt": "sqrt",
         "rsqrt": "sqrt div",
         "recip fmod remainder": "div",

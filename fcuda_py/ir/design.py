@@ -12,16 +12,14 @@ from typing import Literal, TypeAlias
 
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.directives import Interface, Schedule, Storage
-from fcuda_py.ir.expressions import Array, Symbol, Var
+from fcuda_py.ir.expressions import Array, Var
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Label, Scope
 
 # The tool whose defaults apply: a Vitis kernel, Vivado IP, or Vivado HLS up to 2020.1.
 Flow: TypeAlias = Literal["vitis", "vivado", "vivado_hls"]
 
-# What a `Call` is named that takes a wide word apart, or changes a part of it.
-BITS = "fcuda_bits"  # (word, lowest): as many bits as the result's type has
-WITH_BITS = "fcuda_with_bits"  # (word, lowest, value)
+WITH_BITS = "fcuda_with_bits"  # a `Call` of (word, lowest, part): the word with those bits replaced
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,8 @@ class Directive:
     in_top: bool = False
     before_loop: bool = False
     numbers: Mapping[str, int] = field(default_factory=dict)  # the options that are constants
-    subject: tuple[Symbol, ...] | None = None  # what `variable=` or `port=` names, if it is visible
+    subject: tuple[Array, ...] | None = None  # what `variable=` or `port=` names, if it is visible
+    rank: int = 0  # the dimensions that the subject has where the pragma stands
 
     def choice(self, option: str, *words: str) -> str | None:
         """Which of these words is given, as `option=word` or by itself."""
@@ -47,7 +46,6 @@ class Directive:
 class Callee:
     name: str
     schedule: Schedule = field(default_factory=Schedule)  # its `pipeline` or `dataflow`
-    inline: bool | None = None  # None: Vitis decides
 
 
 @dataclass(frozen=True)

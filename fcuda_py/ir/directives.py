@@ -66,4 +66,5 @@ class Interface:
     write_burst: int = 16
     reads_outstanding: int = 16
     writes_outstanding: int = 16
+    word_bits: int = 0  # of an element that is a struct or a vector, which moves as one word
     manual: bool = False  # `hls::burst_maxi`: an indexed access is a request, any other a beat

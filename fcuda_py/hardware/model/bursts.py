@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from fcuda_py.hardware.model.banking import at_once
 from fcuda_py.hardware.model.circuit import Access, Circuit
@@ -39,24 +40,26 @@ class Traffic:
     def is_burst(self) -> bool:
         return self.obstacle is None
 
-    @property
+    @cached_property
     def requests(self) -> int:
-        if self.is_burst:
-            return 0
-        return at_once([a.guard for a in self.accesses if a.index or not self.interface.manual])
+        return 0 if self.is_burst else self._words([a for a in self.accesses if a.index])
 
-    @property
+    @cached_property
     def bytes(self) -> int:
-        moving = [a for a in self.accesses if not (a.index and self.interface.manual)]
-        return at_once([a.guard for a in moving]) * self.accesses[0].array.type.bytes
+        moving = [a.guard for a in self.accesses if not (a.index and self.interface.manual)]
+        return at_once(moving) * self.accesses[0].array.type.bytes
 
     @property
     def beats(self) -> int:
-        return math.ceil(8 * self.bytes / self.port_bits) if self.is_burst else self._unpacked
+        return max(math.ceil(8 * self.bytes / self.port_bits), self.requests)
 
-    @property
-    def _unpacked(self) -> int:
-        return max(self.requests, self.bytes // self.accesses[0].array.type.bytes)
+    def _words(self, accesses: list[Access]) -> int:
+        """The members of one struct come in one request."""
+        members = max(self.interface.word_bits // self.accesses[0].array.type.bits, 1)
+        words = {
+            (a.array, a.index[0].terms, a.index[0].offset // members, a.guard) for a in accesses
+        }
+        return at_once([guard for *_, guard in words])
 
     @property
     def least_interval(self) -> float:
@@ -89,6 +92,8 @@ def widened_bits(design: Design, array: Array, start: Value, length: int | None)
     if limit is None:
         limit = _DEFAULT_WIDTH if design.flow == "vitis" else 0
     element = 1 << (max(array.type.bits, 8) - 1).bit_length()
+    if (word := design.interfaces[array].word_bits) > element:
+        return word
     multiple = math.gcd(start.spacing, start.offset, length or 1)
     return max(element, min(limit, element * (multiple & -multiple)))
 

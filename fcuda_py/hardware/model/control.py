@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Iterable, Mapping
 
-from fcuda_py.analyses.liveness import exposed
+from fcuda_py.analyses.liveness import exposed, walk_live
 from fcuda_py.hardware.model.circuit import Loop
 from fcuda_py.ir.build import const, refold
 from fcuda_py.ir.effects import effects, effects_of, uses, variables_among
@@ -20,6 +20,7 @@ from fcuda_py.ir.statements import Assign, Body, Exit, For, If, Label, Scope, St
 
 ASSUMED_TRIPS = 16
 _MOST_STEPPED = 4096  # iterations that are run one by one to find a trip count
+_MOST_WORK = 400_000  # operations evaluated, after which no loop is run so
 
 
 class Unknown(Exception):
@@ -59,12 +60,17 @@ class Inputs:
 
 
 class Control:
-    def __init__(self, values: Mapping[Var, Const | Unknown], relevant: set[Symbol]) -> None:
+    def __init__(
+        self, body: Body, values: Mapping[Var, Const | Unknown], relevant: set[Symbol]
+    ) -> None:
         self.values = dict(values)
         self.leaving: Label | None = None  # the scope whose end an `Exit` is on its way to
         self.assumptions: dict[Loc, str] = {}
         self.work = 0
         self._relevant = relevant
+        self._live_after = {
+            id(s): live for s, live in walk_live(body) if isinstance(s, For | While)
+        }
         self._slices: dict[int, tuple[Body, Body]] = {}
 
     def value(self, expr: Expr) -> Const:
@@ -109,11 +115,13 @@ class Control:
         self._run(self._slices[id(body)][1])
 
     def _slice(self, body: Body) -> Body:
-        matters = [
-            s for s in body if effects(s).exits or not effects(s).writes.isdisjoint(self._relevant)
-        ]
-        kept = [s for s in matters if isinstance(s, Assign | Exit) or bodies(s)]
-        return tuple(map_bodies(stmt, self._slice) for stmt in kept)
+        return tuple(map_bodies(stmt, self._slice) for stmt in body if self._matters(stmt))
+
+    def _matters(self, stmt: Stmt) -> bool:
+        if not (isinstance(stmt, Assign | Exit) or bodies(stmt)):
+            return False
+        results = effects(stmt).writes & self._relevant
+        return bool(effects(stmt).exits or results & self._live_after.get(id(stmt), results))
 
     def _run(self, body: Body) -> None:
         for stmt in body:
@@ -149,6 +157,8 @@ class Control:
             self.run(loop.body)
             if self.leaving:
                 return trip + 1
+            if self.work > _MOST_WORK:
+                break
             if before is not None and _same(before, self.values):
                 break  # only data can end it
         raise Unknown
@@ -191,6 +201,8 @@ class Control:
         most = self._counted_trips(loop)
 
         def leaves(trip: int) -> bool:
+            if self.work > _MOST_WORK and self.has_state(loop):
+                raise Unknown
             self.leaving = None
             self.enter(loop, trip)
             self.run(loop.body)

@@ -58,7 +58,7 @@ class Timer:
     def __init__(self, plan: Plan, arguments: Mapping[Var, Const | Unknown]) -> None:
         self._plan = plan
         self._inputs = Inputs(plan.target.design.top.body)
-        self.control = Control(arguments, self._deciding(plan.top))
+        self.control = Control(plan.target.design.top.body, arguments, self._deciding(plan.top))
         self._is_steady = cache(self._find_steady)
         self._windows = cache(lambda circuit: stream_windows(circuit, plan.storage))
 
@@ -166,12 +166,14 @@ class Timer:
             count = min([a.size for a in (copy.source, copy.target) if a.size], default=1)
             self.control.assumptions[copy.loc] = f"the length depends on data: assumed {count}"
         cost = Cost(_HANDSHAKE, iterations={step: count})
-        pace = 1.0  # the buffer takes one element in a cycle, however wide the port
+        pace = 0.0 if step.off_chip else 1.0
         for array in step.off_chip if count else ():
             interface, is_store = design.interfaces[array], array is copy.target
             latency = request_latency(design, array, is_store)
             beats = array.type.bits / step.port_bits
-            pace = max(pace, beats * beat_interval(interface, is_store, latency))
+            # The buffer takes one declared element in a cycle, however far the port is widened.
+            elements = min(array.type.bits / (interface.word_bits or array.type.bits), 1.0)
+            pace = max(pace, elements, beats * beat_interval(interface, is_store, latency))
             cost.cycles += latency
             cost.moved[interface.bundle] = count * array.type.bytes
         cost.cycles += count and count * pace + _COPY_DEPTH

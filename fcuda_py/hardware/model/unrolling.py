@@ -17,7 +17,7 @@ from fcuda_py.hardware.model.circuit import Circuit, Guard, Loop
 from fcuda_py.hardware.model.values import Value, bare, number
 from fcuda_py.hardware.operators import WIRE, operator
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.design import BITS, WITH_BITS, Design
+from fcuda_py.ir.design import WITH_BITS, Design
 from fcuda_py.ir.effects import effects_of, remembered, variables_among
 from fcuda_py.ir.expressions import (
     Binary,
@@ -212,7 +212,7 @@ class Unroller:
                 return self.arithmetic.apply(type, WIRE, (self.value(operand),), type)
             case Call(function, arguments, type):
                 values = [self.value(argument) for argument in arguments]
-                is_wiring = function in (BITS, WITH_BITS) and not values[1].terms
+                is_wiring = function == WITH_BITS and not values[1].terms
                 hardware = WIRE if is_wiring else operator(expr, self.target.part)
                 return self.arithmetic.apply((function, type), hardware, values, type)
 

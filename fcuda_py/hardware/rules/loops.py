@@ -82,6 +82,6 @@ def _pipeline(step: Pipeline, scheduled: Scheduled) -> Iterator[Diagnostic]:
         flattened = ", once the loops around it are flattened" if len(step.nest) > 1 else ""
         message = (
             f"the dependence pragma on '{recurrence.symbol.name}' is untrue: an element is read "
-            f"{recurrence.distance} iterations after it is written{flattened}, before the write ends"
+            f"{recurrence.distance} iterations after its write starts{flattened}"
         )
         yield Diagnostic("error", "untrue-dependence", message, loc)

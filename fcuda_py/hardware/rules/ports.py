@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fcuda_py.hardware.model.steps import Memcpy, Pipeline, Plan, all_steps
 from fcuda_py.ir.diagnostics import Diagnostic
-from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.expressions import Space
 
 
 def check_ports(plan: Plan) -> Iterator[Diagnostic]:
@@ -38,7 +38,7 @@ def _dependences(plan: Plan) -> Iterator[Diagnostic]:
     bundles = [interface.bundle for interface in design.interfaces.values()]
     for directive in design.directives:
         for array in directive.subject or () if directive.name == "dependence" else ():
-            interface = design.interfaces.get(array) if isinstance(array, Array) else None
+            interface = design.interfaces.get(array)
             if interface and bundles.count(interface.bundle) > 1:
                 message = (
                     f"'dependence' is unsupported on '{array.name}', which shares the bundle "

@@ -16,7 +16,6 @@ from fcuda_py.hardware.rules.pragma_table import (
 )
 from fcuda_py.ir.design import Design, Directive
 from fcuda_py.ir.diagnostics import Diagnostic
-from fcuda_py.ir.expressions import Array
 
 _PLACES = {
     "loop": (("loop",), "in the body of a loop"),
@@ -103,10 +102,7 @@ def _bad_meaning(directive: Directive) -> Iterator[str]:
         if kind and "factor" not in options:
             yield f"a {kind} split needs 'factor='"
         dimension = directive.numbers.get("dim", 1)
-        ranks = [
-            len(s.shape) for s in directive.subject or () if isinstance(s, Array) and s.size > 1
-        ]
-        if ranks and dimension > max(ranks):
+        if 0 < directive.rank < dimension:
             yield f"'{subject}' has no dimension {dimension}"
     if name == "dependence" and "distance" in options and not directive.choice("dependent", "true"):
         yield "'distance' has a meaning only with 'dependent=true'"

@@ -1,0 +1,29 @@
+"""`fcuda lint`: what Vitis would reject or ignore in HLS C++."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from fcuda_py.cli.hls_options import add_design_options, part_from, reading_from
+from fcuda_py.frontend.decoding import load_source
+from fcuda_py.linting import lint_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_design_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    source = load_source(arguments.file)
+    found = lint_text(source, arguments.top, reading_from(arguments), part_from(arguments))
+    for diagnostic in found:
+        print(diagnostic, file=sys.stderr)
+    errors = sum(diagnostic.severity == "error" for diagnostic in found)
+    counts = _count(errors, "error"), _count(len(found) - errors, "warning")
+    print(" and ".join(counts) if found else "no findings")
+    return 1 if errors else 0
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
