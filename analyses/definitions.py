@@ -50,6 +50,8 @@ class Definitions:
         known = self.copy()
         if isinstance(stmt, For | While):
             known._forget(effects(stmt).writes)
+        if isinstance(stmt, For):
+            known._forget([stmt.counter])
         return known
 
     def step(self, stmt: Stmt) -> None:

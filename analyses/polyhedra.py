@@ -19,7 +19,7 @@ import islpy as isl
 
 from fcuda_py.analyses.accesses import Context, Span
 from fcuda_py.analyses.axes import block_sizes
-from fcuda_py.analyses.polynomials import ONE, Algebra, Polynomial, as_number, terms
+from fcuda_py.analyses.polynomials import HUGE, ONE, Algebra, Polynomial, as_number, terms
 from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.analyses.uniformity import private_symbols
 from fcuda_py.ir.build import cast, const, int_value
@@ -131,7 +131,7 @@ class Polyhedra:
         for name in names:
             low, high = self.algebra.interval(self.parameters[name])
             facts += [f"{name} >= {low}"] * (low > -_LARGEST_FACTOR)
-            facts += [f"{name} <= {high}"] * (high < _LARGEST_FACTOR - 2 or high == low)
+            facts += [f"{name} <= {high}"] * (high < _LARGEST_FACTOR - 2 or high in (low, HUGE))
         return " and ".join(facts)
 
     def image(self, context: Context, values: Sequence[Polynomial | None]) -> tuple[Points, bool]:
@@ -237,7 +237,7 @@ class _System:
         ideal = self.affine(polynomial)
         if expr.type.signed or self._algebra.interval(polynomial).low >= 0:
             return ideal
-        wrapped = f"{ideal} + {1 << expr.type.bits}"
+        wrapped = str(HUGE) if expr.type.bits == 64 else f"{ideal} + {1 << 32}"
         return self._choice(Unary("-", Unary("-", expr)), f"{ideal} >= 0", ideal, wrapped)
 
     def _choice(self, key: Expr, condition: str, then: str, otherwise: str) -> str:

@@ -26,6 +26,8 @@ Polynomial: TypeAlias = sympy.Expr
 ZERO: Polynomial = sympy.Integer(0)
 ONE: Polynomial = sympy.Integer(1)
 
+HUGE = 1 << 62  # stands for any 64-bit unsigned value from here up: none of them is an index
+
 _MOST_TERMS = 64
 
 
@@ -126,10 +128,12 @@ class Algebra:
 
     def value(self, uniform: Expr) -> Polynomial:
         """Like `polynomial`, but a large unsigned value is not read as a negative one."""
-        if uniform.type.signed or self.ranges.of_index(uniform).fits(I32):
+        if uniform.type.signed or self.ranges.of_index(uniform).fits(
+            I64 if uniform.type.bits == 64 else I32
+        ):
             return self.polynomial(uniform)
         if uniform.type.bits == 64:
-            uniform = binary("min", uniform, 1 << 62)
+            uniform = binary("min", uniform, HUGE)
         return number(int(uniform.value)) if isinstance(uniform, Const) else self.atom(uniform)
 
     def split(

@@ -53,6 +53,7 @@ class Ranges:
 
     def __init__(self, kernel: Kernel) -> None:
         self._known = {p.variable: Interval(p.low, p.high) for p in kernel.promises}
+        self._counters: set[Var] = set()
         for axis in range(3):
             most = min(MAX_BLOCK[axis], kernel.max_threads)
             sizes = Interval(kernel.block[axis], kernel.block[axis]) if kernel.block else None
@@ -66,6 +67,8 @@ class Ranges:
 
     def _note_loop(self, counter: Var, start: Expr, stop: Expr) -> None:
         low = self.of(start).low
+        if self.of_index(start).high < 1 << counter.type.bits - 1:
+            self._counters.add(counter)
         here = Interval(low, max(low, self.of(stop).high - 1))
         before = self._known.get(counter, here)  # a copied loop shares its counter
         self._known[counter] = Interval(min(before.low, here.low), max(before.high, here.high))
@@ -74,7 +77,7 @@ class Ranges:
         return self._evaluate(expr, index=False)
 
     def of_index(self, expr: Expr) -> Interval:
-        """Like `of`, on the stated assumption that indices made from the launch stay below 2^31."""
+        """Like `of`, on the stated assumption that launch indices and counters stay below 2^31."""
         return self._evaluate(expr, index=True)
 
     def _evaluate(self, expr: Expr, index: bool) -> Interval:
@@ -92,7 +95,10 @@ class Ranges:
             case Const(value):
                 return Interval(int(value), int(value))
             case Var():
-                return self._known.get(expr)
+                found = self._known.get(expr)
+                if found and index and expr in self._counters:
+                    return Interval(found.low, min(found.high, (1 << expr.type.bits - 1) - 1))
+                return found
             case Cast(operand):
                 return self._evaluate(operand, index)
             case Unary(op, operand):

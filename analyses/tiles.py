@@ -34,7 +34,7 @@ from fcuda_py.analyses.polynomials import Polynomial, as_number, terms
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import THREAD_IDX
 
-_UNDER_DATA = "it happens only under a condition that depends on data"
+_UNDER_DATA = "whether it happens depends on data, or on a loop that cannot be analysed"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from fcuda_py.analyses.liveness import Live, exposed, live_inside, with_liveness
+from fcuda_py.analyses.liveness import Live, exposed, live_inside, walk_live, with_liveness
 from fcuda_py.ir.effects import (
     arrays_among,
     effects,
@@ -77,6 +77,10 @@ def may_lock(stmt: Stmt, after: Live) -> bool:
     return isinstance(stmt, Atomic) and any(
         isinstance(s, Var) for s in effects(stmt).writes & after
     )
+
+
+def communicates(body: Body) -> bool:
+    return any(may_lock(stmt, live) for stmt, live in walk_live(body))
 
 
 class _Flow:

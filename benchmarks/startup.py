@@ -45,9 +45,8 @@ def main() -> None:
         results.append(measure(words, arguments.runs))
         print("{:16}{:6.2f} s {:5.0f} MB".format(path.stem, *results[-1]), flush=True)
     seconds, megabytes = zip(*results, strict=True)
-    print(
-        f"median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s and {max(megabytes):.0f} MB"
-    )
+    worst = f"{max(seconds):.2f} s and {max(megabytes):.0f} MB"
+    print(f"median {statistics.median(seconds):.2f} s, worst {worst}")
 
 
 if __name__ == "__main__":

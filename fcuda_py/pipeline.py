@@ -30,7 +30,7 @@ from fcuda_py.transforms.pipelining import pipeline_innermost_loops
 from fcuda_py.transforms.ports import assign_ports
 from fcuda_py.transforms.private_values import keep_private_values
 from fcuda_py.transforms.regions import form_regions
-from fcuda_py.transforms.simplify import remove_dead_code, simplify
+from fcuda_py.transforms.simplify import propagate, remove_dead_code, simplify
 from fcuda_py.transforms.split_statements import rejoin_statements, split_statements
 from fcuda_py.transforms.staging import stage_partitioned_copies
 from fcuda_py.transforms.stride_loops import unify_stride_loops
@@ -64,7 +64,7 @@ class Step:
 def _to_regions() -> Iterator[Step]:
     """From one thread's code to a block's."""
     yield Step("collectives", expand_collectives)
-    yield Step("launch", specialise_launch, then=(simplify,))  # constants make conditions uniform
+    yield Step("launch", specialise_launch, then=(propagate,))  # constants make conditions uniform
     yield Step("barrier-check", check_barriers, logs=True)  # while exits still show who is live
     yield Step("exits", remove_exits, then=(split_webs, simplify))
     yield Step("counted-loops", count_loops, then=(split_webs, simplify))

@@ -20,13 +20,14 @@ from fcuda_py.analyses.layouts import Layout, find_layout
 from fcuda_py.analyses.liveness import Live
 from fcuda_py.analyses.polyhedra import Points, Polyhedra, Unknown, bounded_effort
 from fcuda_py.analyses.tiles import Tile, find_tiles, is_one_to_one, member_at, union
+from fcuda_py.analyses.uniformity import communicates
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, uses
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space, Symbol
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import loads, map_bodies, replace_statements
+from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Body, For, Stmt, Store, Threads, While
-from fcuda_py.transforms.cutting import holds_lock
 from fcuda_py.transforms.transfers import Buffered
 
 _SPARSEST = 4  # elements in a tile for each access to it
@@ -55,7 +56,7 @@ class _Stager:
             direct,
             log,
         )
-        self._written = effects_of(kernel.body).writes
+        self._staged: set[tuple[Array, bool, Loc]] = set()
         self._axes = effects_of(kernel.body).reads & set(THREAD_IDX)
 
     def body(self, body: Body, known: Definitions, residents: list[_Resident]) -> Body:
@@ -105,12 +106,14 @@ class _Stager:
             return "it is updated atomically"
         if array.may_alias and ALIASED in effects(region).writes:
             return "it may overlap another pointer"
-        if array in self._written and holds_lock(region):
+        if array in effects(region).writes and len(accesses) > 1 and communicates(region.body):
             return "atomics may order the threads' accesses to it"
         return "there is no room for its buffer" if array in self._direct else None
 
     def _stay_direct(self, accesses: list[Access], reason: str) -> None:
         for access in accesses:
+            if (access.array, access.writes, access.loc) in self._staged:
+                continue  # the fallback beside a fast copy
             self._log.missed("burst", f"no burst for '{access.array.name}': {reason}", access.loc)
 
     def _attempt(self, tiles: list[Tile], stage: Callable[[list[Tile]], None]) -> None:
@@ -179,6 +182,7 @@ class _Stager:
 
     def _report(self, buffered: Buffered) -> None:
         tile = buffered.tile
+        self._staged |= {(m.access.array, m.access.writes, m.access.loc) for m in tile.members}
         verbs = ["read"] * bool(tile.fetches) + ["written"] * bool(tile.writes)
         moved, buffer = " and ".join(verbs), buffered.describe()
         message = f"'{buffered.array.name}' is {moved} in bursts, through a buffer of {buffer}"

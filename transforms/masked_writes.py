@@ -29,7 +29,7 @@ def cleared(mask: Array) -> Body:
 def flush_marked(
     array: Array, at: Var, buffer: Array, mask: Array, start: tuple[Expr, ...], count: Expr
 ) -> Body:
-    """The row has `count` elements, from `start` in `buffer` and `mask`, and from `at` in `array`."""
+    """The row has `count` elements: from `start` on chip, and from `at` in `array`."""
     line = replace(buffer, name="stage", shape=buffer.shape[-1:])
     i, low, high, runs, run = (Var(name, I32) for name in ("i", "low", "high", "runs", "run"))
     marked, merges = Load(mask, offset_index(start, i)), Var("merges", BOOL)

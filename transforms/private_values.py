@@ -16,7 +16,7 @@ from dataclasses import replace
 from fcuda_py.analyses.axes import axes_that_matter
 from fcuda_py.analyses.definitions import Definitions, size, walk_known
 from fcuda_py.analyses.liveness import Live, exposed, killed_by, live_before, rewrite_live
-from fcuda_py.ir.build import binary, const
+from fcuda_py.ir.build import binary, cast, const
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import (
     arrays_among,
@@ -47,7 +47,7 @@ from fcuda_py.ir.rewrite import (
     subexpressions,
 )
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads
-from fcuda_py.ir.types import U32
+from fcuda_py.ir.types import I32
 
 _CHEAP = 80  # expression nodes that are worth less than a slot for each thread
 
@@ -107,11 +107,13 @@ class _Slots:
         self._index: tuple[Expr, ...]
         if kernel.block and (axes := [axis for axis in axes if kernel.block[axis] > 1]):
             self._shape = tuple(kernel.block[axis] for axis in axes)
-            self._index = tuple(THREAD_IDX[axis] for axis in axes)
+            self._index = tuple(cast(THREAD_IDX[axis], I32) for axis in axes)
         else:
-            rank: Expr = const(0, U32)
+            rank: Expr = const(0)
             for axis in axes:
-                rank = binary("+", binary("*", rank, BLOCK_DIM[axis]), THREAD_IDX[axis])
+                rank = binary(
+                    "+", binary("*", rank, cast(BLOCK_DIM[axis], I32)), cast(THREAD_IDX[axis], I32)
+                )
             self._shape, self._index = (kernel.threads if axes else 1,), (rank,)
 
     def _slots_of(self, symbol: Symbol, region: Threads) -> Array:

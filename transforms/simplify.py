@@ -36,6 +36,7 @@ from fcuda_py.ir.rewrite import (
     rewrite_expression,
     subexpressions,
     substitute,
+    substitute_in,
     walk,
 )
 from fcuda_py.ir.statements import (
@@ -59,11 +60,14 @@ _LOOKAHEAD = 16  # statements that a temporary may move down to meet its use
 
 
 def simplify(kernel: Kernel) -> Kernel:
+    """Needs code without exits, as liveness does."""
+    return remove_dead_code(propagate(replace(kernel, body=_inline_temporaries(kernel.body))))
+
+
+def propagate(kernel: Kernel) -> Kernel:
     ranges = Ranges(kernel)
-    body = _inline_temporaries(kernel.body)
-    body = rewrite_known(body, _propagate, Definitions(keeps=_is_copy))
-    body = rewrite_known(body, lambda stmt, known: _decide(stmt, known, ranges))
-    return remove_dead_code(replace(kernel, body=body))
+    body = rewrite_known(kernel.body, _propagate, Definitions(keeps=_is_copy))
+    return replace(kernel, body=rewrite_known(body, lambda s, known: _decide(s, known, ranges)))
 
 
 def remove_dead_code(kernel: Kernel) -> Kernel:
@@ -118,7 +122,7 @@ def _prune(stmt: Stmt) -> Stmt | Body:
         case For(counter, Const(start) as first, Const(stop), Const(step), body) if (
             start + step >= stop
         ):
-            return (Assign(counter, first, loc=stmt.loc), *body) if start < stop else ()
+            return substitute_in(body, {counter: first}) if start < stop else ()
         case While(condition) if condition == FALSE:
             return ()
         case Assert(condition) if condition == TRUE:

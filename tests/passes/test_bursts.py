@@ -77,7 +77,7 @@ def test_bufs_with_pitches_and_halos_burst(body):
     ("body", "direct", "reason"),
     [
         ("y[i] = y[i] + x[y[i] & 15];", "x", "depends on data"),
-        ("if (y[i] > 0) y[i] = x[i];", "x", "under a condition that depends on data"),
+        ("if (y[i] > 0) y[i] = x[i];", "x", "whether it happens depends on data"),
         ("y[3 * i] = x[i];", "y", "skips elements"),
         ("y[i] = x[i * n];", "x", "a whole row apart"),
         ("y[i] = x[t * t];", "x", "multiplies two values"),

@@ -19,7 +19,8 @@ def test_an_early_return_becomes_a_condition_without_a_flag():
 
 def test_a_break_out_of_two_loops_uses_a_flag():
     body = """int v = 0;
-    for (int a = 0; a < 5; a++) for (int b = 0; b < 5; b++) { if (x[i] % 7 == a + b) goto out; v++; }
+    for (int a = 0; a < 5; a++) for (int b = 0; b < 5; b++) {
+        if (x[i] % 7 == a + b) goto out; v++; }
     out: y[i] = v;"""
     assert "did_" in translate(kernel(body), level=0).matches({"n": 0}).code
 
@@ -49,7 +50,8 @@ def test_a_counter_keeps_its_final_value():
 
 def test_regions_end_at_barriers_and_uniform_control_stays_outside():
     body = f"""{SHARED} s[t] = x[i];
-    for (int k = 0; k < n; k++) {{ __syncthreads(); int v = s[63 - t]; __syncthreads(); s[t] = v + k; }}
+    for (int k = 0; k < n; k++) {{
+        __syncthreads(); int v = s[63 - t]; __syncthreads(); s[t] = v + k; }}
     y[i] = s[t];"""
     graph = region_graph(translate(kernel(body)).matches({"n": 3}).stages["regions"].body)
     kinds = [node.kind for node in graph if node.kind != "uniform"]
@@ -126,7 +128,8 @@ def test_threads_that_have_nothing_left_to_do_are_excused(body):
 
 def test_a_barrier_in_a_block_stride_loop_is_accepted_with_a_warning():
     body = f"""{SHARED} int v = 0;
-    for (int k = t; k < n; k += 64) {{ s[t] = x[k]; __syncthreads(); v += s[63 - t]; __syncthreads(); }}
+    for (int k = t; k < n; k += 64) {{
+        s[t] = x[k]; __syncthreads(); v += s[63 - t]; __syncthreads(); }}
     y[i] = v;"""
     assert translate(kernel(body)).matches({"n": 128}).warnings("divergent-barrier")
 
