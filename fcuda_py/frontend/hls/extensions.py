@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
-from fcuda_py.frontend.hls.library import SIGNED, Sized, number_argument
+from fcuda_py.frontend.hls.library import SIGNED, Sized, instance_of, number_argument
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.semantics import initialization, lookup, names, standard, types
 from fcuda_py.frontend.semantics.elaborator import Elaborator
@@ -79,9 +79,18 @@ class ExtendedElaborator(Elaborator):
                 self._check_cast(node, type, operand, scope)
             case nodes.NamedCast("reinterpret_cast", nodes.PointerTo() as type, operand):
                 self._check_cast(node, type, operand, scope)
+            case c_ast.BinaryOp(op=">>") if self._is_stream(node.left, scope):
+                read = nodes.Member(
+                    node.left, plain_name("read", self.out.loc), False, coord=node.coord
+                )
+                return self.evaluate(nodes.Call(read, (node.right,), coord=node.coord), scope)
             case nodes.Call() | nodes.Index() | nodes.Member() if self._has_sized:
                 return self._member_of_sized(node, scope)
         return None
+
+    def _is_stream(self, node: Node, scope: Scope) -> bool:
+        is_object = isinstance(node, Name | nodes.Index | nodes.Member)
+        return is_object and bool(instance_of(names.type_of(self, node, scope).type, "stream"))
 
     def _member_of_sized(self, node: Node, scope: Scope) -> Value | None:
         """`x.range(7, 0)`, `x(7, 0)` and `x[3]` go to the library's class of such members."""
@@ -147,7 +156,7 @@ class ExtendedElaborator(Elaborator):
         (target,), (source,) = firsts
         elements = build.binary("/", build.cast(count, I64), source.type.bytes)
         marker = Call(MEMCPY, (target, source, elements), I64)
-        self.out.emit_effect(Assign(Var(MEMCPY, I64), marker, loc=self.out.loc))
+        self.out.emit(Assign(Var(MEMCPY, I64), marker, loc=self.out.loc))
         return NOTHING
 
     def first_elements(self, value: Value) -> list[Expr]:

@@ -89,7 +89,6 @@ template <class T> struct stream<T, 0> {
     T read() { T word = fcuda_fifo; return word; }
     void read(T &word) { word = fcuda_fifo; }
     void write(const T &word) { fcuda_fifo = word; }
-    void operator>>(T &word) { word = fcuda_fifo; }
     void operator<<(const T &word) { fcuda_fifo = word; }
     bool read_nb(T &word) { word = fcuda_fifo; return fcuda_status(); }
     bool write_nb(const T &word) { fcuda_fifo = word; return fcuda_status(); }

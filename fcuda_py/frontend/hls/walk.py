@@ -74,7 +74,7 @@ class DesignWalker(ExtendedElaborator):
             with self.inside(Site("block", node)) as body:
                 super().execute(node, scope)
             self.out.emit(*body)
-        elif not (isinstance(node, nodes.Call) and self.extension(node, scope)):
+        elif not self.extension(node, scope):
             if isinstance(node, c_ast.Label):
                 self._labels[id(node.stmt)] = node.name
             super().execute(node, scope)

@@ -27,6 +27,7 @@ class _Content:
     value: Value
     valid: Guard  # where `value` is what the element holds
     access: Access
+    store: Access | None  # the last one
 
 
 class Accesses:
@@ -34,6 +35,7 @@ class Accesses:
         self._design, self._circuit, self._arithmetic = design, circuit, arithmetic
         self.changing: frozenset[object] = frozenset()  # the arrays that the pipeline writes
         self.independent: set[Array] = set()  # those under `dependence intra false`
+        self.starts_row = False
         # Two indices with the same terms are the same element only if their offsets are equal.
         self._contents: dict[Array, dict[tuple[Terms, ...], dict[Index, _Content]]] = {}
         self._stores: dict[Array, dict[Access, None]] = {}
@@ -59,8 +61,12 @@ class Accesses:
             value = self._arithmetic.select(
                 bare(known.valid[-1][0]), known.value, value, array.type
             )
+        if self.starts_row:
+            return value
         valid = guard if array.space is Space.GLOBAL else ()  # a RAM may be read just in case
-        self._alike(array, index)[index] = _Content(value, valid, access)
+        self._alike(array, index)[index] = _Content(
+            value, valid, access, known.store if known else None
+        )
         return value
 
     def store(self, array: Array, index: Index, value: Value, guard: Guard, loc: Loc) -> None:
@@ -71,15 +77,15 @@ class Accesses:
         self._contents[array] = {_shape(index): alike}
         known = alike.get(index)
         stores = self._stores.setdefault(array, {})
-        if known and known.access.is_store and known.access.guard[: len(guard)] == guard:
-            stores.pop(known.access, None)
-            self._effects.pop(known.access.node, None)
+        if known and known.store and known.store.guard[: len(guard)] == guard:
+            stores.pop(known.store, None)
+            self._effects.pop(known.store.node, None)
         access = self._add(array, index, value, guard, loc)
         stores[access] = None
         if guard and known and not known.valid:
             value = self._arithmetic.select(bare(guard[-1][0]), value, known.value, array.type)
             guard = ()
-        alike[index] = _Content(value, guard, access)
+        alike[index] = _Content(value, guard, access, access)
 
     def _alike(self, array: Array, index: Index) -> dict[Index, _Content]:
         return self._contents.setdefault(array, {}).setdefault(_shape(index), {})
@@ -104,7 +110,8 @@ class Accesses:
             node.varies = ALWAYS
         if is_store or is_channel:
             self._effects[node] = None
-        self._circuit.accesses.append(access := Access(array, index, node, is_store, guard, loc))
+        access = Access(array, index, node, is_store, guard, loc, self.starts_row)
+        self._circuit.accesses.append(access)
         return access
 
     def _awaited(self, array: Array, index: Index, guard: Guard) -> tuple[Node, ...]:

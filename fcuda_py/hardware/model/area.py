@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from operator import add
 
 from fcuda_py.hardware.memory import banks, bram18_blocks
 from fcuda_py.hardware.model.banking import is_registers
@@ -41,17 +42,18 @@ class Area:
     ff: int = 0
 
     def __add__(self, other: Area) -> Area:
-        return Area(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Area(*map(add, vars(self).values(), vars(other).values()))
 
     def __mul__(self, count: int) -> Area:
-        return Area(*(amount * count for amount in astuple(self)))
+        return Area(*(amount * count for amount in vars(self).values()))
 
 
 _LUTRAM_BITS = 4096  # the largest bank that Vitis keeps out of BRAM by itself
 _SHIFT_REGISTER_BITS = 2048  # likewise for a FIFO
 _URAM_WORDS, _URAM_BITS = 4096, 72
 _DEFAULT_FIFO_DEPTH = 2
-_LOOP_CONTROL = Area(lut=60, ff=20)
+_LOOP_CONTROL = Area(lut=80, ff=30)
+_MUX_INPUT = Area(lut=14)
 _COPY_CONTROL = Area(lut=250, ff=200)
 _FIFO_CONTROL = Area(lut=60, ff=95)
 _CONTROL_PORT, _CONTROL_REGISTER = Area(lut=40, ff=36), Area(lut=64, ff=35)  # for 32 bits
@@ -62,10 +64,23 @@ def logic_area(plan: Plan) -> Area:
     for step in all_steps(plan.top):
         if isinstance(step, Straight | Pipeline):
             cores.update(_operators(plan, step, shared=False))
-            total += Area(ff=plan.scheduled[step.circuit].register_bits)
-        if not isinstance(step, Straight):
+            total += _steering(plan, step)
+        else:
             total += _COPY_CONTROL if isinstance(step, Memcpy) else _LOOP_CONTROL
     return sum((Area(dsp=c.dsp, lut=c.lut, ff=c.ff) * n for c, n in cores.items()), total)
+
+
+def _steering(plan: Plan, step: Straight | Pipeline) -> Area:
+    """Registers between stages, loop counters, and the multiplexers before what is shared."""
+    scheduled, circuit = plan.scheduled[step.circuit], step.circuit
+    ram_ports = sum(
+        len(a)
+        for array, a in circuit.by_array.items()
+        if not is_registers(array, plan.storage.get(array) or Storage())
+    )
+    sharers = sum(node.operator.shared for node in circuit.nodes) if scheduled.interval > 1 else 0
+    muxes = _MUX_INPUT * (ram_ports + 2 * sharers)
+    return Area(ff=scheduled.register_bits) + _LOOP_CONTROL * len(circuit.levels) + muxes
 
 
 def _operators(plan: Plan, step: Straight | Pipeline, shared: bool) -> Counter[Operator]:
@@ -202,7 +217,7 @@ def _adapter(bits: int, directions: dict[bool, Interface]) -> Area:
     """Its buffer of read data is the BRAM. The logic is a line through two reported sizes."""
     port = next(iter(directions.values()))
     words = port.read_burst * port.reads_outstanding
-    blocks = bram18_blocks(max(words, 1024), bits + 2) if bits > 32 or False in directions else 0
+    blocks = 2 * bram18_blocks(words, bits + 2) if bits > 32 or False in directions else 0
     narrow = Area(lut=640, ff=650) * len(directions)
     extra = bits - 32
     return narrow + Area(bram18=blocks, lut=extra * 4, ff=extra * 6)

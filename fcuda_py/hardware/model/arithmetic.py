@@ -26,15 +26,25 @@ from fcuda_py.hardware.operators import (
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import binary, const, int_value
 from fcuda_py.ir.expressions import COMPARISONS, BinaryOp
-from fcuda_py.ir.types import BOOL, Scalar
+from fcuda_py.ir.types import BOOL, I32, Scalar
 
 _Bounds = tuple[int, int]
 _Partial = tuple[int, Value]  # a balanced tree, and the number of its leaves
 
 
-def unknown(type: Scalar, bounds: _Bounds | None = None, varies: int = 0) -> Node:
+_COUNTER = Operator("counter")
+
+
+def unknown(type: Scalar, varies: int = 0) -> Node:
     """A value that comes from elsewhere."""
-    node = Node(WIRE, (), type.bits, *(bounds or (type.min, type.max)))
+    node = Node(WIRE, (), type.bits, type.min, type.max)
+    node.varies = varies
+    return node
+
+
+def counter(trips: int | None, varies: int = 0) -> Node:
+    """The number of a loop's iteration, from 0."""
+    node = Node(_COUNTER, (), I32.bits, 0, I32.max if trips is None else max(trips - 1, 0))
     node.varies = varies
     return node
 
@@ -86,7 +96,9 @@ class Arithmetic:
             return WIRE if fills_low_bits else logic("add", bits, self.part), [Value(terms)]
         if len(terms) == 1:
             ((node, factor),) = terms
-            if (adders := shifts_and_adds(factor)) is None:
+            # Outside pipelines, a multiple of a counter becomes a counter of its own.
+            adders = 1 if node.operator is _COUNTER and not node.varies else shifts_and_adds(factor)
+            if adders is None:
                 odd = factor // (factor & -factor)
                 return multiplier(node.bits, width(odd, odd), bits, self.part), [bare(node)]
             return logic("add", bits, self.part) if adders else WIRE, [bare(node)]
@@ -161,7 +173,9 @@ class Arithmetic:
         reduced = Value(tuple([(n, f // common) for n, f in rest.terms]), rest.offset // common)
         low, high = reduced.bounds()
         operator = WIRE
-        if smaller.bit_count() > 1:
+        if smaller.bit_count() > 1 and _is_counter(reduced):  # it wraps a counter of its own
+            operator = logic("add", width(low, high), self.part)
+        elif smaller.bit_count() > 1:
             operator = integer_operator(op, min(width(low, high), type.bits), smaller, self.part)
         bounds = (low // smaller, high // smaller) if op == "/" else (0, smaller - 1)
         result = self.apply(op, operator, (reduced, number(smaller)), type, bounds)
@@ -247,6 +261,10 @@ def _signed(value: Value, type: Scalar) -> Value:
 
 def _is_register(node: Node) -> bool:
     return node.varies < 0 and not node.inputs and node.operator is WIRE
+
+
+def _is_counter(value: Value) -> bool:
+    return len(value.terms) == 1 and value.terms[0][0].operator is _COUNTER and value.spacing == 1
 
 
 def _varies(node: Node) -> bool:

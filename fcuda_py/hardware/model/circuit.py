@@ -26,6 +26,7 @@ class Access:
     is_store: bool
     guard: Guard
     loc: Loc
+    starts_row: bool = False  # it stands before the inner loop of a flattened nest
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fcuda_py.analyses.liveness import exposed
-from fcuda_py.hardware.model.arithmetic import unknown
+from fcuda_py.hardware.model.arithmetic import counter, unknown
 from fcuda_py.hardware.model.circuit import Circuit, Level, Loop, Register
 from fcuda_py.hardware.model.unrolling import (
     CannotUnroll,
@@ -13,11 +13,18 @@ from fcuda_py.hardware.model.unrolling import (
     trip_count,
 )
 from fcuda_py.hardware.model.values import ALWAYS, ONE, Node, Value, bare
-from fcuda_py.ir.effects import effects, effects_of, reads_memory, uses, variables_among
-from fcuda_py.ir.expressions import Binary, Expr, Var
+from fcuda_py.ir.effects import (
+    arrays_among,
+    effects,
+    effects_of,
+    reads_memory,
+    uses,
+    variables_among,
+)
+from fcuda_py.ir.expressions import Binary, Expr, Space, Var
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Assign, Body, Copy, For
-from fcuda_py.ir.types import BOOL, I32
+from fcuda_py.ir.types import BOOL
 
 
 class CannotFlatten(Exception):
@@ -37,10 +44,13 @@ def lanes_of(loop: Loop) -> int:
 def inductions(loop: Loop) -> dict[Var, Expr]:
     """The variables to which each iteration adds the same amount, and that amount."""
     found = {}
+    copies = {s.target: s.value for s in loop.body if isinstance(s, Assign)}  # as `*p++` makes
     written = effects(loop).writes | ({loop.counter} if isinstance(loop, For) else set())
     for position, stmt in enumerate(loop.body):
         match stmt:
-            case Assign(target, Binary("+", left, step)) if left is target and step.type.is_integer:
+            case Assign(target, Binary("+", Var() as left, step)) if (
+                target in (left, copies.get(left)) and step.type.is_integer
+            ):
                 others = effects_of(loop.body[:position] + loop.body[position + 1 :])
                 is_fixed = written.isdisjoint(uses(step)) and not reads_memory(step)
                 if is_fixed and target not in others.writes:
@@ -48,11 +58,13 @@ def inductions(loop: Loop) -> dict[Var, Expr]:
     return found
 
 
-def build_pipeline(target: Target, variables: Variables, nest: tuple[Loop, ...]) -> Circuit:
+def build_pipeline(
+    target: Target, variables: Variables, nest: tuple[Loop, ...], results: list[Var]
+) -> Circuit:
     """One iteration of the loops in `nest`, outermost first, flattened into one pipeline."""
     if copies := find(nest[-1].body, Copy):
         raise CannotUnroll(copies[0])
-    return _PipelineBuilder(target, variables, nest).build()
+    return _PipelineBuilder(target, variables, nest).build(results)
 
 
 class _PipelineBuilder(Unroller):
@@ -62,7 +74,7 @@ class _PipelineBuilder(Unroller):
         self._inherited: dict[Var, Node] = {}
         self._control: list[Value] = []
 
-    def build(self) -> Circuit:
+    def build(self, results: list[Var]) -> Circuit:
         outermost = self._nest[0]
         written = self.accesses.changing = effects(outermost).writes
         counted = inductions(outermost)
@@ -74,8 +86,7 @@ class _PipelineBuilder(Unroller):
                 self.circuit.registers.append(
                     Register(variable, before, self.arithmetic.node(after))
                 )
-        results = [self.variables[v] for v in variables_among(written) if v in self.variables]
-        return self.finish(results + self._control)
+        return self.finish([*self._control, *[self.variables.get(v, ONE) for v in results]])
 
     def _register(self, variable: Var) -> Node:
         node = self._inherited[variable] = unknown(variable.type, varies=ALWAYS)
@@ -95,7 +106,7 @@ class _PipelineBuilder(Unroller):
             raise CannotFlatten
         lanes = min(lanes, trips or lanes)
         trips = None if trips is None else -(-trips // lanes)
-        iteration = unknown(I32, (0, I32.max if trips is None else max(trips - 1, 0)), 1 << depth)
+        iteration = counter(trips, 1 << depth)
         self.circuit.levels.append(Level(loop, iteration, trips))
         done = bare(iteration).times(lanes)
         for variable, amount in inductions(loop).items():
@@ -124,8 +135,13 @@ class _PipelineBuilder(Unroller):
         """The statements around the inner loop run in its first and its last iteration."""
         inner = self._nest[depth + 1]
         before, after = split_around(loop, inner)
+        self.accesses.starts_row = True
         self._at_one_end(before)
+        self.accesses.starts_row = False
         counted = inductions(inner)
+        is_off_chip = any(a.space is Space.GLOBAL for a in arrays_among(effects(inner).symbols))
+        if is_off_chip and not self._inherited.keys().isdisjoint(counted):
+            raise CannotFlatten  # a pointer that runs on from row to row gives a burst for each
         for variable in variables_among(effects(inner).writes & exposed(inner) - counted.keys()):
             # A running sum is its first value at the start of a row, and the register after that.
             first = self.value(variable)

@@ -7,16 +7,18 @@ pipelines and calls that share nothing run side by side.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fcuda_py.analyses.liveness import live_before
-from fcuda_py.hardware.model.arithmetic import unknown
+from fcuda_py.analyses.liveness import walk_live
+from fcuda_py.hardware.model.arithmetic import counter, unknown
 from fcuda_py.hardware.model.banking import split_for_throughput
 from fcuda_py.hardware.model.bursts import find_traffic, flat_address, widened_bits
 from fcuda_py.hardware.model.circuit import Circuit, Loop
 from fcuda_py.hardware.model.pipelining import CannotFlatten, build_pipeline, lanes_of
 from fcuda_py.hardware.model.scheduling import schedule
+from fcuda_py.hardware.model.stages import find_stages
 from fcuda_py.hardware.model.steps import (
     Block,
     Branch,
@@ -28,7 +30,6 @@ from fcuda_py.hardware.model.steps import (
     Step,
     Straight,
     all_steps,
-    statements,
 )
 from fcuda_py.hardware.model.unrolling import CannotUnroll, Target, Unroller, Variables, trip_count
 from fcuda_py.hardware.model.values import ZERO, bare
@@ -38,7 +39,6 @@ from fcuda_py.ir.effects import arrays_among, effects, effects_of, variables_amo
 from fcuda_py.ir.expressions import Array, Expr, Space, Var
 from fcuda_py.ir.rewrite import bodies, find, walk
 from fcuda_py.ir.statements import Assign, Body, Copy, Exit, For, If, Scope, Stmt, While
-from fcuda_py.ir.types import I32
 
 _AUTOMATIC_UNROLL = 64  # Vitis's `pipeline_loops`
 _MOST_EXPANDED = 256  # copies of a loop that holds pipelines or calls
@@ -77,6 +77,7 @@ class _Planner:
     def __init__(self, target: Target) -> None:
         self._target, self._design = target, target.design
         self._variables: Variables = {}
+        self._live_after = {id(stmt): live for stmt, live in walk_live((self._design.top,))}
         self._rolled: set[int] = set()  # the ids of what cannot be unrolled after all
         self._pipelined_functions: dict[Circuit, Schedule] = {}
         self.defeated: list[tuple[Stmt, Stmt]] = []
@@ -98,7 +99,7 @@ class _Planner:
 
     def _sequence(self, body: Body, dataflow: bool = False) -> Sequence:
         steps = tuple(self._steps(body, dataflow))
-        return Sequence(steps, self._stages(steps), dataflow)
+        return Sequence(steps, find_stages(self._design, steps), dataflow)
 
     def _steps(self, body: Body, dataflow: bool) -> Iterator[Step]:
         position = 0
@@ -135,8 +136,14 @@ class _Planner:
         unroller = Unroller(self._target, self._variables)
         unroller.run(body)
         self._variables = unroller.variables
-        assigned = variables_among(effects_of(body).writes)
+        assigned = self._results(body)
         return Straight(body, unroller.finish([self._variables.get(v, ZERO) for v in assigned]))
+
+    def _results(self, body: Body) -> list[Var]:
+        """The variables that it assigns, and that are read afterwards."""
+        acts = effects_of(body)
+        live = acts.writes if acts.exits else self._live_after.get(id(body[-1]), acts.writes)
+        return variables_among(acts.writes & live)
 
     def _control(self, stmt: Stmt, dataflow: bool) -> Iterator[Step]:
         match stmt:
@@ -151,28 +158,19 @@ class _Planner:
                 taken = self._sequence(then)
                 self._variables = before
                 yield Branch(stmt, taken, self._sequence(otherwise))
-                self._forget(stmt)
+                _forget(self._variables, stmt)
             case Scope(label):
                 yield Block(stmt, self.function(stmt), self._design.callees.get(label))
                 if label in effects_of(stmt.body).exits:
-                    self._forget(stmt)
+                    _forget(self._variables, stmt)
             case For() if copies := self._expanded(stmt):
                 yield from self._steps(copies, dataflow)
             case For() | While():
                 yield self._pipeline(stmt) or self._repeat(stmt)
-                self._forget(stmt)
+                _forget(self._variables, stmt)
 
     def _scratch(self) -> Unroller:
         return Unroller(self._target, self._variables)
-
-    def _forget(self, stmt: Stmt) -> None:
-        for variable in variables_among(effects(stmt).writes):
-            self._variables[variable] = bare(unknown(variable.type))
-
-    def _trips(self, loop: Loop) -> int | None:
-        if isinstance(loop, While):
-            return None
-        return trip_count(*map(self._scratch().value, (loop.start, loop.stop, loop.step)))
 
     def _memcpy(self, copy: Copy) -> Memcpy:
         value, widths = self._scratch().value, [8]
@@ -184,21 +182,21 @@ class _Planner:
 
     def _expanded(self, loop: For) -> Body:
         """The copies of an unrolled loop that holds more than straight code."""
-        trips = self._trips(loop) if loop.schedule.unroll == "full" else None
+        trips = _trips(self._scratch(), loop) if loop.schedule.unroll == "full" else None
         return _copies(loop, loop.start, trips) if trips and trips <= _MOST_EXPANDED else ()
 
     def _repeat(self, loop: Loop) -> Repeat:
-        trips = self._trips(loop)
+        trips = _trips(self._scratch(), loop)
         lanes = min(lanes_of(loop), trips or _MOST_EXPANDED)
         if isinstance(loop, For) and lanes > 1:
             first = Var(loop.counter.name, loop.counter.type)
             body, step = _copies(loop, first, lanes), binary("*", loop.step, lanes)
             loop = replace(loop, counter=first, step=step, body=body, schedule=_rolled(loop, lanes))
-            trips = self._trips(loop)
-        self._forget(loop)
+            trips = _trips(self._scratch(), loop)
+        _forget(self._variables, loop)
         if isinstance(loop, For):
             scratch = self._scratch()
-            done = bare(unknown(I32, (0, I32.max if trips is None else max(trips - 1, 0))))
+            done = bare(counter(trips))
             so_far = scratch.arithmetic.integer("*", done, scratch.value(loop.step), loop.step.type)
             self._variables[loop.counter] = scratch.value(loop.start).plus(so_far)
         return Repeat(loop, self._sequence(loop.body, loop.schedule.dataflow))
@@ -208,7 +206,7 @@ class _Planner:
         if not nest:
             return None
         try:
-            circuit = build_pipeline(self._target, self._variables, nest)
+            circuit = build_pipeline(self._target, self._variables, nest, self._results((loop,)))
         except CannotFlatten:
             return None
         except CannotUnroll as failure:
@@ -233,7 +231,9 @@ class _Planner:
         others = [stmt for stmt in loop.body if not self._is_straight(stmt)]
         match others:
             case [For() as inner] if isinstance(loop, For) and lanes_of(loop) == 1:
-                is_perfect = self._design.flow != "vivado_hls" or len(loop.body) == 1
+                is_perfect = self._design.flow != "vivado_hls" or not any(
+                    arrays_among(effects(stmt).symbols) for stmt in loop.body if stmt is not inner
+                )
                 may_merge = asked.flatten and inner.schedule.flatten and is_perfect
                 if may_merge and not find(loop.body, Exit) and (rest := self._nest(inner)):
                     return (loop, *rest)
@@ -246,50 +246,33 @@ class _Planner:
             callee = self._design.callees.get(stmt.label) if isinstance(stmt, Scope) else None
             if isinstance(stmt, Copy) or (callee and callee.schedule.dataflow):
                 return False
-        before = dict(self._variables)
-        self._forget(loop)
-        size = self._unrolled_size(loop.body)
-        self._variables = before
-        return size <= _AUTOMATIC_UNROLL
+        return _unrolled_size(self._scratch(), loop, False) <= _AUTOMATIC_UNROLL
 
-    def _unrolled_size(self, body: Body) -> float:
-        """The iterations that Vitis would have to unroll unasked."""
-        size = 0.0
-        for stmt in body:
-            inner = sum(self._unrolled_size(inside) for inside in bodies(stmt))
-            if isinstance(stmt, For | While) and (inner or stmt.schedule.unroll != "full"):
-                trips = self._trips(stmt)
-                if trips is None or stmt.schedule.pipeline or stmt.schedule.dataflow:
-                    return float("inf")
-                inner = trips * max(inner, 1)
-            size += inner
-        return size
 
-    def _stages(self, steps: tuple[Step, ...]) -> tuple[int, ...]:
-        stages: list[int] = []
-        earlier: list[tuple[int, set[object], frozenset[object]]] = []
-        first = 0
-        for step in steps:
-            body = statements(step)
-            acts = effects_of(body)
-            is_module = isinstance(step, Straight | Pipeline) or (
-                isinstance(step, Block) and step.callee
-            )
-            if not is_module or acts.exits:
-                stages.append(max(stages, default=-1) + 1)
-                first, earlier = stages[-1] + 1, []
-                continue
-            held = {self._resource(array) for array in arrays_among(acts.symbols)}
-            needed = live_before(body)
-            blocking = [
-                at + 1 for at, others, written in earlier if held & others or needed & written
-            ]
-            stages.append(max(blocking, default=first))
-            earlier.append((stages[-1], held, acts.writes))
-        return tuple(stages)
+def _unrolled_size(scratch: Unroller, stmt: Stmt, counts: bool = True) -> float:
+    """The iterations that Vitis would have to unroll unasked."""
+    if isinstance(stmt, Assign) and stmt.target.type.is_integer:
+        scratch.run((stmt,))
+    if not find((stmt,), For) and not find((stmt,), While):
+        return 0
+    trips = _trips(scratch, stmt)
+    _forget(scratch.variables, stmt)
+    size = sum(_unrolled_size(scratch, inner) for body in bodies(stmt) for inner in body)
+    if counts and isinstance(stmt, For | While) and (size or stmt.schedule.unroll != "full"):
+        is_directed = stmt.schedule.pipeline or stmt.schedule.dataflow
+        return math.inf if trips is None or is_directed else trips * max(size, 1)
+    return size
 
-    def _resource(self, array: Array) -> object:
-        return self._design.interfaces[array].bundle if array.space is Space.GLOBAL else array
+
+def _trips(scratch: Unroller, stmt: Stmt) -> int | None:
+    if not isinstance(stmt, For):
+        return None
+    return trip_count(*map(scratch.value, (stmt.start, stmt.stop, stmt.step)))
+
+
+def _forget(variables: Variables, stmt: Stmt) -> None:
+    for variable in variables_among(effects(stmt).writes):
+        variables[variable] = bare(unknown(variable.type))
 
 
 def _copies(loop: For, first: Expr, count: int) -> Body:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fcuda_py.hardware.model.circuit import Access, Circuit, Level
 from fcuda_py.hardware.model.values import Node, Terms
@@ -25,13 +25,14 @@ class Recurrence:
     sinks: tuple[Node, ...]
     distance: int = 1
     is_exact: bool = True  # False if the distance is only the worst that could happen
+    is_only_pair: bool = False  # one load and one store, whose addresses Vitis can compare
     is_certain: bool = False  # exact, and with no condition that could keep it from happening
 
     @property
     def is_forwarded(self) -> bool:
         """Does the value stay in a register on its way to the next iteration?"""
         is_off_chip = isinstance(self.symbol, Array) and self.symbol.space is Space.GLOBAL
-        return self.is_exact and self.distance == 1 and not is_off_chip
+        return (self.is_exact or self.is_only_pair) and self.distance == 1 and not is_off_chip
 
 
 def find_recurrences(circuit: Circuit) -> list[Recurrence]:
@@ -43,14 +44,16 @@ def find_recurrences(circuit: Circuit) -> list[Recurrence]:
         loads, stores = _by_shape(accesses, False), _by_shape(accesses, True)
         for stored_shape, writers in stores.items():
             for loaded_shape, readers in loads.items():
-                found += _between(circuit.levels, loaded_shape, readers, stored_shape, writers)
+                between = _between(circuit.levels, loaded_shape, readers, stored_shape, writers)
+                found += [replace(r, is_only_pair=len(accesses) == 2) for r in between]
     return found
 
 
 def _by_shape(accesses: Sequence[Access], is_store: bool) -> dict[_Shape, list[Access]]:
     groups: dict[_Shape, list[Access]] = {}
     for access in accesses:
-        if access.is_store == is_store and len(access.index) == len(access.array.shape):
+        is_beat = len(access.index) < len(access.array.shape)
+        if access.is_store == is_store and not (is_beat or access.starts_row):
             groups.setdefault(tuple([i.terms for i in access.index]), []).append(access)
     return groups
 
@@ -95,7 +98,9 @@ def _between(
                 is_exact and not store.guard and (len(levels) == 1 or bool(levels[-1].trips))
             )
             sinks = (store.node,)
-            yield Recurrence(store.array, tuple(sources), sinks, distance, is_exact, is_certain)
+            yield Recurrence(
+                store.array, tuple(sources), sinks, distance, is_exact, is_certain=is_certain
+            )
 
 
 def _distance(levels: Sequence[Level], factors: list[list[int]], gaps: list[int]) -> int | None:

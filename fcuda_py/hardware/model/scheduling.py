@@ -24,6 +24,7 @@ from fcuda_py.ir.directives import Schedule, Storage
 from fcuda_py.ir.expressions import Array, Space, Symbol
 
 _SLACK = 1e-6
+_BYPASS = 0.15  # of a cycle, to pick between a RAM's word and the one just written
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _round_trip(recurrence: Recurrence) -> int:
     """The cycles from a load until the store that follows from it can be read, at the least."""
     if recurrence.sinks[0] not in _on_cycle(recurrence):
         return 0
-    plain = replace(recurrence, distance=1, is_exact=False)
+    plain = replace(recurrence, distance=1, is_exact=False, is_only_pair=False)
     return _recurrence_interval(plain, timing_first=False)
 
 
@@ -179,7 +180,8 @@ def _recurrence_interval(recurrence: Recurrence, timing_first: bool) -> int:
     for node in _on_cycle(recurrence):
         latency, delay = node.operator.latency, node.operator.delay
         if node in ends and recurrence.is_forwarded:
-            latency, delay = 0, 0.0
+            picks = node in recurrence.sources and any(source.varies for source in node.inputs)
+            latency, delay = 0, _BYPASS if picks else 0.0
         elif latency and node not in ends and not timing_first:
             delay = 0.0
         before = max([longest.get(source, 0.0) for source in node.inputs], default=0.0)

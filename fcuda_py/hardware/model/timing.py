@@ -124,7 +124,9 @@ class Timer:
                 cost = self.sequence(inside)
                 if self.control.leaving is scope.label:
                     self.control.leaving = None
-                cost.cycles += _HANDSHAKE if callee and cost.cycles else 0
+                # A function that is one pipeline is that pipeline's module.
+                parts = [type(s) for s in inside.steps if not isinstance(s, Straight)]
+                cost.cycles += _HANDSHAKE if callee and cost.cycles and parts != [Pipeline] else 0
                 return cost
 
     def _circuit(self, step: Straight | Pipeline, iterations: int, cycles: float) -> Cost:
