@@ -180,8 +180,8 @@ class Design:
         launch = rig.launch(_sizes("grid", grid), _sizes("block", block))
         simulator = rig.simulator if design is None else rig.simulator_of(_source(design))
         given = self._given(arguments, named)
-        sample = rig.sample(launch, given, seed, on_gpu=reference == "gpu", seconds=timeout)
-        return check_design(rig.reference, simulator, sample, tolerance)
+        sample = rig.sample(launch, given, seed, timeout)
+        return check_design(rig.reference, simulator, sample, tolerance, on_gpu=reference == "gpu")
 
     def write_project(
         self,

@@ -17,7 +17,8 @@ from fcuda_py.cli.arguments import (
     dim3,
     options_from,
 )
-from fcuda_py.compiler import compile_source, load_program, load_source, with_deep_stack
+from fcuda_py.compiler import compile_source, load_program, with_deep_stack
+from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import Log, Refusal, printable
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options

@@ -12,8 +12,9 @@ import numpy as np
 
 from fcuda_py.api import Design
 from fcuda_py.cli.arguments import add_test_options, add_translation_options, at_least, options_from
-from fcuda_py.compiler import compile_source, load_source
+from fcuda_py.compiler import compile_source
 from fcuda_py.files import write_files
+from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import printable
 from fcuda_py.verify.check import LOOSE_TOLERANCE, Verification
 from fcuda_py.verify.reference import DEFAULT_SECONDS

@@ -20,7 +20,7 @@ from fcuda_py.verify.simulator import memory_name
 WORD_BYTES = 64  # buffers are padded to the widest port's word; the templates say so too
 
 # Names that the generated C++ has beside those of the arguments.
-_TAKEN = frozenset({"block", "board", "check", "data", "grid", "testing"})
+_TAKEN = frozenset({"block", "board", "check", "data", "grid", "Board", "Buffer", "Data", "Dim3"})
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def _test(component: Component, place: str) -> str:
     return "\n".join(
         [
             f"static bool run_{top}_test(fpga::Board &board) {{",
-            f'    testing::{top}_test test("{place}data");',
+            f'    fcuda_test::{top}_test test("{place}data");',
             *(
                 f"    fpga::Buffer {b}_buffer(test.{b}.as<char>(), test.{b}.bytes);"
                 for b in buffers

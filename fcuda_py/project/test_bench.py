@@ -73,7 +73,7 @@ def _data(component: Component) -> Iterator[tuple[str, bytes]]:
 def _member(component: Component, argument: Argument) -> str:
     name, type = argument.name, argument.type
     if argument.is_buffer:
-        return f'testing::Buffer {name} = data.buffer("{name}");'
+        return f'Buffer {name} = data.buffer("{name}");'
     declaration = f'{type} {name} = data.value<{type}>("{name}");'
     if not (element := component.signature.parameters.get(argument.source)):
         return declaration

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from fcuda_py.hardware.parts import find_part
+from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.project.banks import link_configuration
 from fcuda_py.project.component import Component
 from fcuda_py.project.flows import flow_files
@@ -22,6 +23,11 @@ def write_project(
     folder: Path, components: Sequence[Component], banks: Mapping[str, str], *, force: bool
 ) -> list[str]:
     """Returns what the user should know about the test benches and the files that were kept."""
+    tops = [component.top for component in components]
+    if twice := [top for top in tops if tops.count(top) > 1]:
+        raise Refusal(
+            "kernel", f"two kernels would both be called {twice[0]}: choose with --kernel"
+        )
     options = components[0].translation.options
     part = find_part(options.part).at_clock(options.clock)
     places = {c: f"kernels/{c.top}/" if len(components) > 1 else "" for c in components}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -126,34 +126,38 @@ def changed_buffers(reference: Reference, before: Memory, after: Memory) -> list
 
 
 def check_design(
-    reference: Reference, simulator: Simulator, sample: Sample, tolerance: float | None
+    reference: Reference,
+    simulator: Simulator,
+    sample: Sample,
+    tolerance: float | None,
+    *,
+    on_gpu: bool = False,
 ) -> Verification:
-    buffers = reference.signature.buffers
+    """The CPU tells what may differ, even where a GPU gives the expected results."""
+    tolerance = default_tolerance(reference) if tolerance is None else tolerance
     start = time.monotonic()
-    allowed = latitudes(
-        reference, sample, default_tolerance(reference) if tolerance is None else tolerance
-    )
+    allowed = latitudes(reference, sample, tolerance)
     seconds = _LEAST_SECONDS * reference.seconds + _SLOWDOWN * (time.monotonic() - start)
-    warnings = [latitude.explain(name) for name, latitude in allowed.items() if latitude.cause]
-    mismatches: list[Mismatch] = []
+    if on_gpu:
+        sample = replace(sample, expected=reference.run_on_gpu(sample.launch, sample.inputs))
+
+    buffers = reference.signature.buffers
     verdict: Verdict
     try:
         actual = simulator.run(sample.launch, sample.inputs, seconds)
     except Fault as fault:
-        actual, verdict, findings = {}, "mismatch", [f"the design {fault}"]
+        actual, mismatches, verdict, findings = {}, [], "mismatch", [f"the design {fault}"]
     else:
-        for name, latitude in allowed.items():
-            if found := latitude.mismatch(
-                name, buffers[name].element, sample.expected[name], actual[name]
-            ):
-                mismatches.append(found)
+        results = ((n, b.element, sample.expected[n], actual[n]) for n, b in buffers.items())
+        mismatches = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
         verdict, findings = _judge(reference, sample, allowed, mismatches)
 
     def arrays(memory: Memory) -> dict[str, NDArray[Any]]:
         return {n: b.element.as_array(memory[n]) for n, b in buffers.items() if n in memory}
 
-    results = arrays(sample.inputs), arrays(sample.expected), arrays(actual)
-    return Verification(verdict, tuple(findings), tuple(warnings), tuple(mismatches), *results)
+    warnings = [latitude.explain(name) for name, latitude in allowed.items() if latitude.cause]
+    stages = arrays(sample.inputs), arrays(sample.expected), arrays(actual)
+    return Verification(verdict, tuple(findings), tuple(warnings), tuple(mismatches), *stages)
 
 
 def _judge(

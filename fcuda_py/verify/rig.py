@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -59,21 +58,10 @@ class Rig:
         return Launch(grid, block, shared)
 
     def sample(
-        self,
-        launch: Launch,
-        given: Mapping[str, object],
-        seed: int = 0,
-        *,
-        on_gpu: bool = False,
-        seconds: int = DEFAULT_SECONDS,
+        self, launch: Launch, given: Mapping[str, object], seed: int, seconds: int = DEFAULT_SECONDS
     ) -> Sample:
-        """The GPU, if asked, gives the results for inputs that the CPU has sized."""
-        memory = self._arguments(launch, given)
         self.reference.seconds = seconds
-        sample = make_sample(self.reference, launch, memory, seed)
-        if on_gpu:
-            return replace(sample, expected=self.reference.run_on_gpu(launch, sample.inputs))
-        return sample
+        return make_sample(self.reference, launch, self._arguments(launch, given), seed)
 
     def simulate(self, launch: Launch, given: Mapping[str, object]) -> dict[str, NDArray[Any]]:
         """Run the design alone. Results have the shapes of the arrays that were given."""

@@ -70,6 +70,7 @@ void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{s
         (self._folder / "design.cpp").write_text(text, encoding="utf-8", errors="surrogateescape")
         command = [*tools.GXX, *_SANITIZE, f"-O{int(optimised)}", "-g1", "-pthread", "design.cpp"]
         command += [f"-I{INCLUDE_DIR}", f"-I{tools.RUNTIME_DIR}"]
+        command += tools.if_supported("-ftrivial-auto-var-init=pattern")
         command += ["-iquote", str(Path(self._design.name).absolute().parent)]
         command += [str(tools.runtime_object("design_main.cpp")), "-o", program.name]
         tools.build(command, self._folder, "design", f"g++ cannot build {self._design.name}")

@@ -87,6 +87,12 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @functools.cache
+def if_supported(flag: str) -> tuple[str, ...]:
+    with scratch_folder() as folder:
+        return () if run([*GXX, flag, "-E", "-x", "c++", "-"], folder).returncode else (flag,)
+
+
+@functools.cache
 def runtime_object(name: str, *flags: str) -> Path:
     """One of our own source files, compiled once."""
     folder = new_folder(runtime_object)

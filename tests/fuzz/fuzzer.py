@@ -22,6 +22,7 @@ from fcuda_py.ir.source import Source
 from fcuda_py.linting import lint_text
 from fcuda_py.options import Options
 
+_ONLY_SLOW = ("no-burst", "missed-interval")
 _FLAT_BLOCKS = [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128)]
 _OTHER_BLOCKS = [(8, 4, 1), (8, 8, 1), (4, 4, 1), (16, 2, 1), (5, 3, 1), (1, 8, 1), (4, 2, 3)]
 
@@ -34,7 +35,15 @@ class Case:
     launches: tuple[dict, ...]
 
     def __str__(self):
-        return f"// block {self.block}, options {self.options}\n// {self.launches}\n{self.kernel}"
+        """The kernel, under the command that runs its first launch."""
+        options, values = dict(self.options), dict(self.launches[0])
+        words = [f"-O{options.pop('level')}", "--grid {},{}".format(*values.pop("grid"))]
+        words.append(
+            "--{} {},{},{}".format("block" if options.pop("block", 0) else "run-block", *self.block)
+        )
+        words += [f"--{name} {value}" for name, value in options.items()]
+        words += [f"--arg {name}={value}" for name, value in values.items()]
+        return f"// fcuda verify fuzzed.cu {' '.join(words)}\n{self.kernel}"
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,8 @@ def run(case):
                     "wrong result" if check.mismatches else "design fails", f"{launch}\n{check}"
                 )
         for finding in lint_text(Source("fuzzed.cpp", design.code), design.top):
-            return Result(f"lint [{finding.id}]", str(finding), remarks)
+            if finding.id not in _ONLY_SLOW:
+                return Result(f"lint [{finding.id}]", str(finding), remarks)
     except fcuda_py.Refusal as refusal:
         if refusal.diagnostic.id == "bram-budget" and {"bram", "lutram"} & set(case.options):
             return Result(remarks=frozenset({"(refused: over the budget)"}))
@@ -142,6 +152,7 @@ def shrink(case, failure):
                     prune(inner, (*path, position, number))
 
     any(attempt(launches=(launch,)) for launch in case.launches)
+    any(attempt(options=case.options | {"level": n}) for n in range(case.options["level"]))
     prune(case.kernel.body, ())
     for name in ("bram", "lutram", "unroll"):
         if name in case.options:
@@ -159,6 +170,8 @@ class Campaign:
     failures: Counter = field(default_factory=Counter)
 
     def run(self, seed, count):
+        drawn = []
+
         @hypothesis.seed(seed)
         @hypothesis.settings(
             max_examples=count,
@@ -168,10 +181,12 @@ class Campaign:
             suppress_health_check=list(hypothesis.HealthCheck),
         )
         @hypothesis.given(cases())
-        def check(case):
-            self._check(case)
+        def draw(case):
+            drawn.append(case)
 
-        check()
+        draw()
+        for case in drawn:
+            self._check(case)
 
     def _check(self, case):
         result = run(case)

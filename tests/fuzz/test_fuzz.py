@@ -23,7 +23,7 @@ def test_a_planted_fault_is_found_and_shrunk(monkeypatch):
     culprit = Statement("out[threadIdx.x] += 12345;")
     branch = Statement("if (n > 0) {@}", ((culprit, Statement("out[threadIdx.x] ^= 1;")),))
     kernel = Kernel((), (("out", "int"),), (Statement("out[threadIdx.x] = n;"), branch))
-    launch = {"grid": 1, "n": 1, "cols": 0, "rows": 0, "pitch": 0, "skew": 0, "trips": 0}
+    launch = {"grid": (1, 1), "n": 1, "cols": 0, "rows": 0, "pitch": 0, "skew": 0, "trips": 0}
     case = Case(kernel, (8, 1, 1), {"level": 0}, (launch,))
 
     assert run(case).failure == "wrong result"
