@@ -67,14 +67,16 @@ def translation_units(folder: Path) -> list[Path]:
     return [path for path in files if os.path.normpath(path) not in included]
 
 
-def read_with_headers(path: Path, files: dict[str, list[Path]]) -> tuple[TokenStream, Options]:
+def read_with_headers(
+    path: Path, defines: tuple[str, ...], files: dict[str, list[Path]]
+) -> tuple[TokenStream, Options]:
     folders: list[Path] = []
     while True:
-        stream = preprocess(read_source(path), (), folders, Log())
+        stream = preprocess(read_source(path), defines, folders, Log())
         found = (folder_of(header, path, files) for header in stream.unread_headers)
         further = [folder for folder in dict.fromkeys(found) if folder and folder not in folders]
         if not further:
-            return stream, Options(include_dirs=tuple(folders))
+            return stream, Options(defines=defines, include_dirs=tuple(folders))
         folders += further
 
 
@@ -182,7 +184,7 @@ def survey(folder: Path, arguments: argparse.Namespace) -> Iterator[tuple[str, O
             continue
         names = ["(file)"]
         try:
-            stream, options = read_with_headers(path, files)
+            stream, options = read_with_headers(path, tuple(arguments.defines), files)
             kernels = [kernel for kernel in definitions(stream) if kernel.text not in seen]
             seen.update(kernel.text for kernel in kernels)
             if not (names := [kernel.name for kernel in kernels]):
@@ -218,6 +220,7 @@ def main() -> None:
     )
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("-O", dest="level", type=int, choices=(0, 1, 2), default=Options.level)
+    parser.add_argument("-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]")
     parser.add_argument("--front-end", action="store_true", help="stop after the front end")
     parser.add_argument("--list", action="store_true", help="print each kernel's outcome")
     parser.add_argument("--match", default="", metavar="REGEX", help="only files with such a path")

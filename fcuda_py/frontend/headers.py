@@ -20,7 +20,8 @@ _SYSTEM = re.compile(
           |cuda(_runtime(_api)?|_fp16|_bf16|_profiler_api|_texture_types)?|driver_(functions|types)
           |device_(atomic_functions|functions|launch_parameters|types)|host_defines
           |math_(constants|functions)|sm_\d+_\w+|texture_(fetch_functions|types)
-          |vector_(functions|types))\.h""",
+          |vector_(functions|types)|cu(blas|dnn|fft|rand|solver|sparse)\w*|getopt|fcntl|omp
+          |pthread|strings|windows)\.h""",
     re.VERBOSE,
 )
 _MARKS_OF_A_TOOLCHAIN = ("stdio.h", "cuda_runtime_api.h", "cstdio")

@@ -257,8 +257,9 @@ class _Preprocessor:
         self.unread[header] = None
         if is_system_header(header):
             self._macros.include(header)
-        elif quoted:
+        elif "." in header:
             self.missing[header] = None
+        if quoted and not is_system_header(header):
             message = f"cannot find '{header}'; if the kernel needs it, name its folder with -I"
             self._warn("missing-header", message, operand[0].loc)
 

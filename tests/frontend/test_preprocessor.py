@@ -128,7 +128,7 @@ def test_the_host_sees_its_own_branch():
 def test_missing_headers_and_error_directives_are_warnings():
     log = Log()
     stream = run('#include <any.h>\n#include "stdio.h"\n#include "my.h"\n#error it\'s odd', log=log)
-    assert stream.missing_headers == ("my.h",)
+    assert stream.missing_headers == ("any.h", "my.h")
     assert [(w.id, w.loc.line) for w in log.warnings] == [
         ("missing-header", 3),
         ("error-directive", 4),

@@ -26,7 +26,7 @@ _REASONS = (
     ),
     (
         r"(std::)?(malloc|calloc|realloc|free|alloca)",
-        "dynamic-memory",
+        "device-malloc",
         "needs a heap, which the hardware has not; use an array of fixed size, or pass a buffer",
     ),
     (
@@ -57,7 +57,7 @@ _REASONS = (
         "is part of libcu++; use plain copies, __syncthreads and the atomic functions",
     ),
     (
-        r"std::(vector|string|map|set|list|deque|unordered_\w+|function|tuple|cout|cerr)",
+        r"std::(vector|string|map|set|list|deque|unordered_\w+|function|tuple|\w+_ptr|cout|cerr)",
         "library",
         "is not translated; use arrays of fixed size, and structs",
     ),
