@@ -5,19 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TypeVar
 
-from fcuda_py.frontend.launches import Launch, find_launches, host_may_write
+from fcuda_py.frontend.launches import Host, Launch
 from fcuda_py.frontend.lexer import tokenize
 from fcuda_py.frontend.prelude import prelude_tokens
-from fcuda_py.frontend.semantics import deduction, functions, lookup
+from fcuda_py.frontend.semantics import binding, functions, lookup
 from fcuda_py.frontend.semantics.context import Context
+from fcuda_py.frontend.semantics.deduction import unless_ill_formed
 from fcuda_py.frontend.semantics.elaborator import Elaborator
 from fcuda_py.frontend.semantics.entities import Function, Instance
 from fcuda_py.frontend.semantics.kernels import KernelBuilder
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_template_arguments
-from fcuda_py.frontend.syntax.regions import Region, Slice, Unit
+from fcuda_py.frontend.syntax.regions import Region, Slice, Unit, UnknownName
 from fcuda_py.frontend.syntax.slicer import slice_file
 from fcuda_py.frontend.tokens import Token, TokenStream
 from fcuda_py.ir.diagnostics import Log, Refusal
@@ -47,6 +49,11 @@ class Program:
         self._unit = Unit([*prelude, *stream.tokens], len(prelude))
         self._root = slice_file(self._unit)
         self._entries = list(dict.fromkeys(_entries(self._root)))
+        self._spelled: dict[_Entry, list[str]] = {}
+
+    @cached_property
+    def _host(self) -> Host:
+        return Host(self._stream.host_tokens)
 
     def kernels(self) -> list[str]:
         """Each as `--kernel` spells it: a template once for each instance that is launched."""
@@ -55,6 +62,8 @@ class Program:
     def kernel(self, name: str | None, shared_bytes: int | None) -> Kernel:
         try:
             return self._kernel(name or self._only_kernel(), shared_bytes)
+        except UnknownName as unknown:
+            raise unknown.explained(self._stream.missing_headers) from None
         except RecursionError:
             message = "an expression or a statement is nested too deeply: split it up"
             raise Refusal("nesting-limit", message, self._whole_file) from None
@@ -77,14 +86,14 @@ class Program:
         cx = self._context()
         entry, written = self._find(name)
         instance = self._instance(cx, entry, written)
-        launches = self._launches_of(cx, entry, instance)
+        launches = [launch for launch, i in self._launched(cx, entry) if i in (None, instance)]
         definition = functions.definition_of(cx, instance)
+        if not definition.function.syntax.body:
+            cx.refuse("undefined-function", f"'{name}' has no definition in this file")
         builder = KernelBuilder(cx, definition)
         builder.walk()
         for block in cx.device_variables:
-            block.host_may_write = bool(block.initialized) and host_may_write(
-                self._stream.host_tokens, block.name
-            )
+            block.host_may_write = block.initialized and self._host.may_write(block.name)
         if shared := cx.dynamic_shared:
             size = shared_bytes or _agreed([launch.shared_bytes for launch in launches])
             if not size:
@@ -113,19 +122,18 @@ class Program:
         scope = cx.namespace(entry.region)
         declared = [f for f in _declarations(cx, entry) if not functions.is_specialization(f)]
         cx.out.loc = declared[0].syntax.coord if declared else self._whole_file
-        given = [deduction.template_argument(cx, node, scope) for node in written or ()]
+        given = binding.template_arguments(cx, written or (), scope)
         found, failure = list[Instance](), None
         for function in declared:
             try:
-                bound = deduction.by_position(cx, function.syntax.template or (), given)
+                bound = binding.by_position(cx, function.syntax.template or (), given)
                 found.append(functions.instantiate(cx, function, bound))
             except Refusal as refusal:
                 failure = failure or refusal
         if not found:
             raise self._explained(entry, declared, failure)
-        found = [
-            i for i in found if bool(i.function.syntax.template) == (written is not None)
-        ] or found
+        found = [i for i in found if functions.definition_of(cx, i).function.syntax.body] or found
+        found = [i for i in found if bool(i.arguments) == bool(written)] or found
         if len({functions.definition_of(cx, instance) for instance in found}) > 1:
             cx.refuse("overloaded-kernel", f"several kernels are named '{entry}': rename one")
         return found[0]
@@ -136,7 +144,7 @@ class Program:
         if failure and failure.diagnostic.id != "template-arguments":
             return failure
         node = declared[0].syntax if declared else None
-        parameters = ", ".join(deduction.names_of(node.template if node else None))
+        parameters = ", ".join(binding.names_of(node.template if node else None))
         problem = failure.diagnostic.message if failure else "the template is not declared"
         message = f'{problem}: choose an instance with --kernel "{entry}<{parameters}>"'
         loc = node.coord if node else self._whole_file
@@ -144,28 +152,23 @@ class Program:
 
     def _launched(self, cx: Context, entry: _Entry) -> Iterator[tuple[Launch, Instance | None]]:
         """Each launch, with its instance if that can be told from the launch's text."""
-        for launch in find_launches(self._stream.host_tokens, entry.name):
-            tokens = launch.template_arguments
+        for launch in self._host.launches(entry.name):
+            yield launch, unless_ill_formed(partial(self._launched_instance, cx, entry, launch))
 
-            def instance(tokens: Sequence[Token] | None = tokens) -> Instance | None:
-                if tokens is None:
-                    return None
-                opener, closer = (Token("punct", text, self._whole_file) for text in "<>")
-                written = parse_template_arguments(Unit([opener, *tokens, closer]), 0, entry.region)
-                return self._instance(cx, entry, written)
-
-            yield launch, deduction.unless_ill_formed(instance)
-
-    def _launches_of(self, cx: Context, entry: _Entry, instance: Instance) -> list[Launch]:
-        launched = list(self._launched(cx, entry))
-        certain = not instance.arguments or any(i in (None, instance) for _, i in launched)
-        return [launch for launch, i in launched if certain and i in (None, instance)]
+    def _launched_instance(self, cx: Context, entry: _Entry, launch: Launch) -> Instance | None:
+        if launch.template_arguments is None:
+            return None
+        opener, closer = (Token("punct", text, launch.loc) for text in "<>")
+        unit = Unit([opener, *launch.template_arguments, closer])
+        return self._instance(cx, entry, parse_template_arguments(unit, 0, entry.region))
 
     def _spellings(self, entry: _Entry) -> list[str]:
-        if not any(piece.is_template for piece in entry.region.declared[entry.name]):
-            return []
-        instances = dict.fromkeys(i for _, i in self._launched(self._context(), entry) if i)
-        return [_spelling(entry, instance) for instance in instances]
+        if entry not in self._spelled:
+            is_template = any(piece.is_template for piece in entry.region.declared[entry.name])
+            launched = self._launched(self._context(), entry) if is_template else ()
+            spellings = (_spelling(entry, instance) for _, instance in launched if instance)
+            self._spelled[entry] = list(dict.fromkeys(spellings))
+        return self._spelled[entry]
 
 
 def _entries(region: Region) -> Iterator[_Entry]:

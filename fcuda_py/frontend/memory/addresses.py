@@ -29,8 +29,9 @@ from fcuda_py.ir.expressions import (
     Space,
     Var,
 )
+from fcuda_py.ir.rewrite import subexpressions
 from fcuda_py.ir.source import Loc
-from fcuda_py.ir.types import I64, Scalar
+from fcuda_py.ir.types import I64, U64, Scalar
 
 
 class _AddressType(Scalar):
@@ -39,7 +40,7 @@ class _AddressType(Scalar):
 
 ADDRESS = _AddressType("uint", 64)
 NULL = Const(0, ADDRESS)
-DISTANCE = "&distance"
+DISTANCE, NUMBER = "&distance", "&number"
 
 _serials = itertools.count(1)
 
@@ -82,7 +83,7 @@ class Block:
     # Values by byte offset, zero where missing: those of a ROM, those with which a global block
     # starts, and the pointers of an argument.
     cells: dict[int, Expr] = field(default_factory=dict)
-    initialized: bool = False  # a global block that is a ROM, unless something writes it
+    initialized: bool = False  # so it is a ROM, unless something else writes it
     host_may_write: bool = False
     serial: int = field(default_factory=next_serial)
 
@@ -139,6 +140,19 @@ def distance(left: Expr, right: Expr, stride: int) -> Expr:
     if a and b and a[0] is b[0]:
         return build.const((a[1] - b[1]) // stride, I64)
     return Call(DISTANCE, (left, right, Const(stride, I64)), I64)
+
+
+def as_number(address: Expr) -> Expr:
+    return Const(0, U64) if address == NULL else Call(NUMBER, (address,), U64)
+
+
+def from_number(number: Expr) -> Expr | None:
+    """The address that `number` is, if it was plainly computed from one, as when aligning it."""
+    found = [e for e in subexpressions(number) if isinstance(e, Call) and e.function == NUMBER]
+    if not found or number.type.bits < 64 or any(e != found[0] for e in found):
+        return None
+    moved = build.binary("-", build.cast(number, U64), found[0])
+    return advance(pun(found[0].arguments[0]), build.cast(moved, I64), 1)
 
 
 def compare(op: BinaryOp, left: Expr, right: Expr) -> Expr:

@@ -110,6 +110,10 @@ def _contents(block: Block, leaf: Leaf) -> tuple[int | float, ...]:
     return tuple(words.from_bytes(data[at : at + size], leaf.type).value for at in starts)
 
 
+def is_rom(symbol: Symbol) -> bool:
+    return isinstance(symbol, Array) and symbol.space is Space.ROM
+
+
 def read(symbol: Symbol, index: tuple[Expr, ...], loc: Loc) -> Expr:
     if isinstance(symbol, Var):
         return symbol

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fcuda_py.frontend.memory import addresses, layouts
-from fcuda_py.frontend.memory.addresses import ADDRESS, DISTANCE, AddressOf, Block, Offset
+from fcuda_py.frontend.memory.addresses import ADDRESS, DISTANCE, NUMBER, AddressOf, Block, Offset
 from fcuda_py.frontend.memory.layouts import Access, Layout, choose_layout
 from fcuda_py.frontend.memory.pointers import Pointers, choose, dispatch
 from fcuda_py.ir import build
@@ -35,6 +35,7 @@ class Lowered:
     body: Body
     symbols: dict[Block, list[tuple[int, Symbol]]]  # what each block became, by byte offset
     tested_for_null: dict[Block, Loc]  # buffers that are taken not to be null
+    numbered: list[Block]  # those whose addresses are used as numbers
     adds_offsets: bool  # in 32 bits, within a buffer of unknown size
 
 
@@ -60,14 +61,19 @@ def lower_memory(body: Body, ports: Sequence[Block]) -> Lowered:
         for access in seen
     )
     body = (*copies, *lowering.body(body))
-    return Lowered(body, symbols, lowering.pointers.tested_for_null, adds_offsets)
+    pointers = lowering.pointers
+    return Lowered(body, symbols, pointers.tested_for_null, list(pointers.numbered), adds_offsets)
 
 
 def _space(block: Block, accesses: Sequence[Access]) -> Space:
-    write = next((access for access in accesses if access.writes), None)
-    if write and block.space is Space.ROM:
-        raise Refusal("read-only", f"'{block.name}' is constant, and is written here", write.loc)
-    return Space.ROM if block.initialized and not (write or block.host_may_write) else block.space
+    writes = [access for access in accesses if access.writes]
+    if writes and block.space is Space.ROM:
+        raise Refusal(
+            "read-only", f"'{block.name}' is constant, and is written here", writes[0].loc
+        )
+    initializing = len(block.cells) if block.is_private else 0
+    is_fixed = block.initialized and len(writes) == initializing and not block.host_may_write
+    return Space.ROM if is_fixed else block.space
 
 
 def _adds_offsets(access: Access) -> bool:
@@ -141,7 +147,10 @@ class _Lowering:
         block = declared.block
         layout = (self.layouts or {}).get(block)
         held = [symbol for leaf in block.leaves for symbol in self.pointers.symbols((block, leaf))]
-        return [symbol for _, symbol in layout.members] + held if layout else held
+        own = (
+            [symbol for _, symbol in layout.members if not layouts.is_rom(symbol)] if layout else []
+        )
+        return own + held
 
     def expression(self, expr: Expr) -> Expr:
         match expr:
@@ -157,6 +166,8 @@ class _Lowering:
                 return self.pointers.compare(op, left, right, self._loc)
             case Call(name, (left, right, Const(stride))) if name == DISTANCE:
                 return self.pointers.distance(left, right, int(stride), self._loc)
+            case Call(name, (address,)) if name == NUMBER:
+                return self.pointers.number(address, self._loc)
         changed = map_operands(expr, self.expression)
         return expr if changed is expr else build.refold(changed)
 
@@ -178,6 +189,8 @@ class _Lowering:
         for condition, block, offset in self._targets(address, loc):
             if self.layouts is None:
                 self.accesses[block].append(Access(offset, value.type, True, loc))
+            elif layouts.is_rom(self.layouts[block].members[0][1]):
+                continue  # it holds this value from the start
             elif volatile and block.space is Space.SHARED and not self._in_atomic:
                 cases.append((condition, _in_lockstep(self.layouts[block], offset, value, loc)))
             else:

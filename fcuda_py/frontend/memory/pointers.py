@@ -23,7 +23,9 @@ from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import TRUE, Binary, BinaryOp, Const, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Body, If
-from fcuda_py.ir.types import BOOL, I32, I64, Scalar
+from fcuda_py.ir.types import BOOL, I32, I64, U64, Scalar
+
+_ADDRESS_BITS = 40  # within a block
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Pointers:
         self._saved: dict[Holder, Place] = {}
         self._registers: dict[Holder, _Registers] = {}
         self._tags: dict[Target, int] = {}
+        self.numbered: dict[Block, int] = {}
         self.tested_for_null: dict[Block, Loc] = {}
 
     def places(self, address: Expr, loc: Loc) -> list[Place]:
@@ -227,6 +230,17 @@ class Pointers:
             message = "these pointers point into different buffers, so they have no distance"
             raise Refusal("pointer-bits", message, loc)
         return self._for_pairs(left, right, subtracted, I64, loc)
+
+    def number(self, address: Expr, loc: Loc) -> Expr:
+        """Where the byte would be if the blocks lay far apart, each well aligned."""
+        cases = []
+        for place in self.places(address, loc):
+            start = (
+                self.numbered.setdefault(place.block, len(self.numbered) + 1) if place.block else 0
+            )
+            offset = build.cast(index_of(place.offset.all_terms, 1, I64), U64)
+            cases.append((place.condition, build.binary("+", offset, start << _ADDRESS_BITS)))
+        return choose(cases) if cases else build.const(0, U64)
 
     def _for_pairs(
         self, left: Expr, right: Expr, value: Callable[[Place, Place], Expr], type: Scalar, loc: Loc

@@ -9,7 +9,7 @@ from functools import partial
 from fcuda_py.frontend.semantics import casts, lookup, names, objects, operators, types
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import Entity, FieldName, Scope, Template, Value, number
-from fcuda_py.frontend.semantics.initialization import evaluate_all
+from fcuda_py.frontend.semantics.initialization import evaluate_all, evaluations
 from fcuda_py.frontend.semantics.overloads import Resolution
 from fcuda_py.frontend.semantics.primitives import PRIMITIVES
 from fcuda_py.frontend.semantics.types import ClassType, FunctionName, Pointer, Type
@@ -28,7 +28,7 @@ def call(cx: Context, node: nodes.Call, scope: Scope) -> Value:
     if not isinstance(callee, nodes.Member):
         target, *arguments = evaluate_all(cx, (callee, *node.arguments), scope)
         return call_value(cx, target, None, arguments)
-    steps = [partial(cx.evaluate, argument, scope) for argument in node.arguments]
+    steps = evaluations(cx, node.arguments, scope)
     this, *arguments = cx.out.in_order([partial(object_of, cx, callee, scope), *steps])
     return call_value(cx, member_of(cx, this, callee.name, scope), this, arguments)
 
@@ -42,7 +42,7 @@ def _call_name(cx: Context, name: Name, written: Sequence[Node], scope: Scope) -
         return _primitive(cx, text, evaluate_all(cx, written, scope))
     if is_bare and not entity:
         lookup.refuse_library(cx, [text])
-    entity = entity if is_bare else cx.resolve(name, scope)
+    entity = _declared_before(cx, entity if is_bare else cx.resolve(name, scope), name)
     arguments = evaluate_all(cx, written, scope)
     if is_bare:
         entity = names.with_arguments(
@@ -53,6 +53,17 @@ def _call_name(cx: Context, name: Name, written: Sequence[Node], scope: Scope) -
         return casts.construct(cx, entity, arguments)
     this = this_object(cx, scope) if any(f.owner for f in lookup.functions_of(entity)) else None
     return call_value(cx, value_of(cx, entity, name, scope), this, arguments)
+
+
+def _declared_before(cx: Context, entity: Entity | None, use: Name) -> Entity | None:
+    """An overload that comes later in the file takes no part, though it might fit better."""
+    functions = lookup.functions_of(entity)
+    earlier = tuple(f for f in functions if f.owner or not f.piece or f.piece.start < use.position)
+    is_named = isinstance(entity, Value) and functions and functions[0].name == use.last.text
+    if not (is_named and earlier) or use.position < cx.unit.library_length:
+        return entity
+    assert isinstance(entity, Value) and isinstance(entity.type, FunctionName)
+    return Value(replace(entity.type, functions=earlier))
 
 
 def _is_defined(entity: Entity | None) -> bool:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from fcuda_py.frontend.semantics import types
+from fcuda_py.frontend.semantics.binding import template_argument
 from fcuda_py.frontend.semantics.context import Context
-from fcuda_py.frontend.semantics.deduction import template_argument
 from fcuda_py.frontend.semantics.entities import (
     Class,
     ClassBody,

@@ -32,6 +32,10 @@ MAX_STEPS = 120_000  # expressions and statements walked, beyond one for each to
 _STEPS_TO_TRY = 20_000  # for a constant that could also be computed at run time
 
 
+class _TooSlow(Exception):
+    """Not a refusal, which overload resolution would take for a function that does not fit."""
+
+
 @dataclass(frozen=True)
 class Replay:
     """The state of a function that calls itself: see recursion.py."""
@@ -151,7 +155,7 @@ class Context(ABC):
         if self._steps_left >= self._give_up_at:
             return
         if self._steps_left >= 0:
-            raise NotConstant(self.out.loc)
+            raise _TooSlow
         self.refuse(
             "size-limit",
             f"inlining calls and evaluating constants takes more than {MAX_STEPS:,} steps: "
@@ -189,7 +193,7 @@ class Context(ABC):
         self._give_up_at = max(outer, self._steps_left - _STEPS_TO_TRY)
         try:
             return self.constantly(compute)
-        except NotConstant:
+        except (NotConstant, _TooSlow):
             return None
         finally:
             self._give_up_at = outer

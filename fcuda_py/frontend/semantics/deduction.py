@@ -6,30 +6,30 @@ the result and checks that it fits, so patterns that cannot be deduced need no s
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from fcuda_py.frontend.semantics import types
+from fcuda_py.frontend.semantics.binding import names_of, template_arguments
 from fcuda_py.frontend.semantics.context import Context, is_limit
 from fcuda_py.frontend.semantics.entities import (
     Argument,
     Class,
     ClassBody,
     ClassLayout,
+    Pack,
     Scope,
     Template,
     Value,
     number,
 )
-from fcuda_py.frontend.semantics.standard import constant_value, convert_standard
 from fcuda_py.frontend.semantics.types import (
     ArrayType,
     BraceList,
     ClassType,
     Pointer,
     Reference,
-    ScalarType,
     Type,
 )
 from fcuda_py.frontend.syntax import nodes
@@ -45,7 +45,7 @@ class Deduction:
         self.cx = cx
         self.unknowns = unknowns
         self.scope = scope
-        self.found: dict[str, Argument] = {}
+        self.found: dict[str, Argument | Pack] = {}
 
     def from_argument(self, pattern: Node, argument: Value) -> bool:
         """`pattern` is the type of a parameter that `argument` is passed to."""
@@ -62,9 +62,7 @@ class Deduction:
     def match(self, pattern: Node, actual: Argument) -> bool:
         match pattern, actual:
             case Name(identifier=str(name)), _ if name in self.unknowns:
-                known = self.found.setdefault(name, actual)
-                both_values = isinstance(known, Value) and isinstance(actual, Value)
-                return known == actual or (both_values and str(known) == str(actual))
+                return _same(self.found.setdefault(name, actual), actual)
             case nodes.Qualified(inner, const, volatile), Type():
                 return self.match(inner, _without(actual, const, volatile))
             case (nodes.PointerTo(inner), Pointer(target)) | (
@@ -81,8 +79,30 @@ class Deduction:
                 return self._match_instance(pattern, patterns, actual)
         return True
 
+    def from_arguments(self, patterns: Sequence[Node], arguments: Sequence[Value]) -> bool:
+        return self._each(patterns, arguments, Deduction.from_argument)
+
     def match_all(self, patterns: Sequence[Node], actuals: Sequence[Argument]) -> bool:
-        return all(self.match(p, actual) for p, actual in zip(patterns, actuals, strict=False))
+        return self._each(patterns, actuals, Deduction.match)
+
+    def _each(
+        self,
+        patterns: Sequence[Node],
+        actuals: Sequence[T],
+        match: Callable[[Deduction, Node, T], bool],
+    ) -> bool:
+        last = patterns[-1] if patterns else None
+        if not isinstance(last, nodes.Expansion):
+            return all(match(self, p, actual) for p, actual in zip(patterns, actuals, strict=False))
+        rest = actuals[len(patterns) - 1 :]
+        apart = [Deduction(self.cx, self.unknowns, self.scope) for _ in rest]
+        if not all(match(own, last.pattern, item) for own, item in zip(apart, rest, strict=True)):
+            return False
+        for name in (name for name in last.mentions if name in self.unknowns):
+            elements = [item for own in apart if isinstance(item := own.found.get(name), Argument)]
+            if len(elements) == len(rest):
+                self.found.setdefault(name, Pack(tuple(elements)))
+        return self._each(patterns[:-1], actuals, match)
 
     def _match_instance(self, name: Name, patterns: Sequence[Node], actual: Type) -> bool:
         if name.parts[0].text in self.unknowns:
@@ -95,8 +115,8 @@ class Deduction:
             own = [parameter.name for parameter in alias.template or ()]
             inner = Deduction(self.cx, own, template.scope)
             inner.match(alias.type, actual)
-            pairs = zip(patterns, own, strict=False)
-            return all(self.match(p, inner.found[n]) for p, n in pairs if n in inner.found)
+            pairs = zip(patterns, map(inner.found.get, own), strict=False)
+            return all(self.match(p, found) for p, found in pairs if isinstance(found, Argument))
         derived = self.cx.class_of(actual)
         for cls in derived.lineage() if template and derived else ():
             if cls.template is template:
@@ -123,61 +143,6 @@ def _without(type: Type, const: bool, volatile: bool) -> Type:
     return replace(type, const=type.const and not const, volatile=type.volatile and not volatile)
 
 
-def names_of(header: Header | None) -> list[str]:
-    return [parameter.name for parameter in header or ()]
-
-
-def template_argument(cx: Context, node: Node, scope: Scope) -> Argument:
-    if isinstance(node, nodes.TypeSyntax):
-        return cx.resolve_type(node, scope)
-    if isinstance(node, Name) and isinstance(entity := cx.resolve(node, scope), Type | Template):
-        return entity
-    return constant_value(cx, node, scope)
-
-
-def bind(
-    cx: Context, header: Header, given: Mapping[str, Argument], parent: Scope
-) -> tuple[Scope, tuple[Argument, ...]]:
-    """A scope in which each template parameter has its argument or its default; and those."""
-    scope, arguments = Scope(parent), []
-    for parameter in header:
-        argument = given.get(parameter.name)
-        if argument is None and parameter.default:
-            argument = template_argument(cx, parameter.default, scope)
-        if argument is None:
-            cx.refuse(
-                "template-arguments", f"the template argument '{parameter.name}' is not known"
-            )
-        if isinstance(argument, Value) != bool(parameter.type):
-            kind = "a value" if parameter.type else "a type"
-            cx.refuse("template-arguments", f"'{parameter.name}' must be {kind}, not '{argument}'")
-        if isinstance(argument, Value) and parameter.type and not mentions_auto(parameter.type):
-            argument = _converted(cx, argument, cx.resolve_type(parameter.type, scope))
-        scope.names[parameter.name] = argument
-        arguments.append(argument)
-    return scope, tuple(arguments)
-
-
-def _converted(cx: Context, value: Value, type: Type) -> Value:
-    if isinstance(value.type, ScalarType):
-        return convert_standard(cx, value, type)
-    return cx.constantly(lambda: cx.convert(value, types.decayed(type)))
-
-
-def by_position(cx: Context, header: Header, arguments: Sequence[Argument]) -> dict[str, Argument]:
-    if len(arguments) > len(header):
-        cx.refuse("template-arguments", f"this template takes at most {len(header)} arguments")
-    return dict(zip(names_of(header), arguments, strict=False))
-
-
-def mentions_auto(type: Node) -> bool:
-    while isinstance(type, nodes.Qualified | nodes.PointerTo | nodes.ReferenceTo):
-        type = type.inner
-    if isinstance(type, nodes.Decltype):
-        type = type.operand
-    return isinstance(type, Name) and type.identifier == "auto"
-
-
 def deduce_auto(cx: Context, pattern: Node, value: Value, scope: Scope) -> Type:
     if isinstance(pattern, nodes.Decltype):
         return Reference(value.type) if value.lvalue else value.type
@@ -202,28 +167,37 @@ def unless_ill_formed(substitute: Callable[[], T]) -> T | None:
 
 def spelled_apart(
     cx: Context, header: Header, patterns: Sequence[Node], parent: Scope
-) -> list[Argument] | None:
+) -> tuple[Argument, ...] | None:
     """The patterns, with something unlike anything else for each parameter."""
     scope = Scope(parent)
     for position, parameter in enumerate(header):
-        unique = Class(parameter.name, parent, lambda _: ClassBody(scope), lambda _: ClassLayout())
-        scope.names[parameter.name] = number(7919 + position) if parameter.type else unique.type
-    return unless_ill_formed(lambda: [template_argument(cx, p, scope) for p in patterns])
+        cls = Class(parameter.name, parent, lambda _: ClassBody(scope), lambda _: ClassLayout())
+        unique: Argument = number(7919 + position) if parameter.type else cls.type
+        scope.names[parameter.name] = Pack((unique, unique)) if parameter.is_pack else unique
+    return unless_ill_formed(lambda: template_arguments(cx, patterns, scope))
 
 
 def covers(
-    cx: Context, header: Header, patterns: Sequence[Node], scope: Scope, actuals: Sequence[Argument]
+    cx: Context,
+    header: Header,
+    patterns: Sequence[Node],
+    scope: Scope,
+    actuals: Sequence[Argument],
+    with_defaults: Callable[[Sequence[Argument]], Sequence[Argument]] = tuple,
 ) -> Scope | None:
     """The bindings under which `patterns` spell exactly `actuals`, if there are any."""
     deduction = Deduction(cx, names_of(header), scope)
     if not unless_ill_formed(lambda: deduction.match_all(patterns, actuals)):
         return None
     bound = Scope(scope, dict(deduction.found))
-    spelled = unless_ill_formed(lambda: [template_argument(cx, p, bound) for p in patterns])
-    return bound if spelled is not None and all(map(same_argument, spelled, actuals)) else None
+    spelled = unless_ill_formed(lambda: with_defaults(template_arguments(cx, patterns, bound)))
+    if spelled is None or len(spelled) != len(actuals):
+        return None
+    return bound if all(map(_same, spelled, actuals)) else None
 
 
-def same_argument(a: Argument, b: Argument) -> bool:
+def _same(a: Argument | Pack, b: Argument) -> bool:
+    """Numbers are compared before they are converted to their parameter's type."""
     if isinstance(a, Value) and isinstance(b, Value) and types.is_integer(a.type):
         return types.is_integer(b.type) and build.int_value(a.expr) == build.int_value(b.expr)
     return a == b

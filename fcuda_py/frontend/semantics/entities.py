@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -47,6 +47,13 @@ def number(value: int | float, type: types.Arithmetic = types.INT) -> Value:
     return Value(type, build.const(value, type.scalar))
 
 
+@dataclass(frozen=True)
+class Pack:
+    """What `Ts...` or `args...` stands for."""
+
+    items: tuple[Argument, ...]
+
+
 @dataclass(eq=False)
 class Scope:
     """Where `region` is set, its declarations are entered into `names` when first looked up."""
@@ -64,6 +71,10 @@ class Scope:
         while scope:
             yield scope
             scope = scope.parent
+
+    def bound(self, name: str) -> Entity | None:
+        """Among the names entered so far: local ones, and the parameters of templates."""
+        return next((scope.names[name] for scope in self.outwards() if name in scope.names), None)
 
     def block(self) -> Scope:
         return Scope(self, local=True)
@@ -228,8 +239,14 @@ class Instance:
     arguments: tuple[Argument, ...]
     parameters: tuple[Type, ...]
     result: Type | None  # None: `auto`
+    declarations: tuple[nodes.Variable, ...]  # of each parameter: a pack's is repeated
     definition: Instance | None = None  # the declaration that has the body, once it is found
     statics: dict[Node, Value] = field(default_factory=dict)
+
+    def name_parameters(self, values: Sequence[Value], scope: Scope) -> None:
+        for declared in self.function.syntax.type.parameters:
+            own = [v for v, d in zip(values, self.declarations, strict=True) if d is declared]
+            scope.names[declared.identifier] = Pack(tuple(own)) if declared.is_pack else own[0]
 
     def __str__(self) -> str:
         return f"{self.function.name}({', '.join(map(str, self.parameters))})"
@@ -237,4 +254,4 @@ class Instance:
 
 Templated: TypeAlias = nodes.ClassDefinition | nodes.Alias | nodes.Variable
 Argument: TypeAlias = Type | Value | Template
-Entity: TypeAlias = Type | Value | Template | Scope | FieldName
+Entity: TypeAlias = Type | Value | Template | Scope | FieldName | Pack

@@ -7,6 +7,7 @@ from functools import partial
 from pycparser import c_ast
 
 from fcuda_py.frontend.semantics import (
+    binding,
     calls,
     casts,
     conditionals,
@@ -21,7 +22,7 @@ from fcuda_py.frontend.semantics import (
     types,
 )
 from fcuda_py.frontend.semantics.context import Context
-from fcuda_py.frontend.semantics.entities import NOTHING, Scope, Value, number
+from fcuda_py.frontend.semantics.entities import NOTHING, Pack, Scope, Value, number
 from fcuda_py.frontend.semantics.primitives import BUILTIN_VECTORS
 from fcuda_py.frontend.semantics.types import Arithmetic, BraceList, ClassType, Pointer
 from fcuda_py.frontend.syntax import nodes
@@ -30,6 +31,7 @@ from fcuda_py.frontend.syntax.type_parser import plain_name
 from fcuda_py.ir.expressions import Var
 
 _INCREMENTS = ("++", "--", "p++", "p--")
+_EMPTY_FOLDS = {"&&": number(1, types.BOOL), "||": number(0, types.BOOL), ",": NOTHING}
 _FUNCTION_NAMES = ("__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 
 
@@ -74,6 +76,12 @@ def evaluate(cx: Context, node: Node, scope: Scope, used: bool = True) -> Value:
             for item in node.exprs[:-1]:
                 discard(cx, item, scope)
             return cx.at(node.exprs[-1], partial(evaluate, used=used), scope)
+        case nodes.Fold():
+            return _fold(cx, node, scope)
+        case nodes.InScope(inner, Scope() as own):
+            return cx.evaluate(inner, own)
+        case nodes.SizeOfPack(name) if isinstance(pack := scope.bound(name), Pack):
+            return number(len(pack.items), types.SIZE)
         case nodes.Lambda():
             return lambdas.closure(cx, node, scope)
         case c_ast.Compound():
@@ -161,6 +169,31 @@ def _cast(cx: Context, keyword: str, written: Node, operand: Node, scope: Scope)
     if keyword == "__builtin_bit_cast":
         return primitives.bit_cast(cx, type, value)
     return casts.cast(cx, value, type, keyword == "reinterpret_cast")
+
+
+def _fold(cx: Context, node: nodes.Fold, scope: Scope) -> Value:
+    """`(pack + ... + 0)`, written out."""
+    has_packs = [
+        any(isinstance(scope.bound(n), Pack) for n in side.mentions) for side in node.sides
+    ]
+    items = [
+        side if packs else side.pattern for side, packs in zip(node.sides, has_packs, strict=True)
+    ]
+    operands = [nodes.InScope(*item, coord=node.coord) for item in binding.expand(cx, items, scope)]
+    from_left = node.dots_first or not has_packs[0]
+    if not operands:
+        return _EMPTY_FOLDS.get(node.op) or cx.refuse("type-mismatch", "this pack is empty")
+
+    def joined(left: Node, right: Node) -> Node:
+        if node.op == ",":
+            return c_ast.ExprList([left, right], node.coord)
+        return c_ast.BinaryOp(node.op, left, right, node.coord)
+
+    first, *rest = operands if from_left else operands[::-1]
+    tree: Node = first
+    for operand in rest:
+        tree = joined(tree, operand) if from_left else joined(operand, tree)
+    return cx.evaluate(tree, scope)
 
 
 def _statement_expression(cx: Context, items: list[Node], scope: Scope) -> Value:

@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from fcuda_py.frontend.semantics import deduction, lookup, types
+from fcuda_py.frontend.semantics import binding, deduction, lookup, types
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.deduction import Deduction, unless_ill_formed
-from fcuda_py.frontend.semantics.entities import Argument, Class, Function, Instance, Scope, Value
+from fcuda_py.frontend.semantics.entities import (
+    Argument,
+    Class,
+    Function,
+    Instance,
+    Pack,
+    Scope,
+    Value,
+)
 from fcuda_py.frontend.semantics.types import Reference, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Node
@@ -42,35 +50,38 @@ def instance_for_call(
     header = function.syntax.template
     if not header:
         return instantiate(cx, function, {}) if explicit is None and header is None else None
-    given = deduction.by_position(cx, header, explicit or ())
-    unknowns = [name for name in deduction.names_of(header) if name not in given]
+    given = binding.by_position(cx, header, explicit or ())
+    unknowns = [name for name in binding.names_of(header) if name not in given]
     deducing = Deduction(cx, unknowns, Scope(function.scope, dict(given)))
-    pairs = zip(function.syntax.type.parameters, arguments, strict=False)
-    if not all(deducing.from_argument(parameter.type, value) for parameter, value in pairs):
+    if not deducing.from_arguments([p.type for p in function.syntax.type.parameters], arguments):
         return None
-    return instantiate(cx, function, given | deducing.found)
+    return instantiate(cx, function, {**given, **deducing.found})
 
 
-def instantiate(cx: Context, function: Function, given: dict[str, Argument]) -> Instance:
-    node = function.syntax
-    scope, arguments = deduction.bind(cx, node.template or (), given, function.scope)
+def instantiate(cx: Context, function: Function, given: binding.Bindings) -> Instance:
+    scope, arguments = binding.bind(cx, function.syntax.template or (), given, function.scope)
     if arguments not in function.instances:
         with cx.deeper("templates"):
-            inner, parameters = scope.block(), []  # a later type may mention a parameter
-            for parameter in node.type.parameters:
-                type = cx.resolve_type(parameter.type, inner)
-                parameters.append(type if isinstance(type, Reference) else types.decayed(type))
-                inner.names[parameter.identifier] = Value(
-                    types.referent(parameters[-1]), lvalue=True
-                )
-            if function.owner:
-                inner.names["this"] = Value(types.Pointer(function.owner.type))
-            deduced = deduction.mentions_auto(node.type.inner)
-            result = None if deduced else cx.resolve_type(node.type.inner, inner)
-        function.instances[arguments] = Instance(
-            function, scope, arguments, tuple(parameters), result
-        )
+            function.instances[arguments] = _signature(cx, function, scope, arguments)
     return function.instances[arguments]
+
+
+def _signature(
+    cx: Context, function: Function, scope: Scope, arguments: tuple[Argument, ...]
+) -> Instance:
+    written, inner = function.syntax.type, scope.block()  # a later type may mention a parameter
+    parameters, declarations = list[Type](), list[nodes.Variable]()
+    for declared in written.parameters:
+        found = [cx.resolve_type(*item) for item in binding.expand(cx, [declared.type], inner)]
+        found = [type if isinstance(type, Reference) else types.decayed(type) for type in found]
+        values = tuple(Value(types.referent(type), lvalue=True) for type in found)
+        inner.names[declared.identifier] = Pack(values) if declared.is_pack else values[0]
+        parameters += found
+        declarations += [declared] * len(found)
+    if function.owner:
+        inner.names["this"] = Value(types.Pointer(function.owner.type))
+    result = None if binding.mentions_auto(written.inner) else cx.resolve_type(written.inner, inner)
+    return Instance(function, scope, arguments, tuple(parameters), result, tuple(declarations))
 
 
 def _bare_patterns(function: Function, count: int) -> list[Node]:
@@ -85,6 +96,9 @@ def _bare_patterns(function: Function, count: int) -> list[Node]:
 
 
 def is_more_specialized(cx: Context, function: Function, other: Function, count: int) -> bool:
+    packs = [any(p.is_pack for p in f.syntax.type.parameters) for f in (function, other)]
+    if packs[0] != packs[1]:
+        return packs[1]
     return _accepts_less(cx, function, other, count) > _accepts_less(cx, other, function, count)
 
 
@@ -160,17 +174,19 @@ def _specialization(cx: Context, instance: Instance, other: Function) -> Instanc
     if not (other.piece and other.piece.is_template and is_specialization(other)):
         return None
     written = (other.syntax.name and other.syntax.name.last.arguments) or ()
-    explicit = [deduction.template_argument(cx, node, other.scope) for node in written]
+    explicit = binding.template_arguments(cx, written, other.scope)
     special = instantiate(cx, other, {})
     # What it leaves unsaid must follow from its signature.
     header = instance.function.syntax.template or ()
-    given = deduction.by_position(cx, header, explicit)
-    deducing = Deduction(cx, deduction.names_of(header)[len(given) :], instance.function.scope)
+    given = binding.by_position(cx, header, explicit)
+    deducing = Deduction(cx, binding.names_of(header)[len(given) :], instance.function.scope)
     signature = instance.function.syntax.type
     patterns = [signature.inner, *(parameter.type for parameter in signature.parameters)]
     deducing.match_all(patterns, [special.result or types.VOID, *special.parameters])
     return (
-        special if instantiate(cx, instance.function, deducing.found | given) is instance else None
+        special
+        if instantiate(cx, instance.function, {**deducing.found, **given}) is instance
+        else None
     )
 
 
@@ -178,7 +194,7 @@ def _redeclaration(cx: Context, instance: Instance, other: Function) -> Instance
     function, header = instance.function, other.syntax.template
     if (header is None) != (function.syntax.template is None):
         return None
-    if len(header or ()) != len(instance.arguments):
+    if len(header or ()) != len(function.syntax.template or ()):
         return None
     count = len(instance.parameters)
     if header and (
@@ -186,7 +202,7 @@ def _redeclaration(cx: Context, instance: Instance, other: Function) -> Instance
         or is_more_specialized(cx, other, function, count)
     ):
         return None
-    return instantiate(cx, other, deduction.by_position(cx, header or (), instance.arguments))
+    return instantiate(cx, other, binding.by_position(cx, header or (), instance.arguments))
 
 
 def this_type(function: Function) -> Type:

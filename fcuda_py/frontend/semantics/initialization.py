@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from fcuda_py.frontend.memory import addresses
-from fcuda_py.frontend.semantics import objects, overloads, standard, types
+from fcuda_py.frontend.semantics import binding, objects, overloads, standard, types
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import Class, Field, Scope, Value, number
 from fcuda_py.frontend.semantics.overloads import Resolution
@@ -39,8 +39,12 @@ class Initializer:
     direct: bool = False
 
 
+def evaluations(cx: Context, items: Sequence[Node], scope: Scope) -> list[Callable[[], Value]]:
+    return [partial(cx.evaluate, *item) for item in binding.expand(cx, items, scope)]
+
+
 def evaluate_all(cx: Context, items: Sequence[Node], scope: Scope) -> list[Value]:
-    return cx.out.in_order(partial(cx.evaluate, item, scope) for item in items)
+    return cx.out.in_order(evaluations(cx, items, scope))
 
 
 def initializer(cx: Context, node: Node | None, scope: Scope) -> Initializer | None:

@@ -7,7 +7,7 @@ A function whose only `return` comes last needs neither the scope nor the result
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -37,7 +37,7 @@ def inline(cx: Context, instance: Instance, this: Value | None, given: Sequence[
         return Value(types.referent(result), lvalue=isinstance(result, Reference))
     if "__global__" in node.specifiers:
         cx.refuse("dynamic-parallelism", "a kernel cannot call another: make that one __device__")
-    defaults = node.type.parameters[len(given) :]
+    defaults = instance.declarations[len(given) :]
     arguments = [
         *given,
         *(cx.evaluate(p.initializer, instance.scope) for p in defaults if p.initializer),
@@ -90,14 +90,18 @@ def _call(cx: Context, instance: Instance, this: Value | None, arguments: Sequen
     if this and function.owner and function.piece:  # in a lambda, `this` is the one outside
         address = cx.out.hold(standard.as_base(this, function.owner).expr, "self")
         scope.names["this"] = Value(Pointer(functions.this_type(function)), address)
-    may_recur = "constexpr" in function.syntax.specifiers  # and then its parameters change
-    written = function.syntax.type.parameters
-    for parameter, type, value in zip(written, instance.parameters, arguments, strict=False):
-        const = isinstance(parameter.type, nodes.Qualified) and parameter.type.const
-        type, name = types.qualify(type, const and not may_recur), parameter.identifier
-        given = Initializer([value])
-        scope.names[name] = initialization.create(cx, name or "unused", type, given, True)
+    instance.name_parameters(list(_parameters(cx, instance, arguments)), scope)
     return run(cx, Frame(instance, scope, instance.result, first_serial=first_serial))
+
+
+def _parameters(cx: Context, instance: Instance, arguments: Sequence[Value]) -> Iterator[Value]:
+    may_recur = "constexpr" in instance.function.syntax.specifiers  # and then they all change
+    for declared, type, value in zip(
+        instance.declarations, instance.parameters, arguments, strict=False
+    ):
+        const = isinstance(declared.type, nodes.Qualified) and declared.type.const
+        name, type = declared.identifier or "unused", types.qualify(type, const and not may_recur)
+        yield initialization.create(cx, name, type, Initializer([value]), temporary=True)
 
 
 def run(cx: Context, frame: Frame) -> Value:

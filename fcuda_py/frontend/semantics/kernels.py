@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.memory.lowering import Lowered, lower_memory
 from fcuda_py.frontend.semantics import initialization, inlining, standard, types, variables
 from fcuda_py.frontend.semantics.context import Context, Frame
-from fcuda_py.frontend.semantics.entities import Instance, Scope, Value
+from fcuda_py.frontend.semantics.entities import Instance, Value
 from fcuda_py.frontend.semantics.initialization import Initializer
 from fcuda_py.frontend.semantics.types import ClassType, Pointer, Reference, ScalarType, Type
 from fcuda_py.frontend.syntax import nodes
@@ -36,15 +36,16 @@ class KernelBuilder:
         cx.out.loc = node.coord
         scope = self.instance.scope.block()
         with cx.out.nested() as body:
-            for position, parameter in enumerate(node.type.parameters):
-                name = parameter.identifier or f"unnamed_{position}"
-                type = self.instance.parameters[position]
-                scope.names[name] = cx.at(parameter, self._parameter(name, type), scope)
+            declared = zip(self.instance.declarations, self.instance.parameters, strict=True)
+            self.instance.name_parameters([self._parameter(*pair) for pair in declared], scope)
             inlining.run(cx, Frame(self.instance, scope, types.VOID))
         self.body = tuple(body)
 
-    def _parameter(self, name: str, type: Type) -> Callable[[Context, nodes.Node, Scope], Value]:
-        return lambda *_: self._receive(name, type)
+    def _parameter(self, node: nodes.Variable, type: Type) -> Value:
+        name = node.identifier or "unnamed"
+        if node.is_pack or not node.identifier:
+            name += f"_{len(self.parameters)}"
+        return self.cx.at(node, lambda *_: self._receive(name, type), self.instance.scope)
 
     def _receive(self, name: str, type: Type) -> Value:
         cx = self.cx
@@ -107,6 +108,9 @@ def _port(block: Block, lowered: Lowered) -> Port:
 def _assumptions(lowered: Lowered, device_variables: Sequence[Block], log: Log) -> Iterator[str]:
     if lowered.adds_offsets:
         yield _SMALL_BUFFERS
+    for block in lowered.numbered:
+        if block.space is Space.GLOBAL:
+            yield f"{block.name} is aligned as by cudaMalloc, and may lie at any address"
     for block, loc in lowered.tested_for_null.items():
         message = f"a port cannot be null, so the design takes '{block.name}' to be a buffer"
         log.warn("null-port", message, loc)

@@ -9,6 +9,7 @@ from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import Class, Entity, Function, Scope, Value
 from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Pointer
+from fcuda_py.frontend.syntax.regions import UnknownName
 
 FRIENDS = "friend "  # before a name, the key of the friends that a class defines
 
@@ -93,9 +94,4 @@ def refuse_library(cx: Context, path: Sequence[str]) -> None:
 
 
 def refuse_unknown(cx: Context, path: Sequence[str]) -> NoReturn:
-    refuse_library(cx, path)
-    message = f"'{'::'.join(path)}' is not declared"
-    if cx.missing_headers:
-        missing = ", ".join(f'"{header}"' for header in cx.missing_headers)
-        message += f"; it may be in {missing}, which was not found: add its folder with -I"
-    cx.refuse("unknown-name", message)
+    raise UnknownName("::".join(path), cx.out.loc).explained(cx.missing_headers)

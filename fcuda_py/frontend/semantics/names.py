@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fcuda_py.frontend.semantics import classes, lookup, templates, types
+from fcuda_py.frontend.semantics.binding import template_arguments
 from fcuda_py.frontend.semantics.context import Context
-from fcuda_py.frontend.semantics.deduction import as_template, template_argument
+from fcuda_py.frontend.semantics.deduction import as_template
 from fcuda_py.frontend.semantics.entities import Entity, FieldName, Scope, Template, Value
 from fcuda_py.frontend.semantics.standard import constant_integer
 from fcuda_py.frontend.semantics.types import (
@@ -61,7 +62,7 @@ def _members(cx: Context, entity: Entity, parts: Sequence[Part], scope: Scope) -
 def with_arguments(cx: Context, entity: Entity, part: Part, scope: Scope) -> Entity:
     if part.arguments is None:
         return entity
-    arguments = tuple(template_argument(cx, node, scope) for node in part.arguments)
+    arguments = template_arguments(cx, part.arguments, scope)
     if template := as_template(entity):
         return templates.instantiate(cx, template, arguments)
     if isinstance(entity, Value) and isinstance(entity.type, FunctionName):

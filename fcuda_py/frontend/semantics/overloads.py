@@ -11,6 +11,7 @@ from fcuda_py.frontend.semantics.context import Context, is_limit
 from fcuda_py.frontend.semantics.entities import Argument, Class, Function, Instance, Value
 from fcuda_py.frontend.semantics.standard import EXACT, Level, Rank
 from fcuda_py.frontend.semantics.types import ArrayType, BraceList, ClassType, Reference, Type
+from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.regions import CONSTRUCTOR, CONVERSION
 from fcuda_py.ir.diagnostics import Refusal
 
@@ -59,11 +60,11 @@ class Resolution:
         explicit: Sequence[Argument] | None,
     ) -> Candidate | None:
         written = function.syntax.type
-        if len(arguments) > len(written.parameters) and not written.variadic:
+        has_pack = any(parameter.is_pack for parameter in written.parameters)
+        if not (has_pack or _takes(len(arguments), written.parameters, written.variadic)):
             return None
-        if not all(parameter.initializer for parameter in written.parameters[len(arguments) :]):
-            return None
-        if not (instance := functions.instance_for_call(self.cx, function, explicit, arguments)):
+        instance = functions.instance_for_call(self.cx, function, explicit, arguments)
+        if not instance or not _takes(len(arguments), instance.declarations, written.variadic):
             return None
         ranks = [_object_rank(this, function)] if this else []
         for value, type in zip(arguments, instance.parameters, strict=False):
@@ -102,6 +103,12 @@ class Resolution:
                 if functions.is_more_specialized(self.cx, better, worse, count):
                     return better is first
         return second.in_library and not first.in_library
+
+
+def _takes(count: int, parameters: Sequence[nodes.Variable], variadic: bool) -> bool:
+    if count > len(parameters):
+        return variadic
+    return all(parameter.initializer for parameter in parameters[count:])
 
 
 def _object_rank(this: Value, function: Function) -> Rank | None:

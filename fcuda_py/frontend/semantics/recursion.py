@@ -51,7 +51,8 @@ def _parameters(frame: Frame) -> list[Value]:
 def call_again(cx: Context, instance: Instance, arguments: Sequence[Value]) -> Value:
     frame, result = cx.frame, instance.result
     on_numbers = all(isinstance(type, Arithmetic | Enum) for type in instance.parameters)
-    is_simple = "constexpr" in instance.function.syntax.specifiers and on_numbers
+    has_pack = any(declared.is_pack for declared in instance.declarations)
+    is_simple = "constexpr" in instance.function.syntax.specifiers and on_numbers and not has_pack
     is_first = frame.instance is instance and not (frame.replay or instance.function.takes_this)
     if not (is_simple and is_first and isinstance(result, Arithmetic | Enum)):
         _refuse(cx, instance)

@@ -149,9 +149,13 @@ def convert_standard(cx: Context, value: Value, target: Type) -> Value:
             return Value(target, retarget(value, source, target.target).expr)
         case Pointer() | NullPointer(), Arithmetic() if target == types.BOOL:
             return Value(target, addresses.compare("!=", value.expr, NULL))
-        case (Pointer(), Arithmetic()) | (Arithmetic(), Pointer()):
-            message = "a pointer cannot be converted to or from a number: use an index instead"
-            cx.refuse("pointer-bits", message)
+        case Pointer(), Arithmetic() if types.is_integer(target):
+            cx.out.need_hardware()
+            return Value(target, build.cast(addresses.as_number(value.expr), target.scalar))
+        case Arithmetic(), Pointer():
+            if not (address := addresses.from_number(value.expr)):
+                cx.refuse("pointer-bits", "a number cannot become a pointer: use an index instead")
+            return Value(target, address)
     return cx.refuse("type-mismatch", f"'{value.type}' cannot be converted to '{target}'")
 
 

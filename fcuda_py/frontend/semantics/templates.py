@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from fcuda_py.frontend.semantics import classes, deduction
+from fcuda_py.frontend.semantics import binding, classes, deduction
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import (
     Argument,
@@ -24,14 +24,19 @@ def instantiate(cx: Context, template: Template, given: Sequence[Argument]) -> E
     given = tuple(given)
     if given not in template.instances:
         with cx.deeper("templates"):
-            headers = (primary.template or () for primary in template.primaries)
-            header = max(headers, key=lambda h: sum(p.default is not None for p in h))
-            bound = deduction.by_position(cx, header, given)
-            _, arguments = deduction.bind(cx, header, bound, template.scope)
+            arguments = _with_defaults(cx, template, given)
             if arguments not in template.instances:
                 template.instances[arguments] = _new_instance(cx, template, arguments)
         template.instances[given] = template.instances[arguments]
     return template.instances[given]
+
+
+def _with_defaults(
+    cx: Context, template: Template, given: Sequence[Argument]
+) -> tuple[Argument, ...]:
+    headers = (primary.template or () for primary in template.primaries)
+    header = max(headers, key=lambda h: sum(parameter.default is not None for parameter in h))
+    return binding.bind(cx, header, binding.by_position(cx, header, given), template.scope)[1]
 
 
 def _new_instance(cx: Context, template: Template, arguments: tuple[Argument, ...]) -> Entity:
@@ -66,8 +71,9 @@ def _choose(
         p for p in template.primaries if not isinstance(p, nodes.ClassDefinition) or p.members
     )
     primary = next(defined, template.primaries[0])
-    names = deduction.names_of(primary.template)
-    return primary, Scope(template.scope, dict(zip(names, arguments, strict=True)))
+    header = primary.template or ()
+    given = binding.by_position(cx, header, arguments)
+    return primary, binding.bind(cx, header, given, template.scope)[0]
 
 
 def _patterns(node: Templated) -> tuple[Node, ...]:
@@ -77,12 +83,13 @@ def _patterns(node: Templated) -> tuple[Node, ...]:
 def _covers(
     cx: Context, template: Template, node: Templated, arguments: Sequence[Argument]
 ) -> Scope | None:
-    header = node.template or ()
-    scope = deduction.covers(cx, header, _patterns(node), template.scope, arguments)
+    header, complete = node.template or (), partial(_with_defaults, cx, template)
+    scope = deduction.covers(cx, header, _patterns(node), template.scope, arguments, complete)
     return scope if scope and len(scope.names) == len(header) else None
 
 
 def _specializes(cx: Context, template: Template, node: Templated, other: Templated) -> bool:
     """Whether `other` accepts all that `node` accepts."""
     spelled = deduction.spelled_apart(cx, node.template or (), _patterns(node), template.scope)
-    return spelled is not None and _covers(cx, template, other, spelled) is not None
+    whole = spelled and deduction.unless_ill_formed(lambda: _with_defaults(cx, template, spelled))
+    return whole is not None and _covers(cx, template, other, whole) is not None

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.memory.addresses import ADDRESS, NULL, Block
-from fcuda_py.frontend.semantics import deduction, initialization, objects, types
+from fcuda_py.frontend.semantics import binding, deduction, initialization, objects, types
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import FieldName, Scope, Value
 from fcuda_py.frontend.semantics.types import ArrayType, ClassType, Pointer, Reference, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.ir import build
-from fcuda_py.ir.expressions import Space
+from fcuda_py.ir.expressions import Const, Expr, Space
+from fcuda_py.ir.statements import Stmt, Store
 
 _DEVICE = frozenset(("__device__", "__constant__", "__managed__"))
 
@@ -28,20 +30,38 @@ def define_local(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
     if isinstance(node.type, nodes.ArrayOf) and _is_read_only(cx, node, scope):
         table = cx.if_constant(lambda: _define(cx, node, scope))
         return table or _define(cx, node, scope)
-    return _define(cx, node, scope)
+    start = len(cx.out.body)
+    value = _define(cx, node, scope)
+    if isinstance(value.type, ArrayType) and isinstance(node.initializer, nodes.Braces):
+        _note_table(value, cx.out.body[start:])
+    return value
+
+
+def _note_table(array: Value, initialization: Sequence[Stmt]) -> None:
+    """`int dx[] = {1, 0, -1}` need not be filled by every thread, if nothing else writes it."""
+    block, cells = addresses.block_of(array.expr), dict[int, Expr]()
+    for stmt in initialization[1:]:  # after its declaration
+        if not isinstance(stmt, Store) or not isinstance(stmt.value, Const):
+            return
+        place = addresses.fixed(stmt.index[0])
+        if not place or place[0] is not block or stmt.value.type == ADDRESS:
+            return
+        cells[place[1]] = stmt.value
+    if block and cells:
+        block.cells, block.initialized = cells, True
 
 
 def _is_read_only(cx: Context, node: nodes.Variable, scope: Scope) -> bool:
     if not node.initializer or "constexpr" in node.specifiers:
         return bool(node.initializer)
-    if deduction.mentions_auto(node.type):
+    if binding.mentions_auto(node.type):
         return isinstance(node.type, nodes.Qualified) and node.type.const
     type = types.innermost(cx.resolve_type(node.type, scope))
     return type.const or isinstance(type, Reference)
 
 
 def _define(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
-    type = None if deduction.mentions_auto(node.type) else cx.resolve_type(node.type, scope)
+    type = None if binding.mentions_auto(node.type) else cx.resolve_type(node.type, scope)
     given = initialization.initializer(cx, node.initializer, scope)
     if not type:
         if not given:

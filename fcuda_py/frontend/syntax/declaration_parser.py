@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Header, Name, Node
-from fcuda_py.frontend.syntax.regions import Kind, Region
+from fcuda_py.frontend.syntax.regions import Kind, Region, UnknownName
 from fcuda_py.frontend.syntax.type_parser import Specifiers, TypeParser, plain_name
-from fcuda_py.ir.diagnostics import Refusal
 
 
 class DeclarationParser(TypeParser):
@@ -45,15 +44,15 @@ class DeclarationParser(TypeParser):
             kind = Kind.TYPE_TEMPLATE
         if self.text() in ("typename", "class") and self.text(2) not in ("::", "<"):
             self.skip()
-            name = self._advance().value if self._peek().type == "ID" else None
         else:
-            declared, type = self.declarator(self._required_type(self.specifiers()))
-            name, kind = declared.last.text if declared else None, Kind.VALUE
-        self.refuse_pack()
+            type, kind = self._pointers(self._required_type(self.specifiers())), Kind.VALUE
+        is_pack = self.take("...")
+        declared, written = self.declarator(type or plain_name("", loc))
+        name, type = declared.last.text if declared else None, written if type else None
         name = name or f"unnamed:{self.index}"
         self.note(name, kind)
         default = self.type_or_value() if self.take("=") else None
-        return nodes.TemplateParameter(name, type, default, coord=loc)
+        return nodes.TemplateParameter(name, type, default, is_pack, coord=loc)
 
     def _declared_items(self) -> list[Node]:
         if self.text() in ("using", "namespace", "static_assert"):
@@ -67,14 +66,14 @@ class DeclarationParser(TypeParser):
             if isinstance(item, nodes.Function) and item.body:
                 break
             if self.text() != ";" and not self.take(","):
-                self._expected_semicolon(specifiers)
+                self._expected_after(specifiers, "';'")
         return items
 
-    def _expected_semicolon(self, specifiers: Specifiers) -> None:
+    def _expected_after(self, specifiers: Specifiers, what: str) -> None:
         type = specifiers.type
         if isinstance(type, Name) and self.kind_of(type.parts) is Kind.UNKNOWN:
-            raise Refusal("unknown-name", f"'{type}' is not declared", type.coord)
-        self.expected("';'")
+            raise UnknownName(str(type), type.coord)
+        self.expected(what)
 
     def _static_assert(self) -> Node:
         loc = self._advance().loc
@@ -124,7 +123,7 @@ class DeclarationParser(TypeParser):
         name, type = self.declarator(base)
         self.attributes(specifiers.attributes)
         if not name and self.text() != ":":
-            self.expected("a name")
+            self._expected_after(specifiers, "a name")
         if name:
             loc = name.coord
             self._note_local(name, Kind.TYPE if "typedef" in found else Kind.VALUE)
@@ -152,11 +151,14 @@ class DeclarationParser(TypeParser):
     def initializer(self) -> Node | None:
         loc = self.loc
         if self.take("("):
-            items = self.separated(self._parse_assignment_expression, ")")
+            items = self.separated(self.argument, ")")
             return nodes.Arguments(items, coord=loc)
         if self.take("=") or self.text() == "{":
             return self._parse_assignment_expression()
         return None
+
+    def argument(self) -> Node:
+        return self.expandable(self._parse_assignment_expression)
 
     def _function(self, function: nodes.Function) -> nodes.Function:
         if self.take("="):  # `default`, `delete` or `0`

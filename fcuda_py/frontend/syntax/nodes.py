@@ -7,6 +7,7 @@ Pragma. The `coord` of every node, theirs too, is one of our `Loc`s.
 
 from __future__ import annotations
 
+import math
 import typing
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,6 +43,7 @@ class Name(Syntax):
     """
 
     parts: tuple[Part, ...]
+    position: float = math.inf  # among the tokens
 
     @property
     def last(self) -> Part:
@@ -146,6 +148,7 @@ class TemplateParameter(Syntax):
     name: str
     type: Node | None  # None: it stands for a type or a template
     default: Node | None = None
+    is_pack: bool = False
 
 
 Header: typing.TypeAlias = tuple[TemplateParameter, ...]  # empty in an explicit specialisation
@@ -171,6 +174,10 @@ class Variable(Declared):
 
     initializer: Node | None = None
     bits: Node | None = None
+
+    @property
+    def is_pack(self) -> bool:
+        return isinstance(self.type, Expansion)
 
 
 @dataclass(eq=False)
@@ -290,6 +297,34 @@ class Conditional(Syntax):
     condition: Node
     then: Node
     otherwise: Node
+
+
+@dataclass(eq=False)
+class Expansion(Syntax):
+    """`pattern...`, in a list or as a parameter's type."""
+
+    pattern: Node
+    mentions: tuple[str, ...]  # the identifiers in it, among which are the packs
+
+
+@dataclass(eq=False)
+class Fold(Syntax):
+    op: str
+    sides: tuple[Expansion, ...]  # of two, only one has packs: the other is the first or last value
+    dots_first: bool
+
+
+@dataclass(eq=False)
+class SizeOfPack(Syntax):
+    name: str
+
+
+@dataclass(eq=False)
+class InScope(Syntax):
+    """An operand of a fold that has been written out, with the scope that binds its packs."""
+
+    operand: Node
+    scope: object
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.regions import Kind, Region, Slice, Unit
 from fcuda_py.frontend.syntax.type_parser import plain_name
 
-_ALLOCATION = "device-malloc", "hardware has no heap: use an array of a fixed size"
+_ALLOCATION = "dynamic-memory", "hardware has no heap: use an array of a fixed size"
 _EXCEPTIONS = "exceptions", "device code cannot use exceptions"
 _UNSUPPORTED_WORDS = {
     "new": _ALLOCATION,
@@ -120,12 +120,14 @@ class Parser(DeclarationParser):
         if self.take(";"):
             setup, first = first, self._parse_expression()
         elif isinstance(first, nodes.Declarations):
-            variable = first.items[-1]
-            if not isinstance(variable, nodes.Variable) or not variable.name:
-                self.expected("a condition")
-            setup, first = first, variable.name
+            setup, first = first, self._declared_name(first)
         self.need(")")
         return setup, first
+
+    def _declared_name(self, condition: nodes.Declarations) -> Node:
+        variable = condition.items[-1]
+        name = variable.name if isinstance(variable, nodes.Variable) else None
+        return name or self.expected("a condition")
 
     def _setup(self) -> Node | None:
         if not self._declares():
@@ -137,25 +139,35 @@ class Parser(DeclarationParser):
         return nodes.Declarations(tuple(items), coord=loc)
 
     def _parse_iteration_statement(self) -> Node:
-        if self.text() != "for":
+        if self.text() == "do":
             return super()._parse_iteration_statement()
-        loc = self._advance().loc
+        keyword = self._advance()
+        loc, is_for = keyword.loc, keyword.value == "for"
         self.need("(")
         self._push_scope()
-        setup = self._setup()
+        setup = self._setup() if is_for else None
         element = setup.items[0] if isinstance(setup, nodes.Declarations) else None
         loop: Node
         if isinstance(element, nodes.Variable | nodes.Bindings) and self.take(":"):
             elements = self._parse_expression()
             loop = nodes.RangeFor(element, elements, self._loop_body(), coord=loc)
         else:
-            self.need(";")
-            condition = self._parse_expression_opt()
-            self.need(";")
-            step = self._parse_expression_opt()
-            loop = nodes.For(setup, condition, step, self._loop_body(), coord=loc)
+            condition, step = self._for_clauses() if is_for else (self._setup(), None)
+            body = self._loop_body() if condition or is_for else self.expected("a condition")
+            if isinstance(condition, nodes.Declarations):  # anew for each iteration
+                test, leave = self._declared_name(condition), c_ast.Break(loc)
+                condition, body = None, nodes.If(condition, test, body, leave, False, coord=loc)
+            loop = nodes.For(setup, condition, step, body, coord=loc)
+            if condition and not is_for:
+                loop = c_ast.While(condition, body, loc)
         self._pop_scope()
         return loop
+
+    def _for_clauses(self) -> tuple[Node | None, Node | None]:
+        self.need(";")
+        condition = self._setup()
+        self.need(";")
+        return condition, self._parse_expression_opt()
 
     def _loop_body(self) -> Node:
         self.need(")")
@@ -204,7 +216,7 @@ class Parser(DeclarationParser):
                 operand = nodes.Index(operand, self._parse_expression(), coord=loc)
                 self.need("]")
             elif self.take("("):
-                operand = nodes.Call(operand, self.separated(self._argument, ")"), coord=loc)
+                operand = nodes.Call(operand, self.separated(self.argument, ")"), coord=loc)
             elif self.take(".") or self.take("->"):
                 operand = nodes.Member(operand, self.name(member=True), text == "->", coord=loc)
             elif self.take("++") or self.take("--"):
@@ -213,11 +225,6 @@ class Parser(DeclarationParser):
                 return self._unsupported("dynamic-parallelism", _LAUNCH)
             else:
                 return operand
-
-    def _argument(self) -> Node:
-        argument = self._parse_assignment_expression()
-        self.refuse_pack()
-        return argument
 
     def _parse_primary_expression(self) -> Node:
         lexeme = self._peek()
@@ -254,9 +261,48 @@ class Parser(DeclarationParser):
         if compound_literal := self._try_parse_paren_type_name():
             return self._braced(compound_literal[0])
         self.need("(")
-        inner = self._parse_compound_statement() if self.text() == "{" else self._parse_expression()
+        if dots := self._fold_dots():
+            inner = self._fold(dots)
+        else:
+            inner = (
+                self._parse_compound_statement() if self.text() == "{" else self._parse_expression()
+            )
         self.need(")")
         return inner
+
+    def _fold(self, dots: int) -> Node:
+        """`a op ... op b`, of which one side may be missing."""
+        op = self.unit.texts[dots + 1 if dots == self.index else dots - 1]
+        loc, sides = self.loc, list[nodes.Expansion]()
+        while self.text() != ")":
+            if self.index == dots or (self.text() == op and abs(self.index - dots) == 1):
+                self.skip()
+            else:
+                start = self.index
+                sides.append(self.expansion(self._parse_cast_expression(), start))
+        if not sides:
+            self.expected("an expression")
+        return nodes.Fold(op, tuple(sides), self.unit.texts[dots - 1] == "(", coord=loc)
+
+    def _fold_dots(self) -> int | None:
+        """Where the `...` of a fold stands, within the parentheses just opened."""
+        at, end = self.index, self.unit.partner[self.index - 1]
+        while at < end and (self.unit.texts[at] != "..." or self._expands(at)):
+            at = self.unit.partner.get(at, at) + 1
+        return at if at < end else None
+
+    def _expands(self, dots: int) -> bool:
+        return self.unit.is_name(dots - 1) or self.unit.texts[dots + 1] in (">", ">>")
+
+    def _parse_unary_expression(self) -> Node:
+        if self.text() != "sizeof" or self.text(1) != "...":
+            return super()._parse_unary_expression()
+        loc = self.loc
+        self._reset(self._mark() + 4)
+        self.need("(")
+        name = self._expect("ID").value
+        self.need(")")
+        return nodes.SizeOfPack(name, coord=loc)
 
     def _literal(self) -> Node:
         token = self.unit.tokens[self.index]
@@ -286,7 +332,7 @@ class Parser(DeclarationParser):
 
     def _braces(self) -> nodes.Braces:
         loc = self._advance().loc
-        pairs = self.separated(lambda: (self._designator(), self._argument()), "}")
+        pairs = self.separated(lambda: (self._designator(), self.argument()), "}")
         items, designators = (tuple(item for _, item in pairs), tuple(name for name, _ in pairs))
         return nodes.Braces(items, designators, coord=loc)
 
@@ -318,8 +364,7 @@ class Parser(DeclarationParser):
         function = nodes.Function(plain_name("operator()", loc), type, coord=loc)
         function.template, function.body = tuple(invented) or None, self.function_body()
         self.region, self._invented = outer
-        mentions = (self.unit.texts[i] for i in range(start, self.index) if self.unit.is_name(i))
-        return nodes.Lambda(captures, function, tuple(dict.fromkeys(mentions)), coord=loc)
+        return nodes.Lambda(captures, function, self.mentions_since(start), coord=loc)
 
     def _capture(self) -> nodes.Capture:
         if self.take("="):

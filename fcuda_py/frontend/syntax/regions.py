@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
+from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
@@ -23,6 +24,21 @@ CONSTRUCTOR, DESTRUCTOR, CONVERSION = "<constructor>", "<destructor>", "<convers
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKETS = frozenset("()[]{}")
+
+
+class UnknownName(Refusal):
+    def __init__(self, name: str, loc: Loc) -> None:
+        super().__init__("unknown-name", f"'{name}' is not declared", loc)
+        self.name = name
+
+    def explained(self, missing_headers: Sequence[str]) -> Refusal:
+        """Say which library the name belongs to, or which header may declare it."""
+        found = self.diagnostic
+        if known := refusal_for(self.name, found.loc):
+            return known
+        missing = ", ".join(f'"{header}"' for header in missing_headers)
+        hint = f"; it may be in {missing}, which was not found: add its folder with -I"
+        return Refusal(found.id, found.message + hint * bool(missing), found.loc)
 
 
 class Kind(Enum):

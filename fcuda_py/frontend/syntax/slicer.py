@@ -20,6 +20,7 @@ from fcuda_py.frontend.syntax.words import (
     ACCESS,
     ATTRIBUTES,
     CLASS_KEYS,
+    DECLARATION_STARTS,
     FUNCTION_SUFFIXES,
     KEYWORDS,
 )
@@ -69,6 +70,8 @@ class _Slicer:
             elif text == "extern" and following[:1] == '"' and self.texts[at + 2] == "{":
                 self.fill(region, at + 3, self.unit.partner[at + 2])
                 at = self._skip(at + 2)
+            elif self._calls_macro(at, first=not region.is_class):
+                at = self._skip(at + 1)
             else:
                 piece = Slice(self.unit, region, at)
                 piece.end = at = min(self._declaration(piece, end), end)
@@ -153,7 +156,9 @@ class _Slicer:
         name, at = self._declared_name(piece, at, end)
         if self.texts[at] == "(" and self.texts[at + 1] in ("*", "&"):
             inner = range(at, self.unit.partner[at])
-            name = next((self.texts[i] for i in inner if self._is_identifier(i)), None)
+            found = next(filter(self._is_identifier, inner), None)
+            name = self.texts[found] if found else None
+            piece.is_function = bool(found and self.texts[found + 1] == "(")
         elif self.texts[at] == "(":
             piece.is_function = "typedef" not in piece.words
         if name:
@@ -177,6 +182,8 @@ class _Slicer:
                 piece.qualifier = previous if self.texts[at - 1] == "::" else None
                 name, at = operator_name(self.unit, at)
                 return name, self._skip_to(at, end, "(", ";")
+            elif self._calls_macro(at, first=False):
+                at = self._skip(at + 1)
             elif self._is_identifier(at):
                 destroys = self.texts[at - 1] == "~"
                 piece.qualifier = previous if self.texts[at - 1 - destroys] == "::" else None
@@ -199,13 +206,7 @@ class _Slicer:
             piece.names[name] = Kind.VALUE_TEMPLATE if piece.is_template else Kind.VALUE
 
     def _function_tail(self, piece: Slice, at: int, end: int) -> int:
-        bare = at == piece.start + 1 and not piece.region.is_class
         at = self._skip(at)
-        if bare and self.unit.is_name(at) and self.texts[at] not in FUNCTION_SUFFIXES:
-            # The call of a macro from a missing header: it must not swallow what follows.
-            piece.names.clear()
-            piece.has_body = True
-            return at
         start, at = at, self._skip_to(at, end, "{", ";", ",", "=", ":")
         piece.words.update(FUNCTION_SUFFIXES.intersection(self.texts[start:at]))
         if self.texts[at] == ":":
@@ -241,6 +242,16 @@ class _Slicer:
         while at < end:
             piece.names[self.texts[at]] = Kind.VALUE
             at = self._skip_to(at, end, ",") + 1
+
+    def _calls_macro(self, at: int, first: bool) -> bool:
+        """`EXPORT(api) void f()`: a macro from a missing header must not swallow what follows."""
+        if self.texts[at + 1] != "(" or not self._is_identifier(at):
+            return False
+        after = self._skip(at + 1)
+        word = self.texts[after]
+        if first:  # so it is no function, which would start with its type
+            return self.unit.is_name(after) and word not in FUNCTION_SUFFIXES
+        return word in DECLARATION_STARTS and word not in FUNCTION_SUFFIXES | ATTRIBUTES
 
     def _is_identifier(self, at: int) -> bool:
         return self.unit.is_name(at) and self.texts[at] not in KEYWORDS

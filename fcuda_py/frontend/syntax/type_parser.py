@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from fcuda_py.frontend.syntax import nodes, words
@@ -13,6 +14,7 @@ from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
 
 _ALIGNMENTS = ("alignas", "_Alignas", "__align__", "__builtin_align__", "aligned", "align")
+_SIZE_OF_PACK = ["sizeof", "..."]
 _TYPES = (Kind.TYPE, Kind.TYPE_TEMPLATE)
 
 
@@ -47,7 +49,7 @@ class TypeParser(Cursor):
             while self.text() == "::" and self.text(1) != "*":
                 self.skip()
                 parts.append(self._part(parts, member))
-            self._names[start] = Name(tuple(parts), coord=loc), self._mark()
+            self._names[start] = Name(tuple(parts), start // 2, coord=loc), self._mark()
         name, end = self._names[start]
         self._reset(end)
         return name
@@ -67,7 +69,16 @@ class TypeParser(Cursor):
             return Part(text, self.template_arguments())
         if kind is Kind.VALUE or (kind is Kind.MEMBER and text not in self.unit.member_templates):
             return Part(text)
-        return Part(text, self.attempt(self.template_arguments))
+        parse = self._member_arguments if kind is Kind.MEMBER else self.template_arguments
+        return Part(text, self.attempt(parse))
+
+    def _member_arguments(self) -> tuple[Node, ...]:
+        """Some class has a template of this name, yet `p.x < w && p.y > (h)` compares."""
+        start, arguments = self.index, self.template_arguments()
+        compares = not {"&&", "||", "?"}.isdisjoint(self.unit.texts[start : self.index])
+        if compares or self._peek().type == "LITERAL":
+            self.expected("template arguments")
+        return arguments
 
     def _operator(self) -> str:
         text, end = operator_name(self.unit, self.index)
@@ -85,15 +96,23 @@ class TypeParser(Cursor):
         while self.text() not in (">", ">>"):
             if arguments:
                 self.need(",")
-            arguments.append(self.with_angles(True, self.type_or_value))
-            self.refuse_pack()
+            arguments.append(self.with_angles(True, lambda: self.expandable(self.type_or_value)))
         self.close_angle()
         return tuple(arguments)
 
-    def refuse_pack(self) -> None:
-        if self.text() == "...":
-            message = "variadic templates are not supported: write the parameters out"
-            raise Refusal("variadic-template", message, self.loc)
+    def expandable(self, parse: Callable[[], Node]) -> Node:
+        start, item = self.index, parse()
+        return self.expansion(item, start) if self.take("...") else item
+
+    def expansion(self, pattern: Node, start: int) -> nodes.Expansion:
+        return nodes.Expansion(pattern, self.mentions_since(start), coord=pattern.coord)
+
+    def mentions_since(self, start: int) -> tuple[str, ...]:
+        texts = self.unit.texts
+        names = (i for i in range(start, self.index) if self.unit.is_name(i))
+        return tuple(
+            dict.fromkeys(texts[i] for i in names if texts[i - 3 : i - 1] != _SIZE_OF_PACK)
+        )
 
     def type_or_value(self) -> Node:
         def whole_type() -> Node:
@@ -358,10 +377,18 @@ class TypeParser(Cursor):
         self._invented = outer
         return type
 
+    def _parameter_pack(self, type: Node, start: int) -> Node:
+        if not self._invented or "auto" not in self.unit.texts[start : self.index]:
+            return self.expansion(type, start)
+        self._invented[-1].is_pack = True
+        return nodes.Expansion(type, (self._invented[-1].name,), coord=type.coord)
+
     def parameter(self) -> nodes.Variable:
-        loc, specifiers = self.loc, self.specifiers()
-        name, type = self.declarator(self._required_type(specifiers))
-        self.refuse_pack()
+        start, loc, specifiers = self.index, self.loc, self.specifiers()
+        base = self._pointers(self._required_type(specifiers))
+        name, type = self.declarator(
+            self._parameter_pack(base, start) if self.take("...") else base
+        )
         self.attributes(Attributes())
         if name:
             self.note(name.last.text, Kind.VALUE)
