@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from fcuda_py.backend.printer import Listing
+from fcuda_py.estimation import estimate_text
+from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Log, printable
+from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import walk
+from fcuda_py.ir.source import Source
 from fcuda_py.ir.statements import Barrier, Body, Collective, Invoke
 from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
@@ -32,6 +37,7 @@ def build_report(
             {"id": r.id, "line": r.loc.line, "applied": r.applied, "message": r.message}
             for r in log.remarks
         ],
+        "estimate": _estimate(design, listing, options),
         "warnings": [{"id": w.id, "line": w.loc.line, "message": w.message} for w in log.warnings],
     }
 
@@ -45,7 +51,22 @@ def summarise(design: Kernel, options: Options, log: Log, output: str) -> str:
         for remark in sorted((r for r in log.remarks if r.id == topic), key=lambda r: r.loc.line):
             place = f"line {remark.loc.line}: " if remark.loc.line else ""
             lines.append(f"  {'+' if remark.applied else '-'} {place}{remark.message}")
-    return "\n".join(map(printable, lines))
+    return "\n".join(map(printable, dict.fromkeys(lines)))
+
+
+def _estimate(design: Kernel, listing: Listing, options: Options) -> dict[str, Any]:
+    """Made from the printed text, so that it knows only what Vitis would know."""
+    values = dict(options.arguments)
+    for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, options.block)):
+        values |= {v.name: str(size) for v, size in zip(variables, sizes or (), strict=False)}
+    arguments: dict[str, int | float] = {}
+    for name, port in zip(listing.port_names, design.ports, strict=True):
+        if isinstance(port.parameter, Var) and port.source in values:
+            text = {"true": "1", "false": "0"}.get(values[port.source], values[port.source])
+            with suppress(ValueError):  # such as an enumerator, which only `verify` can read
+                arguments[name] = float(text) if port.parameter.type.is_float else int(text, 0)
+    text, part = Source(f"{listing.top}.cpp", listing.text), find_part(options.part)
+    return estimate_text(text, listing.top, part, options.clock, arguments).as_dict()
 
 
 def _barriers(body: Body) -> int:

@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 
 from fcuda_py.backend.expressions import C_TYPES, helper_name
 from fcuda_py.backend.helpers import helpers_for
@@ -73,9 +74,11 @@ class _Printer:
         """The user's names go first, so that they are the ones kept. VHDL ignores case."""
         names, folded = [], {self._top.lower()}
         for port in self._kernel.ports:
-            wanted = identifier(port.parameter.name)
-            while is_hardware_keyword(wanted) or wanted.lower() in folded:
-                wanted += "_port"
+            plain = identifier(port.parameter.name)
+            spellings = chain([plain, f"{plain}_port"], (f"{plain}_{n}" for n in count(2)))
+            wanted = next(
+                s for s in spellings if not is_hardware_keyword(s) and s.lower() not in folded
+            )
             names.append(self._names.fresh(wanted))
             folded.add(names[-1].lower())
         return names
@@ -117,12 +120,12 @@ class _Printer:
                 members.append(f"    char {fields.fresh('padding')}[{offset - end}];")
             if symbol:
                 field = fields.fresh(identifier(symbol.name.removeprefix(record.name) or "value"))
-                shape, count = (
+                shape, length = (
                     (dimensions(symbol), symbol.size) if isinstance(symbol, Array) else ("", 1)
                 )
                 members.append(f"    {C_TYPES[symbol.type]} {field}{shape};")
                 self._names[symbol] = f"{port}.{field}"
-                end = offset + count * symbol.type.bytes
+                end = offset + length * symbol.type.bytes
         name = self._names.fresh(f"{self._top}_{port}_t")
         self._structs.append("\n".join(["typedef struct {", *members, f"}} {name};"]))
         return name

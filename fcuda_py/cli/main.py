@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import sys
 import traceback
 from collections.abc import Sequence
+from types import ModuleType
 
 from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.ir.diagnostics import Refusal
@@ -27,6 +29,16 @@ COMMANDS = {
 _REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 1, 70, 130
 
 
+def _load(name: str) -> ModuleType:
+    """Imports leave little garbage, and looking for it takes a quarter of their time."""
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fcuda",
@@ -43,7 +55,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:
-            module = importlib.import_module(f"fcuda_py.cli.{name}")
+            module = _load(f"fcuda_py.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run, parser=command)
     return parser

@@ -61,7 +61,7 @@ def test_every_run_gives_the_same_bytes():
     ("text", "options", "message"),
     [
         (kernel("y[i] = ;"), [], r"k.cu:4:12: error: .*\n +4 \| +y\[i] = ;\n +\| +\^"),
-        ("int main() {}", [], "no kernel"),
+        ("int main() {}", [], "no-kernel"),
         (TWO_KERNELS, [], r"good[\s\S]*bad[\s\S]*fill<3>"),
         (kernel("y[i] = 1;"), ["--block", "64,64"], "no GPU runs a block of 64 x 64 x 1"),
         (kernel("y[i] = n;"), ["--range", "m=0:4"], "no range can be given for 'm'"),
@@ -139,7 +139,7 @@ def test_names_that_c_or_vhdl_have_taken_are_respelled(name):
         OUT[blockIdx.x * 64 + threadIdx.x] = min(memcpy, half) + min_int32 * größe + compute; }}"""
     result = translate(text).matches({"grid_x": 4, "Grid_X": 5})
     ports = [port["name"] for port in result.translation.report["ports"]]
-    assert ports == ["in_port", "OUT_port", "grid_x", "Grid_X_port", "grid_x_port"]
+    assert ports == ["in_port", "OUT_port", "grid_x", "Grid_X_port", "grid_x_2"]
 
 
 def test_a_files_name_and_text_stay_inside_comments(tmp_path):

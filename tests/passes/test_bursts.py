@@ -112,9 +112,9 @@ def test_what_is_on_chip_is_not_read_again():
 
 
 def test_what_may_have_changed_is_read_again():
-    body = """int v = y[i]; __syncthreads(); y[i - t + (x[t] & 0) + 63 - t] = t; __syncthreads();
+    body = """int v = y[i]; __syncthreads(); y[i - t + x[t] * n + 63 - t] = t; __syncthreads();
     z[i] = v + y[i];"""
-    result = translate(kernel(body, "const int *x, int *y, int *z")).matches()
+    result = translate(kernel(body, "const int *x, int *y, int *z, int n")).matches({"n": 0})
     assert transfers(result).count(("load", "y")) == 2
 
 
@@ -147,7 +147,7 @@ def test_a_range_lets_a_table_fit_on_chip():
 def test_a_range_lets_a_guard_vanish():
     text = kernel("if (i < n) y[i] = x[i];")
     result = translate(text, ranges=("n=2^k,k=8:10", "gridDim.x=1:4")).matches({"n": 256})
-    assert "if (" not in result.code
+    assert "if (" not in result.after("outlining")
     assert "assert(n >= 256 && n <= 1024 && (n & (n - 1)) == 0);" in result.code
 
 

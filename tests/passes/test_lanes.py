@@ -42,8 +42,9 @@ def test_banks_follow_from_the_lanes_addresses():
 
 
 def test_halves_that_are_read_together_get_a_bank_each():
-    result = translate(kernel("y[i] = x[2 * i - t] * x[2 * i - t + 64];"), unroll=1)
-    assert partitions(result) == {"x_buf": [(0, "block", 2)]}
+    body = """__shared__ int s[128]; s[t] = x[i]; s[t + 64] = i; __syncthreads();
+    y[i] = s[63 - t] * s[127 - t];"""
+    assert partitions(translate(kernel(body), unroll=1)) == {"s": [(0, "block", 2)]}
 
 
 def test_a_tile_that_is_read_whole_in_one_cycle_is_partitioned_completely():

@@ -69,8 +69,9 @@ def test_the_count_is_within_the_budget_and_agrees_with_the_text(name, bram, lut
 
 def test_transfers_move_next_to_their_uses_as_the_budget_falls():
     body = """__shared__ int s[512];
-    s[t] = a[i]; __syncthreads(); int v = s[511 - t]; __syncthreads();
-    s[t] += v + b[i]; __syncthreads(); c[i] = s[511 - t];"""
+    s[t] = a[i]; __syncthreads();
+    s[511 - t] += b[i]; __syncthreads();
+    c[i] = s[t];"""
     text = kernel(body, "const int *a, const int *b, int *c")
     roomy = translate(text, 512, unroll=1).matches()
     tight = translate(text, 512, unroll=1, bram=roomy.translation.report["bram18"] - 1).matches()
