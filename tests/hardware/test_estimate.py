@@ -111,6 +111,13 @@ def test_an_unknown_index_is_a_dependence_until_a_pragma_denies_it():
     assert interval(on_chip(loop.format(denial))) == 1
 
 
+def test_an_iteration_waits_for_the_test_that_ends_the_loop():
+    body = f"float s = 0; int i = 0; while (s < 9) {{{PIPELINE} s = sqrtf(a[i++]); }} *b = i;"
+    result = on_chip(body)
+    assert interval(result) > 11
+    assert "the test that ends it" in result.bottleneck
+
+
 # Memories
 
 
@@ -121,6 +128,7 @@ def test_an_unknown_index_is_a_dependence_until_a_pragma_denies_it():
         ("array_partition variable=a cyclic factor=4", "i", 1),
         ("array_partition variable=a block factor=4", "i", 4),
         ("array_partition variable=a cyclic factor=8", "i + n", 4),
+        ("bind_storage variable=a type=ram_1wnr", "i", 1),
         ("array_reshape variable=a cyclic factor=8", "i", 1),
     ],
 )
@@ -180,6 +188,18 @@ def test_single_requests_are_limited_by_those_in_flight(statement):
 def test_each_row_of_a_tile_is_a_request():
     copy = "for (int r = 0; r < 16; r++) memcpy(t[r], x + r * n, 16 * sizeof(float));"
     assert off_chip(f"float t[16][16]; {copy}").cycles == near(16 * (72 + 16), 0.1)
+
+
+def test_the_rows_of_a_pipelined_tile_are_in_flight_together():
+    row = "for (int c = 0; c < 16; c++) t[r][c] = x[r * n + c];"
+    body = f"float t[99][16]; for (int r = 0; r < 99; r++) {{{PIPELINE} {row} }} *y = t[n][n];"
+    assert interval(off_chip(body)) == 16
+
+
+@pytest.mark.parametrize(("start", "ii"), [("16 * n", 1), ("n", 16)])
+def test_a_port_is_widened_only_for_an_aligned_start(start, ii):
+    lanes = f"for (int k = 0; k < 16; k++) y[16 * i + k] = x[{start} + 16 * i + k];"
+    assert interval(off_chip(f"for (int i = 0; i < n; i++) {{{PIPELINE} {lanes} }}")) == ii
 
 
 def test_wide_words_are_limited_by_the_memory_channel():

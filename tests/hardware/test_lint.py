@@ -178,7 +178,7 @@ def test_pragmas_outside_the_top_function():
         float table[64];
         #pragma HLS array_partition variable=table complete  // error misplaced-pragma
         void helper(float *p) {
-            #pragma HLS interface m_axi port=p  // error misplaced-pragma
+            #pragma HLS interface m_axi port=p  // warning misplaced-pragma
             *p = table[1];
         }
         void top(float *x) { helper(x); helper(x + 1); }""")

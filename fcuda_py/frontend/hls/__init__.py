@@ -22,6 +22,8 @@ from fcuda_py.ir.design import Design, Directive, Flow
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.source import Loc, Source
 
+_ALWAYS_DEFINED = ("assert(...)=((void)0)",)  # AMD's headers all include <cassert>
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -33,7 +35,8 @@ class Reading:
 
 
 def read_design(source: Source, top: str | None, reading: Reading) -> Design:
-    stream = preprocess(source, reading.defines, reading.include_dirs, Log(), cuda=False)
+    defines = (*_ALWAYS_DEFINED, *reading.defines)
+    stream = preprocess(source, defines, reading.include_dirs, Log(), cuda=False)
     library = library_tokens(stream)
     unit = Unit([*library, *stream.tokens], len(library))
     root = slice_file(unit)

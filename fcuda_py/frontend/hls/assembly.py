@@ -185,4 +185,5 @@ def _arguments(
     for block in blocks:
         for offset, symbol in symbols[block]:
             if isinstance(symbol, Var) and offset in block.leaf_at:
-                yield ".".join((block.name, *block.leaf_at[offset].path)), symbol
+                path = block.leaf_at[offset].path if len(block.leaves) > 1 else ()
+                yield ".".join((block.name, *path)), symbol

@@ -12,7 +12,7 @@ from fcuda_py.frontend.semantics import initialization, lookup, names, standard,
 from fcuda_py.frontend.semantics.elaborator import Elaborator
 from fcuda_py.frontend.semantics.entities import NOTHING, Class, Entity, Scope, Value
 from fcuda_py.frontend.semantics.primitives import PRIMITIVES
-from fcuda_py.frontend.semantics.types import ArrayType, ClassType, Pointer, Type
+from fcuda_py.frontend.semantics.types import Arithmetic, ArrayType, ClassType, Pointer, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
 from fcuda_py.frontend.syntax.regions import Region, Slice, Unit
@@ -96,7 +96,7 @@ class ExtendedElaborator(Elaborator):
         """`x.range(7, 0)`, `x(7, 0)` and `x[3]` go to the library's class of such members."""
         match node:
             case nodes.Index(base) | nodes.Member(base, _, False):
-                inner = self._with_base(base, scope)
+                inner = self._with_base(base, scope, Sized)
                 return super().evaluate(replace(node, base=plain_name(_BASE, node.coord)), inner)
             case nodes.Call(nodes.Member(base, name, arrow), arguments):
                 base = c_ast.UnaryOp("*", base, node.coord) if arrow else base
@@ -106,7 +106,7 @@ class ExtendedElaborator(Elaborator):
                 return None
         callee = nodes.Member(plain_name(_BASE, node.coord), name, False, coord=node.coord)
         call = nodes.Call(callee, arguments, coord=node.coord)
-        return super().evaluate(call, self._with_base(base, scope))
+        return super().evaluate(call, self._with_base(base, scope, Arithmetic))
 
     def _is_sized(self, node: Node, scope: Scope) -> bool:
         if isinstance(node, Name):
@@ -115,10 +115,11 @@ class ExtendedElaborator(Elaborator):
         is_object = isinstance(node, nodes.Index | nodes.Call | c_ast.UnaryOp)
         return is_object and isinstance(names.type_of(self, node, scope).type, Sized)
 
-    def _with_base(self, base: Node, scope: Scope) -> Scope:
+    def _with_base(self, base: Node, scope: Scope, wrapped: type[Arithmetic]) -> Scope:
+        """A sum of two such integers is a plain one here, and must still have their methods."""
         value = self.evaluate(base, scope)
         inner = Scope(scope, {_BASE: value}, local=True)
-        if isinstance(value.type, Sized):
+        if isinstance(value.type, wrapped):
             loc = self.out.loc
             width = nodes.Literal("number", (str(value.type.scalar.bits),), coord=loc)
             wrapper = Name((Part("fcuda_members_of", (width,)),), coord=loc)

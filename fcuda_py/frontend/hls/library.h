@@ -53,6 +53,10 @@ template <class T, int W> struct fcuda_members {
 };
 template <int W, class T> fcuda_members<T, W> fcuda_members_of(const T &word) { return {(T *)&word}; }
 
+#define SIDE_CHANNEL(name) \
+    auto get_##name() const { return name; } \
+    template <class V> void set_##name(const V &value) { name = value; }
+
 namespace hls {
 template <class T, int User = 0, int Id = 0, int Dest = 0, int Enable = 0, bool Strict = true>
 struct axis {
@@ -62,6 +66,8 @@ struct axis {
     ap_uint<1> last;
     ap_uint<Id ? Id : 1> id;
     ap_uint<Dest ? Dest : 1> dest;
+    SIDE_CHANNEL(data) SIDE_CHANNEL(keep) SIDE_CHANNEL(strb) SIDE_CHANNEL(user)
+    SIDE_CHANNEL(last) SIDE_CHANNEL(id) SIDE_CHANNEL(dest)
 };
 template <class T, int Enable = 0> using axis_data = axis<T>;
 template <int User, int Enable = 0> using axis_user = axis<char, User>;

@@ -9,11 +9,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import add
 
 from fcuda_py.hardware.memory import banks, bram18_blocks
-from fcuda_py.hardware.model.banking import is_registers
+from fcuda_py.hardware.model.banking import busy_cycles, is_registers
 from fcuda_py.hardware.model.steps import (
     Memcpy,
     Pipeline,
@@ -128,8 +128,22 @@ def memory_area(plan: Plan, fifos: bool) -> Area:
         if fifos:
             total += _fifo(array, storage)
         else:
-            total += _memory(array, storage, (storage.depth or 2) if array in channels else 1)
+            buffers = (storage.depth or 2) if array in channels else 1
+            total += _memory(array, storage, buffers) * _copies_for_reading(plan, array, storage)
     return total
+
+
+def _copies_for_reading(plan: Plan, array: Array, storage: Storage) -> int:
+    """A memory with many read ports is as many memories."""
+    if storage.type not in ("ram_1wnr", "rom_np"):
+        return 1
+    single, copies = replace(storage, type="ram_s2p"), 1
+    for step in all_steps(plan.top):
+        if isinstance(step, Pipeline):
+            loads = [a for a in step.circuit.by_array.get(array, ()) if not a.is_store]
+            reads = busy_cycles(loads, single) if loads else 0
+            copies = max(copies, math.ceil(reads / plan.scheduled[step.circuit].interval))
+    return copies
 
 
 def _arrays_in_use(plan: Plan) -> list[Array]:

@@ -1,7 +1,8 @@
 """Which off-chip accesses of a pipeline become bursts, and how fast an m_axi port then is.
 
 A burst needs one unconditional run of rising, consecutive addresses for each direction of a
-bundle. Every other access is a request of its own, and only so many can be in flight.
+bundle. Failing that, each iteration makes requests of its own, one for each run of neighbouring
+elements, and only so many can be in flight.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from functools import cached_property
 
 from fcuda_py.hardware.model.banking import at_once
 from fcuda_py.hardware.model.circuit import Access, Circuit
-from fcuda_py.hardware.model.values import Value
+from fcuda_py.hardware.model.values import ONE, ZERO, Value
 from fcuda_py.ir.design import Design
 from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.expressions import Array, Space
@@ -31,6 +32,7 @@ class Traffic:
     obstacle: str | None  # why there is no burst
     port_bits: int
     levels: int = 0  # how many loops one burst spans, from the innermost
+    runs: tuple[list[Access], ...] = ()  # if there is no burst, the accesses of each request
 
     @property
     def is_store(self) -> bool:
@@ -40,9 +42,9 @@ class Traffic:
     def is_burst(self) -> bool:
         return self.obstacle is None
 
-    @cached_property
+    @property
     def requests(self) -> int:
-        return 0 if self.is_burst else self._words([a for a in self.accesses if a.index])
+        return at_once([run[0].guard for run in self.runs])
 
     @cached_property
     def bytes(self) -> int:
@@ -52,14 +54,6 @@ class Traffic:
     @property
     def beats(self) -> int:
         return max(math.ceil(8 * self.bytes / self.port_bits), self.requests)
-
-    def _words(self, accesses: list[Access]) -> int:
-        """The members of one struct come in one request."""
-        members = max(self.interface.word_bits // self.accesses[0].array.type.bits, 1)
-        words = {
-            (a.array, a.index[0].terms, a.index[0].offset // members, a.guard) for a in accesses
-        }
-        return at_once([guard for *_, guard in words])
 
     @property
     def least_interval(self) -> float:
@@ -99,7 +93,7 @@ def widened_bits(design: Design, array: Array, start: Value, length: int | None)
 
 
 def flat_address(array: Array, index: tuple[Value, ...]) -> Value:
-    address = Value(())
+    address = ZERO
     for position, extent in zip(index, array.shape, strict=False):
         address = address.times(extent).plus(position)
     return address
@@ -119,9 +113,13 @@ def _traffic(design: Design, circuit: Circuit, accesses: tuple[Access, ...]) -> 
     array, interface = accesses[0].array, design.interfaces[accesses[0].array]
     latency = request_latency(design, array, accesses[0].is_store)
     addresses = [flat_address(access.array, access.index) for access in accesses]
-    narrow = widened_bits(design, array, Value(()), 1)
     if obstacle := _obstacle(design, circuit, accesses, addresses):
-        return Traffic(interface, accesses, latency, obstacle, narrow)
+        runs = _runs(accesses)
+        starts = [
+            (run[0].array, flat_address(run[0].array, run[0].index), len(run)) for run in runs
+        ]
+        bits = min(widened_bits(design, *start) for start in starts or [(array, ZERO, 1)])
+        return Traffic(interface, accesses, latency, obstacle, bits, runs=runs)
     start, length, levels = addresses[0], len(accesses), 0
     is_known = True
     for level in reversed(circuit.levels):
@@ -132,6 +130,18 @@ def _traffic(design: Design, circuit: Circuit, accesses: tuple[Access, ...]) -> 
         is_known = level.trips is not None
     bits = widened_bits(design, array, start, length if is_known else len(accesses))
     return Traffic(interface, accesses, latency, None, bits, levels)
+
+
+def _runs(accesses: tuple[Access, ...]) -> tuple[list[Access], ...]:
+    runs: list[list[Access]] = []
+    for access in (a for a in accesses if a.index):
+        last = runs[-1][-1] if runs else None
+        is_alike = last and (last.array, last.guard) == (access.array, access.guard)
+        if last and is_alike and access.index[-1].minus(last.index[-1]) == ONE:
+            runs[-1].append(access)
+        else:
+            runs.append([access])
+    return tuple(runs)
 
 
 def _obstacle(

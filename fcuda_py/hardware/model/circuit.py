@@ -56,6 +56,7 @@ class Circuit:
     results: list[Node] = field(default_factory=list)
     equalities: dict[Node, Value] = field(default_factory=dict)
     exits_early: bool = False
+    exit_tests: list[Node] = field(default_factory=list)  # decide whether an iteration follows
     copies: int = 0  # of loop bodies
 
     @property
@@ -66,7 +67,9 @@ class Circuit:
     @cached_property
     def nodes(self) -> list[Node]:
         """What remains once dead code is gone, inputs first."""
-        return ancestors([*self.results, *[r.after for r in self.registers]], self.oldest)
+        return ancestors(
+            [*self.results, *self.exit_tests, *[r.after for r in self.registers]], self.oldest
+        )
 
     @cached_property
     def by_array(self) -> dict[Array, list[Access]]:

@@ -23,7 +23,7 @@ from fcuda_py.ir.effects import (
 )
 from fcuda_py.ir.expressions import Binary, Expr, Space, Var
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Assign, Body, Copy, For
+from fcuda_py.ir.statements import Assign, Body, Copy, For, While
 from fcuda_py.ir.types import BOOL
 
 
@@ -72,7 +72,6 @@ class _PipelineBuilder(Unroller):
         super().__init__(target, variables)
         self._nest = nest
         self._inherited: dict[Var, Node] = {}
-        self._control: list[Value] = []
 
     def build(self, results: list[Var]) -> Circuit:
         outermost = self._nest[0]
@@ -81,12 +80,14 @@ class _PipelineBuilder(Unroller):
         for variable in variables_among(written & exposed(outermost) - counted.keys()):
             self.variables[variable] = bare(self._register(variable))
         self._level(0)
+        if isinstance(outermost, While):
+            self.circuit.exit_tests += self.arithmetic.nodes([self.value(outermost.condition)])
         for variable, before in self._inherited.items():
             if (after := self.variables.get(variable)) and after.terms:
                 self.circuit.registers.append(
                     Register(variable, before, self.arithmetic.node(after))
                 )
-        return self.finish([*self._control, *[self.variables.get(v, ONE) for v in results]])
+        return self.finish(self.variables.get(variable, ONE) for variable in results)
 
     def _register(self, variable: Var) -> Node:
         node = self._inherited[variable] = unknown(variable.type, varies=ALWAYS)
@@ -120,8 +121,6 @@ class _PipelineBuilder(Unroller):
                 self.variables[loop.counter] = start.plus(step.times(lane))
                 if lane and is_ragged:
                     self._stop_unless(self.value(Binary("<", loop.counter, loop.stop)))
-            else:
-                self._control.append(self.value(loop.condition))
             if loop is not self._nest[-1]:
                 self._around(loop, depth)
             elif not self.run_copy(loop):

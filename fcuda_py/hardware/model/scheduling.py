@@ -1,21 +1,20 @@
-"""Places a circuit's operations in cycles, and finds how often it can start.
+"""How often a circuit can start.
 
-Operations start as soon as their inputs and their memory port allow, and short ones chain within
-a cycle. The initiation interval is the largest of those that the pragma, the recurrences, the
-RAM ports and the m_axi ports demand.
+The initiation interval is the largest of those that the pragma, the RAM ports, the m_axi ports,
+the recurrences and the loop's exit test demand.
 """
 
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from fcuda_py.hardware.memory import banks
-from fcuda_py.hardware.model.banking import banks_of, busy_cycles, is_registers, ports
+from fcuda_py.hardware.model.banking import banks_of, busy_cycles, is_registers
 from fcuda_py.hardware.model.bursts import Traffic, find_traffic, request_latency
 from fcuda_py.hardware.model.circuit import Access, Circuit
+from fcuda_py.hardware.model.placement import SLACK, place
 from fcuda_py.hardware.model.recurrences import Recurrence, find_recurrences
 from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.hardware.model.values import Node, ancestors
@@ -23,7 +22,6 @@ from fcuda_py.hardware.operators import WIRE, Operator, logic, without_dsps
 from fcuda_py.ir.directives import Schedule, Storage
 from fcuda_py.ir.expressions import Array, Space, Symbol
 
-_SLACK = 1e-6
 _BYPASS = 0.15  # of a cycle, to pick between a RAM's word and the one just written
 
 
@@ -66,17 +64,19 @@ def schedule(
         if distance:
             believed = replace(recurrence, distance=distance)
             limit = _tightest(limit, _recurrence_limit(believed, asked, limit, target))
+    placed = place(storage, circuit)
+    if circuit.levels:  # a word may be read from a RAM before it is known to be needed
+        limit = _tightest(limit, Limit(placed.exit_known - 1, "the test that ends it"))
     waits = [Limit(flow.least_interval, _waiting(flow)) for flow in traffic]
     violated = [r for r in denied if _round_trip(r) > r.distance * limit.interval]
-    depth, setup, bits = _place(storage, circuit)
     return Scheduled(
-        depth,
-        setup,
+        placed.depth,
+        placed.setup,
         limit,
         _tightest(limit, *waits),
         tuple(traffic),
         tuple(violated),
-        math.ceil(bits / limit.interval),
+        math.ceil(placed.waiting_bits / limit.interval),
     )
 
 
@@ -189,59 +189,4 @@ def _recurrence_interval(recurrence: Recurrence, timing_first: bool) -> int:
     cycles = max(longest.get(sink, 0.0) for sink in recurrence.sinks)
     if not timing_first and recurrence.is_forwarded:
         return math.floor(cycles + 0.5)  # it gives up the clock's margin before the interval
-    return math.ceil(cycles / recurrence.distance - _SLACK)
-
-
-def _place(storage: Mapping[Array, Storage], circuit: Circuit) -> tuple[int, int, int]:
-    """The cycles of an iteration and of the setup, and the bits that wait in registers."""
-    queues = _port_queues(storage, circuit)
-    taken: Counter[tuple[object, int]] = Counter()
-    earliest: dict[object, int] = {}
-    ready: dict[Node, float] = {}
-    last_use: dict[Node, int] = {}
-    ends = [0.0, 0.0]
-    for node in circuit.nodes:
-        is_hoisted = circuit.is_hoisted(node)
-        time = 0.0
-        for source in node.inputs:
-            if (at := ready.get(source, 0.0)) > time and (
-                is_hoisted or not circuit.is_hoisted(source)
-            ):
-                time = at
-        operator = node.operator
-        if time % 1 + operator.delay > 1 + _SLACK:
-            time = math.ceil(time)
-        if queue := queues.get(node):
-            port, capacity = queue
-            cycle = max(int(time), earliest.get(port, 0))
-            cycle += taken[port, cycle] >= capacity
-            taken[port, cycle] += 1
-            earliest[port], time = cycle, max(time, cycle)
-        for source in node.inputs:
-            last_use[source] = max(last_use.get(source, 0), int(time))
-        start = int(time) + operator.latency if operator.latency else time
-        ready[node] = start + operator.delay
-        ends[is_hoisted] = max(ends[is_hoisted], ready[node])
-    waiting = sum(
-        node.bits * min(cycle - math.ceil(ready[node]) + 1, 2 if circuit.levels else 1)
-        for node, cycle in last_use.items()
-        if node in ready and node.operator is not WIRE and cycle >= ready[node]
-    )
-    return math.ceil(ends[0] - _SLACK), math.ceil(ends[1] - _SLACK), waiting
-
-
-def _port_queues(
-    storage: Mapping[Array, Storage], circuit: Circuit
-) -> dict[Node, tuple[object, int]]:
-    """For each access that may have to wait: its port, and how many that serves in a cycle."""
-    queues: dict[Node, tuple[object, int]] = {}
-    for array, accesses in circuit.by_array.items():
-        kept = storage.get(array) or Storage()
-        if array.space is Space.GLOBAL:
-            singles = [a for a in accesses if a.node.operator.name == "request"]
-            queues |= {a.node: ((array, a.is_store), 1) for a in singles}
-        elif len(accesses) > 1 and not any(p.reshape for p in kept.partitions):
-            capacity = ports(array, kept)
-            for a in accesses:
-                queues[a.node] = (array, a.is_store, banks_of(a, kept)), capacity[a.is_store]
-    return queues
+    return math.ceil(cycles / recurrence.distance - SLACK)

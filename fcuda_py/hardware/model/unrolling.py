@@ -77,7 +77,7 @@ class Unroller:
         self.circuit.results += [node for value in results for node, _ in value.terms]
         for paths in self._departed.values():
             self.circuit.exits_early = True
-            self.circuit.results += [node for guard, _ in paths for node, _ in guard]
+            self.circuit.exit_tests += [node for guard, _ in paths for node, _ in guard]
         return self.circuit
 
     # Statements.

@@ -8,6 +8,8 @@ from fcuda_py.hardware.model.steps import Memcpy, Pipeline, Plan, all_steps
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.expressions import Space
 
+_SHORT_BURST = 4  # neighbours in one iteration, from which their request counts as a burst
+
 
 def check_ports(plan: Plan) -> Iterator[Diagnostic]:
     for step in all_steps(plan.top):
@@ -15,7 +17,8 @@ def check_ports(plan: Plan) -> Iterator[Diagnostic]:
             yield from _memcpy(plan, step)
         elif isinstance(step, Pipeline):
             for flow in plan.scheduled[step.circuit].traffic:
-                if flow.obstacle and not flow.interface.manual:
+                is_all_runs = all(len(run) >= _SHORT_BURST for run in flow.runs)
+                if flow.obstacle and not (flow.interface.manual or is_all_runs):
                     first, verb = flow.accesses[0], "writing" if flow.is_store else "reading"
                     message = f"no burst for {verb} '{first.array.name}': {flow.obstacle}"
                     yield Diagnostic("warning", "no-burst", message, first.loc)

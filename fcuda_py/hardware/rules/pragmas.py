@@ -46,7 +46,11 @@ def _check(directive: Directive, pragma: Pragma) -> Iterator[Diagnostic]:
         if option in pragma.outdated:
             message = f"'{directive.name} {option}' is deprecated: use {pragma.outdated[option]}"
             yield Diagnostic("warning", "deprecated-pragma", message, directive.loc)
-    if problem := _misplacement(directive, pragma):
+    if pragma.place == "top" and directive.place != "file" and not directive.in_top:
+        # Only a warning, since a function may be the top of one project and a part of another.
+        message = f"'{directive.name}' acts only in the top function"
+        yield Diagnostic("warning", "misplaced-pragma", message, directive.loc)
+    elif problem := _misplacement(directive, pragma):
         yield Diagnostic("error", "misplaced-pragma", problem, directive.loc)
     elif pragma.options is not None:
         for problem in (*_bad_options(directive, pragma), *_bad_meaning(directive)):
@@ -57,8 +61,6 @@ def _misplacement(directive: Directive, pragma: Pragma) -> str | None:
     name = directive.name
     if directive.place == "file":
         return f"'{name}' is outside any function: move it into one"
-    if pragma.place == "top" and not directive.in_top:
-        return f"'{name}' acts only in the top function"
     allowed, where = _PLACES.get(pragma.place, ((directive.place,), ""))
     if directive.place in allowed:
         return None
