@@ -50,7 +50,8 @@ class Translated:
         return [w.message for w in self.translation.log.warnings if w.id == id]
 
     def lint(self):
-        return [str(d) for d in lint_text(Source("design.cpp", self.code), self.translation.top)]
+        found = lint_text(Source("design.cpp", self.code), self.translation.top)
+        return [str(finding) for finding in found if finding.severity != "remark"]
 
     def matches(self, *launches, grid=3, block=None):
         """Assert that the design is lint-clean, and does what the CUDA does for these arguments."""

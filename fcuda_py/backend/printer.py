@@ -20,6 +20,8 @@ from fcuda_py.ir.kernel import Kernel, Record
 from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
 from fcuda_py.ir.statements import Assert, Body, Function, Invoke, Print
 
+_QUOTE = re.compile(r" *// .+:\d+: (?!\w+ barrier, met by)")  # a line of the source
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -50,7 +52,7 @@ def show(body: Body) -> str:
     for name, part in (*((f.name, f.body) for f in functions), ("kernel", body)):
         printer = StatementPrinter(Names(), {})
         printer.body(part, frozenset(variables_among(effects_of(part).writes)))
-        code = [line.text for line in printer.lines if not re.match(r" *// \S+:\d+: ", line.text)]
+        code = [line.text for line in printer.lines if not _QUOTE.match(line.text)]
         lines += [f"{name} {{", *code, "}"]
     return "\n".join(lines) + "\n"
 

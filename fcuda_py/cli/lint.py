@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections import Counter
 
 from fcuda_py.cli.hls_options import add_design_options, part_from, reading_from
 from fcuda_py.frontend.decoding import load_source
@@ -19,10 +20,10 @@ def run(arguments: argparse.Namespace) -> int:
     found = lint_text(source, arguments.top, reading_from(arguments), part_from(arguments))
     for diagnostic in found:
         print(diagnostic, file=sys.stderr)
-    errors = sum(diagnostic.severity == "error" for diagnostic in found)
-    counts = _count(errors, "error"), _count(len(found) - errors, "warning")
-    print(" and ".join(counts) if found else "no findings")
-    return 1 if errors else 0
+    counts = Counter(diagnostic.severity for diagnostic in found)
+    totals = [_count(counts[severity], severity) for severity in ("error", "warning", "remark")]
+    print(", ".join(totals) if found else "no findings")
+    return 1 if counts["error"] else 0
 
 
 def _count(number: int, noun: str) -> str:

@@ -17,7 +17,7 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Diagnostic:
-    severity: Literal["error", "warning"]
+    severity: Literal["error", "warning", "remark"]
     id: str
     message: str
     loc: Loc = NOWHERE

@@ -88,17 +88,17 @@ BODIES = {
         }""",
     "bursts": """
         for (int i = 0; i < n; i++) y[i] = x[n + i];
-        for (int i = 0; i < n; i++) y[i] = x[2 * i];  // warning no-burst
-        for (int i = 0; i < n; i++) y[i] = x[i] + w[i];  // warning no-burst
-        for (int i = 0; i < n; i++) if (i % 3) y[i] = 0;  // warning no-burst
-        for (int i = 0; i < n; i++) y[n - i] = 0;  // warning no-burst
+        for (int i = 0; i < n; i++) y[i] = x[2 * i];  // remark no-burst
+        for (int i = 0; i < n; i++) y[i] = x[i] + w[i];  // remark no-burst
+        for (int i = 0; i < n; i++) if (i % 3) y[i] = 0;  // remark no-burst
+        for (int i = 0; i < n; i++) y[n - i] = 0;  // remark no-burst
         for (int i = 0; i < n; i++) *y++ = *x++;""",
     "pointer casts": """
         *y = ((const ap_uint<512> *)x)[0];  // error pointer-cast
         *z = *(const int *)w;  // warning pointer-cast""",
     "intervals": """
         float s = 0, t[64];
-        for (int i = 0; i < n; i++) {  // warning missed-interval
+        for (int i = 0; i < n; i++) {  // remark missed-interval
             #pragma HLS pipeline II=1
             s += x[i];
         }

@@ -1,7 +1,8 @@
 """What Vitis rejects, ignores or builds slowly.
 
 An error is something that Vitis rejects, or that it does not do although the text asks for it.
-A warning is something that works, but slowly or only for now.
+A warning is something that works only for now, or that Vitis rearranges by itself.
+A remark is a cost that may be the algorithm's own: a gather cannot burst, however it is written.
 """
 
 from __future__ import annotations

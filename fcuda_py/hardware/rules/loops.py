@@ -77,7 +77,7 @@ def _pipeline(step: Pipeline, scheduled: Scheduled) -> Iterator[Diagnostic]:
     ):
         cause = scheduled.reported_limit.cause
         message = f"II={asked.pipeline} is asked, and an estimated {scheduled.interval} is reached"
-        yield Diagnostic("warning", "missed-interval", f"{message}, because of {cause}", loc)
+        yield Diagnostic("remark", "missed-interval", f"{message}, because of {cause}", loc)
     for recurrence in scheduled.violated:
         flattened = ", once the loops around it are flattened" if len(step.nest) > 1 else ""
         message = (

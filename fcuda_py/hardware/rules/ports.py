@@ -21,7 +21,7 @@ def check_ports(plan: Plan) -> Iterator[Diagnostic]:
                 if flow.obstacle and not (flow.interface.manual or is_all_runs):
                     first, verb = flow.accesses[0], "writing" if flow.is_store else "reading"
                     message = f"no burst for {verb} '{first.array.name}': {flow.obstacle}"
-                    yield Diagnostic("warning", "no-burst", message, first.loc)
+                    yield Diagnostic("remark", "no-burst", message, first.loc)
     yield from _dependences(plan)
 
 
