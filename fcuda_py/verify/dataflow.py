@@ -1,13 +1,14 @@
 """Makes g++ honour a design's `dataflow` and `stream` pragmas, through fcuda_dataflow.h.
 
-    #pragma HLS dataflow                        Region region;
-    #pragma HLS stream variable=s depth=4  =>   fcuda_state_depth(s, "s", 4);
+    #pragma HLS dataflow                        Region<2> region;
+    #pragma HLS stream variable=s depth=4  =>   state_depth(s, "'s'", 4);
     load(x, s);                                 region.add("load", {}, [&] { load(x, s); });
     store(s, y);                                region.add("store", {}, [&] { store(s, y); });
                                                 region.run();
 
-Tasks that share a local array or scalar take turns, as they do over a ping-pong buffer. A region
-that is not canonical stays sequential: that is for `fcuda lint` to report.
+A task waits for the end of the first one that names a local array or scalar of its own, as over a
+ping-pong buffer. The body of a dataflow loop becomes a function, so that iterations overlap. A
+region that is not canonical stays sequential: that is for `fcuda lint` to report.
 """
 
 from __future__ import annotations
@@ -44,10 +45,32 @@ def with_concurrent_tasks(design: Source) -> str:
 
 
 def _rewritten(items: Sequence[Item]) -> list[Item]:
-    items = [replace(item, inside=_rewritten(item.inside)) for item in items]
-    if any(_DATAFLOW.match(item.text) for item in items):
-        items = _region(items)
-    return [_depth(item) for item in items]
+    done: list[Item] = []
+    for original in items:
+        item = replace(original, inside=_rewritten(original.inside))
+        if not (region := _region(item.inside)):
+            done.append(_depth(item))
+            continue
+        tasks, body = region
+        declaration = f"fcuda_hls::Region<{tasks}> fcuda_region"
+        if counter := _counter(done[-2:]):
+            loop = Item(f"fcuda_hls::Loop<{tasks}> fcuda_loop;")
+            begin = (
+                f"fcuda_loop.iterate([&, {counter}](auto fcuda_turn) {{ {declaration}(fcuda_turn);"
+            )
+            done[-2:] = [Item("{", inside=[loop, *done[-2:], Item(begin), *body, Item("});")])]
+        else:
+            done.append(replace(item, inside=[Item(f"{declaration};"), *body]))
+    return done
+
+
+def _counter(header: Sequence[Item]) -> str | None:
+    """The name that `for (int name = ...)` declares."""
+    if [item.text for item in header] != ["for", "("]:
+        return None
+    words = [item.text for item in header[1].inside]
+    first = words[: words.index(";")] if ";" in words else []
+    return first[first.index("=") - 1] if "=" in first[2:] else None
 
 
 def _depth(item: Item) -> Item:
@@ -55,34 +78,34 @@ def _depth(item: Item) -> Item:
     if not (_STREAM.match(item.text) and {"variable", "depth"} <= options.keys()):
         return item
     name = options["variable"]
-    return replace(
-        item, text=f"fcuda_state_depth({name}, {string_literal(name)}, {options['depth']});"
-    )
+    label = string_literal(f"'{name}'")
+    return replace(item, text=f"fcuda_hls::state_depth({name}, {label}, {options['depth']});")
 
 
-def _region(items: list[Item]) -> list[Item]:
-    done = [Item("fcuda_dataflow::Region fcuda_region;")]
-    handed_over: set[str] = set()  # the local variables that are not streams
-    tasks: list[set[str]] = []
+def _region(items: Sequence[Item]) -> tuple[int, list[Item]] | None:
+    """The number of tasks and the new text, if these items are a canonical dataflow region."""
+    if not any(_DATAFLOW.match(item.text) for item in items):
+        return None
+    done: list[Item] = []
+    local: set[str] = set()
+    writers: dict[str, int] = {}
+    tasks = 0
     for statement in split_declarations(items):
         head = skeleton(statement)
         words = [item.text for item in head]
         if _CONTROL.intersection(words):
-            return items
+            return None
         if not _is_call(words):
-            if "stream" not in words and not words[0].startswith("#"):
-                handed_over |= {name.text for name in declarators(head)}
+            local |= {name.text for name in declarators(head) if "const" not in words}
             done += statement
             continue
-        shared = names_in(head[-2:]) & handed_over
-        after = ", ".join(str(number) for number, used in enumerate(tasks) if used & shared)
-        tasks.append(shared)
-        done += [
-            Item(f'fcuda_region.add("{words[-3]}", {{{after}}}, [&] {{'),
-            *statement,
-            Item("});"),
-        ]
-    return [*done, Item("fcuda_region.run();")]
+        named = sorted(names_in(head[-2:]) & local)
+        after = [f"fcuda_hls::writer_of({n}, {writers[n]})" for n in named if n in writers]
+        writers = dict.fromkeys(named, tasks) | writers
+        tasks += 1
+        begin = f'fcuda_region.add("{words[-3]}", {{{", ".join(after)}}}, [&] {{'
+        done += [Item(begin), *statement, Item("});")]
+    return (tasks, [*done, Item("fcuda_region.run();")]) if tasks else None
 
 
 def _is_call(words: list[str]) -> bool:

@@ -20,7 +20,9 @@ from fcuda_py.verify.reference import out_of_bounds
 
 _PADDING = 0xA5  # as in runtime/design_main.cpp
 _SANITIZE = ("-fsanitize=address,bounds,integer-divide-by-zero", "-fno-sanitize-recover=all")
-_ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0:symbolize=1:handle_abort=1:max_redzone=2048"}
+_ENVIRONMENT = {
+    "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:handle_abort=1:max_redzone=2048"
+}
 _OPTIMISE_FROM_THREADS = 200_000  # below this, optimising takes longer than it saves
 
 

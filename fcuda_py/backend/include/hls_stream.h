@@ -5,51 +5,55 @@
 #ifndef FCUDA_HLS_STREAM_H
 #define FCUDA_HLS_STREAM_H
 
-#include <deque>
-#include <string>
-
-#include "fcuda_dataflow.h"
+#include "fcuda_channel.h"
 
 namespace hls {
 
 template <class T, int Depth = 0> class stream;
 
-template <class T> class stream<T, 0> : public fcuda_dataflow::Channel {
+template <class T> class stream<T, 0> : public fcuda_hls::Fifo {
  public:
-  stream(const char *name = "a stream") : Channel{name} {}
-  stream(const stream &) = delete;
+  stream(const char *name = "a stream") : Fifo{name, 2} {}  // Vitis's default depth
   ~stream() {
-    if (!items.empty()) fcuda_dataflow::fail(name + " is left with data that nobody read");
+    if (size()) fcuda_hls::fail("%s is left with data that nobody read", name);
   }
 
   T read() {
-    if (items.empty()) fcuda_dataflow::wait("to read " + name, [&] { return !items.empty(); });
-    T item = items.front();
-    items.pop_front();
+    if (!has_data(this)) wait("to read", has_data);
+    T item = items[0];
+    items.pop();
     return item;
   }
 
   void write(const T &item) {
-    if (!has_room()) fcuda_dataflow::wait("to write " + name, [&] { return items.size() < depth; });
-    items.push_back(item);
+    if (is_full()) wait("to write", has_room);
+    items.push(item);
   }
 
   // A task may poll, so the others get a turn whenever the answer is unwelcome.
-  bool empty() const { return items.empty() && (fcuda_dataflow::pause(), items.empty()); }
-  bool full() const { return !has_room() && (fcuda_dataflow::pause(), !has_room()); }
+  bool empty() const { return !size() && (wait(nullptr, nullptr), !size()); }
+  bool full() const { return is_full() && (wait(nullptr, nullptr), is_full()); }
   bool read_nb(T &item) { return !empty() && (item = read(), true); }
   bool write_nb(const T &item) { return !full() && (write(item), true); }
 
   void read(T &item) { item = read(); }
   void operator>>(T &item) { item = read(); }
   void operator<<(const T &item) { write(item); }
-  std::size_t size() const { return items.size(); }
-  std::size_t capacity() const { return depth; }
+  size_t size() const { return items.size(); }
+  size_t capacity() const { return depth; }
 
  private:
-  bool has_room() const { return items.size() < depth || !fcuda_dataflow::in_task(); }
+  static const stream &at(const void *address) { return *static_cast<const stream *>(address); }
+  static bool has_data(const void *self) { return at(self).size(); }
+  static bool has_room(const void *self) { return at(self).size() < at(self).depth; }
+  bool is_full() const { return fcuda_hls::hooks().task && !has_room(this); }
 
-  std::deque<T> items;
+  void wait(const char *wish, bool (*ready)(const void *)) const {
+    if (fcuda_hls::hooks().task) fcuda_hls::hooks().wait(wish, name, ready, this);
+    else if (ready) fcuda_hls::fail("%s is read while it is empty", name);
+  }
+
+  fcuda_hls::Queue<T> items;
 };
 
 template <class T, int Depth> class stream : public stream<T, 0> {

@@ -5,16 +5,20 @@
 #include <type_traits>
 #include <utility>
 
+namespace hls {
+template <class T> class burst_maxi;
+}
+
 namespace fcuda_harness {
 
 // The bytes of a port's word if it points to memory, else 0.
 template <class P> constexpr size_t word_bytes = 0;
 template <class T> constexpr size_t word_bytes<T *> = sizeof(T);
+template <class T> constexpr size_t word_bytes<hls::burst_maxi<T>> = sizeof(T);
 
-template <class P> decltype(auto) argument(void *address) {
-  if constexpr (word_bytes<P> != 0) return static_cast<P>(address);
-  else return *static_cast<std::remove_reference_t<P> *>(address);
-}
+template <class T> T *argument(void *address, T **) { return static_cast<T *>(address); }
+template <class T> T *argument(void *address, hls::burst_maxi<T> *) { return static_cast<T *>(address); }
+template <class T> T &argument(void *address, T *) { return *static_cast<T *>(address); }
 
 void **load_ports(const size_t *words, int count);
 void call_top();
@@ -22,7 +26,7 @@ void call_top();
 template <class... P, size_t... I> void call(void (*top)(P...), std::index_sequence<I...>) {
   const size_t words[] = {word_bytes<P>..., 0};
   void **ports = load_ports(words, sizeof...(P));
-  top(argument<P>(ports[I])...);
+  top(argument(ports[I], static_cast<std::remove_reference_t<P> *>(nullptr))...);
 }
 
 template <int Ports, class... P> void call(void (*top)(P...)) {

@@ -35,7 +35,7 @@ void **fcuda_harness::load_ports(const size_t *words, int count) {
       memory[port] = memory[first];
       continue;
     }
-    fcuda::require(!posix_memalign(&memory[port], 64, sizes[port]), "memory");
+    fcuda::require(!posix_memalign(&memory[port], 128, sizes[port]), "memory");
     fcuda::read_file(files[port], memset(memory[port], PADDING, sizes[port]));
     fprintf(addresses, "%s %p\n", files[port], memory[port]);
   }
