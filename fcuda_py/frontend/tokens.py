@@ -28,7 +28,7 @@ class TokenStream:
     """A whole file, preprocessed as nvcc does for the device."""
 
     tokens: list[Token]
-    missing_headers: tuple[str, ...] = ()  # quoted ones, to name if a name turns out unknown
+    missing_headers: tuple[str, ...] = ()  # none of the standard ones
     # The file as nvcc's pass for the host sees it, without `__CUDA_ARCH__`: launches are read here.
     host_tokens: list[Token] = field(default_factory=list)
     unread_headers: tuple[str, ...] = ()  # all that were not found, system headers among them

@@ -92,14 +92,16 @@ def test_the_users_own_functions_win(run):
 def test_a_missing_helper_math_is_stood_in_for(run):
     body = """
         float3 v = cross(make_float3(make_int3(t, 0, 0)), normalize(make_float3(0, 4, 0)));
-        y[t] = length(v) + dot(clamp(make_float4(v, 9), 0.0f, 5.0f), make_float4(lerp(0.f, 4.f, .5f)));
+        float4 twos = make_float4(lerp(0.f, 4.f, .5f));
+        y[t] = length(v) + dot(clamp(make_float4(v, 9), 0.0f, 5.0f), twos);
     """
     assert (run(body, "#include <helper_math.h>\n") == T + 2 * (np.minimum(T, 5) + 5)).all()
 
 
 def test_groups_by_label_and_shuffled_structs(run):
     body = """
-        auto alike = cooperative_groups::labeled_partition(cooperative_groups::coalesced_threads(), t % 4);
+        using namespace cooperative_groups;
+        auto alike = labeled_partition(coalesced_threads(), t % 4);
         Item first = alike.shfl(Item{(short)t, 0.5 * t}, 1);
         y[t] = 1000 * alike.thread_rank() + first.small + 2 * first.wide;
     """
@@ -128,7 +130,12 @@ def test_groups_by_label_and_shuffled_structs(run):
     ids=["group", "primitives", "pipeline", "barrier"],
 )
 def test_asynchronous_copies_have_arrived_after_the_wait(run, copy):
-    body = f"__shared__ int tile[64]; auto block = cg::this_thread_block(); {copy} y[t] = tile[63 - t];"
+    body = f"""
+        __shared__ int tile[64];
+        auto block = cg::this_thread_block();
+        {copy}
+        y[t] = tile[63 - t];
+    """
     assert (run(body, "namespace cg = cooperative_groups;") == T[::-1]).all()
 
 

@@ -45,8 +45,8 @@ TOPICS = {
     "half": r"(__)?(nv_)?half2?(_raw)?|(make_|__)\w*(half|halves)\w*",
     "bfloat16": r"\w*bfloat16\w*",
     "textures": r"texture|tex1Dfetch|cudaTextureObject_t|CUtexObject|cuda\w*ReadMode\w*",
-    "cu_complex": r"(make_)?cu(Float|Double)?Complex\w*|cuC(real|imag|add|sub|mul|div|abs|onj|fma)f?"
-    r"|cufft(Double)?(Complex|Real)",
+    "cu_complex": r"""(make_)?cu(Float|Double)?Complex\w*|cufft(Double)?(Complex|Real)
+        |cuC(real|imag|add|sub|mul|div|abs|onj|fma)f?""",
     "async_copy": r"memcpy_async|__pipeline_\w+",
     "pitched": r"cudaPitchedPtr|cudaExtent|cudaPos",
 }

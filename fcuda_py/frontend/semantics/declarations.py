@@ -177,7 +177,7 @@ def declare_local(cx: Context, node: Node, scope: Scope) -> None:
 
 def _local_variable(cx: Context, node: nodes.Variable, scope: Scope) -> Entity:
     if "extern" in node.specifiers and "__shared__" not in node.specifiers and node.name:
-        return cx.resolve(node.name, next(s for s in scope.outwards() if not s.local))
+        return cx.resolve(node.name, scope.namespace)
     return variables.define_local(cx, node, scope)
 
 

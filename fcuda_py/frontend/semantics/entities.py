@@ -72,6 +72,10 @@ class Scope:
             yield scope
             scope = scope.parent
 
+    @property
+    def namespace(self) -> Scope:
+        return next(scope for scope in self.outwards() if scope.region and not scope.owner)
+
     def bound(self, name: str) -> Entity | None:
         """Among the names entered so far: local ones, and the parameters of templates."""
         return next((scope.names[name] for scope in self.outwards() if name in scope.names), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from fcuda_py.frontend.semantics import binding, deduction, lookup, types
@@ -118,7 +118,8 @@ def definition_of(cx: Context, instance: Instance) -> Instance:
         function, found = instance.function, None
         if function.syntax.template:
             found = _among(cx, instance, _specialization)
-        if not found and not function.syntax.body:
+        # A member of a class template may be specialised outside it, though it has a body.
+        if not found and (not function.syntax.body or (function.owner and function.owner.template)):
             found = _among(cx, instance, _redeclaration)
         instance.definition = found or instance
     return instance.definition
@@ -136,14 +137,11 @@ def _among(
     return None
 
 
-def _siblings(cx: Context, function: Function) -> Iterator[Function]:
-    homes = [scope for scope in function.scope.outwards() if scope.region]
-    if not function.piece:
-        return
-    home = homes[0] if function.owner else next(scope for scope in homes if not scope.owner)
-    yield from reversed(lookup.functions_of(lookup.own(cx, function.name, home)))
+def _siblings(cx: Context, function: Function) -> Sequence[Function]:
+    """Where else its body may be. The user's come before the prelude's."""
     if function.owner:
-        yield from out_of_line_methods(cx, function.name, function.owner)
+        return out_of_line_methods(cx, function.name, function.owner)
+    return lookup.functions_of(lookup.own(cx, function.name, function.scope.namespace))[::-1]
 
 
 def out_of_line(name: str, cls: Class) -> list[Slice]:

@@ -82,8 +82,7 @@ def associated_functions(cx: Context, name: str, arguments: Sequence[Value]) -> 
         for cls in lineage:
             found += own_methods(cx, FRIENDS + name, cls)
         for home in homes:
-            namespace = next(s for s in home.outwards() if s.region and not s.owner)
-            found += functions_of(find_in(cx, name, namespace))
+            found += functions_of(find_in(cx, name, home.namespace))
     return found
 
 

@@ -35,8 +35,7 @@ def overloaded(cx: Context, op: str, operands: Sequence[Value], scope: Scope) ->
     resolution = Resolution(cx, user_conversions=has_class)
     if isinstance(first.type, ClassType):
         resolution.consider(lookup.methods(cx, name, first.type.cls), first, rest)
-    outside = next(s for s in scope.outwards() if s.region and not s.owner)
-    visible = lookup.functions_of(lookup.find(cx, name, outside))
+    visible = lookup.functions_of(lookup.find(cx, name, scope.namespace))
     visible += tuple(f for f in lookup.functions_of(lookup.find(cx, name, scope)) if not f.owner)
     free = dict.fromkeys((*visible, *lookup.associated_functions(cx, name, operands)))
     best = resolution.consider(free, None, operands).best()

@@ -1,0 +1,60 @@
+"""Whatever is done to a file's tokens, the front end gives a sound kernel or a refusal.
+
+FCUDA_MANGLINGS=20000 makes a long run of it.
+"""
+
+import json
+import os
+
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support import CASES
+
+from fcuda_py.frontend import read_program
+from fcuda_py.frontend.decoding import read_source
+from fcuda_py.frontend.preprocessor import preprocess
+from fcuda_py.ir.check import check_kernel
+from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.ir.source import Source
+
+STRANGERS = """
+    ( ) [ ] { } < > , ; :: * & ? : = . -> ... ~ 0 -1 1.5f 1e999 99999999999999999999 'a' "s" nullptr
+    void int float bool double auto const static struct union enum class template typename operator
+    return break continue goto case default sizeof this using namespace typedef constexpr extern
+    __shared__ __device__ __global__ float4 half threadIdx min atomicAdd __syncthreads std decltype
+"""
+
+
+def words_of(path):
+    """The device code of a case, one token a line so that pragmas stay whole."""
+    spec = json.loads(path.read_text())
+    source = read_source(path.with_name(spec.get("source", f"{path.stem}.cu")))
+    tokens = preprocess(source, spec.get("defines", ()), [], Log()).tokens
+    words = [f"#pragma {t.text}" if t.kind == "pragma" else t.text for t in tokens]
+    return spec["kernel"], words[: words.index("main") - 1] if "main" in words else words
+
+
+def mangle(words, rng):
+    for _ in range(rng.choice((1, 1, 2, 3))):
+        at = rng.randrange(len(words))
+        alike = [word for word in words if word.isidentifier() == words[at].isidentifier()]
+        new = rng.choice([[], [rng.choice(alike)], [rng.choice(STRANGERS.split())]])
+        words[at : at + rng.choice((0, 1, 1, 1, 3))] = new
+    return "\n".join(words)
+
+
+@settings(
+    max_examples=int(os.environ.get("FCUDA_MANGLINGS", 150)),
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(st.sampled_from(sorted(CASES.glob("*/*.json"))), st.randoms(use_true_random=True))
+def test_a_mangled_file_gives_a_kernel_or_a_refusal(path, rng):
+    name, words = words_of(path)
+    source = Source("mangled.cu", mangle(words, rng))
+    try:
+        check_kernel(read_program(source, [], [], Log()).kernel(name, 4096))
+    except Refusal as refusal:
+        assert refusal.diagnostic.loc.source.name in (source.name, "--kernel")
