@@ -17,13 +17,14 @@ from fcuda_py.cli.arguments import (
     dim3,
     options_from,
 )
-from fcuda_py.compiler import compile_source, load_program, with_deep_stack
+from fcuda_py.compiler import compile_source, load_program
 from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import Log, Refusal, printable
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
 from fcuda_py.project.component import make_component
 from fcuda_py.project.writer import write_project
+from fcuda_py.stack import with_deep_stack
 from fcuda_py.verify.rig import Rig
 
 _SIZES = {"gridDim": "grid", "blockDim": "block"}
@@ -73,7 +74,8 @@ def _each_kernel(source: Source, options: Options) -> Iterator[Options]:
     """The options for each kernel, with those arguments that concern it."""
     program = load_program(source, options, Log())
     unused = dict(options.arguments)
-    for name in program.kernels() or [None]:  # without a kernel, it refuses and says why
+    names: list[str | None] = [*program.kernels()]
+    for name in names or [None]:  # without a kernel, it refuses and says why
         kernel = with_deep_stack(partial(program.kernel, name, options.shared_bytes))
         prefix = f"{top_name(kernel.name)}/"
         parameters = {_root(port.source) for port in kernel.ports}

@@ -98,7 +98,7 @@ def _actuals(component: Component) -> Iterator[str]:
 def _checks(component: Component) -> Iterator[str]:
     for buffer in checked_buffers(component):
         fields = [
-            f"{{{f.type_name.upper()}, {f.offset}, {f.count}, {relative:g}, {absolute:g}}}"
+            f"{{Type::{f.type_name.upper()}, {f.offset}, {f.count}, {relative:g}, {absolute:g}}}"
             for f, relative, absolute in allowances(component, buffer)
         ]
         size = component.signature.buffers[buffer.source].element.size

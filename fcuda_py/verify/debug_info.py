@@ -63,14 +63,17 @@ class DebugInfo:
         )
         formals = [child for child in function.children if child.tag == "formal_parameter"]
         return {
-            formal.name or f"arg{position}": self._element(self._type(formal))
+            formal.name or f"unnamed_{position}": self._element(self._type(formal))
             for position, formal in enumerate(formals)
         }
 
     def target(self, pointer: str) -> Element:
         """What the global variable of this name points to."""
         variable = next(entry for entry in self._entries.values() if entry.name == pointer)
-        return self._element(self._type(variable)).pointers[0].target
+        type = self._type(variable)
+        while type and type.tag != "pointer_type":
+            type = self._type(type)
+        return self._target(type and self._type(type), follow=True)
 
     def _type(self, entry: _Entry) -> _Entry | None:
         reference = entry.attributes.get("type")
@@ -98,11 +101,13 @@ class DebugInfo:
             return _repeat(inner, math.prod(c.number("upper_bound", -1) + 1 for c in type.children))
         return inner  # an alias or a qualifier
 
-    def _target(self, type: _Entry | None) -> Element:
+    def _target(self, type: _Entry | None, *, follow: bool = False) -> Element:
         """A pointer to rows is a pointer to their elements."""
         while type and type.tag in ("array_type", "typedef", "const_type", "volatile_type"):
+            if follow and type.tag == "array_type" and self._element(type).pointers:
+                break  # each of its pointers is a buffer with a name of its own
             type = self._type(type)
-        return self._element(type, follow=False)
+        return self._element(type, follow=follow)
 
     def _members(self, record: _Entry, follow: bool) -> Iterator[tuple[str, int, Element]]:
         for child in record.children:

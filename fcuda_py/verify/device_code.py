@@ -6,6 +6,7 @@ headers included. A declaration is then kept if device code reaches it by name.
 
 from __future__ import annotations
 
+import codecs
 import itertools
 import os
 import re
@@ -34,6 +35,7 @@ _DEVICE_VARIABLE = {"__device__", "__constant__", "__managed__", "texture"}
 _FOR_BOTH = {"using", "typedef", "namespace", "const", "constexpr", "__shared__"}
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _IDLE_PRAGMA = re.compile(r"^#pragma (?!pack).*", re.MULTILINE)
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _STUB_DEPTH = 12  # how many `../` a missing header's name may begin with
 
 
@@ -99,23 +101,44 @@ def _preprocess(
         stubs.mkdir(parents=True)
         command = [*tools.GXX, "-x", "c++", "-nostdinc", "-", *(f"-D{d}" for d in defines)]
         command += ["-imacros", str(tools.RUNTIME_DIR / "predefined.h")]
-        command += ["-iquote", str(Path(source.name).absolute().parent)]
-        command += [f"-I{folder.absolute()}" for folder in include_dirs]
-        tools.run([*command, "-M", "-MG", "-MF", scratch / "rule"], stubs, stdin=text)
-        missing = _missing_headers(scratch / "rule")
-        for name in missing:
-            if (stub := Path(os.path.normpath(stubs / name))).is_relative_to(scratch):
-                (stubs / name).parent.mkdir(parents=True, exist_ok=True)
-                stub.touch()
+        folders = [folder.absolute() for folder in (Path(source.name).parent, *include_dirs)]
+        command += ["-I.", "-iquote", str(folders[0]), *(f"-I{folder}" for folder in folders[1:])]
+        missing: list[str] = []
+        while True:  # a header that is converted may name further ones
+            tools.run([*command, "-M", "-MG", "-MF", scratch / "rule"], stubs, stdin=text)
+            named = _headers_named(scratch / "rule")
+            absent = [name for name in named if not os.path.isabs(name)]
+            missing += [name for name in absent if _stand_in(scratch, stubs / name, "")]
+            copies = _in_utf8(named, folders)
+            converted = [name for name, copy in copies if _stand_in(scratch, stubs / name, copy)]
+            if not converted:
+                break
         # Its status does not matter: an `#error` is mostly about the host.
-        return tools.run([*command, "-E", "-I."], stubs, stdin=text).stdout, missing
+        return tools.run([*command, "-E"], stubs, stdin=text).stdout, tuple(missing)
 
 
-def _missing_headers(rule: Path) -> tuple[str, ...]:
-    """In g++'s Make rule, the headers that it found have absolute paths."""
+def _in_utf8(headers: Sequence[str], folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    """The headers in UTF-16, which g++ cannot read: how `#include` may name each, and its text."""
+    for header in (Path(name) for name in headers if os.path.isabs(name) and os.path.isfile(name)):
+        if (data := header.read_bytes()).startswith(_UTF16_MARKS):
+            for folder in filter(header.is_relative_to, folders):
+                yield header.relative_to(folder), data.decode("utf-16", "replace")
+
+
+def _stand_in(scratch: Path, path: Path, text: str) -> bool:
+    """Write a header where g++ looks first, unless that is done, or outside the scratch folder."""
+    if path.exists() or not Path(os.path.normpath(path)).is_relative_to(scratch):
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return True
+
+
+def _headers_named(rule: Path) -> list[str]:
+    """In g++'s Make rule, the user's headers that it found have absolute paths."""
     text = rule.read_text(errors="surrogateescape") if rule.exists() else ""
     words = re.findall(r"(?:\\ |\S)+", text.partition(":")[2].replace("\\\n", " "))
-    return tuple(word.replace("\\ ", " ") for word in words if not word.startswith("/"))
+    return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
 
 
 def _declarations(items: Sequence[Item], scope: tuple[str, ...]) -> Iterator[Declaration]:
@@ -158,7 +181,8 @@ def _for_device(items: list[Item]) -> Declaration | None:
     elif (_DEVICE_VARIABLE | _FOR_BOTH).isdisjoint(words):
         return None
     on_device = not _DEVICE_VARIABLE.isdisjoint(words)
-    fixed = not {"const", "constexpr", "template", "__shared__"}.isdisjoint(words)
+    fixed = not {"constexpr", "template", "__shared__"}.isdisjoint(words)
+    fixed |= "const" in words and ("=" in words or "{" in words)
     optional = not on_device and "{" not in words
     return Declaration(items, variables, is_variable=on_device and not fixed, optional=optional)
 

@@ -127,7 +127,7 @@ def _scaled(leaf: Leaf, unit: NDArray[np.float64], values: _Range) -> NDArray[An
         return unit < 0.5
     if leaf.enumerators:
         choices = np.array(list(leaf.enumerators.values()))
-        return choices[(unit * len(choices)).astype(int)]
+        return np.take(choices, (unit * len(choices)).astype(np.int64))
     limits = np.iinfo(leaf.dtype)
     low, high = max(values.integers[0], limits.min), min(values.integers[1], limits.max)
     return low + (unit * (high + 1 - low)).astype(np.int64)

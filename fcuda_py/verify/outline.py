@@ -91,6 +91,8 @@ def skeleton(items: Sequence[Item]) -> list[Item]:
     depth = 0
     initialising = False  # from here to the next comma, `<` may be a comparison
     for before, item in zip([Item(""), *items], items, strict=False):
+        if item.text in ("[", "(") and kept and not initialising and _wraps_function(kept[-1]):
+            kept[-1:] = kept[-1].inside
         if depth:
             depth = max(depth + {"<": 1, ">": -1, ">>": -2}.get(item.text, 0), 0)
         elif before.text == "operator" and not item.is_name:
@@ -103,6 +105,12 @@ def skeleton(items: Sequence[Item]) -> list[Item]:
             kept.append(item)
             initialising = item.text == "=" or (initialising and item.text != ",")
     return kept
+
+
+def _wraps_function(item: Item) -> bool:
+    """As in `int (&row(int i))[3]`."""
+    words = [inner.text for inner in item.inside]
+    return item.text == "(" and words[:1] in (["*"], ["&"]) and words[-1] == "(" and len(words) > 2
 
 
 def parameter_list(head: Sequence[Item]) -> int | None:

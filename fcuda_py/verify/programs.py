@@ -71,14 +71,20 @@ def variables_of(code: DeviceCode) -> list[Variable]:
     return [v for d in code.declarations for v in _variables(code, d).values()]
 
 
-def cpu_program(code: DeviceCode) -> str:
+def cpu_includes(code: DeviceCode) -> str:
     headers = ["device.h", *_needed(code, _STANDARD_HEADERS | _CPU_HEADERS)]
     if any(map(_VECTOR_MATH.search, code.missing_headers)):
         headers.append("vector_math.h")
+    elif "vectors.h" in headers and "operator" not in code.words:
+        headers.append("vector_operators.h")
+    return _includes(headers)
+
+
+def cpu_program(code: DeviceCode) -> str:
+    """What follows `cpu_includes`."""
     serials = itertools.count()
     items = [i for d in code.declarations for i in _place_shared(_place(code, d), serials)]
-    return f"""{_includes(headers)}
-namespace cuda {{ namespace std = ::std; }}
+    return f"""namespace cuda {{ namespace std = ::std; }}
 #define memcpy fcuda_memcpy
 #define memset fcuda_memset
 {_texels(code)}
@@ -180,7 +186,9 @@ def _shared_references(statement: list[Item], serials: Iterator[int]) -> list[It
     types = {name: f"fcuda_shared_{next(serials)}" for name in declarators(skeleton(statement))}
     dynamic = any(item.text == "extern" for item in statement)
     dropped = {"extern", "static", "__shared__", "__device__"}
-    items = [Item("typedef"), *_renamed(statement, types, dropped)]
+    pairs = itertools.pairwise([Item(""), *statement])
+    unaligned = [item for before, item in pairs if "alignas" not in (before.text, item.text)]
+    items = [Item("typedef"), *_renamed(unaligned, types, dropped)]
     for name, type in types.items():
         memory = f"shared_memory(&{type}_key, {string_literal(name.text)}, sizeof({type}))"
         memory = "dynamic_shared_memory()" if dynamic else memory

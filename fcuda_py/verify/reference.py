@@ -9,6 +9,7 @@ import functools
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,14 @@ from fcuda_py.verify import tools
 from fcuda_py.verify.debug_info import DebugInfo
 from fcuda_py.verify.device_code import DeviceCode
 from fcuda_py.verify.launch import Fault, Launch
-from fcuda_py.verify.layout import Buffer, Memory, Signature
-from fcuda_py.verify.programs import cpu_program, gpu_program, relies_on_lockstep, variables_of
+from fcuda_py.verify.layout import Buffer, Element, Memory, Signature
+from fcuda_py.verify.programs import (
+    cpu_includes,
+    cpu_program,
+    gpu_program,
+    relies_on_lockstep,
+    variables_of,
+)
 
 DEFAULT_SECONDS = 5
 
@@ -41,6 +48,15 @@ class Outcome:
     touched: dict[str, int]  # for each, the bytes up to the last that was read or written
 
 
+class _Holder(NamedTuple):
+    """A parameter or a device variable: a value, perhaps with pointers to buffers in it."""
+
+    name: str
+    file: str
+    element: Element
+    first: bytes  # its contents, unless it has values that can be given
+
+
 class Reference:
     def __init__(self, code: DeviceCode, seconds: int = DEFAULT_SECONDS) -> None:
         """A block that takes more than `seconds` of CPU time counts as endless."""
@@ -48,7 +64,7 @@ class Reference:
         self._folder = tools.new_folder(self)
         self._program = self._folder / "reference"
         self.code = self._build(code)
-        self.signature = self._describe()
+        self.signature, self._holders = self._describe()
 
     def run(
         self, launch: Launch, memory: Memory, *, backwards: bool = False, junk: bool = False
@@ -78,7 +94,8 @@ class Reference:
         flags += ["-fsanitize-coverage=trace-pc"] * relies_on_lockstep(code)
         while True:
             _write(self._folder / "reference.cpp", cpu_program(code))
-            command = [*tools.GXX, *flags, "reference.cpp", str(machine), "-o", "reference"]
+            command = [*tools.GXX, *flags, *tools.prelude(cpu_includes(code), flags)]
+            command += [*tools.fast_linker(), "reference.cpp", str(machine), "-o", "reference"]
             if not (done := tools.run(command, self._folder)).returncode:
                 return code
             smaller = code.without_optional(done.stderr)
@@ -95,38 +112,44 @@ class Reference:
         tools.build(command, self._folder, "gpu", "nvcc cannot build the kernel for a GPU here")
         return self._folder / "gpu"
 
-    def _describe(self) -> Signature:
+    def _describe(self) -> tuple[Signature, list[_Holder]]:
         address = tools.run([self._program, "describe"], self._folder).stdout
         info = DebugInfo(self._program)
         parameters = info.parameters(int(address, 16))
-        buffers = {
-            name + pointer.path: Buffer(pointer.target, f"buffer_{position}_{pointer.offset}")
+        holders = [
+            _Holder(name, f"parameter_{position}", element, bytes(element.size))
             for position, (name, element) in enumerate(parameters.items())
-            for pointer in element.pointers
+        ]
+        variables = {}
+        for variable in variables_of(self.code):
+            name = f"::{variable.name}" if variable.name in parameters else variable.name
+            element, first = info.target(variable.file), (self._folder / variable.file).read_bytes()
+            holders.append(_Holder(name, variable.file, element, first))
+            if element.leaves:  # a texture has no first contents, and so no size of its own
+                variables[name] = Buffer(
+                    element, variable.file, first or None, variable.initialised
+                )
+        targets = {
+            holder.name + pointer.path: Buffer(pointer.target, f"{holder.file}_{pointer.offset}")
+            for holder in holders
+            for pointer in holder.element.pointers
         }
-        for v in variables_of(self.code):
-            if v.name not in parameters:
-                declared = (self._folder / v.file).read_bytes() or None  # a texture has no size
-                buffers[v.name] = Buffer(info.target(v.file), v.file, declared, v.initialised)
-        return Signature(parameters, buffers)
+        return Signature(parameters, targets | variables), holders
 
     def _plan(
         self, folder: Path, launch: Launch, memory: Memory, backwards: bool, junk: bool
     ) -> str:
         """Write the memory into the folder, and tell the program what is where."""
-        signature = self.signature
-        for variable in variables_of(self.code):  # also those that a parameter hides
-            (folder / variable.file).write_bytes((self._folder / variable.file).read_bytes())
-        for name, buffer in signature.buffers.items():
-            memory[name].tofile(folder / buffer.file)
+        buffers = self.signature.buffers
         settings = launch.shared_bytes, int(backwards), _JUNK * junk, self.seconds
         words: list[int | str] = [*launch.grid, *launch.block, *settings]
-        for position, (name, element) in enumerate(signature.parameters.items()):
-            value = bytes(element.size) if name in signature.buffers else memory[name].tobytes()
-            (folder / f"parameter_{position}").write_bytes(value)
-            words += [f"parameter_{position}", len(element.pointers)]
+        for name, file, element, first in self._holders:
+            (folder / file).write_bytes(memory[name].tobytes() if element.leaves else first)
+            words += [file, len(element.pointers)]
             for pointer in element.pointers:
-                words += [pointer.offset, signature.buffers[name + pointer.path].file]
+                target = buffers[name + pointer.path].file
+                memory[name + pointer.path].tofile(folder / target)
+                words += [pointer.offset, target]
         return " ".join(map(str, words))
 
     def _results(self, folder: Path) -> Memory:

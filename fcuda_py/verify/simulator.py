@@ -23,6 +23,7 @@ _SANITIZE = ("-fsanitize=address,bounds,integer-divide-by-zero", "-fno-sanitize-
 _ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:handle_abort=1:max_redzone=2048"
 }
+_INCLUDES_MATH = re.compile(r"(?:[^#]|#include <)*?#include <math\.h>")  # before any macro
 _OPTIMISE_FROM_THREADS = 200_000  # below this, optimising takes longer than it saves
 
 
@@ -63,18 +64,20 @@ class Simulator:
         program = self._folder / f"design{int(optimised)}"
         if program.exists():
             return program
-        text = f"""#include <design_call.h>
-{with_concurrent_tasks(self._design)}
+        text = f"""{with_concurrent_tasks(self._design)}
 
 #line 1 "the top function"
 void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{self._top}); }}
 """
         (self._folder / "design.cpp").write_text(text, encoding="utf-8", errors="surrogateescape")
-        command = [*tools.GXX, *_SANITIZE, f"-O{int(optimised)}", "-g1", "-pthread", "design.cpp"]
-        command += [f"-I{INCLUDE_DIR}", f"-I{tools.RUNTIME_DIR}"]
-        command += tools.if_supported("-ftrivial-auto-var-init=pattern")
-        command += ["-iquote", str(Path(self._design.name).absolute().parent)]
-        command += [str(tools.runtime_object("design_main.cpp")), "-o", program.name]
+        flags = [*_SANITIZE, f"-O{int(optimised)}", "-g1", "-pthread"]
+        flags += [f"-I{INCLUDE_DIR}", f"-I{tools.RUNTIME_DIR}"]
+        flags += tools.if_supported("-ftrivial-auto-var-init=pattern")
+        slow = "#include <math.h>\n" if _INCLUDES_MATH.match(self._design.text) else ""
+        command = [*tools.GXX, *flags, *tools.prelude(f"#include <design_call.h>\n{slow}", flags)]
+        command += ["-iquote", str(Path(self._design.name).absolute().parent), "design.cpp"]
+        command += [*tools.fast_linker(), str(tools.runtime_object("design_main.cpp"))]
+        command += ["-o", program.name]
         tools.build(command, self._folder, "design", f"g++ cannot build {self._design.name}")
         return program
 

@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import tempfile
 import weakref
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -29,6 +30,10 @@ _REMEDIES = {
     "nvcc": "put the CUDA toolkit's bin folder on PATH, or use --reference cpu",
 }
 _NOTES_SHOWN = 4
+_PRECOMPILE_AT_USE = 4  # that takes as long as it saves in three builds
+
+_preludes: dict[tuple[str, ...], Path] = {}
+_uses: Counter[tuple[str, ...]] = Counter()
 
 
 def run(
@@ -90,6 +95,24 @@ def scratch_folder() -> Iterator[Path]:
 def if_supported(flag: str) -> tuple[str, ...]:
     with scratch_folder() as folder:
         return () if run([*GXX, flag, "-E", "-x", "c++", "-"], folder).returncode else (flag,)
+
+
+@functools.cache
+def fast_linker() -> tuple[str, ...]:
+    return ("-fuse-ld=gold",) if shutil.which("ld.gold") else ()
+
+
+def prelude(text: str, flags: Sequence[str]) -> list[str]:
+    """The options that put this text before a file's. Text that keeps coming is precompiled."""
+    key = text, *flags
+    if key not in _preludes:
+        _preludes[key] = new_folder(prelude) / "prelude.h"
+        _preludes[key].write_text(text, encoding="utf-8")
+    header = _preludes[key]
+    _uses[key] += 1
+    if _uses[key] == _PRECOMPILE_AT_USE:  # if this fails, g++ reads the text
+        run([*GXX, *flags, "-x", "c++-header", header.name], header.parent)
+    return ["-include", str(header)]
 
 
 @functools.cache

@@ -22,7 +22,6 @@ from fcuda_py.ir.source import Source
 from fcuda_py.linting import lint_text
 from fcuda_py.options import Options
 
-_ONLY_SLOW = ("no-burst", "missed-interval")
 _FLAT_BLOCKS = [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128)]
 _OTHER_BLOCKS = [(8, 4, 1), (8, 8, 1), (4, 4, 1), (16, 2, 1), (5, 3, 1), (1, 8, 1), (4, 2, 3)]
 
@@ -111,7 +110,7 @@ def run(case):
                     "wrong result" if check.mismatches else "design fails", f"{launch}\n{check}"
                 )
         for finding in lint_text(Source("fuzzed.cpp", design.code), design.top):
-            if finding.id not in _ONLY_SLOW:
+            if finding.severity != "remark":
                 return Result(f"lint [{finding.id}]", str(finding), remarks)
     except fcuda_py.Refusal as refusal:
         if refusal.diagnostic.id == "bram-budget" and {"bram", "lutram"} & set(case.options):

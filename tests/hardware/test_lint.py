@@ -1,4 +1,4 @@
-"""Each text marks the lines that must be reported, with `// error id` or `// warning id`."""
+"""Each text marks the lines that must be reported, with a severity and an id."""
 
 import re
 
@@ -161,7 +161,7 @@ def check(text):
     marked = [
         (number, *mark.groups())
         for number, line in enumerate(text.split("\n"), 1)
-        if (mark := re.search(r"// (error|warning) (\S+)", line))
+        if (mark := re.search(r"// (error|warning|remark) (\S+)", line))
     ]
     found = lint_text(Source("design.cpp", text), "top")
     assert [(d.loc.line, d.severity, d.id) for d in found] == marked

@@ -29,7 +29,7 @@ def ints(body, block=32):
 
 
 def test_host_code_and_missing_headers_are_left_out(tmp_path):
-    (tmp_path / "near by.h").write_text("#define STEP 3\n")
+    (tmp_path / "near by.h").write_text("#include <other.h>\n#define STEP 3\n", "utf-16")
     text = """
         #include <windows.h>
         #include "../../common/timer.h"
@@ -68,6 +68,28 @@ def test_buffers_end_at_the_last_element_touched():
     assert sizes == {"in.far": 8 * 18001, "in.unused": 0, "out": 8 * 3}
     far = sample.inputs["in.far"].view(np.int32).reshape(-1, 2)
     assert sample.expected["out"].view(np.int32).tolist() == far[::9000, ::-1].ravel().tolist()
+
+
+def test_a_function_may_return_a_reference_to_an_array():
+    reference = reference_of("""
+        __device__ int (&middle(int (&rows)[2][3]))[3] { return rows[1]; }
+        __global__ void k(int *out) { int a[2][3] = {1, 2, 3, 4, 5, 6}; *out = middle(a)[2]; }""")
+    assert sample_of(reference).expected["out"].view(np.int32).tolist() == [6]
+
+
+def test_pointers_in_variables_and_textures_are_buffers():
+    reference = reference_of("""
+        struct View { int *data; int skip; };
+        __constant__ View view;
+        __device__ const int *table;
+        texture<int> texels;
+        __global__ void k(int *) {
+            __shared__ alignas(16) int s[2];
+            s[1] = table[1] + tex1Dfetch(texels, 2);
+            view.data[view.skip] = s[1];
+        }""")
+    given = {"view": "3", "table": np.array([0, 20]), "texels": np.array([0, 0, 100])}
+    assert sample_of(reference, **given).expected["view.data"].view(np.int32)[3:].tolist() == [120]
 
 
 def test_random_data_is_seeded_and_tamed_until_the_kernel_can_use_it():

@@ -17,8 +17,11 @@ template <class Compute, class... T> auto rounded(int mode, Compute compute, T..
 template <class To> To saturated(long double whole) {
   constexpr int bits = 8 * sizeof(To) - std::is_signed_v<To>;
   const long double limit = ldexpl(1, bits), least = std::is_signed_v<To> ? -limit : 0;
-  if (whole != whole) return bits >= 63 ? To(1ull << 63) : 0;
   return To(whole >= limit ? limit - 1 : whole < least ? least : whole);
+}
+
+template <class To, class From> To from_nan() {
+  return sizeof(To) == 8 || sizeof(From) == 8 ? To(1ull << (8 * sizeof(To) - 1)) : 0;
 }
 
 // By bisection, for a function that falls from `most` to `least`.
@@ -109,7 +112,7 @@ FCUDA_API double __hiloint2double(int high, int low) { return __longlong_as_doub
   define(rn, FE_TONEAREST, rintl, __VA_ARGS__) define(rz, FE_TOWARDZERO, truncl, __VA_ARGS__)  \
   define(rd, FE_DOWNWARD, floorl, __VA_ARGS__) define(ru, FE_UPWARD, ceill, __VA_ARGS__)
 #define FCUDA_TO_INTEGER(suffix, mode, whole, name, From, To) \
-  FCUDA_API To name##_##suffix(From x) { return fcuda::saturated<To>(whole(x)); }
+  FCUDA_API To name##_##suffix(From x) { return x == x ? fcuda::saturated<To>(whole(x)) : fcuda::from_nan<To, From>(); }
 #define FCUDA_ROUNDED(suffix, mode, whole, name, parameters, result, ...)             \
   FCUDA_API auto name##_##suffix parameters {                                         \
     return fcuda::rounded(mode, [] parameters { return result; }, __VA_ARGS__);       \

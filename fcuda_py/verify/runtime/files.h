@@ -42,16 +42,20 @@ inline Plan read_plan() {
   return p;
 }
 
-// The rest of the plan: for each parameter `FILE COUNT`, then COUNT times `OFFSET FILE`, a pointer
-// within it. `place(file)` loads that buffer and gives its address.
+constexpr int MAX_VALUES = 4096;
+
+// The rest of the plan: for each parameter and then each variable `FILE COUNT`, followed by COUNT
+// times `OFFSET FILE`, a pointer within it. `place(file)` loads that buffer and gives its address,
+// which also goes into the value's file.
 template <class Place> void read_arguments(void **arguments, Place place) {
-  char name[64];
-  for (int pointers; scanf("%63s %d", name, &pointers) == 2; arguments++) {
-    *arguments = read_file(name, aligned_alloc(64, (file_size(name) / 64 + 1) * 64));
+  char value[64], name[64];
+  for (int pointers; scanf("%63s %d", value, &pointers) == 2; arguments++) {
+    *arguments = read_file(value, aligned_alloc(64, (file_size(value) / 64 + 1) * 64));
     for (size_t offset; pointers-- && scanf("%zu %63s", &offset, name) == 2;) {
       void *address = place(strdup(name));
       memcpy((char *)*arguments + offset, &address, sizeof address);
     }
+    write_file(value, *arguments, file_size(value));
   }
 }
 

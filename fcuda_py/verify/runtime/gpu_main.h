@@ -24,7 +24,7 @@ template <class T> Memory variable(const char *file, T &symbol) {
 
 template <class... P> int launch(void (*kernel)(P...), std::vector<Memory> memories) {
   Plan plan = read_plan();
-  void *arguments[sizeof...(P) + 1];
+  void *arguments[MAX_VALUES];
   read_arguments(arguments, [&](const char *file) {
     void *device;
     check(cudaMalloc(&device, file_size(file)));

@@ -62,7 +62,7 @@ unsigned converged;
 bool held, backwards;
 int junk;  // the byte that stands for an undefined value
 Tally tally;
-void *arguments[MAX_REGIONS];
+void *arguments[MAX_VALUES];
 
 Region regions[MAX_REGIONS];
 int region_count, slot_bits = 36;
@@ -294,11 +294,15 @@ void run() {
   gridDim = {plan.grid[0], plan.grid[1], plan.grid[2]};
   blockDim = {plan.block[0], plan.block[1], plan.block[2]};
   backwards = plan.backwards, junk = plan.junk, seconds_allowed = plan.seconds;
-  for (Region *region = regions; region < regions + region_count; region++)
-    if (!region->shared) resize(*region, file_size(region->name)), read_file(region->name, region->data);
+  Region *after_variables = regions + region_count;
   read_arguments(arguments, [](const char *name) {
     return read_file(name, add_region(nullptr, name, file_size(name), false).data);
   });
+  for (Region *region = regions; region < after_variables; region++) {
+    if (region->shared) continue;
+    resize(*region, file_size(region->name));  // only now does a texture get its size
+    read_file(region->name, region->data);
+  }
   resize(dynamic_region(), plan.shared_bytes);
   catch_signals();
   run_grid();

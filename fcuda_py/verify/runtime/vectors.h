@@ -1,4 +1,4 @@
-// CUDA's vector types, with the operators that NVIDIA's samples have made customary.
+// CUDA's vector types.
 #pragma once
 
 namespace fcuda {
