@@ -11,7 +11,7 @@ This module and `scanning` are the only ones that import islpy.
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
@@ -79,8 +79,30 @@ def bounds(points: Points, dimension: int) -> Interval | None:
 
 def sample(points: Points) -> list[int]:
     """Some point of the set, for some values of the parameters."""
-    point, kind = points.sample_point(), isl.dim_type.set
-    return [point.get_coordinate_val(kind, d).to_python() for d in range(points.dim(kind))]
+    return list(_coordinates(points.sample_point(), points.dim(isl.dim_type.set)))
+
+
+def listed(points: Points, values: Mapping[str, int], most: int) -> list[tuple[int, ...]]:
+    """Every point, in order, where parameters have these values. The others may have any."""
+    kind, found = isl.dim_type.param, list[isl.Point]()
+    with bounded_effort():
+        for name, value in values.items():
+            points = points.fix_val(kind, points.find_dim_by_name(kind, name), isl.Val(str(value)))
+        points = points.project_out(kind, 0, points.dim(kind))
+        if not points.is_bounded() or points.count_val().to_python() > most:
+            raise Unknown("it touches too many elements to list")
+    with _ISL_LOCK:
+        points.foreach_point(found.append)
+        rank = points.dim(isl.dim_type.set)
+        return sorted(_coordinates(point, rank) for point in found)
+
+
+def _coordinates(point: isl.Point, rank: int) -> tuple[int, ...]:
+    return tuple(point.get_coordinate_val(isl.dim_type.set, d).to_python() for d in range(rank))
+
+
+def parameters_of(points: Points) -> list[str]:
+    return list(map(str, points.get_var_names(isl.dim_type.param)))
 
 
 def differences(points: Points) -> Points:
@@ -133,6 +155,12 @@ class Polyhedra:
             facts += [f"{name} >= {low}"] * (low > -_LARGEST_FACTOR)
             facts += [f"{name} <= {high}"] * (high < _LARGEST_FACTOR - 2 or high in (low, HUGE))
         return " and ".join(facts)
+
+    def without_facts(self, points: Points) -> Points:
+        """The same set, given the `facts`, with fewer constraints to read."""
+        names = parameters_of(points)
+        facts = isl.Set(f"[{', '.join(names)}] -> {{ : {self.facts(names)} }}")
+        return points.gist_params(facts).coalesce()
 
     def image(self, context: Context, values: Sequence[Polynomial | None]) -> tuple[Points, bool]:
         """The tuples of `values` whenever the place is reached, and whether that is exact.

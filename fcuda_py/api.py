@@ -13,8 +13,10 @@ from typing import Any, Literal, TypeAlias
 from numpy.typing import NDArray
 
 from fcuda_py.compiler import Translation, compile_source
+from fcuda_py.explain.render.page import as_frame
+from fcuda_py.explain.story import explain
 from fcuda_py.frontend.decoding import decode, read_source
-from fcuda_py.ir.diagnostics import Diagnostic, Refusal, Remark
+from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal, Remark
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
@@ -94,12 +96,16 @@ class Design:
     def __init__(
         self, source: Source, translation: Translation, typical: Mapping[str, object] | None = None
     ) -> None:
-        self._translation = translation
+        self._source, self._translation = source, translation
         self._rig = Rig(source, translation)
         self._typical = dict(typical or translation.options.arguments)
 
     def __repr__(self) -> str:
         return f"<fcuda design '{self.top}'>"
+
+    def _repr_html_(self) -> str:
+        """In Jupyter, a design shows the page of `fcuda explain`."""
+        return as_frame(explain(self._source, self._translation.options, Log()))
 
     @property
     def code(self) -> str:

@@ -19,6 +19,7 @@ from fcuda_py.version import VERSION
 # one is imported, because loading the compiler takes about a second.
 COMMANDS = {
     "translate": "translate a CUDA kernel to Vitis HLS C++",
+    "explain": "show how a kernel became its design, as a page or as text",
     "verify": "run a kernel and its translation on the same inputs, and compare",
     "lint": "find what Vitis would reject or ignore in HLS C++",
     "estimate": "estimate the cycles and resources of HLS C++",

@@ -1,0 +1,1 @@
+"""Questions about a recorded translation, answered for an example launch."""

@@ -1,0 +1,142 @@
+"""The elements that a block touches in each global array, and the bursts that cover them.
+
+The tiles are found as the bursts pass finds them, on the kernel that it was given. Whether it then
+used a tile shows in the kernel that it left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from fcuda_py.analyses.accesses import Access, find_accesses
+from fcuda_py.analyses.addresses import address_of
+from fcuda_py.analyses.definitions import Definitions, walk_known
+from fcuda_py.analyses.polyhedra import (
+    Points,
+    Polyhedra,
+    Unknown,
+    bounded_effort,
+    listed,
+    parameters_of,
+)
+from fcuda_py.analyses.polynomials import Polynomial
+from fcuda_py.analyses.tiles import Tile, find_tiles, member_at
+from fcuda_py.ir.build import int_value
+from fcuda_py.ir.effects import arrays_among
+from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find
+from fcuda_py.ir.statements import Threads, Transfer
+from fcuda_py.ir.types import I64
+
+_MOST_ELEMENTS = 20_000
+
+
+@dataclass(frozen=True)
+class Group:
+    """Accesses of one region that share a tile, or one access by itself."""
+
+    region: Threads
+    accesses: Sequence[Access]
+    tile: Tile | None  # None if the address has no form
+    staged: bool  # whether bursts move the tile
+    obstacle: str = ""
+
+    @property
+    def array(self) -> Array:
+        return self.accesses[0].array
+
+
+class Run(NamedTuple):
+    """Consecutive elements in one row."""
+
+    row: tuple[int, ...]
+    column: int
+    length: int
+
+
+@dataclass(frozen=True)
+class Footprint:
+    touched: Sequence[Run]
+    fetches: Sequence[Run]
+    flushes: Sequence[Run]
+    exact: bool  # False if data decides which of `touched` really are
+    base: int | None
+    strides: Sequence[int | None]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [*self.touched, *self.fetches, *self.flushes]
+
+    def address(self, row: tuple[int, ...], column: int) -> int | None:
+        terms = [
+            None if stride is None and at else at * (stride or 0)
+            for at, stride in zip((*row, column), self.strides, strict=True)
+        ]
+        if self.base is None or None in terms:
+            return None
+        return self.base + sum(term or 0 for term in terms)
+
+
+def find_groups(given: Kernel, left: Kernel, space: Polyhedra) -> Iterator[Group]:
+    """`given` and `left` are the kernel before and after the bursts pass."""
+    moved = {(t.array, t.direction, t.loc) for t in find(left.body, Transfer)}
+
+    def is_staged(tile: Tile) -> bool:
+        first = (tile.writes or tile.members)[0].access
+        return (first.array, "store" if first.writes else "load", first.loc) in moved
+
+    for region, known in walk_known(given.body):
+        if not isinstance(region, Threads):
+            continue
+        everything = find_accesses(region.body, known)
+        groups = []
+        for array in arrays_among({a.array for a in everything if a.array.space is Space.GLOBAL}):
+            tiling = find_tiles([a for a in everything if a.array is array], space)
+            for tile in tiling.reading + tiling.writing:
+                accesses = [member.access for member in tile.members]
+                groups.append(Group(region, accesses, tile, is_staged(tile)))
+            for access, obstacle in tiling.direct.items():
+                groups.append(Group(region, [access], _alone(access, space), False, obstacle))
+        yield from sorted(groups, key=lambda group: everything.index(group.accesses[0]))
+
+
+def _alone(access: Access, space: Polyhedra) -> Tile | None:
+    with suppress(Unknown), bounded_effort():
+        return Tile([member_at(access, address_of(access, space.algebra), space)])
+    return None
+
+
+def footprint(group: Group, space: Polyhedra, known: Definitions) -> Footprint:
+    """With the values that are `known` at the region. Raises `Unknown` if it is too large."""
+    tile = group.tile
+    assert tile
+
+    def value(polynomial: Polynomial) -> int | None:
+        return int_value(known.close(space.algebra.expression(polynomial, I64)))
+
+    def runs(points: Points) -> list[Run]:
+        values = {name: value(space.parameters[name]) for name in parameters_of(points)}
+        settled = {name: number for name, number in values.items() if number is not None}
+        guessed.extend(values.keys() - settled.keys())
+        return list(_runs(listed(points, settled, _MOST_ELEMENTS)))
+
+    guessed: list[str] = []
+    with bounded_effort():
+        points = tile.points
+    touched = runs(points)
+    fetches = [run for part in tile.fetches for run in runs(part)] if group.staged else []
+    flushes = runs(tile.flush) if group.staged and tile.flush is not None else []
+    exact = all(member.exact for member in tile.members) and not guessed
+    strides = [value(stride) for stride in tile.address.strides]
+    return Footprint(touched, fetches, flushes, exact, value(tile.address.base), strides)
+
+
+def _runs(points: Sequence[tuple[int, ...]]) -> Iterator[Run]:
+    for (row, _), members in groupby(enumerate(points), lambda p: (p[1][:-1], p[1][-1] - p[0])):
+        columns = [point[-1] for _, point in members]
+        yield Run(row, columns[0], len(columns))

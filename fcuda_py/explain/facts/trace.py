@@ -1,0 +1,79 @@
+"""One block's way through its regions and barriers, with the values that uniform code computes.
+
+Closed forms do the arithmetic: once the arguments are constants, so is whatever follows from them.
+Memory is not simulated. A branch on what was loaded takes both arms, and only the first rounds of
+a loop are followed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from fcuda_py.analyses.definitions import Definitions
+from fcuda_py.explain.example import Example
+from fcuda_py.ir.build import binary, const, int_value
+from fcuda_py.ir.expressions import BLOCK_IDX, Dim3, Expr, Var
+from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt, Threads, While
+from fcuda_py.ir.types import U32
+
+_MOST_ROUNDS = 16  # of an outermost loop
+_INNER_ROUNDS = 3
+_MOST_VISITS = 400
+
+
+@dataclass(frozen=True)
+class Visit:
+    stmt: Threads | Barrier
+    known: Definitions  # before it runs
+    counters: tuple[Var, ...]  # of the loops around it
+    certain: bool  # False if data decides whether the block comes here
+
+
+def trace(body: Body, example: Example, block: Dim3 = (0, 0, 0)) -> list[Visit | None]:
+    """None stands for rounds that were left out."""
+    formulas: dict[Var, Expr] = dict(example.values)
+    formulas |= {index: const(value, U32) for index, value in zip(BLOCK_IDX, block, strict=True)}
+    known = Definitions(formulas=formulas)
+    return list(islice(_run(body, known, (), certain=True), _MOST_VISITS))
+
+
+def _run(
+    body: Body, known: Definitions, loops: tuple[Stmt, ...], certain: bool
+) -> Iterator[Visit | None]:
+    for stmt in body:
+        match stmt:
+            case Threads() | Barrier():
+                counters = tuple(loop.counter for loop in loops if isinstance(loop, For))
+                yield Visit(stmt, known.copy(), counters, certain)
+                known.step(stmt)
+            case If(condition, then, otherwise):
+                if (holds := int_value(known.close(condition))) is not None:
+                    yield from _run(then if holds else otherwise, known, loops, certain)
+                    continue
+                for arm in (then, otherwise):
+                    yield from _run(arm, known.copy(), loops, certain=False)
+                known.step(stmt)
+            case For() | While():
+                yield from _loop(stmt, known, loops, certain)
+            case _:
+                known.step(stmt)
+
+
+def _loop(
+    loop: For | While, known: Definitions, around: tuple[Stmt, ...], certain: bool
+) -> Iterator[Visit | None]:
+    for round in range(_INNER_ROUNDS if around else _MOST_ROUNDS):
+        if isinstance(loop, For):
+            travelled = binary("*", loop.step, round)
+            known.step(Assign(loop.counter, binary("+", loop.start, travelled)))
+        test = binary("<", loop.counter, loop.stop) if isinstance(loop, For) else loop.condition
+        if (holds := int_value(known.close(test))) == 0:
+            return
+        if not holds and round >= _INNER_ROUNDS:
+            break
+        certain = certain and bool(holds)
+        yield from _run(loop.body, known, (*around, loop), certain)
+    known.step(loop)
+    yield None

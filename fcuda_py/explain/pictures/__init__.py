@@ -1,0 +1,1 @@
+"""Each module draws one kind of figure, as SVG or for Graphviz, and as text."""

@@ -1,0 +1,1 @@
+"""A document as a web page, or as text for a terminal."""

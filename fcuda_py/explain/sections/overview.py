@@ -1,0 +1,43 @@
+"""The main figures, and the launch that they are for."""
+
+from __future__ import annotations
+
+from fcuda_py.explain.document import Block, Prose, Section, Table
+from fcuda_py.explain.example import Example
+from fcuda_py.explain.record import Record
+from fcuda_py.plans import bram18
+
+_ORIGINS = {"given": "", "file": " from the file's launch", "assumed": " assumed"}
+
+
+def overview(record: Record) -> Section:
+    translation, estimate = record.translation, record.model.estimate
+    options, part = translation.options, record.model.part
+    block = translation.source_kernel.block
+    bursts, barriers = record.remarks("burst"), record.remarks("barrier")
+    budget = "" if options.bram is None else f" of {options.bram}"
+    rows = [
+        ("Design", f"-O{options.level} for {part.name} at {part.clock_mhz:g} MHz"),
+        ("Block", "{} x {} x {}".format(*block) if block else "set at run time"),
+        ("Estimated cycles", f"{estimate.cycles:,}" if estimate.cycles is not None else "unknown"),
+        ("BRAM18 for buffers", f"{bram18(translation.kernel)}{budget}"),
+    ]
+    if bursts:
+        rows.append(("Accesses in bursts", f"{sum(r.applied for r in bursts)} of {len(bursts)}"))
+    if barriers:
+        rows.append(("Barriers removed", f"{sum(r.applied for r in barriers)} of {len(barriers)}"))
+    blocks: list[Block] = [Table((), rows)]
+    if record.model.bottleneck:
+        blocks.append(Prose(f"The bottleneck is {record.model.bottleneck}."))
+    return Section("overview", "Overview", [*blocks, Prose(_launch(record.example))])
+
+
+def _launch(example: Example) -> str:
+    parts = []
+    for origin, words in _ORIGINS.items():
+        variables = [variable for variable, found in example.origins.items() if found == origin]
+        if listed := ", ".join(f"`{v.name} = {example.values[v].value:.10g}`" for v in variables):
+            parts.append(listed + words)
+    launch = f" Figures and pictures are for {'; '.join(parts)}." * bool(parts)
+    advice = " Choose others with `--grid` and `--arg`." * bool(parts)
+    return f"Cycles and resources are estimates, not results of synthesis.{launch}{advice}"

@@ -1,0 +1,37 @@
+"""Each pass: what it asks, in the words of its own module, and what it changed."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+
+from fcuda_py.explain.document import Block, Card, Code, Diff, Prose, Remarks, Section, Stepper
+from fcuda_py.explain.record import Record
+from fcuda_py.explain.spelling import program_text
+
+_FRONT_END = (
+    "The kernel as one thread runs it: typed, with every call inlined, and with each pointer "
+    "turned into an array and an index."
+)
+
+
+def passes(record: Record) -> Section:
+    first, *others = record.stages
+    before = program_text(first.kernel.body)
+    cards = [Card(first.name, [Prose(_FRONT_END), Code(before)])]
+    for stage in others:
+        after = program_text(stage.kernel.body)
+        blocks = [*_lesson(stage.lesson), Remarks(stage.remarks), Diff(before, after)]
+        cards.append(Card(stage.name, blocks, "unchanged" * (before == after)))
+        before = after
+    introduction = (
+        "Each pass takes the kernel that the one before left. In these listings `threads { }` is a "
+        "region that every thread of the block runs, and `load` and `store` are transfers."
+    )
+    return Section("passes", "The passes", [Prose(introduction), Stepper(cards)])
+
+
+def _lesson(docstring: str) -> Iterator[Block]:
+    for paragraph in docstring.split("\n\n"):
+        is_code = paragraph.startswith(" ") or "  =>  " in paragraph
+        yield Code(textwrap.dedent(paragraph)) if is_code else Prose(" ".join(paragraph.split()))
