@@ -15,10 +15,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from fcuda_py.ir.effects import own_reads, own_writes, remembered
+from fcuda_py.ir.effects import own_reads, own_writes, remembered, variables_among
 from fcuda_py.ir.expressions import Symbol
 from fcuda_py.ir.rewrite import bodies, map_bodies
-from fcuda_py.ir.statements import Assign, Body, Collective, Declare, For, If, Stmt, While
+from fcuda_py.ir.statements import (
+    Assign,
+    Body,
+    Collective,
+    Declare,
+    For,
+    If,
+    Invoke,
+    Receive,
+    Stmt,
+    While,
+)
 
 Live: TypeAlias = frozenset[Symbol]
 
@@ -26,8 +37,10 @@ Live: TypeAlias = frozenset[Symbol]
 @remembered
 def killed(stmt: Stmt) -> Live:
     match stmt:
-        case Assign() | Collective() | Declare():
+        case Assign() | Collective() | Declare() | Receive():
             return own_writes(stmt)
+        case Invoke():
+            return frozenset(variables_among(own_writes(stmt)))
         case If():
             return killed_by(stmt.then) & killed_by(stmt.otherwise)
         case For() | While():

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
@@ -19,7 +19,7 @@ from fcuda_py.frontend.decoding import decode, read_source
 from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal, Remark
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.source import Source
-from fcuda_py.options import Options
+from fcuda_py.options import Coarsening, Options
 from fcuda_py.project.component import make_component
 from fcuda_py.project.writer import write_project
 from fcuda_py.verify.check import Verification, check_design
@@ -28,6 +28,7 @@ from fcuda_py.verify.rig import Rig
 
 Sizes: TypeAlias = int | Sequence[int]
 PathName: TypeAlias = str | os.PathLike[str]
+Word = TypeVar("Word", bound=str)
 
 
 def translate(
@@ -42,8 +43,17 @@ def translate(
     may_alias: Iterable[str | Sequence[str]] = (),
     level: int = 2,
     unroll: int | None = None,
+    cores: int | None = None,
+    coarsen: int | str | None = None,
+    coarsen_blocks: Sizes | None = None,
+    convergence: Literal["static", "dynamic"] | None = None,
+    stencil: Literal["auto", "off"] | None = None,
+    decouple: int | None = None,
+    burst: Literal["auto", "memcpy", "loop"] | None = None,
+    fast_math: bool = False,
     bram: int | None = None,
     lutram: int | None = None,
+    uram: int | None = None,
     dsp: int | None = None,
     part: PathName = Options.part,
     clock: float | None = None,
@@ -73,7 +83,16 @@ def translate(
         may_alias=tuple(map(tuple, groups)),
         level=level,
         unroll=_count("unroll", unroll, least=1),
+        cores=_count("cores", cores, least=1),
+        coarsen=_coarsening(coarsen),
+        coarsen_blocks=_sizes("coarsen_blocks", coarsen_blocks),
+        convergence=_choice("convergence", convergence, "static", "dynamic"),
+        stencil=_choice("stencil", stencil, "auto", "off"),
+        decouple=_count("decouple", decouple, least=1),
+        burst=_choice("burst", burst, "auto", "memcpy", "loop"),
+        fast_math=bool(fast_math),
         bram=_count("bram", bram),
+        uram=_count("uram", uram),
         lutram=_count("lutram", lutram),
         dsp=_count("dsp", dsp),
         part=os.fspath(part),
@@ -223,6 +242,19 @@ def _source(path_or_text: PathName) -> Source:
 def _several(values: Iterable[Any]) -> tuple[Any, ...]:
     """A lone string is one value, not many letters."""
     return (values,) if isinstance(values, str | os.PathLike) else tuple(values)
+
+
+def _choice(name: str, value: Word | None, *words: str) -> Word | None:
+    if value is not None and value not in words:
+        raise Refusal("option", f"{name} must be one of {', '.join(words)}, not {value!r}")
+    return value
+
+
+def _coarsening(value: int | str | None) -> Coarsening | None:
+    try:
+        return None if value is None else Coarsening.parse(str(value))
+    except ValueError as error:
+        raise Refusal("option", f"coarsen: {error}") from None
 
 
 def _count(name: str, value: object, least: int = 0) -> int | None:

@@ -5,10 +5,26 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from fcuda_py.ir.expressions import Dim3
 
 DEFAULT_LUTRAM_BYTES = 32768
+
+
+class Coarsening(NamedTuple):
+    factor: int
+    gapped: bool = False
+
+    @staticmethod
+    def parse(text: str) -> Coarsening:
+        factor, _, kind = text.strip().partition(":")
+        if not (factor.isdecimal() and int(factor) > 0 and kind in ("", "consecutive", "gapped")):
+            raise ValueError(f"'{text}' is not N, N:consecutive or N:gapped, with N of 1 or more")
+        return Coarsening(int(factor), kind == "gapped")
+
+    def __str__(self) -> str:
+        return f"{self.factor}:{'gapped' if self.gapped else 'consecutive'}"
 
 
 @dataclass(frozen=True)
@@ -25,8 +41,17 @@ class Options:
 
     level: int = 2
     unroll: int | None = None
+    cores: int | None = None
+    coarsen: Coarsening | None = None
+    coarsen_blocks: Dim3 | None = None
+    convergence: Literal["static", "dynamic"] | None = None
+    stencil: Literal["auto", "off"] | None = None
+    decouple: int | None = None
+    burst: Literal["auto", "memcpy", "loop"] | None = None
+    fast_math: bool = False
     bram: int | None = None
     lutram: int | None = None
+    uram: int | None = None
     dsp: int | None = None
     part: str = "u55c"
     clock: float | None = None
@@ -35,3 +60,7 @@ class Options:
     grid: Dim3 | None = None
     arguments: Mapping[str, str] = field(default_factory=dict)  # a number, or @file.npy
     depths: Mapping[str, int] = field(default_factory=dict)  # each buffer's bytes in co-simulation
+
+    @property
+    def lutram_bytes(self) -> int:
+        return DEFAULT_LUTRAM_BYTES if self.lutram is None else self.lutram

@@ -11,9 +11,9 @@ from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Log, printable
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import walk
+from fcuda_py.ir.rewrite import all_code, walk
 from fcuda_py.ir.source import Source
-from fcuda_py.ir.statements import Barrier, Body, Collective, Invoke
+from fcuda_py.ir.statements import Barrier, Body, Collective
 from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
 
@@ -65,14 +65,15 @@ def _estimate(design: Kernel, listing: Listing, options: Options) -> dict[str, A
             text = {"true": "1", "false": "0"}.get(values[port.source], values[port.source])
             with suppress(ValueError):  # such as an enumerator, which only `verify` can read
                 arguments[name] = float(text) if port.parameter.type.is_float else int(text, 0)
-    text, part = Source(f"{listing.top}.cpp", listing.text), find_part(options.part)
-    return estimate_text(text, listing.top, part, options.clock, arguments).as_dict()
+    code, part = Source(f"{listing.top}.cpp", listing.text), find_part(options.part)
+    return estimate_text(
+        code, listing.top, part, options.clock, arguments, fast_math=options.fast_math
+    ).as_dict()
 
 
 def _barriers(body: Body) -> int:
     return sum(
         (isinstance(stmt, Barrier) and stmt.kind == "block")
         or (isinstance(stmt, Collective) and stmt.op == "count")
-        or (isinstance(stmt, Invoke) and _barriers(stmt.function.body))
-        for stmt in walk(body)
+        for stmt in walk(all_code(body))
     )

@@ -18,7 +18,9 @@ _NUMBER = r"[-+]?\d{1,20}"
 _BOUNDS = rf"\(?(?P<low>{_NUMBER}):(?P<high>{_NUMBER})\)?"
 _PLAIN_RANGE = re.compile(rf"(?P<name>[\w.]+)={_BOUNDS}")
 _POWER_RANGE = re.compile(rf"(?P<name>[\w.]+)=2\^(?P<exponent>\w+),(?P=exponent)={_BOUNDS}")
-_COUNTS = {"unroll": 1, "bram": 0, "lutram": 0, "dsp": 0}  # and the least that each may be
+_COUNTS = {  # and the least that each may be
+    "unroll": 1, "cores": 1, "decouple": 1, "bram": 0, "lutram": 0, "uram": 0, "dsp": 0,
+}  # fmt: skip
 _TASK_MARKS = ("compute", "transfer", "sync", "blocks", "portmerge")
 
 
@@ -62,8 +64,7 @@ class _Stated:
         elif name == "grid":  # the original FCUDA's word for the block size
             self._read_grid([given.get(f"{axis}_dim", "1") for axis in "xyz"], loc)
         elif name == "coreinfo":
-            if given.get("num_cores", "1") != "1" or given.get("pipeline", "no").lower() != "no":
-                self._log.warn("pragma", "this design has one core and no ping-pong buffers", loc)
+            self.counts["cores"] = _count(given.get("num_cores", "1"), 1, loc)
         elif name in _TASK_MARKS:
             if given.get("unroll", "").isdecimal() and int(given["unroll"]) > 1:
                 self.counts["unroll"] = max(self.counts.get("unroll", 1), int(given["unroll"]))

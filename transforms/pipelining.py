@@ -28,9 +28,10 @@ def pipeline_innermost_loops(kernel: Kernel) -> Kernel:
         if not isinstance(loop, For | While) or loop.schedule.unroll == "full":
             return loop
         schedule = loop.schedule
-        if schedule.pipeline is None:
+        if schedule.pipeline is None and not schedule.dataflow:
             schedule = replace(schedule, pipeline=1 if can_pipeline(loop.body) else "off")
-        if isinstance(loop, For) and not all(isinstance(e, Const) for e in expressions(loop)):
+        is_counted = isinstance(loop, For) and not schedule.trips
+        if is_counted and not all(isinstance(e, Const) for e in expressions(loop)):
             most = ranges.most_trips(*map(known.close, expressions(loop)))
             schedule = replace(schedule, trips=(0, most) if most <= _TELLING_TRIPS else None)
         return replace(loop, schedule=schedule)

@@ -25,8 +25,11 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
     ports = []
     for port in kernel.ports:
         if isinstance(array := port.parameter, Array):
-            depth = -(-depths.get(port.source, 0) // array.type.bytes) or array.size or None
-            port = replace(port, interface=Interface(f"gmem{bundles[array]}", depth))
+            size = depths.get(port.source) or array.size * array.type.bytes
+            depth = -(-size // (array.type.bytes * max(array.word, 1))) or None
+            adapter = port.interface or Interface("")
+            adapter = replace(adapter, bundle=f"gmem{bundles[array]}", depth=depth)
+            port = replace(port, interface=adapter)
         ports.append(port)
     read = effects_of(kernel.body).reads
     # CUDA's limits keep these below 2^31. As ints, they spare the text most of its casts.
@@ -34,13 +37,16 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
     ports += [Port(size.name, signed[size]) for size in GRID_DIM + BLOCK_DIM if size in read]
 
     def recount(stmt: Stmt) -> Stmt:
-        if not (isinstance(stmt, For) and stmt.over == "blocks"):
+        if not (isinstance(stmt, For) and stmt.counter in signed):
             return stmt
         start, stop, step = (cast(bound, I32) for bound in expressions(stmt))
         return replace(stmt, counter=signed[stmt.counter], start=start, stop=stop, step=step)
 
     body = substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()})
-    return replace(kernel, ports=tuple(ports), body=rewrite(body, recount))
+    block = kernel.merging.block if kernel.merging else kernel.block
+    return replace(
+        kernel, ports=tuple(ports), body=rewrite(body, recount), block=block, merging=None
+    )
 
 
 def _bundles(arrays: list[Array], part: Part) -> dict[Array, int]:

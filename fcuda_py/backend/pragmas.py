@@ -7,10 +7,24 @@ from collections.abc import Iterator
 from fcuda_py.backend.names import Names
 from fcuda_py.ir.directives import Interface, Schedule, Storage
 
+_ADAPTER_OPTIONS = {
+    "depth": "depth",
+    "read_burst": "max_read_burst_length",
+    "write_burst": "max_write_burst_length",
+    "reads_outstanding": "num_read_outstanding",
+    "writes_outstanding": "num_write_outstanding",
+}
+
 
 def loop_pragmas(schedule: Schedule, names: Names) -> Iterator[str]:
-    if schedule.pipeline is not None:
-        yield "pipeline off" if schedule.pipeline == "off" else f"pipeline II={schedule.pipeline}"
+    if schedule.dataflow:
+        yield "dataflow"
+    elif schedule.pipeline == "off":
+        yield "pipeline off"
+    elif schedule.pipeline:
+        yield f"pipeline II={schedule.pipeline}{' style=flp' * schedule.flushes}"
+    if not schedule.flatten:
+        yield "loop_flatten off"
     if schedule.unroll != 1:
         yield "unroll" if schedule.unroll == "full" else f"unroll factor={schedule.unroll}"
     if schedule.trips:
@@ -29,12 +43,20 @@ def storage_pragmas(name: str, storage: Storage) -> Iterator[str]:
         yield f"array_partition variable={name} type={partition.kind}{factor} {place}"
     if storage.type:
         yield f"bind_storage variable={name} type={storage.type} impl={storage.impl}"
+    if storage.depth:
+        kind = "fifo" if storage.fifo else "pipo"
+        yield f"stream variable={name} type={kind} depth={storage.depth}"
 
 
 def interface_pragmas(ports: dict[str, Interface | None]) -> Iterator[str]:
     for name, interface in ports.items():
         if interface:
-            depth = f" depth={interface.depth}" if interface.depth else ""
-            yield f"interface m_axi port={name} offset=slave bundle={interface.bundle}{depth}"
+            plain = Interface(interface.bundle)
+            settings = "".join(
+                f" {option}={value}"
+                for field, option in _ADAPTER_OPTIONS.items()
+                if (value := getattr(interface, field)) != getattr(plain, field)
+            )
+            yield f"interface m_axi port={name} offset=slave bundle={interface.bundle}{settings}"
     for name in (*ports, "return"):
         yield f"interface s_axilite port={name} bundle=control"

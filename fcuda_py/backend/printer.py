@@ -1,4 +1,4 @@
-"""A finished design as one file that is both C and C++."""
+"""A finished design as one file. Without words, FIFOs and references it is C as well as C++."""
 
 from __future__ import annotations
 
@@ -12,13 +12,20 @@ from fcuda_py.backend.expressions import C_TYPES, helper_name
 from fcuda_py.backend.helpers import helpers_for
 from fcuda_py.backend.names import Names, function_name, identifier, is_hardware_keyword
 from fcuda_py.backend.pragmas import interface_pragmas
-from fcuda_py.backend.statements import Line, StatementPrinter, comment, dimensions, place
+from fcuda_py.backend.statements import (
+    Line,
+    StatementPrinter,
+    comment,
+    dimensions,
+    place,
+    word_type,
+)
 from fcuda_py.backend.wrapping import WIDTH
-from fcuda_py.ir.effects import effects_of, variables_among
+from fcuda_py.ir.effects import arrays_among, effects_of, variables_among
 from fcuda_py.ir.expressions import Array, Space, Symbol
 from fcuda_py.ir.kernel import Kernel, Record
-from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
-from fcuda_py.ir.statements import Assert, Body, Function, Invoke, Print
+from fcuda_py.ir.rewrite import all_code, expressions, find, functions_of, subexpressions, walk
+from fcuda_py.ir.statements import Assert, Body, Function, Print, is_dataflow
 
 _QUOTE = re.compile(r" *// .+:\d+: (?!\w+ barrier, met by)")  # a line of the source
 
@@ -47,9 +54,8 @@ def print_design(kernel: Kernel, header: Sequence[str]) -> Listing:
 
 def show(body: Body) -> str:
     """IR at any stage, for people to read."""
-    functions = [call.function for call in find(body, Invoke)]
     lines = []
-    for name, part in (*((f.name, f.body) for f in functions), ("kernel", body)):
+    for name, part in (*((f.name, f.body) for f in functions_of(body)), ("kernel", body)):
         printer = StatementPrinter(Names(), {})
         printer.body(part, frozenset(variables_among(effects_of(part).writes)))
         code = [line.text for line in printer.lines if not _QUOTE.match(line.text)]
@@ -60,8 +66,8 @@ def show(body: Body) -> str:
 class _Printer:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel
-        tasks = [call.function for call in find(kernel.body, Invoke)]
-        self._code = kernel.body + tuple(stmt for task in tasks for stmt in task.body)
+        tasks = functions_of(kernel.body)
+        self._code = all_code(kernel.body)
         nodes = (
             n for stmt in walk(self._code) for e in expressions(stmt) for n in subexpressions(e)
         )
@@ -100,13 +106,27 @@ class _Printer:
             _plain(linkage) + self._top_function(signature),
         ]
         lines = [line for section in sections for line in (*section, Line(""))][:-1]
-        prototype = "\n".join([*self._structs, *linkage, *signature]) + ";\n"
+        wide = any(isinstance(p.parameter, Array) and p.parameter.word for p in self._kernel.ports)
+        includes = self._vendor_includes() * wide
+        prototype = "\n".join([*includes, *self._structs, *linkage, *signature]) + ";\n"
         return Listing(tuple(lines), self._top, tuple(self._ports), prototype)
 
     def _includes(self) -> list[str]:
         headers = ["assert"] * bool(find(self._code, Assert)) + ["math", "stdbool"]
         headers += ["stdio"] * bool(find(self._code, Print)) + ["string"]
-        return [f"#include <{header}.h>" for header in headers]
+        return [f"#include <{header}.h>" for header in headers] + self._vendor_includes()
+
+    def _vendor_includes(self) -> list[str]:
+        ports = {symbol for port in self._kernel.ports for symbol in port.symbols}
+        arrays = arrays_among(effects_of(self._code).symbols | ports)
+        wide = any(array.word and array.space is Space.GLOBAL for array in arrays)
+        needs = {
+            "ap_int": wide,
+            "hls_burst_maxi": wide,
+            "hls_stream": any(array.space is Space.STREAM for array in arrays),
+            "hls_vector": any(array.word or array.space is Space.WORD for array in arrays),
+        }
+        return [f"#include <{header}.h>" for header, needed in needs.items() if needed]
 
     def _port(self, name: str, parameter: Symbol | Record) -> str:
         if isinstance(parameter, Record):
@@ -134,9 +154,15 @@ class _Printer:
 
     def _task(self, task: Function) -> list[Line]:
         names = Names([*self._called, self._top, *self._tasks.values()])
-        parameters = [_declaration(names.declare(p), p, task.body) for p in task.parameters]
+        parameters = [
+            _declaration(names.declare(p), p, task.body, p in task.results) for p in task.parameters
+        ]
         printer = StatementPrinter(names, self._tasks)
         printer.pragmas(["inline off"])
+        if any(is_dataflow(stmt) for stmt in task.body):
+            # They stay as they are while the region runs, or belong to one of its tasks.
+            on_chip = [a for a in arrays_among(task.parameters) if a.space is Space.SHARED]
+            printer.pragmas(f"stable variable={names[array]}" for array in on_chip)
         printer.body(task.body, effects_of(task.body).symbols - set(task.parameters))
         head = [comment(f"From {place(task.loc)}")] * bool(task.loc.line)
         head += _signature(f"static void {self._tasks[task]}", parameters)
@@ -165,11 +191,15 @@ def _opening_comment(paragraphs: Sequence[str]) -> list[str]:
     return [comment(row) for row in rows]
 
 
-def _declaration(name: str, symbol: Symbol, body: Body) -> str:
+def _declaration(name: str, symbol: Symbol, body: Body, is_result: bool = False) -> str:
     type = C_TYPES[symbol.type]
-    if not isinstance(symbol, Array):
-        return f"{type} {name}"
     read_only = symbol not in effects_of(body).writes
+    if not isinstance(symbol, Array):
+        return f"{type} {'&' * is_result}{name}"
+    if symbol.space is Space.STREAM:
+        return f"hls::stream<{word_type(symbol)}> &{name}"
+    if symbol.word:
+        return f"hls::burst_maxi<{word_type(symbol)}> {name}"
     if symbol.space is Space.GLOBAL:
         return f"{'const ' * read_only}{type} *{name}"
     # C does not let `T[][n]` become `const T[][n]`.

@@ -19,7 +19,7 @@ from fcuda_py.backend.pragmas import loop_pragmas, storage_pragmas
 from fcuda_py.backend.wrapping import wrap
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import printable
-from fcuda_py.ir.effects import effects, effects_of, own_reads, variables_among
+from fcuda_py.ir.effects import effects, effects_of, own_reads, own_writes, variables_among
 from fcuda_py.ir.expressions import (
     Array,
     Binary,
@@ -42,6 +42,7 @@ from fcuda_py.ir.statements import (
     Body,
     Collective,
     Copy,
+    Dataflow,
     Declare,
     Exit,
     For,
@@ -49,9 +50,14 @@ from fcuda_py.ir.statements import (
     If,
     Invoke,
     Print,
+    Receive,
+    Request,
+    Response,
     Scope,
+    Send,
     Stmt,
     Store,
+    Task,
     Threads,
     Transfer,
     While,
@@ -79,6 +85,12 @@ def place(loc: Loc) -> str:
 
 def dimensions(array: Array) -> str:
     return "".join(f"[{extent}]" for extent in array.shape)
+
+
+def word_type(array: Array) -> str:
+    """What a wide port or a FIFO moves at a time, or what a word is."""
+    lanes = array.size if array.space is Space.WORD else array.word
+    return f"hls::vector<{C_TYPES[array.type]}, {lanes}>" if lanes else C_TYPES[array.type]
 
 
 class StatementPrinter:
@@ -111,7 +123,10 @@ class StatementPrinter:
             if defined not in starting[position] or defined in own_reads(stmt):
                 defined = None
             for variable in starting[position]:
-                if variable is not defined:
+                if isinstance(stmt, Receive | Invoke) and variable in own_writes(stmt):
+                    name = self._names.declare(variable)  # a value would be a second writer
+                    self._emit(f"{C_TYPES[variable.type]} {name};", stmt.loc)
+                elif variable is not defined:
                     self._define(variable, Const(variable.type.wrap(0), variable.type), stmt.loc)
             if defined and isinstance(stmt, Assign):
                 changes = any(defined in effects(body[i]).writes for i in users[defined][1:])
@@ -176,6 +191,11 @@ class StatementPrinter:
                 size = f"{expr.factor(count)} * sizeof({C_TYPES[target.type]})"
                 ends = f"&{expr.element(target, to)}, &{expr.element(source, at)}"
                 self._emit(f"memcpy({ends}, {size});", loc)
+            case Request() | Response() | Receive() | Send():
+                self._emit(f"{self._channel_operation(stmt)};", loc)
+            case Dataflow(body):  # a finished one is the whole of its function
+                self.pragmas(["dataflow"], loc)
+                self.body(body, undeclared)
             case Invoke(function, arguments):
                 texts = (self._names[a] if isinstance(a, Array) else expr(a) for a in arguments)
                 self._emit(
@@ -206,10 +226,32 @@ class StatementPrinter:
                 self._block(self._threads_head(stmt), stmt, body, undeclared)
             case Transfer(direction, array, _, body):
                 self._block(f"{direction} {self._names[array]}", stmt, body, undeclared)
+            case Task(name, body):
+                self._block(f"task {name}", stmt, body, undeclared)
+
+    def _channel_operation(self, stmt: Request | Response | Receive | Send) -> str:
+        names, expr = self._names, self._expr
+        match stmt:
+            case Request(direction, array, first, count):
+                verb = "read" if direction == "load" else "write"
+                return f"{names[array]}.{verb}_request({expr(first)}, {expr(count)})"
+            case Response(array):
+                return f"{names[array]}.write_response()"
+            case Receive(target, source):
+                return f"{names[target]} = {names[source]}.read()"
+            case Send(target, value, enables):
+                sent = names[value] if isinstance(value, Array) else expr(value)
+                if enables:
+                    sent += f", ap_int<{target.word * target.type.bytes}>({expr(enables)})"
+                return f"{names[target]}.write({sent})"
 
     def _array(self, array: Array, stmt: Declare) -> None:
         name = self._names.declare(array)
         declaration = f"{C_TYPES[array.type]} {name}{dimensions(array)}"
+        if array.space is Space.WORD:
+            declaration = f"{word_type(array)} {name}"
+        elif array.space is Space.STREAM:
+            declaration = f"hls::stream<{word_type(array)}> {name}"
         if array.space is Space.ROM:
             self._emit(f"static const {declaration} = {{", stmt.loc)
             values = ", ".join(literal(value, array.type) for value in array.contents)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fcuda_py.ir.expressions import Dim3
-from fcuda_py.options import DEFAULT_LUTRAM_BYTES, Options
+from fcuda_py.options import DEFAULT_LUTRAM_BYTES, Coarsening, Options
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -39,6 +39,13 @@ def assignment(text: str) -> tuple[str, str]:
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(","))
+
+
+def _coarsening(text: str) -> Coarsening:
+    try:
+        return Coarsening.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _megahertz(text: str) -> float:
@@ -97,11 +104,27 @@ def add_translation_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("hardware").add_argument
     add("-O", dest="level", type=int, choices=(0, 1, 2),
         help="0: plain thread loops; 1: bursts, lanes and banks; 2 (default): tuned")
-    add("--unroll", type=at_least(1), metavar="N", help="threads that run side by side")
     add("--bram", type=at_least(0), metavar="N", help="at most N BRAM18 blocks for buffers")
     add("--lutram", type=at_least(0), metavar="BYTES",
         help=f"LUTRAM for banks of up to 64 words (default: {DEFAULT_LUTRAM_BYTES})")
+    add("--uram", type=at_least(0), metavar="N", help="at most N URAM blocks (default: 0)")
     add("--dsp", type=at_least(0), metavar="N", help="DSPs (default: 80%% of one die)")
+    add("--fast-math", action="store_true", help="allow floating-point sums to be reordered")
+
+    add = parser.add_argument_group("choices that are otherwise made for you").add_argument
+    add("--unroll", type=at_least(1), metavar="N", help="threads that run side by side")
+    add("--cores", type=at_least(1), metavar="N", help="copies that share the blocks (default: 1)")
+    add("--coarsen", type=_coarsening, metavar="N[:consecutive|gapped]",
+        help="merge N threads into one, with their statements interleaved")
+    add("--coarsen-blocks", type=dim3, metavar="X[,Y[,Z]]",
+        help="merge neighbouring blocks, for longer bursts and shared tiles")
+    add("--convergence", choices=("static", "dynamic"),
+        help="dynamic: test at run time whether merged threads agree on a branch")
+    add("--stencil", choices=("auto", "off"), help="one scan with line buffers, where it pays")
+    add("--decouple", type=at_least(1), metavar="N",
+        help="N independent pipelines, for threads with data-dependent loops")
+    add("--burst", choices=("auto", "memcpy", "loop"),
+        help="memcpy calls, or pipelined loops over wide words")
     # fmt: on
     add_part_options(parser)
 

@@ -30,6 +30,7 @@ class Schedule:
     timing_first: bool = False  # `pipeline` with no II: Vitis raises the interval to meet the clock
     flatten: bool = True  # whether Vitis may merge it with the loops around it
     dataflow: bool = False
+    flushes: bool = False  # a pipeline that goes on draining while it waits for input
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,11 @@ from fcuda_py.ir.statements import (
     For,
     Invoke,
     Label,
+    Receive,
+    Request,
+    Response,
     Scope,
+    Send,
     Stmt,
     Store,
 )
@@ -105,23 +109,30 @@ class Effects:
 def own_reads(stmt: Stmt) -> frozenset[Symbol]:
     """What `stmt` reads, leaving out the statements inside it."""
     arrays: set[Symbol] = set()
-    if isinstance(stmt, Copy):
-        arrays = _memory(stmt.source)
-    elif isinstance(stmt, Invoke):
-        arrays = {argument for argument in stmt.arguments if isinstance(argument, Array)}
+    match stmt:
+        case Copy(source=source, mask=mask):
+            arrays = _memory(source) | ({mask} if mask else set())
+        case Request("load", array) | Receive(source=array) | Send(value=Array() as array):
+            arrays = _memory(array)
+        case Invoke(function, arguments):
+            passed = zip(function.parameters, arguments, strict=False)
+            inputs = [a for p, a in passed if p not in function.results]
+            return frozenset().union(*[{a} if isinstance(a, Array) else uses(a) for a in inputs])
     return frozenset(arrays).union(*[uses(expr) for expr in expressions(stmt)])
 
 
 def own_writes(stmt: Stmt) -> frozenset[Symbol]:
     match stmt:
-        case Assign(target=s) | Collective(target=s):
+        case Assign(target=s) | Collective(target=s) | Receive(target=s):
             return frozenset([s])
         case Declare(symbol=symbol) | Store(array=symbol) | Copy(target=symbol):
             return frozenset(_memory(symbol))
+        case Request("store", array) | Response(array) | Send(target=array):
+            return frozenset(_memory(array))
         case Invoke(function, arguments):
-            written = effects_of(function.body).writes
+            written = {*arrays_among(effects_of(function.body).writes), *function.results}
             passed = zip(function.parameters, arguments, strict=False)
-            return frozenset(a for p, a in passed if isinstance(a, Array) and p in written)
+            return frozenset(a for p, a in passed if isinstance(a, Array | Var) and p in written)
     return frozenset()
 
 

@@ -24,7 +24,8 @@ class Space(Enum):
     PRIVATE = "private"  # on chip, one for each thread
     ROM = "rom"  # on chip, holds `Array.contents` and is never written
     ARGUMENT = "argument"  # a member of a struct passed by value; never written
-    STREAM = "stream"  # a FIFO: a load takes from it and a store adds to it, with no index
+    STREAM = "stream"  # a FIFO, of scalars or of words
+    WORD = "word"  # registers that pass through a port or a FIFO all at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,7 @@ class Array:
     contents: tuple[int | float, ...] = field(default=(), repr=False)  # of a ROM, row by row
     may_alias: bool = False
     temporary: bool = False  # ours, not the user's
+    word: int = 0  # elements in a word, for a FIFO of words or a port that takes `Request`s
     loc: Loc = field(default=NOWHERE, repr=False)
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
 

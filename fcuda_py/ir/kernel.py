@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from fcuda_py.ir.directives import Interface, Partition
-from fcuda_py.ir.expressions import MAX_THREADS, Array, Dim3, Symbol, Var
+from fcuda_py.ir.expressions import GRID_DIM, MAX_THREADS, Array, Dim3, Expr, Symbol, Var
 from fcuda_py.ir.source import NOWHERE, Loc
-from fcuda_py.ir.statements import Body
+from fcuda_py.ir.statements import Assign, Body
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +66,16 @@ class Pragma:
 
 
 @dataclass(frozen=True)
+class Merging:
+    """`blockIdx`, `threadIdx` and `Kernel.block` speak of blocks that are merged from several."""
+
+    block: Dim3 | None  # of the source
+    grid: tuple[Expr, ...]  # how many merged blocks there are
+    # By thread axis: how many threads a block has, which the grid's edge may make fewer.
+    present: Mapping[int, Assign]
+
+
+@dataclass(frozen=True)
 class Kernel:
     name: str  # as `--kernel` spells it, such as `ops::reduce<float, 128>`
     ports: tuple[Port, ...]
@@ -76,7 +86,12 @@ class Kernel:
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
+    merging: Merging | None = None
     loc: Loc = field(default=NOWHERE, compare=False)
+
+    @property
+    def grid(self) -> tuple[Expr, ...]:
+        return self.merging.grid if self.merging else GRID_DIM
 
     @property
     def threads(self) -> int:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import fields, replace
+from typing import Any, TypeVar
 
 from fcuda_py.ir.build import refold
 from fcuda_py.ir.expressions import (
@@ -28,15 +28,23 @@ from fcuda_py.ir.statements import (
     Body,
     Collective,
     Copy,
+    Dataflow,
     Declare,
     Exit,
     For,
+    Function,
     If,
     Invoke,
+    Nesting,
     Print,
+    Receive,
+    Request,
+    Response,
     Scope,
+    Send,
     Stmt,
     Store,
+    Task,
     Threads,
     Transfer,
     While,
@@ -120,7 +128,13 @@ def expressions(stmt: Stmt) -> tuple[Expr, ...]:
             return tuple(a for a in stmt.arguments if not isinstance(a, str | Array))
         case Threads():
             return tuple(limit for limit in stmt.limits if limit)
-        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Transfer():
+        case Request():
+            return stmt.first, stmt.count
+        case Send():
+            return tuple(e for e in (stmt.value, stmt.enables) if e and not isinstance(e, Array))
+        case Declare() | Exit() | Barrier() | Response() | Receive():
+            return ()
+        case Scope() | Atomic() | Transfer() | Task() | Dataflow():
             return ()
 
 
@@ -153,14 +167,21 @@ def map_expressions(stmt: Stmt, change: ExprMap) -> Stmt:
             return replace(stmt, arguments=passed)
         case Threads():
             return replace(stmt, limits=tuple(limit and change(limit) for limit in stmt.limits))
-        case Declare() | Scope() | Exit() | Atomic() | Barrier() | Transfer():
+        case Request():
+            return replace(stmt, first=change(stmt.first), count=change(stmt.count))
+        case Send(_, value, enables):
+            sent = value if isinstance(value, Array) else change(value)
+            return replace(stmt, value=sent, enables=enables and change(enables))
+        case Declare() | Exit() | Barrier() | Response() | Receive():
+            return stmt
+        case Scope() | Atomic() | Transfer() | Task() | Dataflow():
             return stmt
 
 
 def bodies(stmt: Stmt) -> tuple[Body, ...]:
     if isinstance(stmt, If):
         return stmt.then, stmt.otherwise
-    if isinstance(stmt, While | For | Scope | Atomic | Threads | Transfer):
+    if isinstance(stmt, Nesting):
         return (stmt.body,)
     return ()
 
@@ -168,7 +189,7 @@ def bodies(stmt: Stmt) -> tuple[Body, ...]:
 def map_bodies(stmt: Stmt, change: Callable[[Body], Body]) -> Stmt:
     if isinstance(stmt, If):
         return If(stmt.condition, change(stmt.then), change(stmt.otherwise), loc=stmt.loc)
-    if isinstance(stmt, While | For | Scope | Atomic | Threads | Transfer):
+    if isinstance(stmt, Nesting):
         return replace(stmt, body=change(stmt.body))
     return stmt
 
@@ -184,6 +205,17 @@ def walk(body: Iterable[Stmt]) -> Iterator[Stmt]:
 
 def find(body: Iterable[Stmt], kind: type[S]) -> list[S]:
     return [stmt for stmt in walk(body) if isinstance(stmt, kind)]
+
+
+def functions_of(body: Body) -> list[Function]:
+    """All that `body` calls, directly or not, with each callee before its callers."""
+    called = [call.function for call in find(body, Invoke)]
+    return list(dict.fromkeys(f for own in called for f in (*functions_of(own.body), own)))
+
+
+def all_code(body: Body) -> Body:
+    """`body`, and the bodies of the functions that it calls."""
+    return body + tuple(stmt for function in functions_of(body) for stmt in function.body)
 
 
 def loads(stmt: Stmt) -> list[Load]:
@@ -214,16 +246,11 @@ def rename_arrays(body: Body, new: Mapping[Array, Array]) -> Body:
         return expr
 
     def in_statement(stmt: Stmt) -> Stmt:
-        match stmt:
-            case Store(array=array):
-                return replace(stmt, array=new.get(array, array))
-            case Declare(symbol=Array() as array):
-                return replace(stmt, symbol=new.get(array, array))
-            case Copy(target=to, source=source):
-                return replace(stmt, target=new.get(to, to), source=new.get(source, source))
-            case Transfer(array=array, buffer=buffer):
-                return replace(stmt, array=new.get(array, array), buffer=new.get(buffer, buffer))
-        return stmt
+        named = ((field.name, getattr(stmt, field.name)) for field in fields(stmt))
+        changes: dict[str, Any] = {
+            name: new[value] for name, value in named if isinstance(value, Array) and value in new
+        }
+        return replace(stmt, **changes) if changes else stmt
 
     return rewrite(rewrite_expressions(body, in_load), in_statement)
 
@@ -233,6 +260,8 @@ def rename_variables(body: Body, new: Mapping[Var, Var]) -> Body:
         match stmt:
             case Assign(target=target) | Collective(target=target) if target in new:
                 return replace(stmt, target=new[target])
+            case Receive(target=Var() as variable) if variable in new:
+                return replace(stmt, target=new[variable])
             case Declare(symbol=Var() as variable) if variable in new:
                 return replace(stmt, symbol=new[variable])
         return stmt

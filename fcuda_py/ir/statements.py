@@ -160,18 +160,23 @@ class Threads(Located):
     starts: Dim3 = (0, 0, 0)  # below this, each axis has no work
     limits: tuple[Expr | None, ...] = (None, None, None)  # from here on, each axis has no work
     lanes: int = 1  # threads that run side by side
+    gapped: bool = False  # the lanes lie evenly spread over the axis, and not next to one another
     interval: int = 1  # cycles from one set of lanes to the next
 
 
 @dataclass(frozen=True)
 class Copy(Located):
-    """`memcpy` of `count` elements, between an on-chip and a global array."""
+    """`memcpy` of `count` elements, between an on-chip and a global array.
+
+    A `mask` has the shape of the source, and says which of the elements move.
+    """
 
     target: Array
     target_index: tuple[Expr, ...]
     source: Array
     source_index: tuple[Expr, ...]
     count: Expr
+    mask: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -184,12 +189,67 @@ class Transfer(Located):
     body: Body
 
 
+@dataclass(frozen=True)
+class Request(Located):
+    """Start a burst of `count` words, at least one, from the port's word number `first`."""
+
+    direction: Literal["load", "store"]
+    array: Array
+    first: Expr
+    count: Expr
+
+
+@dataclass(frozen=True)
+class Response(Located):
+    """Wait until the port's oldest store burst has reached memory."""
+
+    array: Array
+
+
+@dataclass(frozen=True)
+class Receive(Located):
+    """Take the next word of a burst, or the next word or scalar of a FIFO."""
+
+    target: Symbol
+    source: Array
+
+
+@dataclass(frozen=True)
+class Send(Located):
+    """The reverse of `Receive`. A port writes only the bytes whose bits are set in `enables`."""
+
+    target: Array
+    value: Expr | Array
+    enables: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Task(Located):
+    """Code that becomes a function, and so a module of its own."""
+
+    name: str
+    body: Body
+
+
+@dataclass(frozen=True)
+class Dataflow(Located):
+    """Tasks that run at the same time, after the declarations of the channels between them.
+
+    Running them in order, with endless FIFOs, must give the same. The body of a loop whose
+    schedule says `dataflow` is alike, and there the next round starts as soon as it can.
+    """
+
+    body: Body
+    name: str = "dataflow"
+
+
 @dataclass(frozen=True, eq=False)
 class Function:
     name: str
     parameters: tuple[Symbol, ...]
     body: Body
     loc: Loc = field(default=NOWHERE, repr=False)
+    results: tuple[Var, ...] = ()  # the parameters that it assigns, passed by reference
 
 
 @dataclass(frozen=True)
@@ -200,6 +260,12 @@ class Invoke(Located):
 
 Stmt: TypeAlias = (
     Declare | Assign | Store | If | While | Scope | Exit | Atomic | Barrier | Collective | Print
-    | Assert | For | Threads | Copy | Transfer | Invoke
+    | Assert | For | Threads | Copy | Transfer | Request | Response | Receive | Send | Task
+    | Dataflow | Invoke
 )  # fmt: skip
+Nesting: TypeAlias = While | For | Scope | Atomic | Threads | Transfer | Task | Dataflow
 Body: TypeAlias = tuple[Stmt, ...]
+
+
+def is_dataflow(stmt: Stmt) -> bool:
+    return isinstance(stmt, Dataflow) or (isinstance(stmt, For) and stmt.schedule.dataflow)
