@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from fcuda_py.ir.build import const, int_value
+from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Expr, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.statements import Atomic, Body, Print, Threads
-from fcuda_py.ir.types import U32
+from fcuda_py.ir.types import I32, U32
 
 
 def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
@@ -24,6 +24,12 @@ def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
 
 def block_sizes(kernel: Kernel) -> tuple[Expr, ...]:
     return tuple(const(size, U32) for size in kernel.block) if kernel.block else BLOCK_DIM
+
+
+def presence(kernel: Kernel) -> dict[int, Expr]:
+    """For each axis along which a merged block may be cut short, whether the thread exists."""
+    counts = kernel.merging.present if kernel.merging else {}
+    return {a: binary("<", cast(THREAD_IDX[a], I32), n.target) for a, n in counts.items()}
 
 
 def thread_stops(region: Threads, kernel: Kernel) -> dict[int, Expr]:

@@ -18,7 +18,7 @@ from typing import TypeAlias
 import islpy as isl
 
 from fcuda_py.analyses.accesses import Context, Span
-from fcuda_py.analyses.axes import block_sizes
+from fcuda_py.analyses.axes import block_sizes, presence
 from fcuda_py.analyses.polynomials import HUGE, ONE, Algebra, Polynomial, as_number, terms
 from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.analyses.uniformity import private_symbols
@@ -205,7 +205,7 @@ class _System:
             self.constraints.append(f"0 <= {self._declare(index)} < {self._value(size)}")
         for span in context.spans:
             self._loop(span)
-        for guard in context.guards:
+        for guard in (*presence(space.kernel).values(), *context.guards):
             try:
                 self.constraints.append(self._condition(guard))
             except Unknown:

@@ -115,10 +115,11 @@ class Algebra:
                     return self.value(operand)
                 return self.polynomial(operand, bits)
             case Unary("-", operand):
-                return ZERO - self.polynomial(operand, bits)
+                return product(number(-1), self.polynomial(operand, bits))
             case Binary("+" | "-" as op, left, right):
                 a, b = self.polynomial(left, bits), self.polynomial(right, bits)
-                return a + b if op == "+" else a - b
+                total: Polynomial = a + b if op == "+" else a - b
+                return total
             case Binary("*", left, right):
                 a, b = self.polynomial(left, bits), self.polynomial(right, bits)
                 return product(a, b) if len(terms(a)) * len(terms(b)) <= _MOST_TERMS else None

@@ -58,9 +58,12 @@ class Ranges:
             most = min(MAX_BLOCK[axis], kernel.max_threads)
             sizes = Interval(kernel.block[axis], kernel.block[axis]) if kernel.block else None
             block = self._known.setdefault(BLOCK_DIM[axis], sizes or Interval(1, most))
-            grid = self._known.setdefault(GRID_DIM[axis], Interval(1, MAX_GRID[axis]))
+            self._known.setdefault(GRID_DIM[axis], Interval(1, MAX_GRID[axis]))
             self._known[THREAD_IDX[axis]] = Interval(0, block.high - 1)
-            self._known[BLOCK_IDX[axis]] = Interval(0, grid.high - 1)
+        for index, size in zip(BLOCK_IDX, kernel.grid, strict=True):
+            self._known[index] = Interval(0, min(self.of(size).high, I32.max) - 1)
+        for count in kernel.merging.present.values() if kernel.merging else ():
+            self._known[count.target] = self.of(count.value)
         for stmt, known in walk_known(kernel.body):
             if isinstance(stmt, For):
                 self._note_loop(stmt.counter, known.close(stmt.start), known.close(stmt.stop))

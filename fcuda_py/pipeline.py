@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.options import DEFAULT_LUTRAM_BYTES, Options
+from fcuda_py.options import Options
 from fcuda_py.plans import Plan, fit
 from fcuda_py.transforms.annotations import check_annotations
 from fcuda_py.transforms.barrier_check import check_barriers
@@ -19,10 +19,12 @@ from fcuda_py.transforms.collectives import expand_collectives
 from fcuda_py.transforms.colouring import share_arrays
 from fcuda_py.transforms.counted_loops import count_loops
 from fcuda_py.transforms.exits import remove_exits
+from fcuda_py.transforms.forwarding import forward_staged_data
 from fcuda_py.transforms.grid_loops import add_grid_loops
 from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loops
 from fcuda_py.transforms.launch import specialise_launch
 from fcuda_py.transforms.masks import mask_divergent_control
+from fcuda_py.transforms.merging import guard_absent_threads, merge_blocks
 from fcuda_py.transforms.motion import move_transfers
 from fcuda_py.transforms.narrowing import narrow_thread_loops
 from fcuda_py.transforms.outlining import outline_tasks
@@ -74,6 +76,10 @@ def _to_regions() -> Iterator[Step]:
 
 
 def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
+    if plan.forward:
+        yield Step("forwarding", forward_staged_data, logs=True, then=(simplify,))
+    if plan.merge:
+        yield Step("merging", merge_blocks, (plan.merge,), logs=True)
     yield Step("stride-loops", unify_stride_loops, logs=True, then=(simplify,))
     yield Step("constants", cache_constants, (plan.tile, plan.direct), logs=True)
     yield Step("barriers", remove_barriers, (plan.roomy,), logs=True)  # fused regions share tiles
@@ -88,13 +94,15 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
 
 def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
     dsps = part.dsp_budget if options.dsp is None else options.dsp
-    lutram = DEFAULT_LUTRAM_BYTES if options.lutram is None else options.lutram
+    lutram = options.lutram_bytes
     yield from _to_regions()
     if plan.optimise:
         yield from _restructuring(plan, part, dsps)
     yield Step("private-values", keep_private_values, (), True, (split_webs, remove_dead_code))
     if plan.optimise:
         yield Step("narrow", narrow_thread_loops, logs=True)  # once no variable outlives a region
+        if plan.merge:
+            yield Step("presence", guard_absent_threads)
         budget = LaneBudget(plan.lanes, bool(options.unroll), plan.banked, dsps)
         yield Step("unroll", unroll_threads, (budget, part), logs=True)
         if plan.roomy:
@@ -105,7 +113,7 @@ def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
         yield Step("staging", stage_partitioned_copies)
     if plan.share:  # last, when every array's life is final
         yield Step("colouring", share_arrays, (lutram > 0,), logs=True)
-    yield Step("binding", bind_memories, (lutram,))
+    yield Step("binding", bind_memories, (lutram, options.uram or 0))
 
 
 def _to_loops(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
@@ -121,7 +129,10 @@ def _steps(plan: Plan, options: Options) -> list[Step]:
     return [*_to_memories(plan, options, part), *_to_loops(plan, options, part)]
 
 
-PASS_NAMES = ("frontend", *(step.name for step in _steps(Plan(), Options())))
+PASS_NAMES = (
+    "frontend",
+    *(step.name for step in _steps(Plan(forward=True, merge=(1, 1, 1)), Options())),
+)
 
 
 class _Runner:
@@ -164,7 +175,7 @@ def _advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
     if (options.unroll or 1) > 1 and not any(remark.applied for remark in lanes):
         reason = lanes[0].message if lanes else "this design has no thread loop that takes lanes"
         log.warn("unroll", f"--unroll {options.unroll} does not apply: {reason}", kernel.loc)
-    if kernel.block is None and plan.optimise:
+    if kernel.block is None and plan.optimise and not plan.merge:
         message = (
             f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
             "threads; --block would shrink them, fix the loop bounds and allow more lanes"

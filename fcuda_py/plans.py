@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import arrays_among, effects_of
-from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.expressions import Array, Dim3, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Transfer
@@ -25,6 +25,8 @@ _SMALLER_STRIPS = (1024, 256)
 @dataclass(frozen=True)
 class Plan:
     optimise: bool = True
+    forward: bool = False  # whether shared arrays that only stage data give way to tiles
+    merge: Dim3 | None = None  # blocks that become one
     tile: int = 16384  # the most elements in one buffer
     strip: int = 4096  # the same, where we are free to choose
     direct: frozenset[Array] = frozenset()  # global arrays that get no buffer
@@ -72,7 +74,13 @@ def _ladder(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -
 
 
 def _optimised(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Iterator[Plan]:
-    yield (plan := Plan(lanes=options.unroll or _DEFAULT_LANES))
+    yield (
+        plan := Plan(
+            lanes=options.unroll or _DEFAULT_LANES,
+            forward=bool(options.coarsen_blocks),
+            merge=options.coarsen_blocks,
+        )
+    )
     yield (plan := replace(plan, roomy=False).without("early loads and late stores"))
     for strip in _SMALLER_STRIPS:
         if bram18(build(shorter := replace(plan, strip=strip))) < bram18(build(plan)):

@@ -7,8 +7,8 @@ from dataclasses import replace
 from fcuda_py.analyses.axes import axes_that_matter
 from fcuda_py.ir.build import all_of, binary, cast, const
 from fcuda_py.ir.directives import Schedule
-from fcuda_py.ir.effects import effects, on_chip_arrays
-from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, Array, Expr, Space
+from fcuda_py.ir.effects import effects, effects_of, on_chip_arrays
+from fcuda_py.ir.expressions import BLOCK_IDX, Array, Expr, Space
 from fcuda_py.ir.kernel import Kernel, Promise
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Assert, Body, Declare, For, Stmt
@@ -17,10 +17,12 @@ from fcuda_py.ir.types import I64, U32
 
 def add_grid_loops(kernel: Kernel) -> Kernel:
     body = _declare_shared_arrays(kernel.body)
+    counts = kernel.merging.present.values() if kernel.merging else ()
+    body = (*(count for count in counts if count.target in effects_of(body).reads), *body)
     for axis in axes_that_matter(body, BLOCK_IDX):
         start, step, name = const(0, U32), const(1, U32), f"blocks_{'xyz'[axis]}"
         plain = Schedule(pipeline="off")
-        body = (For(BLOCK_IDX[axis], start, GRID_DIM[axis], step, body, name, plain, "blocks"),)
+        body = (For(BLOCK_IDX[axis], start, kernel.grid[axis], step, body, name, plain, "blocks"),)
     checks = tuple(Assert(_is_kept(promise)) for promise in kernel.promises)
     return replace(kernel, body=checks + body)
 

@@ -36,6 +36,17 @@ def form_regions(kernel: Kernel) -> Kernel:
     return replace(kernel, body=regions_of(kernel.body, find_uniformity(kernel.body), frozenset()))
 
 
+def dissolve_regions(body: Body) -> Body:
+    """Back to one thread's code. No region may rely on the order of its threads."""
+    cut, result = Barrier("cut"), list[Stmt]()
+    for stmt in body:
+        if isinstance(stmt, Threads | Store):
+            result += cut, *(stmt.body if isinstance(stmt, Threads) else [stmt]), cut
+        else:
+            result.append(map_bodies(stmt, dissolve_regions))
+    return tuple(result)
+
+
 def regions_of(body: Body, uniformity: Uniformity, after: Live) -> Body:
     result: list[Stmt] = []
     region: list[Stmt] = []

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import reduce
 
 from fcuda_py.analyses.axes import thread_stops
+from fcuda_py.analyses.definitions import size
 from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import arrays_among, effects, uses
@@ -65,6 +66,8 @@ def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     """One loop for all axes, so that the pipeline does not drain at the end of each row."""
     stops = {axis: cast(stop, I32) for axis, stop in thread_stops(region, kernel).items()}
     fast, lanes, loc = min(stops), region.lanes, region.loc
+    named = {a: Assign(Var(f"end_{'xyz'[a]}", I32), s) for a, s in stops.items() if size(s) > 3}
+    stops |= {axis: assign.target for axis, assign in named.items()}
     counts = [_count(region.starts[axis], stop) for axis, stop in stops.items()]
     ragged = lanes > 1 and (int_value(counts[0]) or 1) % lanes
     counts[0] = binary("/", binary("+", counts[0], lanes - 1), lanes)
@@ -90,6 +93,7 @@ def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
             For(lane, _ZERO, const(lanes), _ONE, body, "lanes", Schedule(unroll="full"), loc=loc),
         )
     body = (*others, *body, *advance)
+    setup = (*named.values(), *setup)
     return *setup, For(turn, _ZERO, total, _ONE, body, "threads", schedule, "threads", loc=loc)
 
 

@@ -1,0 +1,213 @@
+"""Read global memory in place of a shared array that only stages it.
+
+    tile[ty][tx] = a[(top + ty) * n + tx];  barrier;  ... tile[r][c] ...
+      =>   ... a[(top + r) * n + c] ...
+
+A GPU kernel stages data by hand to share it. Our tiles do that anyway, with no copy by the threads,
+and they can be shared by merged blocks too. The thread that wrote an element is found by solving
+the store's index for it; isl checks that some thread did.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.accesses import Access, find_accesses
+from fcuda_py.analyses.definitions import Definitions, walk_known
+from fcuda_py.analyses.dependences import elements
+from fcuda_py.analyses.polyhedra import Polyhedra, Unknown, bounded_effort
+from fcuda_py.analyses.polynomials import Polynomial, terms
+from fcuda_py.analyses.substitution import substituted
+from fcuda_py.ir.build import all_of, binary, cast, const, negate, select
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import (
+    arrays_among,
+    effects,
+    effects_of,
+    on_chip_arrays,
+    own_reads,
+    reads_memory,
+    uses,
+)
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Cast, Const, Expr, Load, Select, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import bodies, rewrite, rewrite_expressions, substitute, walk
+from fcuda_py.ir.statements import Body, Stmt, Store, Threads
+from fcuda_py.ir.types import I32
+
+
+@dataclass(frozen=True)
+class _Case:
+    """What one store leaves in the element that stand-in variables name, and when it does."""
+
+    guards: tuple[Expr, ...]
+    value: Expr
+
+
+def forward_staged_data(kernel: Kernel, log: Log) -> Kernel:
+    shared = [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]
+    if not shared:
+        return kernel
+    forwarder, recipes = _Forwarder(kernel), {}
+    for array in shared:
+        try:
+            with bounded_effort():
+                recipes[array] = forwarder.recipe(array)
+        except Unknown:
+            continue
+        message = f"'{array.name}' only stages global data, so its readers take that from a tile"
+        log.applied("forward", message, array.loc)
+
+    def forward(expr: Expr) -> Expr:
+        if not (isinstance(expr, Load) and expr.array in recipes):
+            return expr
+        element, value = recipes[expr.array]
+        return substitute(
+            value, {e: cast(i, I32) for e, i in zip(element, expr.index, strict=True)}
+        )
+
+    return replace(kernel, body=rewrite_expressions(kernel.body, forward)) if recipes else kernel
+
+
+class _Forwarder:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel, self._space = kernel, Polyhedra(kernel)
+        self._regions = [
+            (stmt, known.copy())
+            for stmt, known in walk_known(kernel.body)
+            if isinstance(stmt, Threads)
+        ]
+
+    def recipe(self, array: Array) -> tuple[list[Var], Expr]:
+        """Stand-ins for an element's index, and its value in terms of them."""
+        region, known, readers = self._stager(array)
+        stores = [a for a in find_accesses(region.body, known) if a.array is array]
+        element = [Var("element", I32) for _ in array.shape]
+        alike = len({(store.index, store.context.spans) for store in stores}) == 1
+        if alike:
+            self._check_covered(array, stores[0])
+        values = {
+            id(stmt): here.close(stmt.value)
+            for stmt, here in walk_known(region.body, known)
+            if isinstance(stmt, Store)
+        }
+        cases = [self._case(store, values[id(store.stmt)], element, alike) for store in stores]
+        value = _chosen(cases, const(0, array.type))
+        if uses(value) & (effects_of(readers).writes | self._space.algebra.varying):
+            raise Unknown("what it holds cannot be told from the index alone")
+        for source in arrays_among(uses(value)):
+            is_written = source.may_alias or source in effects_of(self._kernel.body).writes
+            if source.space is not Space.GLOBAL or is_written:
+                raise Unknown("its source may change")
+        return element, value
+
+    def _stager(self, array: Array) -> tuple[Threads, Definitions, Body]:
+        """The one region that writes the array, and the code from there to its last use."""
+        stores = [s for s in walk(self._kernel.body) if _sets(s, array)]
+        for region, known in self._regions:
+            if stores and [s for s in walk(region.body) if _sets(s, array)] == stores:
+                rest = _following(region, self._kernel.body)
+                last = max((i for i, s in enumerate(rest) if array in effects(s).reads), default=-1)
+                readers = rest[: last + 1]
+                inside = {id(stmt) for stmt in walk(readers)}
+                if all(id(s) in inside for s in walk(self._kernel.body) if array in own_reads(s)):
+                    return region, known, readers
+        raise Unknown("it is not written in one place before it is read")
+
+    def _check_covered(self, array: Array, store: Access) -> None:
+        unguarded = replace(store, context=replace(store.context, guards=()))
+        written, exact = elements(unguarded, self._space)
+        reads = (
+            access
+            for region, known in self._regions
+            if array in effects(region).reads
+            for access in find_accesses(region.body, known)
+            if access.array is array
+        )
+        if not exact or not all(elements(r, self._space)[0].is_subset(written) for r in reads):
+            raise Unknown("it may be read where no thread has written")
+        if array in effects_of(_outside_regions(self._kernel.body)).reads:
+            raise Unknown("it is read outside the threads")
+
+    def _case(self, store: Access, value: Expr, element: list[Var], covered: bool) -> _Case:
+        context, algebra = store.context, self._space.algebra
+        if not _only_moves(value) or not context.certain or context.atomic:
+            raise Unknown("it holds results")
+        guards = list(context.guards)
+        if any(map(reads_memory, guards)):
+            raise Unknown("data decides what it holds")
+        if not covered:
+            if context.spans or not self._kernel.block:
+                raise Unknown("its stores differ")
+            for thread, size in zip(THREAD_IDX, self._kernel.block, strict=True):
+                if thread in frozenset().union(*map(uses, store.index)):
+                    signed = cast(thread, I32)
+                    guards[:0] = binary(">=", signed, 0), binary("<", signed, size)
+        solution = self._solve(store, element)
+        *tests, value = (substituted(e, solution, algebra) for e in (*guards, value))
+        return _Case(tuple(tests), value)
+
+    def _solve(self, store: Access, element: list[Var]) -> dict[Var, Polynomial]:
+        """For each dimension, one of the thread's indices or counters in terms of the element."""
+        algebra, solution = self._space.algebra, dict[Var, Polynomial]()
+        if len(frozenset().union(*map(uses, store.index)) & algebra.varying) < len(element):
+            raise Unknown("its index cannot be solved for the thread")
+        for index, stand_in in zip(store.index, element, strict=True):
+            others = frozenset().union(*(uses(i) for i in store.index if i is not index))
+            polynomial = algebra.polynomial(index)
+            for factor, monomial in terms(polynomial):
+                unknown = algebra.meaning(monomial) if monomial.is_Symbol else None
+                rest = polynomial - factor * monomial
+                inputs = frozenset().union(*(uses(algebra.meaning(a)) for a in algebra.atoms(rest)))
+                if abs(factor) == 1 and unknown in algebra.varying - others - inputs:
+                    assert isinstance(unknown, Var)
+                    solution[unknown] = (factor * (algebra.polynomial(stand_in) - rest)).expand()
+                    break
+            else:
+                raise Unknown("its index cannot be solved for the thread")
+        return solution
+
+
+def _sets(stmt: Stmt, array: Array) -> bool:
+    return isinstance(stmt, Store) and stmt.array is array
+
+
+def _outside_regions(body: Body) -> Body:
+    return rewrite(body, lambda stmt: () if isinstance(stmt, Threads) else stmt)
+
+
+def _following(region: Threads, body: Body) -> Body:
+    """The statements after the region, in the body that holds it."""
+    for inner in (body, *(inner for stmt in walk(body) for inner in bodies(stmt))):
+        for position, stmt in enumerate(inner):
+            if stmt is region:
+                return inner[position + 1 :]
+    return ()
+
+
+def _only_moves(value: Expr) -> bool:
+    """Would it cost nothing to work out again for each reader?"""
+    match value:
+        case Select(condition, then, otherwise):
+            return not reads_memory(condition) and _only_moves(then) and _only_moves(otherwise)
+        case Cast(operand, type):
+            return type.is_integer and operand.type.is_integer and _only_moves(operand)
+        case Load(_, index):
+            return not any(map(reads_memory, index))
+    return isinstance(value, Const)
+
+
+def _chosen(cases: list[_Case], unwritten: Expr) -> Expr:
+    """The last store wins."""
+    branches: list[_Case] = []
+    for case in cases:
+        test = all_of(case.guards)
+        if branches and branches[-1].value == case.value:
+            test = binary("||", all_of(branches.pop().guards), test)
+        elif len(branches) == 1 and test == negate(all_of(branches[0].guards)):
+            unwritten = case.value
+            continue
+        branches.append(_Case((test,), case.value))
+    for branch in branches:
+        unwritten = select(all_of(branch.guards), branch.value, unwritten)
+    return unwritten
