@@ -143,14 +143,18 @@ def check_design(
 
     buffers = reference.signature.buffers
     verdict: Verdict
-    try:
-        actual = simulator.run(sample.launch, sample.inputs, seconds)
-    except Fault as fault:
-        actual, mismatches, verdict, findings = {}, [], "mismatch", [f"the design {fault}"]
-    else:
-        results = ((n, b.element, sample.expected[n], actual[n]) for n, b in buffers.items())
-        mismatches = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
-        verdict, findings = _judge(reference, sample, allowed, mismatches)
+    for in_turn in (True, False) if simulator.has_tasks else (True,):
+        try:
+            actual = simulator.run(sample.launch, sample.inputs, seconds, in_turn=in_turn)
+        except Fault as fault:
+            actual, mismatches, verdict, findings = {}, [], "mismatch", [f"the design {fault}"]
+        else:
+            results = ((n, b.element, sample.expected[n], actual[n]) for n, b in buffers.items())
+            mismatches = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
+            verdict, findings = _judge(reference, sample, allowed, mismatches)
+        if verdict == "mismatch":
+            findings += ["this shows only when dataflow tasks run side by side"] * (not in_turn)
+            break
 
     def arrays(memory: Memory) -> dict[str, NDArray[Any]]:
         return {n: b.element.as_array(memory[n]) for n, b in buffers.items() if n in memory}

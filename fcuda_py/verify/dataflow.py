@@ -35,10 +35,14 @@ _OPTION = re.compile(r"(\w+)\s*=\s*(\(.*\)|\S+)")
 _CONTROL = {"for", "while", "do", "if", "switch", "return"}
 
 
+def has_dataflow(design: Source) -> bool:
+    return bool(_DATAFLOW.search(design.text))
+
+
 def with_concurrent_tasks(design: Source) -> str:
     """The design's text, with its lines numbered as they were."""
     name = string_literal(design.name)
-    if not _DATAFLOW.search(design.text):
+    if not has_dataflow(design):
         return f"#line 1 {name}\n{design.text}"
     items = read_items(f"# 1 {name}\n{design.text}")
     return f"#include <fcuda_dataflow.h>\n{render(_rewritten(items))}"

@@ -13,7 +13,7 @@ from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Source
 from fcuda_py.verify import tools
-from fcuda_py.verify.dataflow import with_concurrent_tasks
+from fcuda_py.verify.dataflow import has_dataflow, with_concurrent_tasks
 from fcuda_py.verify.launch import Fault, Launch
 from fcuda_py.verify.layout import Bytes, Memory, Signature
 from fcuda_py.verify.reference import out_of_bounds
@@ -33,9 +33,13 @@ class Simulator:
         self._design, self._top, self._signature = design, top, signature
         self._sources = [memory_name(source, signature) for source in sources]
         self._folder = tools.new_folder(self)
+        self.has_tasks = has_dataflow(design)
 
-    def run(self, launch: Launch, memory: Memory, seconds: float | None = None) -> Memory:
-        """Every buffer after the launch. Raises Fault."""
+    def run(
+        self, launch: Launch, memory: Memory, seconds: float | None = None, *, in_turn: bool = False
+    ) -> Memory:
+        """Every buffer after the launch. Raises Fault. With `in_turn`, no tasks overlap."""
+        environment = _ENVIRONMENT | ({"FCUDA_IN_TEXT_ORDER": "1"} if in_turn else {})
         program = self._program(optimised=launch.threads >= _OPTIMISE_FROM_THREADS)
         values = memory | {
             n: np.array([v], np.uint64).view(np.uint8) for n, v in launch.sizes.items()
@@ -46,7 +50,7 @@ class Simulator:
                 values[name].tofile(folder / file)
             command = [str(program), *(files[name] for name in self._sources)]
             try:
-                done = tools.run(command, folder, seconds=seconds, environment=_ENVIRONMENT)
+                done = tools.run(command, folder, seconds=seconds, environment=environment)
             except subprocess.TimeoutExpired:
                 raise Fault(
                     f"seems to loop without end: it is not done after {seconds:.0f} s"

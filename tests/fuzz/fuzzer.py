@@ -11,115 +11,59 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import hypothesis
-from hypothesis import strategies as st
-from kernel_tree import Kernel
-from random_kernels import Generator
+from random_cases import cases
 
 import fcuda_py
+from fcuda_py.cli.arguments import add_translation_options, options_from
 from fcuda_py.compiler import compile_source
+from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.linting import lint_text
-from fcuda_py.options import Options
-
-_FLAT_BLOCKS = [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128)]
-_OTHER_BLOCKS = [(8, 4, 1), (8, 8, 1), (4, 4, 1), (16, 2, 1), (5, 3, 1), (1, 8, 1), (4, 2, 3)]
-
-
-@dataclass(frozen=True)
-class Case:
-    kernel: Kernel
-    block: tuple[int, int, int]
-    options: dict
-    launches: tuple[dict, ...]
-
-    def __str__(self):
-        """The kernel, under the command that runs its first launch."""
-        options, values = dict(self.options), dict(self.launches[0])
-        words = [f"-O{options.pop('level')}", "--grid {},{}".format(*values.pop("grid"))]
-        words.append(
-            "--{} {},{},{}".format("block" if options.pop("block", 0) else "run-block", *self.block)
-        )
-        words += [f"--{name} {value}" for name, value in options.items()]
-        words += [f"--arg {name}={value}" for name, value in values.items()]
-        return f"// fcuda verify fuzzed.cu {' '.join(words)}\n{self.kernel}"
 
 
 @dataclass(frozen=True)
 class Result:
     failure: str = ""  # its kind, which shrinking keeps
     detail: str = ""
-    remarks: frozenset[str] = frozenset()
+    reached: frozenset[str] = frozenset()  # the ids of the remarks on what was applied
 
 
-def _launch(random, block, flat):
-    """Sizes near the edges of the grid, and often empty or of one element."""
-    grid = (random.choice((1, 2, 3, 5)), 1 if flat else random.choice((1, 2, 3)))
-
-    def near(size):
-        return max(
-            random.choice(
-                (0, 1, size, size, size - 1, size - 3, size // 2 + 1, size + 5, 2 * size + 3)
-            ),
-            0,
-        )
-
-    width, height = grid[0] * block[0], grid[1] * block[1] * block[2]
-    cols, rows = near(width), near(height)
-    pitch = random.choice((cols, cols, cols + 3, *([0, 1] if rows <= 1 else [])))
-    skew = random.choice((0, 1, 2, 5, block[0], width, width + 1))
-    trips = random.choice((0, 1, 2, 3, 5))
-    sizes = {"n": near(width * height), "cols": cols, "rows": rows, "pitch": pitch, "skew": skew}
-    return {"grid": grid, **sizes, "trips": trips}
+def _options(case):
+    parser = argparse.ArgumentParser()
+    add_translation_options(parser)
+    return options_from(parser.parse_known_args(["-", *" ".join(case.flags).split()])[0])
 
 
-@st.composite
-def cases(draw):
-    # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
-    random = draw(st.randoms(use_true_random=True))
-    flat = random.random() < 0.65
-    block = random.choice(_FLAT_BLOCKS if flat else _OTHER_BLOCKS)
-    options = {
-        "level": random.choice((0, 1, 1, 2, 2, 2)),
-        "block": random.choice((block, block, block, None)),
-        "unroll": random.choice((None, None, 1, 2, 3, 4, 8)),
-        "bram": random.choice((None, None, None, 2, 8, 64)),
-        "lutram": random.choice((None, None, None, 0)),
-    }
-    options = {name: value for name, value in options.items() if value is not None}
-    launches = tuple(_launch(random, block, flat) for _ in range(3))
-    return Case(Generator(random, block, flat).kernel(), block, options, launches)
-
-
-def _check_ir(_, kernel):
-    check_kernel(kernel)
+def _check(case):
+    source, options = Source("fuzzed.cu", str(case.kernel)), _options(case)
+    translation = compile_source(source, options, lambda _, kernel: check_kernel(kernel))
+    design = fcuda_py.Design(source, translation)
+    reached = frozenset(remark.id for remark in design.remarks if remark.applied)
+    for launch in case.launches:
+        check = design.verify(block=case.block, **launch)
+        if check.warnings:
+            return Result("racy kernel", str(check))
+        if check.verdict == "mismatch":
+            return Result("wrong result" if check.mismatches else "design fails", str(check))
+    text = Source("fuzzed.cpp", design.code)
+    for finding in lint_text(text, design.top, part=find_part(options.part)):
+        if finding.severity != "remark":
+            return Result(f"lint [{finding.id}]", str(finding), reached)
+    return Result(reached=reached)
 
 
 def run(case):
     try:
-        source = Source("fuzzed.cu", str(case.kernel))
-        translation = compile_source(source, Options(**case.options), _check_ir)
-        design = fcuda_py.Design(source, translation)
-        remarks = frozenset(remark.id for remark in design.remarks if remark.applied)
-        for launch in case.launches:
-            check = design.verify(block=case.block, **launch)
-            if check.warnings:
-                return Result("racy kernel", str(check))
-            if check.verdict == "mismatch":
-                return Result(
-                    "wrong result" if check.mismatches else "design fails", f"{launch}\n{check}"
-                )
-        for finding in lint_text(Source("fuzzed.cpp", design.code), design.top):
-            if finding.severity != "remark":
-                return Result(f"lint [{finding.id}]", str(finding), remarks)
+        return _check(case)
     except fcuda_py.Refusal as refusal:
-        if refusal.diagnostic.id == "bram-budget" and {"bram", "lutram"} & set(case.options):
-            return Result(remarks=frozenset({"(refused: over the budget)"}))
+        has_budget = any(flag.startswith(("--bram", "--lutram")) for flag in case.flags)
+        if refusal.diagnostic.id == "bram-budget" and has_budget:
+            return Result(reached=frozenset({"(refused: over the budget)"}))
         return Result(f"refused [{refusal.diagnostic.id}]", str(refusal))
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         return Result(f"{type(error).__name__} in {frame.name}", traceback.format_exc(limit=-4))
-    return Result(remarks=remarks)
 
 
 def _without_one(body, path):
@@ -151,11 +95,10 @@ def shrink(case, failure):
                     prune(inner, (*path, position, number))
 
     any(attempt(launches=(launch,)) for launch in case.launches)
-    any(attempt(options=case.options | {"level": n}) for n in range(case.options["level"]))
     prune(case.kernel.body, ())
-    for name in ("bram", "lutram", "unroll"):
-        if name in case.options:
-            attempt(options={key: value for key, value in case.options.items() if key != name})
+    for flag in case.flags:
+        if not flag.startswith(("-O", "--block")):
+            attempt(flags=tuple(other for other in case.flags if other != flag))
     return case
 
 
@@ -165,7 +108,7 @@ class Campaign:
 
     shrunk_per_kind: int = 1
     kernels: int = 0
-    remarks: Counter = field(default_factory=Counter)
+    reached: Counter = field(default_factory=Counter)
     failures: Counter = field(default_factory=Counter)
 
     def run(self, seed, count):
@@ -185,12 +128,12 @@ class Campaign:
 
         draw()
         for case in drawn:
-            self._check(case)
+            self._try(case)
 
-    def _check(self, case):
+    def _try(self, case):
         result = run(case)
         self.kernels += 1
-        self.remarks.update(result.remarks)
+        self.reached.update(result.reached)
         if result.failure:
             self.failures[result.failure] += 1
             if self.failures[result.failure] <= self.shrunk_per_kind:
@@ -200,7 +143,7 @@ class Campaign:
     def __str__(self):
         lines = [f"{self.kernels} kernels, {self.failures.total()} failed"]
         lines += [f"{count:6}  {kind}" for kind, count in self.failures.most_common()]
-        lines += [f"{count / self.kernels:6.0%}  {id}" for id, count in self.remarks.most_common()]
+        lines += [f"{count / self.kernels:6.0%}  {id}" for id, count in self.reached.most_common()]
         return "\n".join(lines)
 
 

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-SCALARS = ("n", "cols", "rows", "pitch", "skew", "trips")  # pitch >= cols, unless rows <= 1
+# pitch >= cols, unless rows <= 1
+SCALARS = ("n", "cols", "rows", "planes", "pitch", "skew", "trips")
 
 
 @dataclass(frozen=True)

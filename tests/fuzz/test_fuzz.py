@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 import pytest
-from fuzzer import Campaign, Case, run, shrink
-from kernel_tree import Kernel, Statement
+from fuzzer import Campaign, run, shrink
+from kernel_tree import SCALARS, Kernel, Statement
+from random_cases import Case
 
 from fcuda_py.compiler import Translation
 
@@ -23,8 +24,7 @@ def test_a_planted_fault_is_found_and_shrunk(monkeypatch):
     culprit = Statement("out[threadIdx.x] += 12345;")
     branch = Statement("if (n > 0) {@}", ((culprit, Statement("out[threadIdx.x] ^= 1;")),))
     kernel = Kernel((), (("out", "int"),), (Statement("out[threadIdx.x] = n;"), branch))
-    launch = {"grid": (1, 1), "n": 1, "cols": 0, "rows": 0, "pitch": 0, "skew": 0, "trips": 0}
-    case = Case(kernel, (8, 1, 1), {"level": 0}, (launch,))
+    case = Case(kernel, (8, 1, 1), ("-O0",), ({"grid": (1,), **dict.fromkeys(SCALARS, 1)},))
 
     assert run(case).failure == "wrong result"
     assert shrink(case, "wrong result").kernel.body == (replace(branch, bodies=((culprit,),)),)

@@ -31,6 +31,7 @@ struct Task {
   Task *older;  // among the live tasks, or among the spare ones
 };
 
+inline const bool in_text_order = getenv("FCUDA_IN_TEXT_ORDER");  // as in Vitis's C simulation
 inline Task top_task = {{}, "the top function"};
 inline Task *running = &top_task, *youngest = &top_task, *spare;
 
@@ -105,6 +106,7 @@ template <class Test> void wait_until(const Test &test, bool eager = false) {
 }
 
 template <class Body> void start(const char *name, bool eager, const Body &body) {
+  if (in_text_order) return body();
   Task *task = spare ? spare : new Task();
   if (spare) spare = spare->older;
   task->name = name, task->eager = eager, task->ready = nullptr, task->closure = new Body(body);

@@ -1,0 +1,105 @@
+"""A random kernel, with random options for its translation and random launches."""
+
+from dataclasses import dataclass
+
+from hypothesis import strategies as st
+from kernel_tree import Kernel
+from random_kernels import Generator
+from random_patterns import Patterns
+
+_BLOCKS = {
+    1: [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128, 256)],
+    2: [(8, 4, 1), (8, 8, 1), (4, 4, 1), (16, 2, 1), (5, 3, 1), (1, 8, 1), (16, 16, 1), (32, 4, 1)],
+    3: [(4, 2, 3), (8, 4, 2), (16, 2, 1)],
+}
+_PATTERN_SHARE = 0.7
+# How often each option is given, and its values.
+_OPTIONS = {
+    "--unroll": (0.25, (1, 2, 3, 4, 8)),
+    "--bram": (0.3, (4, 16, 64, 64)),
+    "--lutram": (0.08, (0,)),
+    "--part": (0.15, ("pynq-z2", "kv260", "u250")),
+}
+_OPTIONS_OF_O2 = {
+    "--cores": (0.15, (2, 3)),
+    "--coarsen": (0.15, ("2", "4:consecutive", "3:consecutive", "2:gapped", "3:gapped")),
+    "--coarsen-blocks": (0.15, ("2", "3", "2,2", "1,2")),
+    "--convergence": (0.12, ("dynamic", "dynamic", "static")),
+    "--stencil": (0.08, ("off",)),
+    "--decouple": (0.12, (1, 2, 3)),
+    "--burst": (0.2, ("loop", "loop", "memcpy")),
+    "--uram": (0.05, (8,)),
+}
+
+
+def spelled(sizes):
+    return ",".join(map(str, sizes))
+
+
+def launch_flags(launch):
+    values = (f"--arg {name}={value}" for name, value in launch.items() if name != "grid")
+    return " ".join([f"--grid {spelled(launch['grid'])}", *values])
+
+
+@dataclass(frozen=True)
+class Case:
+    kernel: Kernel
+    block: tuple[int, int, int]
+    flags: tuple[str, ...]  # each can be left out
+    launches: tuple[dict, ...]
+
+    def __str__(self):
+        """The kernel, under the commands that translate it and run its first launch."""
+        flags, block = " ".join(self.flags), spelled(self.block)
+        run = f"--run-block {block} {launch_flags(self.launches[0])}"
+        return f"// options: {flags}\n// launch: {run}\n{self.kernel}"
+
+
+def _launch(random, block, rank, long):
+    """Sizes near the edges of the grid, and often empty or of one element."""
+    grid = [random.choice((1, 2, 3, 5, *(9, 17, 70) * long)), 1, 1]
+    grid[1:rank] = [random.choice((1, 2, 3)) for _ in range(1, rank)]
+
+    def near(size):
+        usual = size, size, size, size - 1, size - 3, size // 2 + 1, size + 5, 2 * size + 3
+        return max(random.choice((0, 1, *usual, *usual)), 0)
+
+    width, height, depth = (blocks * threads for blocks, threads in zip(grid, block, strict=True))
+    cols, rows = near(width), near(height if rank == 3 else height * depth)
+    return {
+        "grid": tuple(grid),
+        "n": near(width * height * depth),
+        "cols": cols,
+        "rows": rows,
+        "planes": near(depth),
+        "pitch": random.choice((cols, cols, cols + 3, *([0, 1] if rows <= 1 else []))),
+        "skew": random.choice((0, 1, 2, 5, block[0], min(width, 99), min(width, 99) + 1)),
+        "trips": random.choice((0, 1, 2, 3, 5)),
+    }
+
+
+def _flags(random, block, typical):
+    level = random.choice((0, 1, 2, 2, 2, 2, 2, 2, 2, 2))
+    flags = [f"-O{level}"]
+    if random.random() < 0.85:
+        flags.append(f"--block {spelled(block)}")
+    if random.random() < 0.25:  # the design must stay right for the other launches
+        flags.append(launch_flags(typical))
+    for option, (share, values) in (_OPTIONS | (_OPTIONS_OF_O2 if level == 2 else {})).items():
+        if random.random() < share:
+            flags.append(f"{option} {random.choice(values)}")
+    return tuple(flags)
+
+
+@st.composite
+def cases(draw):
+    # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
+    random = draw(st.randoms(use_true_random=True))
+    rank = random.choices((1, 2, 3), (12, 7, 1))[0]
+    block = random.choice(_BLOCKS[rank])
+    if is_pattern := random.random() < _PATTERN_SHARE:
+        kernel = Patterns(random, block, rank).kernel()
+    else:
+        kernel, rank = Generator(random, block, rank == 1).kernel(), min(rank, 2)
+    launches = tuple(_launch(random, block, rank, is_pattern) for _ in range(3))
+    return Case(kernel, block, _flags(random, block, launches[0]), launches)
