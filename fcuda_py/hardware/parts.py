@@ -18,7 +18,7 @@ from fcuda_py.ir.diagnostics import Refusal
 _BOARDS = Path(__file__).with_name("boards")
 _USABLE_SHARE = 0.8  # fuller designs, and those that cross dies, rarely meet timing
 _MAY_BE_ZERO = ("bram18", "uram", "dsp")
-_PORT_WIDTHS = (32, 64, 128, 256, 512, 1024)
+_PORT_WIDTHS = (32, 64, 128, 256, 512)  # buffers are padded to 64 bytes
 
 
 @dataclass(frozen=True)

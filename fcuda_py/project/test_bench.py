@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from fcuda_py.backend.expressions import C_TYPES
+from fcuda_py.backend.statements import word_type
 from fcuda_py.ir.expressions import Array
 from fcuda_py.project.component import Argument, Component
 from fcuda_py.project.templating import call, fill
@@ -28,7 +28,7 @@ def component_files(component: Component) -> dict[str, str | bytes]:
     )
     return {
         f"{top}.cpp": translation.code,
-        f"{top}.h": fill("design.h", top=top, prototype=translation.prototype.rstrip()),
+        f"{top}.h": _header(top, translation.prototype),
         f"{top}_test.h": test,
         f"{top}_tb.cpp": fill(
             "tb.cpp", top=top, call=call(f"    ::{top}", _actuals(component), ";")
@@ -37,6 +37,15 @@ def component_files(component: Component) -> dict[str, str | bytes]:
         "report.json": json.dumps(translation.report, indent=2) + "\n",
         **dict(_data(component)),
     }
+
+
+def _header(top: str, prototype: str) -> str:
+    """The host program needs only the structs, and so none of the vendor's headers."""
+    before, linkage, function = prototype.rstrip().rpartition("#ifdef __cplusplus")
+    lines = before.splitlines(keepends=True)
+    includes = "".join(line for line in lines if line.startswith("#include"))
+    structs = "".join(line for line in lines if not line.startswith("#include"))
+    return fill("design.h", top=top, structs=structs, prototype=includes + linkage + function)
 
 
 def size_member(source: str) -> str:
@@ -90,7 +99,7 @@ def _actuals(component: Component) -> Iterator[str]:
         if not (argument := component.arguments.get(port.source)):
             yield f"test.{size_member(port.source)}"
         elif isinstance(port.parameter, Array):
-            yield f"test.{argument.name}.as<{C_TYPES[port.parameter.type]}>()"
+            yield f"test.{argument.name}.as<{word_type(port.parameter)}>()"
         else:
             yield f"test.{argument.name}"
 

@@ -6,9 +6,11 @@ several lie in kernels/NAME/.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.project.banks import link_configuration
@@ -35,9 +37,20 @@ def write_project(
         **flow_files(places, part),
         **host_files(places, part),
         **link_configuration(components, part, banks),
+        **_simulation_headers(*(component.translation.code for component in components)),
     }
     for component, place in places.items():
         files |= {place + name: content for name, content in component_files(component).items()}
     kept = update_folder(folder, files, force=force)
     warnings = [warning for component in components for warning in component.warnings]
     return warnings + [f"kept your changes to {name}" for name in kept]
+
+
+def _simulation_headers(*texts: str) -> dict[str, str]:
+    """Those of ours that the texts include, directly or not."""
+    files: dict[str, str] = {}
+    for name in re.findall(r'^#include [<"](\w+\.h)', "\n".join(texts), re.MULTILINE):
+        if (header := INCLUDE_DIR / name).exists():
+            text = files[f"sim/{name}"] = header.read_text(encoding="utf-8")
+            files |= _simulation_headers(text)
+    return files

@@ -32,7 +32,7 @@ class Result:
 def _options(case):
     parser = argparse.ArgumentParser()
     add_translation_options(parser)
-    return options_from(parser.parse_known_args(["-", *" ".join(case.flags).split()])[0])
+    return options_from(parser.parse_args(["-", *" ".join(case.flags).split()]))
 
 
 def _check(case):

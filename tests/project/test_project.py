@@ -1,5 +1,6 @@
 """`fcuda project`: the folder builds and checks itself, and is safe to generate again."""
 
+import json
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 from fcuda_py.cli.main import main
+from fcuda_py.verify.tools import RUNTIME_DIR
 
 FAKES = Path(__file__).with_name("fakes")
 
@@ -80,9 +82,20 @@ def test_the_host_program_builds_against_xrt(mixed):
     assert built.returncode == 0, built.stderr
 
 
+def build_with_card(folder, *words):
+    """Builds the design into a stand-in for the hardware, with the banks that link.cfg names."""
+    report, link = json.loads((folder / "report.json").read_text()), folder / "link.cfg"
+    top, ports = report["top"], [port["name"] for port in report["ports"]]
+    banks = dict(re.findall(r"\.(\w+):HBM.(\d+)", link.read_text())) if link.exists() else {}
+    flags = [f'-DDESIGN="{top}.cpp"', f"-DTOP={top}", f"-DPORTS={len(ports)}"]
+    flags += [f"-DBANKS={','.join(banks.get(port, '-1') for port in ports)}"]
+    flags += ["-I.", "-Isim", f"-I{FAKES}", f"-I{RUNTIME_DIR}"]
+    built = run(folder, "g++", "-std=c++17", *flags, FAKES / "card.cpp", *words)
+    assert built.returncode == 0, built.stderr
+
+
 def test_the_host_program_runs_on_a_stand_in_for_xrt(mixed):
-    build = ("g++", "-std=c++17", f"-I{FAKES}", '-DTOP="check"', "host/main.cpp", "check.cpp")
-    assert not run(mixed, *build, "-o", "on_fake").returncode
+    build_with_card(mixed, "host/main.cpp", "-o", "on_fake")
     assert run(mixed, "./on_fake", "design.xclbin").stdout == "check: PASS\n"
 
 
@@ -90,7 +103,7 @@ def test_the_driver_runs_on_a_stand_in_for_pynq(tmp_path):
     folder = tmp_path / "p"
     assert generate(folder, PAIR, *ADD, "--part=kv260") == 0
     assert "package.output.format=ip_catalog" in (folder / "hls_config.cfg").read_text()
-    assert not run(folder, "g++", "-shared", "-fPIC", "add.cpp", "-o", "design.bit").returncode
+    build_with_card(folder, "-shared", "-fPIC", "-o", "design.bit")
     driver = (sys.executable, "driver.py", "./design.bit")
     assert run(folder, *driver, PYTHONPATH=str(FAKES)).stdout.endswith("PASS\n")
     spoil(folder / "data/y.expected.bin")

@@ -1,10 +1,11 @@
 """A stand-in for the part of PYNQ that the driver uses.
 
-Its "bitstream" is the design as a shared library, whose ports are pointers and 32-bit integers.
+Its "bitstream" is card.cpp as a shared library.
 """
 
 import ctypes
 import json
+import mmap
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,12 @@ import numpy as np
 _REPORT = json.loads(Path("report.json").read_text())
 _PORTS = [port["name"] for port in _REPORT["ports"]]
 _BASE = 0x10
+_ADDRESSES = []  # of the buffers
 
 
 class Overlay:
     def __init__(self, bitstream):
-        MMIO.top = ctypes.CDLL(bitstream)[_REPORT["top"]]
+        MMIO.card = ctypes.CDLL(bitstream).card
         registers = {
             f"{name}_{half + 1}": {"address_offset": _BASE + 8 * position + 4 * half}
             for position, name in enumerate(_PORTS)
@@ -35,7 +37,10 @@ class MMIO:
     def write(self, offset, word):
         self.words[offset // 4] = word
         if (offset, word) == (0, 1):
-            self.top(*map(ctypes.c_uint64, self.words[_BASE // 4 :].view(np.uint64).tolist()))
+            values = self.words[_BASE // 4 :].view(np.uint64)
+            registers = values.ctypes.data + 8 * np.arange(len(values), dtype=np.uint64)
+            addresses = np.where(np.isin(values, _ADDRESSES), values, registers)
+            self.card(ctypes.c_void_p(addresses.ctypes.data))
             self.words[0] = 2
 
     def read(self, offset):
@@ -46,8 +51,10 @@ class _Buffer(np.ndarray):
     """What the design sees is apart from what Python sees, as behind a cache."""
 
     def flush(self):
-        self.memory = np.array(self)
+        self.memory = np.frombuffer(mmap.mmap(-1, self.nbytes), self.dtype)  # it is aligned
+        self.memory[:] = self
         self.device_address = self.memory.ctypes.data
+        _ADDRESSES.append(self.device_address)
 
     def invalidate(self):
         self[:] = self.memory

@@ -2,13 +2,14 @@
 // It keeps host and device memory apart, and insists that a buffer lies in its port's bank.
 #pragma once
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <vector>
 
 enum { XCL_BO_SYNC_BO_TO_DEVICE, XCL_BO_SYNC_BO_FROM_DEVICE, ERT_CMD_STATE_COMPLETED };
 
-void card() asm(TOP);  // the top function, whatever its parameters
+extern "C" void card(void **ports);
 
 namespace xrt {
 
@@ -21,16 +22,21 @@ struct device {
 
 struct bo {
   struct Memory {
-    std::vector<char> host, card;
+    std::vector<char> host;
+    char *card;
     int bank;
   };
   std::shared_ptr<Memory> memory;
 
   bo() = default;
   bo(device &, size_t bytes, int bank)
-      : memory(new Memory{std::vector<char>(bytes), std::vector<char>(bytes), bank}) {}
+      : memory(new Memory{std::vector<char>(bytes), (char *)std::aligned_alloc(64, bytes), bank}) {}
   template <class T> T map() { return memory->host.data(); }
-  void sync(int way) { way == XCL_BO_SYNC_BO_TO_DEVICE ? memory->card = memory->host : memory->host = memory->card; }
+  void sync(int way) {
+    std::vector<char> &host = memory->host;
+    if (way == XCL_BO_SYNC_BO_TO_DEVICE) std::memcpy(memory->card, host.data(), host.size());
+    else std::memcpy(host.data(), memory->card, host.size());
+  }
 };
 
 struct run {
@@ -39,20 +45,21 @@ struct run {
 
 struct kernel {
   kernel(device &, uuid &, const std::string &) {}
-  int group_id(int port) { return port; }
+  static int group_id(int port) { return std::vector<int>{BANKS}[port]; }
 
   template <class... Ports> run operator()(Ports &...ports) {
     int port = 0;
     (check(ports, port++), ...);
-    reinterpret_cast<void (*)(decltype(pass(ports))...)>(card)(pass(ports)...);
+    void *addresses[] = {pass(ports)...};
+    card(addresses);
     return {};
   }
 
-  template <class T> static T pass(T &value) { return value; }
-  static char *pass(bo &buffer) { return buffer.memory->card.data(); }
+  template <class T> static void *pass(T &value) { return &value; }
+  static void *pass(bo &buffer) { return buffer.memory->card; }
   template <class T> static void check(T &, int) {}
   static void check(bo &buffer, int port) {
-    if (buffer.memory->bank != port) std::abort();
+    if (buffer.memory->bank != group_id(port)) std::abort();
   }
 };
 
