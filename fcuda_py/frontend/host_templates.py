@@ -1,8 +1,8 @@
 """The template arguments of a call in host code, whether spelled out or deduced.
 
 Kernels are often launched from a host template, so arguments are followed from its callers.
-Deduction knows one form only, which covers most launches: a parameter `T x` or `const T *p` that
-is given a declared variable or a cast.
+Deduction knows one form only, which covers most launches: a parameter `T x`, `const T &x` or `T *p`
+that is given a declared variable, a cast, or an object made on the spot.
 """
 
 from __future__ import annotations
@@ -14,7 +14,15 @@ from fcuda_py.frontend.host_values import HostValues, Tokens
 from fcuda_py.frontend.host_writes import Writes
 from fcuda_py.frontend.tokens import Token
 
-_NOT_PART_OF_A_TYPE = ("const", "constexpr", "static", "volatile", "__restrict__", "__restrict")
+_NOT_PART_OF_A_TYPE = (
+    "const",
+    "constexpr",
+    "static",
+    "volatile",
+    "__restrict__",
+    "__restrict",
+    "&",
+)
 _MOST_INSTANCES = 256
 _DEEPEST = 4
 
@@ -105,7 +113,7 @@ def _deduce(
             continue
         spelled = values.spelled(specifiers) or ()
         tokens = tuple(token for token in spelled if token.text not in _NOT_PART_OF_A_TYPE)
-        if tokens and not {"auto", "extern", "&", "*"} & {token.text for token in tokens}:
+        if tokens and not {"auto", "extern", "&&", "*"} & {token.text for token in tokens}:
             return tokens
     return None
 
@@ -118,6 +126,12 @@ def _type_of(code: HostCode, expression: range) -> tuple[range, int] | None:
     close = code.closing_angle(start + 1) if code.text(start).endswith("_cast") else None
     if close and code.text(close - 1) == "*" and code.step(close + 1) == expression.stop:
         return range(start + 2, close - 1), 1
+    bracket = (code.closing_angle(start + 1) or start) + 1
+    is_class = any(
+        code.text(use - 1) in ("struct", "class") for use in code.uses.get(code.text(start), ())
+    )
+    if is_class and code.text(bracket) in ("(", "{") and code.step(bracket) == expression.stop:
+        return range(start, bracket), 0
     declaration = code.declaration_of(start) if code.is_name(start) else None
     if declaration is None or code.text(declaration.at + 1) == "[":
         return None

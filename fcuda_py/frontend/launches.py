@@ -12,7 +12,7 @@ from functools import cache
 
 from fcuda_py.frontend.host_code import HostCode
 from fcuda_py.frontend.host_templates import HostTemplates
-from fcuda_py.frontend.host_values import HostValues, Tokens
+from fcuda_py.frontend.host_values import Extents, HostValues, Tokens
 from fcuda_py.frontend.host_writes import Writes, may_write
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.expressions import MAX_THREADS, Dim3
@@ -29,6 +29,8 @@ class Launch:
     block: Dim3 | None
     shared_bytes: int | None
     loc: Loc
+    grid: Extents = ()
+    arguments: tuple[int | None, ...] = ()
 
 
 class Host:
@@ -63,7 +65,10 @@ class Host:
         shared_bytes = values.integer(parts[2]) if len(parts) > 2 else 0
         x, y, z = (*values.extents(parts[1]), 1, 1)[:3]
         block = (x, y, z) if x and y and z and x * y * z <= MAX_THREADS else None
-        return Launch(spelled, block, shared_bytes, loc)
+        grid = (*values.extents(parts[0]), 1, 1)[:3]
+        call = code.end_of_launch(start) + 2
+        given = code.split(code.inside(call)) if code.text(call) == "(" else []
+        return Launch(spelled, block, shared_bytes, loc, grid, tuple(map(values.integer, given)))
 
     def may_write(self, variable: str) -> bool:
         """Whether host code, or a kernel that it runs, may change this device variable."""
@@ -85,14 +90,6 @@ class Host:
             if not read_only and (subscripts < rank or may_write(code, range(index, end))):
                 return True
         return False
-
-
-def find_launches(tokens: Sequence[Token], kernel: str) -> list[Launch]:
-    return Host(tokens).launches(kernel)
-
-
-def host_may_write(tokens: Sequence[Token], variable: str) -> bool:
-    return Host(tokens).may_write(variable)
 
 
 def _subscripts(code: HostCode, name: int) -> tuple[int, int]:

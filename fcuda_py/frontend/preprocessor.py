@@ -45,7 +45,8 @@ def preprocess(
         macros = _initial_macros(defines, cuda)
         macros.undefine("__CUDA_ARCH__")
         host_tokens = _Preprocessor(macros, include_dirs, Log()).run(source)
-    return TokenStream(tokens, tuple(device.missing), host_tokens, tuple(device.unread))
+    missing, unread = tuple(device.missing), tuple(device.unread)
+    return TokenStream(tokens, missing, host_tokens, unread, device.switched_off)
 
 
 def _initial_macros(defines: Sequence[str], cuda: bool) -> MacroTable:
@@ -88,6 +89,7 @@ class _Preprocessor:
         self._once: set[Path] = set()
         self.missing: dict[str, None] = {}
         self.unread: dict[str, None] = {}
+        self.switched_off: dict[str, Loc] = {}
         self._counter = 0
         self.asked_for_architecture = False  # if so, the host's pass may see other code
 
@@ -109,6 +111,8 @@ class _Preprocessor:
                 self._files.pop()
                 continue
             active = not file.groups or file.groups[-1].active
+            if not active and (name := _defined_by(line)):
+                self.switched_off.setdefault(name, next(g for g in file.groups if not g.active).loc)
             if line[0].text != "#":
                 if active:
                     self._budget.spend(len(line) if file.repeated else 0, line[0].loc)
@@ -319,6 +323,12 @@ class _Preprocessor:
             for i, word in enumerate(words)
         ]
         return list(self._expander.expand(shielded))
+
+
+def _defined_by(line: list[Lexeme]) -> str | None:
+    if len(line) > 2 and line[1].text == "define":
+        return line[2].text
+    return line[-2].text if len(line) > 2 and line[0].text == "typedef" else None
 
 
 def _number(value: int, loc: Loc) -> Lexeme:

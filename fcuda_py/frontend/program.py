@@ -17,6 +17,7 @@ from fcuda_py.frontend.semantics.deduction import unless_ill_formed
 from fcuda_py.frontend.semantics.elaborator import Elaborator
 from fcuda_py.frontend.semantics.entities import Function, Instance
 from fcuda_py.frontend.semantics.kernels import KernelBuilder
+from fcuda_py.frontend.semantics.types import is_integer
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_template_arguments
 from fcuda_py.frontend.syntax.regions import Region, Slice, Unit, UnknownName
@@ -63,13 +64,29 @@ class Program:
         try:
             return self._kernel(name or self._only_kernel(), shared_bytes)
         except UnknownName as unknown:
-            raise unknown.explained(self._stream.missing_headers) from None
+            skipped_at = self._stream.switched_off.get(unknown.name)
+            raise unknown.explained(self._stream.missing_headers, skipped_at) from None
         except RecursionError:
             message = "an expression or a statement is nested too deeply: split it up"
             raise Refusal("nesting-limit", message, self._whole_file) from None
 
+    def typical_launch(self, name: str | None) -> dict[str, int]:
+        """What is constant in the kernel's first launch, by the `source` of its port."""
+        cx = self._context()
+        entry, instance = self._chosen(cx, name or self._only_kernel())
+        found: dict[str, int | None] = {}
+        for launch in self._launches(cx, entry, instance)[:1]:
+            for prefix, extents in (("gridDim", launch.grid), ("blockDim", launch.block or ())):
+                found |= {f"{prefix}.{axis}": n for axis, n in zip("xyz", extents, strict=False)}
+            definition = functions.definition_of(cx, instance)
+            given = zip(
+                definition.declarations, instance.parameters, launch.arguments, strict=False
+            )
+            found |= {node.identifier: n for node, type, n in given if is_integer(type)}
+        return {source: value for source, value in found.items() if value is not None}
+
     def _context(self) -> Context:
-        cx = Elaborator(self._unit, self._root, self._stream.missing_headers)
+        cx = Elaborator(self._unit, self._root)
         cx.out.loc = self._whole_file
         return cx
 
@@ -84,9 +101,8 @@ class Program:
 
     def _kernel(self, name: str, shared_bytes: int | None) -> Kernel:
         cx = self._context()
-        entry, written = self._find(name)
-        instance = self._instance(cx, entry, written)
-        launches = [launch for launch, i in self._launched(cx, entry) if i in (None, instance)]
+        entry, instance = self._chosen(cx, name)
+        launches = self._launches(cx, entry, instance)
         definition = functions.definition_of(cx, instance)
         if not definition.function.syntax.body:
             cx.refuse("undefined-function", f"'{name}' has no definition in this file")
@@ -103,6 +119,13 @@ class Program:
         kernel, _ = builder.finish(_spelling(entry, instance), self._log)
         block_size = _agreed([launch.block for launch in launches])
         return replace(kernel, block=block_size, pragmas=tuple(_pragmas(definition.function.piece)))
+
+    def _chosen(self, cx: Context, name: str) -> tuple[_Entry, Instance]:
+        entry, written = self._find(name)
+        return entry, self._instance(cx, entry, written)
+
+    def _launches(self, cx: Context, entry: _Entry, instance: Instance) -> list[Launch]:
+        return [launch for launch, i in self._launched(cx, entry) if i in (None, instance)]
 
     def _find(self, name: str) -> tuple[_Entry, Sequence[Node] | None]:
         """The kernel that `--kernel` names, and its template arguments."""

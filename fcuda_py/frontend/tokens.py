@@ -32,3 +32,5 @@ class TokenStream:
     # The file as nvcc's pass for the host sees it, without `__CUDA_ARCH__`: launches are read here.
     host_tokens: list[Token] = field(default_factory=list)
     unread_headers: tuple[str, ...] = ()  # all that were not found, system headers among them
+    # Macros and typedefs in groups that are skipped, each with the place of its `#if`.
+    switched_off: dict[str, Loc] = field(default_factory=dict)

@@ -12,7 +12,7 @@ dimensions and a struct its fields.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -146,13 +146,21 @@ def as_number(address: Expr) -> Expr:
     return Const(0, U64) if address == NULL else Call(NUMBER, (address,), U64)
 
 
-def from_number(number: Expr) -> Expr | None:
-    """The address that `number` is, if it was plainly computed from one, as when aligning it."""
-    found = [e for e in subexpressions(number) if isinstance(e, Call) and e.function == NUMBER]
-    if not found or number.type.bits < 64 or any(e != found[0] for e in found):
-        return None
-    moved = build.binary("-", build.cast(number, U64), found[0])
-    return advance(pun(found[0].arguments[0]), build.cast(moved, I64), 1)
+def origin_of(number: Expr, origins: Mapping[Var, Expr | None]) -> Expr | None:
+    """The one address that `number` was computed from. `origins` has those of variables."""
+    found = [
+        origins.get(node) if isinstance(node, Var) else node.arguments[0]
+        for node in subexpressions(number)
+        if (isinstance(node, Var) and node in origins)
+        or (isinstance(node, Call) and node.function == NUMBER)
+    ]
+    return found[0] if len(set(found)) == 1 and number.type.bits == 64 else None
+
+
+def from_number(number: Expr, origin: Expr) -> Expr:
+    """The address that `number` is, in the block of `origin`."""
+    moved = build.binary("-", build.cast(number, U64), as_number(origin))
+    return advance(pun(origin), build.cast(moved, I64), 1)
 
 
 def compare(op: BinaryOp, left: Expr, right: Expr) -> Expr:

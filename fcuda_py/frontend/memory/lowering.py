@@ -120,6 +120,7 @@ class _Lowering:
         self.layouts: dict[Block, Layout] | None = None
         self._loc = NOWHERE
         self._in_atomic = False
+        self._read: set[Block] = set()
 
     def body(self, body: Body) -> Body:
         return tuple([new for stmt in body for new in self._statement(stmt)])
@@ -182,6 +183,7 @@ class _Lowering:
         if self.layouts is not None:
             return self.layouts[block].load(access.offset, access.type, access.loc)
         self.accesses[block].append(access)
+        self._read.add(block)
         return Var("unknown", access.type)
 
     def _store(self, address: Expr, value: Expr, volatile: bool) -> Body:
@@ -191,11 +193,17 @@ class _Lowering:
                 self.accesses[block].append(Access(offset, value.type, True, loc))
             elif layouts.is_rom(self.layouts[block].members[0][1]):
                 continue  # it holds this value from the start
-            elif volatile and block.space is Space.SHARED and not self._in_atomic:
+            elif volatile and self._is_exchange(block):
                 cases.append((condition, _in_lockstep(self.layouts[block], offset, value, loc)))
             else:
                 cases.append((condition, self.layouts[block].store(offset, value, loc)))
         return dispatch(cases, loc)
+
+    def _is_exchange(self, block: Block) -> bool:
+        """Whether the threads of a warp may hand values to one another through this block."""
+        if self._in_atomic or block.space not in (Space.SHARED, Space.GLOBAL):
+            return False
+        return block in self._read
 
 
 def _in_lockstep(layout: Layout, offset: Offset, value: Expr, loc: Loc) -> Body:

@@ -15,7 +15,7 @@ from pathlib import Path
 from fcuda_py.frontend.preprocessor import preprocess
 from fcuda_py.frontend.tokens import Token, TokenStream
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.source import Loc, Source
+from fcuda_py.ir.source import Source
 
 FOLDER = Path(__file__).resolve().parent
 
@@ -31,6 +31,7 @@ TOPICS = {
         |(__)?(is(nan|inf|finite|normal)|finite|signbit)f?""",
     "fast_math": r"""__(exp|exp10|log|log2|log10|sin|cos|tan|tanh|sincos|pow|fdivide|saturate)f
         |saturate|__[fd](add|sub|mul|div|rcp|sqrt|rsqrt|ma|maf|maf_ieee)_r[nzud]""",
+    "directed_doubles": r"__d(add|sub|mul|div|rcp|sqrt)_r[zud]",
     "conversions": r"""__(float|double|u?int|u?ll|hiloint)2(float|double|u?int|u?ll|hiint|loint)\w*
         |(__)?(float|double|u?int|longlong)_as_(float|double|u?int|longlong)""",
     "integers": r"""__(popc|clz|ffs|brev)(ll)?|__u?(mul(24|hi|64hi)|sad|r?hadd)|__byte_perm|__fns
@@ -53,10 +54,11 @@ TOPICS = {
 # These count only in a file that mentions `std`.
 STD_TOPICS = {
     "std_utility": r"""min|max|clamp|swap|move|forward|pair|make_pair|array|plus|minus|multiplies
-        |less|greater""",
+        |less|greater|(make_)?(integer|index)_sequence""",
     "std_limits": r"numeric_limits",
     "std_traits": r"""is_[a-z_]+|(conditional|enable_if|decay|make_(un)?signed|common_type
-        |remove_[a-z]+)(_t)?|(integral|bool)_constant|(true|false)_type""",
+        |(remove|add)_[a-z]+)(_t)?|(integral|bool)_constant|(true|false)_type|void_t|declval
+        |(conjunction|disjunction|negation)(_v)?""",
     "std_complex": r"complex",
 }
 # And these, only in one that mentions `cuda`.
@@ -86,10 +88,6 @@ def prelude_tokens(user: TokenStream) -> list[Token]:
     elif vectors and not _defines_vector_operators(user.tokens):
         topics.append("vector_operators")
     return list(load_topics(tuple(topics), tuple(vectors)))
-
-
-def in_prelude(loc: Loc) -> bool:
-    return loc.source.name.startswith(str(FOLDER))
 
 
 @lru_cache(maxsize=32)

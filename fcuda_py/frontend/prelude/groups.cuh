@@ -53,6 +53,7 @@ struct thread_block_tile {
     {
         if constexpr (Size > 32)
             __fcuda_refuse("wide-tile", "a tile of more than 32 threads cannot work together; use tiles of 32, or the whole block");
+        if constexpr (Size == 32) __fcuda_meet(~0u);
         return Size;
     }
     static __device__ unsigned own_lanes(unsigned warp)

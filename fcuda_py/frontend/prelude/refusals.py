@@ -62,7 +62,18 @@ _REASONS = (
         "is not translated; use arrays of fixed size, and structs",
     ),
     (
-        r"__nv_fp[468]\w*|__(d(add|sub|mul|div|rcp|sqrt)|fma)_r[zud]"
+        r"std::(is_\w+|(has|add|remove|underlying|invoke|result|aligned|alignment)_\w+|rank|extent"
+        r"|\w+_v)(::.*)?",
+        "type-trait",
+        "is not in fcuda's library; define a trait of your own in the file",
+    ),
+    (
+        r"__cvta_\w+",
+        "inline-ptx",
+        "makes an address for inline PTX, which is not supported; use plain loads and stores",
+    ),
+    (
+        r"__nv_fp[468]\w*|__NV_\w+|__fma_r[zud]|__vi\w+"
         r"|([jy][01n]|cyl_bessel_i[01]|erfcx|remquo)f?",
         "intrinsic",
         "is not in fcuda's library; define it in the file, as a __device__ function or a type",

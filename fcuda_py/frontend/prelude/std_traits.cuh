@@ -34,8 +34,18 @@ REMOVAL(remove_const, const T)
 REMOVAL(remove_volatile, volatile T)
 REMOVAL(remove_pointer, T *)
 REMOVAL(remove_reference, T &)
+template <class T> struct remove_reference<T &&> { typedef T type; };
+TRANSFORMATION(remove_extent, T)
+template <class T, unsigned long N> struct remove_extent<T[N]> { typedef T type; };
+TRANSFORMATION(add_const, const T)
+TRANSFORMATION(add_pointer, remove_reference_t<T> *)
 TRANSFORMATION(remove_cv, remove_const_t<remove_volatile_t<T> >)
-TRANSFORMATION(decay, remove_cv_t<remove_reference_t<T> >)
+TRANSFORMATION(remove_cvref, remove_cv_t<remove_reference_t<T> >)
+template <class T> __device__ T __fcuda_decayed(T);
+template <class T> __device__ T &&declval();
+TRANSFORMATION(decay, decltype(__fcuda_decayed(declval<T>())))
+template <> struct decay<void> { typedef void type; };
+template <class...> using void_t = void;
 TRANSFORMATION(make_signed, T)
 TRANSFORMATION(make_unsigned, T)
 template <> struct make_signed<char> { typedef signed char type; };
@@ -46,11 +56,18 @@ template <> struct make_unsigned<char> { typedef unsigned char type; };
     template <> struct make_unsigned<signed T> { typedef unsigned T type; };
 SIGNS(char) SIGNS(short) SIGNS(int) SIGNS(long) SIGNS(long long)
 
-template <class A, class B> struct common_type { typedef decltype(true ? A() : B()) type; };
-template <class A, class B> using common_type_t = typename common_type<A, B>::type;
+template <class... T> struct common_type;
+template <class... T> using common_type_t = typename common_type<T...>::type;
+template <class T> struct common_type<T> { typedef decay_t<T> type; };
+template <class A, class B, class... Rest> struct common_type<A, B, Rest...> {
+    typedef common_type_t<decltype(true ? declval<A>() : declval<B>()), Rest...> type;
+};
 
-template <class A, class B> constexpr bool is_same_v = __is_same(A, B);
-template <class A, class B> struct is_same : integral_constant<bool, __is_same(A, B)> {};
+#define RELATION(name)                                                                            \
+    template <class A, class B> constexpr bool name##_v = __##name(A, B);                         \
+    template <class A, class B> struct name : integral_constant<bool, __##name(A, B)> {};
+
+RELATION(is_same) RELATION(is_base_of) RELATION(is_convertible)
 
 #define PREDICATE(name, holds)                                                                    \
     template <class T> constexpr bool name##_v = holds;                                           \
@@ -67,5 +84,17 @@ PREDICATE(is_signed, is_floating_point_v<T> || IS(char) || IS(signed char) || IS
     || IS(long) || IS(long long))
 PREDICATE(is_arithmetic, is_signed_v<T> || is_unsigned_v<T>)
 PREDICATE(is_integral, is_arithmetic_v<T> && !is_floating_point_v<T>)
+PREDICATE(is_reference, !__is_same(T, remove_reference_t<T>))
+PREDICATE(is_array, !__is_same(T, remove_extent_t<T>))
+PREDICATE(is_enum, __is_enum(T))
+PREDICATE(is_class, __is_class(T))
+PREDICATE(is_scalar, is_arithmetic_v<T> || is_enum_v<T> || is_pointer_v<T>)
+PREDICATE(is_trivially_copyable, __is_trivially_copyable(T))
+PREDICATE(negation, !T::value)
+
+template <class... B> constexpr bool conjunction_v = (B::value && ...);
+template <class... B> constexpr bool disjunction_v = (B::value || ...);
+template <class... B> struct conjunction : bool_constant<conjunction_v<B...> > {};
+template <class... B> struct disjunction : bool_constant<disjunction_v<B...> > {};
 
 }  // namespace std

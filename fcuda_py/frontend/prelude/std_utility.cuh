@@ -8,16 +8,36 @@ template <class T> __device__ constexpr T min(T a, T b) { return b < a ? b : a; 
 template <class T> __device__ constexpr T max(T a, T b) { return a < b ? b : a; }
 template <class T> __device__ constexpr T clamp(T v, T low, T high) { return v < low ? low : high < v ? high : v; }
 
+#define OF_A_LIST(name)                                                                           \
+    template <class T, size_t N> __device__ constexpr T name(const T (&list)[N])                  \
+    {                                                                                             \
+        T best = list[0];                                                                         \
+        for (int i = 1; i < (int)N; i++) best = name(best, list[i]);                              \
+        return best;                                                                              \
+    }
+OF_A_LIST(min) OF_A_LIST(max)
+
+template <class T> struct __fcuda_referent { typedef T type; };
+template <class T> struct __fcuda_referent<T &> { typedef T type; };
+template <class T> __device__ constexpr typename __fcuda_referent<T>::type &&move(T &&value)
+{ return static_cast<typename __fcuda_referent<T>::type &&>(value); }
+template <class T, class Value> __device__ constexpr T &&forward(Value &&value) { return static_cast<T &&>(value); }
+
 template <class T> __device__ void swap(T &a, T &b)
 {
-    T held = a;
-    a = b;
-    b = held;
+    T held = std::move(a);
+    a = std::move(b);
+    b = std::move(held);
 }
 
-// Nothing here owns a resource, so moving is copying.
-template <class T> __device__ constexpr T move(const T &value) { return value; }
-template <class T, class Value> __device__ constexpr Value &forward(Value &value) { return value; }
+template <class T, T... Values> struct integer_sequence {
+    static __device__ constexpr size_t size() { return sizeof...(Values); }
+};
+template <class T, size_t N, T... Values> struct __fcuda_count_down : __fcuda_count_down<T, N - 1, N - 1, Values...> {};
+template <class T, T... Values> struct __fcuda_count_down<T, 0, Values...> { typedef integer_sequence<T, Values...> type; };
+template <class T, T N> using make_integer_sequence = typename __fcuda_count_down<T, N>::type;
+template <size_t... Values> using index_sequence = integer_sequence<size_t, Values...>;
+template <size_t N> using make_index_sequence = make_integer_sequence<size_t, N>;
 
 template <class A, class B>
 struct pair {

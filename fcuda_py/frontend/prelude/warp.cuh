@@ -29,7 +29,7 @@ EXCHANGE(long) EXCHANGE(unsigned long) EXCHANGE(long long) EXCHANGE(unsigned lon
         return __fcuda_exchange(value, source);                                                   \
     }                                                                                             \
     template <class T> __device__ T name##_sync(unsigned mask, T value, Operand operand, int width = 32) \
-    { return name(value, operand, width); }
+    { __fcuda_meet(mask); return name(value, operand, width); }
 
 SHUFFLE(__shfl, int, width == 32 ? step : (lane & -width) + (step & (width - 1)))
 SHUFFLE(__shfl_up, unsigned, (width == 32 ? lane : lane & (width - 1)) >= step ? lane - step : lane)
@@ -40,9 +40,9 @@ __device__ unsigned __activemask() { return __fcuda_ballot(true); }
 __device__ unsigned __ballot(int vote) { return __fcuda_ballot(vote != 0); }
 __device__ int __any(int vote) { return __fcuda_ballot(vote != 0) != 0; }
 __device__ int __all(int vote) { return __fcuda_ballot(vote == 0) == 0; }
-__device__ unsigned __ballot_sync(unsigned mask, int vote) { return __fcuda_ballot(vote != 0) & mask; }
+__device__ unsigned __ballot_sync(unsigned mask, int vote) { __fcuda_meet(mask); return __fcuda_ballot(vote != 0) & mask; }
 __device__ int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
-__device__ int __all_sync(unsigned mask, int vote) { return (__fcuda_ballot(vote == 0) & mask) == 0; }
+__device__ int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote == 0) == 0; }
 __device__ int __uni_sync(unsigned mask, int vote)
 {
     const int any = __any_sync(mask, vote), all = __all_sync(mask, vote);

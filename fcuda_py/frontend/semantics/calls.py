@@ -12,10 +12,11 @@ from fcuda_py.frontend.semantics.entities import Entity, FieldName, Scope, Templ
 from fcuda_py.frontend.semantics.initialization import evaluate_all, evaluations
 from fcuda_py.frontend.semantics.overloads import Resolution
 from fcuda_py.frontend.semantics.primitives import PRIMITIVES
+from fcuda_py.frontend.semantics.traits import TRAITS
 from fcuda_py.frontend.semantics.types import ClassType, FunctionName, Pointer, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Name, Node
-from fcuda_py.frontend.syntax.regions import CONVERSION, DESTRUCTOR
+from fcuda_py.frontend.syntax.regions import CONVERSION, DESTRUCTOR, UnknownName
 
 
 def call(cx: Context, node: nodes.Call, scope: Scope) -> Value:
@@ -35,15 +36,22 @@ def call(cx: Context, node: nodes.Call, scope: Scope) -> Value:
 
 def _call_name(cx: Context, name: Name, written: Sequence[Node], scope: Scope) -> Value:
     text, is_bare = name.last.text, len(name.parts) == 1
-    if text == "__is_same":
-        return number(len({cx.resolve_type(type, scope) for type in written}) == 1, types.BOOL)
-    entity = lookup.find(cx, text, scope) if is_bare else None
+    if text in TRAITS and len(written) == TRAITS[text][0]:
+        return number(
+            TRAITS[text][1](cx, *(cx.resolve_type(t, scope) for t in written)), types.BOOL
+        )
+    entity = lookup.find(cx, text, scope, name.position) if is_bare else None
     if text in PRIMITIVES and not _is_defined(entity) and name.parts[0].text in (text, "", "std"):
         return _primitive(cx, text, evaluate_all(cx, written, scope))
     if is_bare and not entity:
         lookup.refuse_library(cx, [text])
     entity = _declared_before(cx, entity if is_bare else cx.resolve(name, scope), name)
-    arguments = evaluate_all(cx, written, scope)
+    try:
+        arguments = evaluate_all(cx, written, scope)
+    except UnknownName:
+        if entity:
+            raise
+        lookup.refuse_unknown(cx, [text])  # more likely a macro than a function
     if is_bare:
         entity = names.with_arguments(
             cx, _with_associated(cx, text, entity, arguments), name.last, scope
@@ -136,8 +144,9 @@ def object_of(cx: Context, node: nodes.Member, scope: Scope) -> Value:
     whole = cx.evaluate(node.base, scope)
     if not node.arrow:
         return whole
-    if isinstance(whole.type, ClassType):
-        whole = operators.overloaded(cx, "->", [whole], scope) or whole
+    while result := operators.overloaded(cx, "->", [whole], scope):
+        cx.step()
+        whole = result
     return operators.dereference(cx, whole)
 
 

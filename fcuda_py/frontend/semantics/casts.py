@@ -17,7 +17,7 @@ def cast(cx: Context, value: Value, type: Type, reinterprets: bool = False) -> V
     if isinstance(type, Void):
         return NOTHING
     if isinstance(type, Reference):
-        return _to_reference(cx, value, type, reinterprets)
+        return replace(_to_reference(cx, value, type, reinterprets), expiring=type.rvalue)
     if reinterprets and isinstance(type, Pointer) and _are_other_classes(value.type, type):
         return Value(type.plain, addresses.pun(standard.rvalue(cx, value).expr))
     return initialization.convert(cx, value, type, explicit=True)
@@ -36,10 +36,7 @@ def _to_reference(cx: Context, value: Value, type: Reference, reinterprets: bool
         return initialization.convert(cx, value, type)
     if converts and not reinterprets:
         return initialization.convert(cx, value, type)
-    place = standard.retarget(value, value.type, target)
-    # A moved object is still the same object, and must not be taken for a temporary.
-    is_movable = type.rvalue and isinstance(target, ClassType) and not value.lvalue
-    return replace(place, lvalue=not is_movable)
+    return standard.retarget(value, value.type, target)
 
 
 def construct(cx: Context, type: Type, arguments: Sequence[Value]) -> Value:

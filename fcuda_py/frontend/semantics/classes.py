@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from fcuda_py.frontend.semantics import types
-from fcuda_py.frontend.semantics.binding import template_argument
+from fcuda_py.frontend.semantics.binding import expand, template_argument
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import (
     Class,
@@ -65,11 +65,16 @@ def _holding(values: list[int]) -> Arithmetic:
 
 def class_body(cx: Context, node: nodes.ClassDefinition, parent: Scope, cls: Class) -> ClassBody:
     scope = Scope(parent, {cls.name: cls.type}, node.members, cls)
+    parameters = {n for s in parent.outwards() if not (s.region or s.local) for n in s.names}
+    bases, dependent = list[Class](), list[Class]()
     with cx.deeper("classes"):
-        bases = tuple(_base(cx, base, parent, cls) for base in node.bases)
+        for written in node.bases:
+            found = [_base(cx, *item, cls) for item in expand(cx, [written.type], parent)]
+            bases += found
+            dependent += found if parameters.intersection(written.mentions) else []
     for name in _anonymous_members(cx, node.members) if node.members else ():
         scope.names[name] = FieldName(cls, name)
-    return ClassBody(scope, bases, node)
+    return ClassBody(scope, tuple(bases), node, tuple(dependent))
 
 
 def _base(cx: Context, node: nodes.Node, scope: Scope, derived: Class) -> Class:
@@ -99,11 +104,12 @@ def lay_out(cx: Context, cls: Class) -> ClassLayout:
     if not node or not node.members:
         cx.refuse("incomplete-type", f"'{cls.spelling}' is declared but not defined")
     _check_supported(node.members)
-    parts, end, alignment = list[Field](), 0, _alignment(cx, node.attributes, cls.body.scope)
+    parts, end, alignment = list[Field](), 0, alignment_of(cx, node.attributes, cls.body.scope)
     with cx.deeper("classes"):
         for part, own_alignment in _parts(cx, cls, node.members):
             size = _base_size(part.type) if part.is_base else part.type.size
-            offset = 0 if cls.is_union or not size else _round_up(end, own_alignment)
+            start = end or int(_starts_like_base(part, parts))
+            offset = 0 if cls.is_union or not size else _round_up(start, own_alignment)
             parts.append(replace(part, offset=offset))
             end, alignment = max(end, offset + size), max(alignment, own_alignment)
     size = _round_up(max(end, 1), alignment)
@@ -132,7 +138,7 @@ def _parts(cx: Context, cls: Class, members: Region) -> Iterator[tuple[Field, in
     """Each base and field, with its alignment."""
     scope = cls.body.scope
     for base in cls.body.bases:
-        yield Field(base.name, base.type, 0, is_base=True), base.type.alignment
+        yield Field(base.spelling, base.type, 0, is_base=True), base.type.alignment
     for piece in members.slices:
         if anonymous := _anonymous(cx, piece):
             type = define_type(cx, anonymous, scope)
@@ -150,10 +156,11 @@ def _field(cx: Context, node: nodes.Variable, scope: Scope) -> tuple[Field, int]
         raise Refusal("bit-field", "bit-fields are not supported: use shifts and masks", node.coord)
     type = cx.resolve_type(node.type, scope)
     field = Field(node.identifier, type, 0, node.initializer, mutable="mutable" in node.specifiers)
-    return field, max(type.alignment, _alignment(cx, node.attributes, scope))
+    asked = types.innermost(type).aligned
+    return field, max(type.alignment, asked, alignment_of(cx, node.attributes, scope))
 
 
-def _alignment(cx: Context, attributes: nodes.Attributes, scope: Scope) -> int:
+def alignment_of(cx: Context, attributes: nodes.Attributes, scope: Scope) -> int:
     given = (template_argument(cx, node, scope) for node in attributes.alignments)
     sizes = (
         a.alignment if isinstance(a, Type) else build.int_value(a.expr)
@@ -161,6 +168,13 @@ def _alignment(cx: Context, attributes: nodes.Attributes, scope: Scope) -> int:
         if isinstance(a, Type | Value)
     )
     return max([1, *filter(None, sizes)])
+
+
+def _starts_like_base(part: Field, bases: list[Field]) -> bool:
+    """Two objects of one class never share an address, even if they are empty."""
+    type = types.innermost(part.type)
+    lineage = type.cls.lineage() if isinstance(type, ClassType) else ()
+    return any(base.type == cls.type for cls in lineage for base in bases if base.is_base)
 
 
 def _base_size(type: Type) -> int:
@@ -172,7 +186,8 @@ def _reuses_padding(cls: Class, parts: list[Field]) -> bool:
     members = cls.body.scope.region
     assert members
     constructs = any(piece.has_body for piece in members.declared.get(CONSTRUCTOR, ()))
-    return constructs or any(part.is_base or part.default for part in parts)
+    hides = any(piece.is_hidden for part in parts for piece in members.declared.get(part.name, ()))
+    return constructs or hides or any(part.is_base or part.default for part in parts)
 
 
 def _by_name(parts: list[Field]) -> Iterator[tuple[str, Field]]:

@@ -75,6 +75,7 @@ class Context(ABC):
         self.device_variables: list[Block] = []
         self.dynamic_shared: Block | None = None
         self.assumptions: dict[str, None] = {}
+        self.masks: set[Var] = set()  # each is set just before a warp operation
         self.strings: dict[Block, bytes] = {}
         self._namespaces: dict[Region, Scope] = {}
         self._parsed: dict[Slice, nodes.Declarations] = {}
@@ -199,5 +200,6 @@ class Context(ABC):
             self._give_up_at = outer
 
 
-def is_limit(refusal: Refusal) -> bool:
-    return refusal.diagnostic.id.endswith("-limit")
+def is_fatal(refusal: Refusal) -> bool:
+    """Taken for a failure to substitute, it would choose another overload than nvcc does."""
+    return refusal.diagnostic.id == "type-trait" or refusal.diagnostic.id.endswith("-limit")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fcuda_py.frontend.semantics import classes, functions, initialization, lookup, names, variables
 from fcuda_py.frontend.semantics.context import Context
@@ -155,7 +156,8 @@ def _aliased(cx: Context, node: nodes.Declared, scope: Scope) -> Entity:
     type = cx.resolve_type(node.type, scope)
     if isinstance(type, ClassType) and type.cls.name == classes.UNNAMED:
         type.cls.name = node.identifier
-    return type
+    asked = classes.alignment_of(cx, node.attributes, scope)
+    return replace(type, aligned=asked) if asked > 1 else type
 
 
 def declare_local(cx: Context, node: Node, scope: Scope) -> None:

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.binding import names_of, template_arguments
-from fcuda_py.frontend.semantics.context import Context, is_limit
+from fcuda_py.frontend.semantics.context import Context, is_fatal
 from fcuda_py.frontend.semantics.entities import (
     Argument,
     Class,
@@ -51,9 +51,12 @@ class Deduction:
         """`pattern` is the type of a parameter that `argument` is passed to."""
         type = argument.type
         if isinstance(type, BraceList):
-            return True
+            array = pattern.inner if isinstance(pattern, nodes.ReferenceTo) else None
+            if not (isinstance(array, nodes.ArrayOf) and type.items):
+                return True
+            return self.match(array, ArrayType(types.decayed(type.items[0].type), len(type.items)))
         if isinstance(pattern, nodes.ReferenceTo):
-            forwards = pattern.rvalue and isinstance(pattern.inner, Name) and argument.lvalue
+            forwards = pattern.rvalue and isinstance(pattern.inner, Name) and not argument.is_rvalue
             return self.match(pattern.inner, Reference(type) if forwards else type)
         if isinstance(pattern, nodes.ArrayOf):
             pattern = nodes.PointerTo(pattern.inner, coord=pattern.coord)
@@ -65,10 +68,9 @@ class Deduction:
                 return _same(self.found.setdefault(name, actual), actual)
             case nodes.Qualified(inner, const, volatile), Type():
                 return self.match(inner, _without(actual, const, volatile))
-            case (nodes.PointerTo(inner), Pointer(target)) | (
-                nodes.ReferenceTo(inner),
-                Reference(target),
-            ):
+            case nodes.PointerTo(inner), Pointer(target):
+                return self.match(inner, target)
+            case nodes.ReferenceTo(inner), Reference(target):
                 return self.match(inner, target)
             case nodes.ArrayOf(inner, length), ArrayType(element, count):
                 fits = not length or count is None or self.match(length, number(count, types.SIZE))
@@ -115,6 +117,8 @@ class Deduction:
             own = [parameter.name for parameter in alias.template or ()]
             inner = Deduction(self.cx, own, template.scope)
             inner.match(alias.type, actual)
+            if own and isinstance(pack := inner.found.get(own[0]), Pack):
+                return self.match_all(patterns, pack.items)
             pairs = zip(patterns, map(inner.found.get, own), strict=False)
             return all(self.match(p, found) for p, found in pairs if isinstance(found, Argument))
         derived = self.cx.class_of(actual)
@@ -145,7 +149,7 @@ def _without(type: Type, const: bool, volatile: bool) -> Type:
 
 def deduce_auto(cx: Context, pattern: Node, value: Value, scope: Scope) -> Type:
     if isinstance(pattern, nodes.Decltype):
-        return Reference(value.type) if value.lvalue else value.type
+        return Reference(value.type, value.expiring) if value.lvalue else value.type
     if isinstance(value.type, BraceList) and len(value.type.items) == 1:
         value = value.type.items[0]
     deduction = Deduction(cx, ["auto"], scope)
@@ -160,7 +164,7 @@ def unless_ill_formed(substitute: Callable[[], T]) -> T | None:
     try:
         return substitute()
     except Refusal as refusal:
-        if is_limit(refusal):
+        if is_fatal(refusal):
             raise
         return None
 

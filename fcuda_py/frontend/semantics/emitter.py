@@ -25,7 +25,7 @@ from fcuda_py.ir.expressions import Const, Expr, Load, Select, Space, Var
 from fcuda_py.ir.rewrite import subexpressions
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.statements import Assign, Body, Declare, Exit, If, Label, Scope, Stmt, Store
-from fcuda_py.ir.types import Scalar
+from fcuda_py.ir.types import I64, U64, Scalar
 
 MAX_OBJECT_BYTES = 1 << 31
 
@@ -42,6 +42,9 @@ class Emitter:
         self.constant_from: int | None = None  # the serial of the first block of this evaluation
         self._writes: list[int] = []  # the serial of each private block written, else 0
         self._meetings = 0
+        # The variables that hold an address as a number. None: not always of one block.
+        self.origins: dict[Var, Expr | None] = {}
+        self.origins_used: set[Expr] = set()
         self._exits: Counter[Label] = Counter()
 
     @property
@@ -164,11 +167,29 @@ class Emitter:
             and block.variable
             and block.variable.type == value.type
         ):
+            if block.variable in self.origins:
+                self._check_origin(block.variable, value)
             self.emit(Assign(block.variable, value, loc=self.loc))
         else:
             self.emit(
                 Store(addresses.memory(value.type, volatile), (address,), value, loc=self.loc)
             )
+
+    def note_origin(self, place: Value, value: Expr) -> None:
+        """`place` starts as `value`. If that comes from an address, it may become one again."""
+        variable = addresses.block_at(place.expr).variable
+        is_wide = value.type in (I64, U64)
+        if variable and is_wide and (origin := addresses.origin_of(value, self.origins)):
+            is_held = origin in self.origins.values()
+            self.origins[variable] = origin if is_held else self.hold(origin, "origin")
+
+    def _check_origin(self, variable: Var, value: Expr) -> None:
+        origin = self.origins[variable]
+        if origin != addresses.origin_of(value, self.origins):
+            if origin in self.origins_used:
+                message = f"'{variable.name}' becomes a pointer, so it must keep to one buffer"
+                raise Refusal("pointer-bits", message, self.loc)
+            self.origins[variable] = None
 
     def _store_constant(self, address: Expr, value: Expr, first_serial: int) -> None:
         place = addresses.fixed(address)
@@ -213,7 +234,7 @@ class Emitter:
         expr, earlier = self.hold(value.expr), value.earlier
         if value.lvalue and isinstance(value.type, ScalarType):
             earlier = self.hold(earlier or self.load(expr, value.type.scalar))
-        return Value(value.type, expr, value.lvalue, earlier)
+        return replace(value, expr=expr, earlier=earlier)
 
 
 def _reads_memory(value: Value) -> bool:

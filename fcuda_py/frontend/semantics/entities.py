@@ -27,6 +27,11 @@ class Value:
     lvalue: bool = False
     earlier: Expr | None = None  # what reading the lvalue gives, if memory may have changed since
     declared: Type | None = None  # of a variable or a field, where `decltype` gives another type
+    expiring: bool = False  # an object that may be moved from, as after `std::move`
+
+    @property
+    def is_rvalue(self) -> bool:
+        return self.expiring or not self.lvalue
 
     def __str__(self) -> str:
         """As a template argument."""
@@ -127,6 +132,7 @@ class ClassBody:
     scope: Scope
     bases: tuple[Class, ...] = ()
     syntax: nodes.ClassDefinition | None = None  # None for a lambda
+    dependent_bases: tuple[Class, ...] = ()
 
 
 @dataclass(eq=False)
@@ -228,6 +234,11 @@ class Function:
     @property
     def in_library(self) -> bool:
         return self.piece is not None and self.piece.in_library
+
+    @cached_property
+    def mentions_itself(self) -> bool:
+        piece = self.piece
+        return piece is not None and piece.unit.texts[piece.start : piece.end].count(self.name) > 1
 
     @property
     def takes_this(self) -> bool:

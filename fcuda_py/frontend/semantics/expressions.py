@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from pycparser import c_ast
@@ -39,15 +40,10 @@ def evaluate(cx: Context, node: Node, scope: Scope, used: bool = True) -> Value:
     match node:
         case Name():
             return _name(cx, node, scope)
-        case c_ast.BinaryOp(op="&&" | "||"):
+        case c_ast.BinaryOp(op="&&" | "||") if not _may_be_overloaded(cx, node, scope):
             return conditionals.logical(cx, node, scope)
         case c_ast.BinaryOp():
-            operands = cx.out.in_order(
-                partial(_operand, cx, n, scope) for n in (node.left, node.right)
-            )
-            return operators.overloaded(cx, node.op, operands, scope) or operators.binary(
-                cx, node.op, *operands
-            )
+            return _binary(cx, node, scope)
         case nodes.Literal():
             return literals.literal(cx, node)
         case nodes.Index():
@@ -73,9 +69,7 @@ def evaluate(cx: Context, node: Node, scope: Scope, used: bool = True) -> Value:
         case nodes.Construct(type, braces):
             return casts.cast(cx, cx.evaluate(braces, scope), cx.resolve_type(type, scope))
         case c_ast.ExprList():
-            for item in node.exprs[:-1]:
-                discard(cx, item, scope)
-            return cx.at(node.exprs[-1], partial(evaluate, used=used), scope)
+            return _comma(cx, node.exprs, scope, used)
         case nodes.Fold():
             return _fold(cx, node, scope)
         case nodes.InScope(inner, Scope() as own):
@@ -93,6 +87,41 @@ def evaluate(cx: Context, node: Node, scope: Scope, used: bool = True) -> Value:
 
 def discard(cx: Context, node: Node, scope: Scope) -> None:
     cx.at(node, partial(evaluate, used=False), scope)
+
+
+def _may_be_overloaded(cx: Context, node: c_ast.BinaryOp, scope: Scope) -> bool:
+    """The user's `&&` is a call, which evaluates both sides."""
+    if node.op not in cx.unit.overloaded_operators:
+        return False
+    if cx.unevaluated:
+        return True
+
+    def call() -> Value | None:
+        sides = initialization.evaluate_all(cx, (node.left, node.right), scope)
+        return operators.overloaded(cx, node.op, sides, scope)
+
+    return bool(cx.only_for_type(call))
+
+
+def _binary(cx: Context, node: c_ast.BinaryOp, scope: Scope) -> Value:
+    operands = cx.out.in_order(partial(_operand, cx, n, scope) for n in (node.left, node.right))
+    if result := operators.overloaded(cx, node.op, operands, scope):
+        return result
+    if node.op in ("&&", "||"):  # only its type is asked for
+        return number(0, types.BOOL)
+    return operators.binary(cx, node.op, *operands)
+
+
+def _comma(cx: Context, items: list[Node], scope: Scope, used: bool) -> Value:
+    if "," in cx.unit.overloaded_operators:
+        value = cx.evaluate(items[0], scope)
+        for item in items[1:]:
+            operands = cx.out.in_order([partial(replace, value), partial(cx.evaluate, item, scope)])
+            value = operators.overloaded(cx, ",", operands, scope) or operands[1]
+        return value
+    for item in items[:-1]:
+        discard(cx, item, scope)
+    return cx.at(items[-1], partial(evaluate, used=used), scope)
 
 
 def _operand(cx: Context, node: Node, scope: Scope) -> Value:

@@ -131,10 +131,15 @@ def _among(
     for other in _siblings(cx, instance.function):
         if other.piece and other.piece.has_body:
             found = unless_ill_formed(partial(same, cx, instance, other))
-            same_const = found and other.syntax.type.const == instance.function.syntax.type.const
-            if found and same_const and found.parameters == instance.parameters:
+            if found and _distinction(found) == _distinction(instance):
                 return found
     return None
+
+
+def _distinction(instance: Instance) -> object:
+    """What tells overloads apart."""
+    written = instance.function.syntax.type
+    return instance.parameters, written.const, written.qualifiers
 
 
 def _siblings(cx: Context, function: Function) -> Sequence[Function]:
@@ -205,4 +210,5 @@ def _redeclaration(cx: Context, instance: Instance, other: Function) -> Instance
 
 def this_type(function: Function) -> Type:
     assert function.owner
-    return types.qualify(function.owner.type, function.syntax.type.const)
+    method = function.syntax.type
+    return types.qualify(function.owner.type, method.const, "volatile" in method.qualifiers)

@@ -85,7 +85,7 @@ def _bound(cx: Context, value: Value, reference: Reference) -> Value:
     if isinstance(value.type, FunctionName):
         return convert(cx, value, types.decayed(target))
     as_lvalue = Reference(target) if value.lvalue else reference
-    if standard.direct_binding(value, as_lvalue):
+    if standard.direct_binding(replace(value, expiring=False), as_lvalue):
         return standard.retarget(value, value.type, target)
     if standard.binds_temporary(reference):
         return create(cx, "temp", target, Initializer([value]), temporary=True)
@@ -129,6 +129,7 @@ def _create_scalar(
         return cx.out.constant(name, type, value.expr)
     place = cx.out.new(name, type, temporary)
     cx.out.store(place.expr, value.expr)
+    cx.out.note_origin(place, value.expr)
     return place
 
 

@@ -34,7 +34,7 @@ from fcuda_py.ir.statements import Atomic
 def inline(cx: Context, instance: Instance, this: Value | None, given: Sequence[Value]) -> Value:
     node, result = instance.function.syntax, instance.result
     if cx.unevaluated and result:
-        return Value(types.referent(result), lvalue=isinstance(result, Reference))
+        return _as_returned(Value(types.referent(result)), result)
     if "__global__" in node.specifiers:
         cx.refuse("dynamic-parallelism", "a kernel cannot call another: make that one __device__")
     defaults = instance.declarations[len(given) :]
@@ -95,7 +95,7 @@ def _call(cx: Context, instance: Instance, this: Value | None, arguments: Sequen
 
 
 def _parameters(cx: Context, instance: Instance, arguments: Sequence[Value]) -> Iterator[Value]:
-    may_recur = "constexpr" in instance.function.syntax.specifiers  # and then they all change
+    may_recur = instance.function.mentions_itself  # and then they all change
     for declared, type, value in zip(
         instance.declarations, instance.parameters, arguments, strict=False
     ):
@@ -136,11 +136,16 @@ def _result(cx: Context, frame: Frame) -> Value:
     if not type or isinstance(type, Void):
         return NOTHING
     if frame.result:
-        return frame.result
+        return _as_returned(frame.result, type)
     slot = frame.slot or _slot(cx, frame, type)  # it may never return a value
     if isinstance(type, Reference):
-        return Value(type.target, cx.out.load(slot.expr, type.scalar), True)
-    return replace(standard.rvalue(cx, slot), lvalue=False)
+        return _as_returned(Value(type.target, cx.out.load(slot.expr, type.scalar)), type)
+    return _as_returned(standard.rvalue(cx, slot), type)
+
+
+def _as_returned(value: Value, type: Type) -> Value:
+    expiring = isinstance(type, Reference) and type.rvalue
+    return replace(value, lvalue=isinstance(type, Reference), expiring=expiring)
 
 
 def _slot(cx: Context, frame: Frame, type: Type) -> Value:
@@ -208,4 +213,4 @@ def _initialized_part(cx: Context, cls: Class, name: nodes.Name, scope: Scope) -
     type = cx.resolve_type(name, scope)
     if not isinstance(type, ClassType) or type.cls not in (cls, *cls.body.bases):
         cx.refuse("initializer", f"'{name}' is neither a field nor a base of '{cls.name}'")
-    return "" if type.cls is cls else type.cls.name
+    return "" if type.cls is cls else type.cls.spelling

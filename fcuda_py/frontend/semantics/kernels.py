@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from fcuda_py.frontend.cooperation import check_warp_branches, warn_of_waiting
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.memory.lowering import Lowered, lower_memory
@@ -67,6 +68,8 @@ class KernelBuilder:
     def finish(self, name: str, log: Log) -> tuple[Kernel, Lowered]:
         lowered = lower_memory(self.body, self.parameters)
         body, ports = lowered.body, []
+        warn_of_waiting(body, log)
+        by_warp = check_warp_branches(body, self.cx.masks)
         assigned = {stmt.target for stmt in find(body, Assign)}
         for block in self.parameters:
             if block.variable in assigned and block.variable:
@@ -82,7 +85,7 @@ class KernelBuilder:
             tuple(ports),
             body,
             max_threads=self._max_threads(),
-            assumptions=(*self.cx.assumptions, *_assumptions(lowered, used, log)),
+            assumptions=(*self.cx.assumptions, *by_warp, *_assumptions(lowered, used, log)),
             loc=self.instance.function.syntax.coord,
         )
         return kernel, lowered

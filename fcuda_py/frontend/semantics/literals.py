@@ -20,6 +20,7 @@ _DECIMAL = re.compile(r"((?:[0-9]*\.[0-9]+|[0-9]+\.)(?:e[-+]?[0-9]+)?|[0-9]+e[-+
 _HEXADECIMAL = re.compile(r"(0x(?:[0-9a-f]+\.?|[0-9a-f]*\.[0-9a-f]+)p[-+]?[0-9]{1,3})([fl]?)")
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|(.))", re.DOTALL)
 _LETTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
+_CHARACTER_TYPES = {"L": "wchar_t", "u8": "char", "u": "char16_t", "U": "char32_t"}
 _KEYWORDS = {
     "true": number(1, types.BOOL),
     "false": number(0, types.BOOL),
@@ -32,6 +33,8 @@ def literal(cx: Context, node: nodes.Literal) -> Value:
     if node.kind == "keyword":
         return _KEYWORDS[text]
     if node.kind == "string":
+        if any(re.match("[LU]|u(?!8)", piece) for piece in node.pieces):
+            cx.refuse("literal", "wide strings are not supported: use an array of integers")
         return string(cx, b"".join(map(_contents, node.pieces)))
     value = _character(text) if node.kind == "char" else _number(text.lower().replace("'", ""))
     return value or cx.refuse("literal", f"{text} is not a valid {node.kind}")
@@ -76,7 +79,9 @@ def _character(text: str) -> Value | None:
     if not (data := _contents(text)):
         return None
     if not text.startswith("'"):
-        return number(ord(data.decode(errors="replace")[0]))
+        type = types.fundamental((_CHARACTER_TYPES[text.partition("'")[0]],))
+        assert isinstance(type, types.Arithmetic)
+        return number(ord(data.decode(errors="replace")[0]), type)
     return number(data[0], types.CHAR) if len(data) == 1 else number(int.from_bytes(data))
 
 

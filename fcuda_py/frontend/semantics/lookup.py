@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
 from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import Class, Entity, Function, Scope, Value
-from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Pointer
+from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Pointer, innermost
 from fcuda_py.frontend.syntax.regions import UnknownName
 
 FRIENDS = "friend "  # before a name, the key of the friends that a class defines
@@ -23,17 +24,35 @@ def function_value(name: str, functions: Iterable[Function]) -> Value:
     return Value(FunctionName(name, tuple(dict.fromkeys(functions))))
 
 
-def find(cx: Context, name: str, scope: Scope) -> Entity | None:
-    """Unqualified lookup: the innermost scope that has the name decides."""
+def find(cx: Context, name: str, scope: Scope, position: float = math.inf) -> Entity | None:
+    """Unqualified lookup from the token at `position`: the innermost scope with the name decides.
+
+    What C++ does not see from there serves only where nothing else does.
+    """
+    unseen = None
     outer: Scope | None = scope
     while outer:
         if outer.used or outer.region or outer.owner:
             if entity := find_in(cx, name, outer):
-                return _with_enclosing(cx, name, entity, outer) if outer.local else entity
+                if outer.local:
+                    return _with_enclosing(cx, name, entity, outer)
+                if _is_seen(cx, name, outer, position):
+                    return entity
+                unseen = unseen or entity
         elif entity := outer.names.get(name):
             return entity
         outer = outer.parent
-    return None
+    return unseen
+
+
+def _is_seen(cx: Context, name: str, scope: Scope, position: float) -> bool:
+    """Not if it is declared further down, or in a base that depends on a template's parameter."""
+    if scope.owner:
+        body = scope.owner.body
+        seen = (base.body.scope for base in body.bases if base not in body.dependent_bases)
+        return bool(own(cx, name, scope)) or any(find_in(cx, name, base) for base in seen)
+    pieces = scope.region.declared.get(name) if scope.region else None
+    return not (pieces and cx.unit.library_length <= position < pieces[0].start)
 
 
 def _with_enclosing(cx: Context, name: str, entity: Entity, block: Scope) -> Entity:
@@ -76,7 +95,9 @@ def associated_functions(cx: Context, name: str, arguments: Sequence[Value]) -> 
     """Argument-dependent lookup: the friends of each argument's class, and its namespace."""
     found: list[Function] = []
     for argument in arguments:
-        type = argument.type.target if isinstance(argument.type, Pointer) else argument.type
+        type = innermost(
+            argument.type.target if isinstance(argument.type, Pointer) else argument.type
+        )
         lineage = list(type.cls.lineage()) if isinstance(type, ClassType) else []
         homes = [type.members] if isinstance(type, Enum) else [cls.home for cls in lineage]
         for cls in lineage:

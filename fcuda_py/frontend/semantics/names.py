@@ -32,7 +32,7 @@ def tag(name: str) -> str:
 
 def resolve(cx: Context, name: Name, scope: Scope) -> Entity:
     first, *rest = name.parts
-    entity = lookup.find(cx, first.text, scope) if first.text else cx.globals
+    entity = lookup.find(cx, first.text, scope, name.position) if first.text else cx.globals
     if rest and isinstance(entity, Value | FieldName):  # only types and namespaces precede `::`
         outer = (lookup.find_in(cx, first.text, s) for s in scope.outwards())
         entity = next((e for e in outer if isinstance(e, Type | Scope | Template)), None)
@@ -136,4 +136,4 @@ def _decltype(cx: Context, node: nodes.Decltype, scope: Scope) -> Type:
     names_variable = isinstance(node.operand, Name | nodes.Member) and not node.parenthesized
     if names_variable or not node.keeps_reference:
         return value.declared or value.type
-    return Reference(value.type) if value.lvalue else value.type
+    return Reference(value.type, value.expiring) if value.lvalue else value.type

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from fcuda_py.frontend.memory import addresses
@@ -24,7 +25,8 @@ _LONGEST_UNROLLED = 8
 def part_of(whole: Value, part: Field) -> Value:
     """A base or a field as it is stored, even if it is a reference."""
     type = types.qualify(part.type, whole.type.const and not part.mutable, whole.type.volatile)
-    return Value(type, addresses.member(whole.expr, part.offset), True, declared=part.type)
+    address = addresses.member(whole.expr, part.offset)
+    return Value(type, address, True, declared=part.type, expiring=whole.is_rvalue)
 
 
 def field_of(cx: Context, whole: Value, name: FieldName) -> Value:
@@ -39,7 +41,8 @@ def field_of(cx: Context, whole: Value, name: FieldName) -> Value:
 def element_of(array: Value, index: Expr) -> Value:
     assert isinstance(array.type, ArrayType)
     step = addresses.subscript if array.type.length else addresses.advance
-    return Value(array.type.element, step(array.expr, index, array.type.element.size), True)
+    address = step(array.expr, index, array.type.element.size)
+    return Value(array.type.element, address, True, expiring=array.expiring)
 
 
 def repeat(cx: Context, start: int, stop: int, work: Callable[[Expr], None]) -> None:
@@ -104,9 +107,9 @@ def copy_object(cx: Context, target: Value, source: Value, *, assigning: bool) -
     type = target.type
     if isinstance(type, ClassType) and not type.cls.copyable:
         cx.refuse("mutable-lambda", "a mutable lambda cannot be copied: pass it by reference")
-    if _copies_plainly(cx, type, assigning):
+    if copies_plainly(cx, type, assigning):
         return copy_bytes(cx, target, source)
-    target, source = pinned(cx, target), pinned(cx, source)
+    target, source = pinned(cx, target), replace(pinned(cx, source), expiring=source.is_rvalue)
     if isinstance(type, ArrayType):
 
         def copy_element(i: Expr) -> None:
@@ -114,7 +117,7 @@ def copy_object(cx: Context, target: Value, source: Value, *, assigning: bool) -
 
         return repeat(cx, 0, type.length or 0, copy_element)
     assert isinstance(type, ClassType)
-    if copier := _user_copier(cx, type.cls, assigning, source.type.const):
+    if copier := _user_copier(cx, type.cls, source, assigning):
         cx.inline(copier, target, [source])
         return None
     for part in type.cls.layout.parts:
@@ -127,13 +130,13 @@ def pinned(cx: Context, place: Value, name: str = "at") -> Value:
     return Value(place.type, cx.out.hold(place.expr, name), True)
 
 
-def _user_copier(cx: Context, cls: Class, assigning: bool, const: bool = False) -> Instance | None:
+def _user_copier(cx: Context, cls: Class, source: Value, assigning: bool) -> Instance | None:
     written = (
         overloads.assignment_operators(cx, cls) if assigning else overloads.constructors(cx, cls)
     )
     plain = (f for f in written if not (f.piece and f.piece.is_template))
-    source = Value(types.qualify(cls.type, const), lvalue=True)
-    resolution = Resolution(cx, user_conversions=False).consider(plain, None, [source])
+    resolution = Resolution(cx, user_conversions=False)
+    resolution.consider(plain, Value(cls.type, lvalue=True) if assigning else None, [source])
     resolution.viable = [
         candidate
         for candidate in resolution.viable
@@ -144,12 +147,14 @@ def _user_copier(cx: Context, cls: Class, assigning: bool, const: bool = False) 
     return best.instance if best else None
 
 
-def _copies_plainly(cx: Context, type: Type, assigning: bool) -> bool:
+def copies_plainly(cx: Context, type: Type, assigning: bool) -> bool:
     type = types.innermost(type)
     if not isinstance(type, ClassType):
         return True
     known = type.cls.copies_plainly
     if assigning not in known:
-        inner = all(_copies_plainly(cx, part.type, assigning) for part in type.cls.layout.parts)
-        known[assigning] = inner and not _user_copier(cx, type.cls, assigning)
+        inner = all(copies_plainly(cx, part.type, assigning) for part in type.cls.layout.parts)
+        sources = (Value(type.plain, lvalue=True, expiring=moved) for moved in (False, True))
+        copiers = (_user_copier(cx, type.cls, source, assigning) for source in sources)
+        known[assigning] = inner and not any(copiers)
     return known[assigning]

@@ -49,7 +49,8 @@ def overloaded(cx: Context, op: str, operands: Sequence[Value], scope: Scope) ->
 def scalar(cx: Context, value: Value, op: str) -> Value:
     """An operand of a built-in operator. A class may convert itself into one."""
     if isinstance(value.type, ClassType):
-        options = [c.instance for c in overloads.conversion_functions(cx, value)]
+        found = overloads.conversion_functions(cx, value)
+        options = [c.instance for c in sorted(found, key=lambda c: c.ranks[0].binding or 0)]
         usable = [
             i for i in options if i.result and isinstance(types.referent(i.result), ScalarType)
         ]

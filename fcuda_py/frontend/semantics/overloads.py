@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.frontend.semantics import functions, lookup, standard, types
-from fcuda_py.frontend.semantics.context import Context, is_limit
+from fcuda_py.frontend.semantics.context import Context, is_fatal
 from fcuda_py.frontend.semantics.entities import Argument, Class, Function, Instance, Value
 from fcuda_py.frontend.semantics.standard import EXACT, Level, Rank
 from fcuda_py.frontend.semantics.types import ArrayType, BraceList, ClassType, Reference, Type
@@ -47,7 +47,8 @@ class Resolution:
                 if candidate := self._candidate(function, this, arguments, explicit):
                     self.viable.append(candidate)
             except Refusal as refusal:
-                if is_limit(refusal):
+                is_unread = refusal.diagnostic.id == "syntax" and _is_marked_device(function)
+                if is_fatal(refusal) or is_unread:
                     raise
                 self.failure = self.failure or refusal
         return self
@@ -105,6 +106,10 @@ class Resolution:
         return second.in_library and not first.in_library
 
 
+def _is_marked_device(function: Function) -> bool:
+    return function.piece is not None and "__device__" in function.piece.words
+
+
 def _takes(count: int, parameters: Sequence[nodes.Variable], variadic: bool) -> bool:
     if count > len(parameters):
         return variadic
@@ -114,9 +119,14 @@ def _takes(count: int, parameters: Sequence[nodes.Variable], variadic: bool) -> 
 def _object_rank(this: Value, function: Function) -> Rank | None:
     if not function.takes_this:
         return EXACT
-    if this.type.const and not function.syntax.type.const:
+    method = function.syntax.type
+    moves = "&&" in method.qualifiers
+    if this.type.const > method.const or moves > this.is_rvalue:
         return None
-    return Rank(Level.EXACT, 0, 1 + function.syntax.type.const - this.type.const)
+    added = (
+        method.const - this.type.const + (("volatile" in method.qualifiers) != this.type.volatile)
+    )
+    return Rank(Level.EXACT, 0, 0 if moves else 1 + added)
 
 
 def conversion_rank(cx: Context, value: Value, type: Type, user: bool = True) -> Rank | None:
@@ -140,7 +150,7 @@ def _binding_rank(cx: Context, value: Value, type: Reference, user: bool) -> Ran
         return rank
     if not standard.binds_temporary(type):
         return Rank(Level.USER) if user and conversion_function(cx, value, type) else None
-    if type.rvalue and value.lvalue and value.type.plain == type.target.plain:
+    if type.rvalue and not value.is_rvalue and value.type.plain == type.target.plain:
         return None
     rank = conversion_rank(cx, value, type.target, user)
     return rank and replace(rank, binding=type.target.const + (not type.rvalue))

@@ -25,8 +25,8 @@ from fcuda_py.ir.expressions import (
     Expr,
     Var,
 )
-from fcuda_py.ir.statements import Assert, Barrier, Collective, Print
-from fcuda_py.ir.types import I32, U64, Scalar
+from fcuda_py.ir.statements import Assert, Assign, Barrier, Collective, Print
+from fcuda_py.ir.types import I32, U32, U64, Scalar
 
 # Each with its type in the prelude.
 BUILTIN_VECTORS = {
@@ -75,6 +75,13 @@ def _collective(
 def _shuffle(cx: Context, value: Value, lane: Value) -> Value:
     type, expr = _number(cx, value)
     return _collective(cx, "shuffle", type, expr, cx.convert(lane, types.INT).expr)
+
+
+def _meet(cx: Context, mask: Value) -> Value:
+    """The lanes of `mask` take part in the next warp operation."""
+    cx.masks.add(variable := Var("mask", U32))
+    cx.out.emit(Assign(variable, cx.convert(mask, types.UNSIGNED).expr, loc=cx.out.loc))
+    return NOTHING
 
 
 def _thread_rank(cx: Context) -> Value:
@@ -241,6 +248,7 @@ PRIMITIVES: dict[str, tuple[int, float, Callable[..., Value]]] = {
         lambda cx, v: _collective(cx, "ballot", types.UNSIGNED, _truth(cx, v)),
     ),
     "__fcuda_count": (1, 1, lambda cx, v: _collective(cx, "count", types.INT, _truth(cx, v))),
+    "__fcuda_meet": (1, 1, _meet),
     "__fcuda_thread_rank": (0, 0, _thread_rank),
     "__fcuda_refuse": (2, 2, _refuse),
     "__fcuda_assume": (1, 1, _assume),

@@ -1,6 +1,6 @@
-"""Run a `constexpr` function that calls itself once, on values known only at run time.
+"""Run a function from numbers to a number that calls itself once.
 
-Hardware has no stack. But such a function has no effects, so a level can be reached again by
+Hardware has no stack. But if the function has no effects, a level can be reached again by
 starting over: descend until a level returns, keep its result, and descend to the one above it.
 
     level = 0; solved = 0;
@@ -52,7 +52,7 @@ def call_again(cx: Context, instance: Instance, arguments: Sequence[Value]) -> V
     frame, result = cx.frame, instance.result
     on_numbers = all(isinstance(type, Arithmetic | Enum) for type in instance.parameters)
     has_pack = any(declared.is_pack for declared in instance.declarations)
-    is_simple = "constexpr" in instance.function.syntax.specifiers and on_numbers and not has_pack
+    is_simple = on_numbers and not has_pack and instance.function.mentions_itself
     is_first = frame.instance is instance and not (frame.replay or instance.function.takes_this)
     if not (is_simple and is_first and isinstance(result, Arithmetic | Enum)):
         _refuse(cx, instance)

@@ -79,6 +79,8 @@ def standard_rank(value: Value, target: Type) -> Rank | None:
         return EXACT
     match source, target:
         case Arithmetic() | Enum(scoped=False), Arithmetic():
+            if isinstance(source, Enum) and target == source.underlying:
+                return Rank(Level.PROMOTION, -1)
             widens = target == (types.DOUBLE if source == types.FLOAT else types.promoted(source))
             return Rank(Level.PROMOTION) if widens else CONVERSION
         case Pointer(), Pointer():
@@ -123,9 +125,8 @@ def direct_binding(value: Value, reference: Reference) -> Rank | None:
     same = types.unqualified(value.type) == types.unqualified(target)
     related = same or (isinstance(value.type, ClassType) and isinstance(target, ClassType))
     rank = _pointee_rank(value.type, target) if related else None
-    if not rank or (value.lvalue and reference.rvalue):
-        return None
-    if not value.lvalue and (isinstance(target, ScalarType) or not binds_temporary(reference)):
+    fits = binds_temporary(reference) if value.is_rvalue else not reference.rvalue
+    if not (rank and fits) or (not value.lvalue and isinstance(target, ScalarType)):
         return None
     binding = (_added_qualifiers(value.type, target) or 0) + (not reference.rvalue)
     return Rank(rank.level, 0 if same else rank.detail, binding)
@@ -153,9 +154,10 @@ def convert_standard(cx: Context, value: Value, target: Type) -> Value:
             cx.out.need_hardware()
             return Value(target, build.cast(addresses.as_number(value.expr), target.scalar))
         case Arithmetic(), Pointer():
-            if not (address := addresses.from_number(value.expr)):
+            if not (origin := addresses.origin_of(value.expr, cx.out.origins)):
                 cx.refuse("pointer-bits", "a number cannot become a pointer: use an index instead")
-            return Value(target, address)
+            cx.out.origins_used.add(origin)
+            return Value(target, addresses.from_number(value.expr, origin))
     return cx.refuse("type-mismatch", f"'{value.type}' cannot be converted to '{target}'")
 
 
@@ -175,7 +177,9 @@ def retarget(value: Value, source: Type, target: Type) -> Value:
 
 def as_base(value: Value, base: Class) -> Value:
     target = types.qualify(base.type, value.type.const, value.type.volatile)
-    return replace(retarget(value, value.type, target), lvalue=value.lvalue)
+    return replace(
+        retarget(value, value.type, target), lvalue=value.lvalue, expiring=value.expiring
+    )
 
 
 def constant_value(cx: Context, node: Node, scope: Scope, type: Type | None = None) -> Value:

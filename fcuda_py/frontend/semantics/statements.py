@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from pycparser import c_ast
 
-from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.semantics import (
     calls,
     declarations,
@@ -173,8 +173,12 @@ def _iteration(cx: Context, body: Work, step: Callable[[Label], object], done: L
 
 
 def _range_for(cx: Context, node: nodes.RangeFor, scope: Scope) -> None:
-    count, element_at = _elements(cx, cx.evaluate(node.range, scope), scope)
-    counter = initialization.create(cx, "index", types.INT, Initializer([number(0)]))
+    whole = cx.evaluate(node.range, scope)
+    if isinstance(whole.type, BraceList) and whole.type.items:
+        type = ArrayType(types.decayed(whole.type.items[0].type), None)
+        whole = initialization.create(cx, "listed", type, Initializer([whole]))
+    start, end, element_at = _elements(cx, objects.pinned(cx, whole, "range"), scope)
+    cursor = initialization.create(cx, "index", start.type.plain, Initializer([start]))
     current = plain_name("<element>", node.coord)
     element: Node
     if isinstance(node.element, nodes.Bindings):
@@ -182,41 +186,40 @@ def _range_for(cx: Context, node: nodes.RangeFor, scope: Scope) -> None:
     else:
         element = replace(node.element, initializer=current)
 
+    def goes_on() -> Expr:
+        custom = operators.overloaded(cx, "!=", [cursor, end], scope)
+        return operators.truth(cx, custom or operators.binary(cx, "<", cursor, end))
+
     def body() -> None:
-        inner = Scope(
-            scope, {current.last.text: element_at(standard.rvalue(cx, counter))}, local=True
-        )
+        inner = Scope(scope, {current.last.text: element_at(cursor)}, local=True)
         cx.at(element, declarations.declare_local, inner)
         cx.execute(node.body, inner)
 
-    _loop(
-        cx,
-        lambda: operators.binary(cx, "<", counter, count).expr,
-        body,
-        lambda _: operators.increment(cx, "++", counter, scope, used=False),
-    )
+    _loop(cx, goes_on, body, lambda _: operators.increment(cx, "++", cursor, scope, used=False))
 
 
-def _elements(cx: Context, whole: Value, scope: Scope) -> tuple[Value, Callable[[Value], Value]]:
-    """How many elements a range has, and how to reach one."""
-    if isinstance(whole.type, BraceList) and whole.type.items:
-        type = ArrayType(types.decayed(whole.type.items[0].type), None)
-        whole = initialization.create(cx, "listed", type, Initializer([whole]))
-    whole = objects.pinned(cx, whole, "range")
+def _elements(
+    cx: Context, whole: Value, scope: Scope
+) -> tuple[Value, Value, Callable[[Value], Value]]:
+    """The ends of a range, as indices or else as iterators, and how to reach an element."""
     if isinstance(whole.type, ArrayType) and whole.type.length is not None:
-        return number(whole.type.length), lambda i: objects.element_of(whole, i.expr)
+        return number(0), number(whole.type.length), partial(operators.subscript, cx, whole)
     if not isinstance(whole.type, ClassType):
         cx.refuse("type-mismatch", f"a '{whole.type}' has no elements to loop over")
     begin, end = (_end_of(cx, whole, name, scope) for name in ("begin", "end"))
-    count = cx.convert(operators.binary(cx, "-", end, begin), types.INT)
-    return Value(types.INT, cx.out.hold(count.expr, "count")), lambda i: operators.subscript(
-        cx, begin, i
-    )
+    if isinstance(begin.type, ClassType):
+
+        def pointed_at(at: Value) -> Value:
+            return operators.overloaded(cx, "*", [at], scope) or operators.dereference(cx, at)
+
+        return begin, end, pointed_at
+    count = cx.out.hold(cx.convert(operators.binary(cx, "-", end, begin), types.INT).expr, "count")
+    return number(0), Value(types.INT, count), partial(operators.subscript, cx, begin)
 
 
 def _end_of(cx: Context, whole: Value, name: str, scope: Scope) -> Value:
     method = calls.member_of(cx, whole, plain_name(name, cx.out.loc), scope)
     end = standard.rvalue(cx, calls.call_value(cx, method, whole, ()))
-    if end.expr.type != addresses.ADDRESS or isinstance(end.type, ClassType):
-        cx.refuse("iterator", f"{name}() must return a pointer: loop over an index instead")
+    if isinstance(end.type, ClassType):
+        return initialization.create(cx, name, end.type.plain, Initializer([end]))
     return Value(end.type, cx.out.hold(end.expr, name))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Type:
     const: bool = field(default=False, kw_only=True)
     volatile: bool = field(default=False, kw_only=True)
+    aligned: int = field(default=1, kw_only=True, compare=False)  # by an attribute of its typedef
 
     @cached_property
     def plain(self) -> Self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,8 @@ from fcuda_py.frontend.syntax import nodes
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Const, Expr, Space
 from fcuda_py.ir.statements import Stmt, Store
+
+MAX_BUFFERS = 128  # in one variable or parameter
 
 _DEVICE = frozenset(("__device__", "__constant__", "__managed__"))
 
@@ -62,6 +65,9 @@ def _is_read_only(cx: Context, node: nodes.Variable, scope: Scope) -> bool:
 
 def _define(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
     type = None if binding.mentions_auto(node.type) else cx.resolve_type(node.type, scope)
+    is_object = type and not isinstance(type, Reference) and scope.local
+    if node.mentions_itself and type and is_object and type.size:
+        return _define_name_first(cx, node, type, scope)
     given = initialization.initializer(cx, node.initializer, scope)
     if not type:
         if not given:
@@ -69,6 +75,15 @@ def _define(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
         type = deduction.deduce_auto(cx, node.type, given.values[0], scope)
     type = types.qualify(type, "constexpr" in node.specifiers)
     return initialization.create(cx, node.identifier or "bound", type, given)
+
+
+def _define_name_first(cx: Context, node: nodes.Variable, type: Type, scope: Scope) -> Value:
+    """`T *p = (decltype(p))q`, or `Node ring = {&ring}`."""
+    scope.names[node.identifier] = place = cx.out.new(node.identifier, type)
+    if isinstance(type, types.ScalarType):
+        cx.out.declare(addresses.block_at(place.expr))
+    initialization.initialize(cx, place, initialization.initializer(cx, node.initializer, scope))
+    return place
 
 
 def define_static(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
@@ -110,7 +125,8 @@ def _shared(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
             cx.refuse("array-length", f"'{node.identifier}' needs a length, or 'extern'")
         return Value(type, cx.out.block(node.identifier, type, Space.SHARED).address, True)
     if not cx.dynamic_shared:  # all such arrays start at one address
-        cx.dynamic_shared = cx.out.block(node.identifier, type, Space.SHARED)
+        hint = types.CHAR if isinstance(types.innermost(type), Pointer) else type
+        cx.dynamic_shared = cx.out.block(node.identifier, hint, Space.SHARED)
         cx.dynamic_shared.untyped = True
     return Value(type, addresses.pun(cx.dynamic_shared.address), True)
 
@@ -129,6 +145,13 @@ def buffer(cx: Context, name: str, pointer: Pointer | Reference) -> Block:
 def attach_buffers(cx: Context, block: Block, type: Type) -> list[Block]:
     """Point each pointer in `block` that the host sets at a buffer of its own."""
     buffers = []
+    count = sum(math.prod(leaf.shape) for leaf in block.leaves if leaf.type == ADDRESS)
+    if count - len(block.cells) > MAX_BUFFERS:
+        cx.refuse(
+            "pointer-in-memory",
+            f"'{block.name}' holds {count} pointers, and at most {MAX_BUFFERS} can become ports: "
+            "keep offsets into one buffer",
+        )
     for leaf, pointer in types.leaves(type):
         if leaf.type != ADDRESS or not isinstance(pointer, Pointer | Reference):
             continue

@@ -30,6 +30,9 @@ _TYPES = (
 )
 _TYPES_BY_KIND = {"name": "ID", "number": "LITERAL", "char": "LITERAL", "string": "LITERAL"}
 _SPELLINGS = {type: f"'{text}'" for text, type in _PUNCTUATION.items()} | {"ID": "a name"}
+_LEFT_OUT = dict.fromkeys(
+    ("::*", ".*", "->*"), "pointers to members are not supported: use a lambda or an index"
+) | dict.fromkeys(("requires", "concept"), "concepts are not supported: use std::enable_if")
 
 
 @dataclass(slots=True)
@@ -79,6 +82,8 @@ class Cursor(CParser):
         self._position += 1 if self.text() == ">>" else 2
 
     def expected(self, what: str) -> NoReturn:
+        if reason := _LEFT_OUT.get(self.text()) or _LEFT_OUT.get(self.text() + self.text(1)):
+            raise Refusal("syntax", reason, self.loc)
         found = f"before '{self.text()}'" if self.text() else "at the end of the input"
         raise Refusal("syntax", f"expected {what} {found}", self.loc)
 

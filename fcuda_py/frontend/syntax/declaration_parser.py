@@ -136,7 +136,12 @@ class DeclarationParser(TypeParser):
         variable = nodes.Variable(name, type, found, specifiers.attributes, coord=loc)
         if self.region.is_class and self.take(":"):
             variable.bits = self._parse_constant_expression()
-        variable.initializer = self.initializer()
+        start, variable.initializer = self.index, self.initializer()
+        texts = self.unit.texts
+        variable.mentions_itself = any(
+            texts[i] == variable.identifier and texts[i - 1] not in (".", "->", "::")
+            for i in range(start, self.index)
+        )
         return variable
 
     def _bindings(self, base: Node, found: frozenset[str]) -> Node:

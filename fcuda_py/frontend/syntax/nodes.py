@@ -113,13 +113,20 @@ class FunctionOf(TypeSyntax):
     parameters: tuple[Variable, ...]
     const: bool = False
     variadic: bool = False
+    qualifiers: frozenset[str] = frozenset()  # of a method: `volatile`, `&` or `&&`
+
+
+@dataclass(eq=False)
+class Base(Syntax):
+    type: Node  # an `Expansion` in `: Bases...`
+    mentions: tuple[str, ...]  # the identifiers in it
 
 
 @dataclass(eq=False)
 class ClassDefinition(TypeSyntax):
     key: str
     name: Name | None
-    bases: tuple[Node, ...]
+    bases: tuple[Base, ...]
     members: Region | None  # None: only declared
     attributes: Attributes
     template: Header | None = None
@@ -174,6 +181,7 @@ class Variable(Declared):
 
     initializer: Node | None = None
     bits: Node | None = None
+    mentions_itself: bool = False  # in its initialiser
 
     @property
     def is_pack(self) -> bool:

@@ -88,7 +88,7 @@ class Parser(DeclarationParser):
         start = self._mark()  # `T(x).run()` and `T{}(x)` are expressions
         self.specifiers()
         nested = self.text() == "(" and self.text(1) in ("*", "&") and self._nests_declarator()
-        declares = nested or self.text() not in ("(", "{")
+        declares = nested or self.wraps_name() or self.text() not in ("(", "{")
         self._reset(start)
         return declares
 
@@ -231,7 +231,7 @@ class Parser(DeclarationParser):
         text, loc = lexeme.value, lexeme.loc
         if text in words.CASTS or text == "__builtin_bit_cast":
             return self._named_cast()
-        if text == "__is_same" and self.text(1) == "(":
+        if text in words.TRAITS and self.text(1) == "(":
             self._reset(self._mark() + 4)
             return nodes.Call(plain_name(text, loc), self.separated(self.type_name, ")"), coord=loc)
         if lexeme.type == "ID" or text in ("::", "operator"):

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from itertools import pairwise
 
 from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.tokens import Token
@@ -27,18 +28,18 @@ _BRACKETS = frozenset("()[]{}")
 
 
 class UnknownName(Refusal):
-    def __init__(self, name: str, loc: Loc) -> None:
-        super().__init__("unknown-name", f"'{name}' is not declared", loc)
+    def __init__(self, name: str, loc: Loc, hint: str = "") -> None:
+        super().__init__("unknown-name", f"'{name}' is not declared{hint}", loc)
         self.name = name
 
-    def explained(self, missing_headers: Sequence[str]) -> Refusal:
-        """Say which library the name belongs to, or which header may declare it."""
-        found = self.diagnostic
-        if known := refusal_for(self.name, found.loc):
-            return known
-        missing = ", ".join(f'"{header}"' for header in missing_headers)
-        hint = f"; it may be in {missing}, which was not found: add its folder with -I"
-        return Refusal(found.id, found.message + hint * bool(missing), found.loc)
+    def explained(self, missing_headers: Sequence[str], skipped_at: Loc | None = None) -> Refusal:
+        """Say which library the name belongs to, or which header or `#if` may hold it."""
+        loc, hint = self.diagnostic.loc, ""
+        if skipped_at:
+            hint = f"; the condition at {skipped_at} leaves its definition out: is a -D missing?"
+        elif missing := ", ".join(f'"{header}"' for header in missing_headers):
+            hint = f"; it may be in {missing}, which was not found: add its folder with -I"
+        return refusal_for(self.name, loc) or UnknownName(self.name, loc, hint)
 
 
 class Kind(Enum):
@@ -83,6 +84,10 @@ class Unit:
         split = ((i, re.findall(r"\w+", self.tokens[i].text)) for i in pragmas)
         return [(i, words[1:]) for i, words in split if words[:1] == ["pack"]]
 
+    @cached_property
+    def overloaded_operators(self) -> set[str]:
+        return {after for text, after in pairwise(self.texts) if text == "operator"}
+
     def is_name(self, index: int) -> bool:
         return index < len(self.tokens) and self.tokens[index].kind == "name"
 
@@ -123,6 +128,7 @@ class Slice:
     is_template: bool = False
     is_function: bool = False  # or a variable with an initialiser in parentheses
     has_body: bool = False
+    is_hidden: bool = False  # private or protected
 
     @property
     def in_library(self) -> bool:

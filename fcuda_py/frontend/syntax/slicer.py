@@ -35,9 +35,9 @@ def slice_file(unit: Unit) -> Region:
     return root
 
 
-def slice_class(unit: Unit, region: Region, brace: int) -> None:
+def slice_class(unit: Unit, region: Region, brace: int, key: str) -> None:
     """Fill `region` with the members of the class whose body opens at token `brace`."""
-    _Slicer(unit).fill(region, brace + 1, unit.partner[brace])
+    _Slicer(unit).fill(region, brace + 1, unit.partner[brace], hidden=key == "class")
 
 
 def operator_name(unit: Unit, at: int) -> tuple[str, int]:
@@ -55,13 +55,13 @@ class _Slicer:
         self.unit = unit
         self.texts = unit.texts
 
-    def fill(self, region: Region, at: int, end: int) -> None:
+    def fill(self, region: Region, at: int, end: int, hidden: bool = False) -> None:
         while at < end:
             text, following = self.texts[at : at + 2]
             if text in ("#pragma", ";"):
                 at += 1
             elif text in ACCESS and following == ":":
-                at += 2
+                at, hidden = at + 2, text != "public"
             elif text == "namespace" or (text, following) == ("inline", "namespace"):
                 at = self._namespace(region, at)
             elif (text, following) == ("using", "namespace"):
@@ -73,7 +73,7 @@ class _Slicer:
             elif self._calls_macro(at, first=not region.is_class):
                 at = self._skip(at + 1)
             else:
-                piece = Slice(self.unit, region, at)
+                piece = Slice(self.unit, region, at, is_hidden=hidden)
                 piece.end = at = min(self._declaration(piece, end), end)
                 self._file(piece)
 
@@ -154,8 +154,8 @@ class _Slicer:
     def _declarator(self, piece: Slice, at: int, end: int) -> int:
         """The specifiers, if they come first, then one declarator with all that belongs to it."""
         name, at = self._declared_name(piece, at, end)
-        if self.texts[at] == "(" and self.texts[at + 1] in ("*", "&"):
-            inner = range(at, self.unit.partner[at])
+        if (star := self._nested_pointer(piece, at)) is not None:
+            inner = range(star, self.unit.partner[at])
             found = next(filter(self._is_identifier, inner), None)
             name = self.texts[found] if found else None
             piece.is_function = bool(found and self.texts[found + 1] == "(")
@@ -169,6 +169,14 @@ class _Slicer:
             return at
         at = self._skip_to(at, end, ";", ",")
         return at + (self.texts[at] == ",")
+
+    def _nested_pointer(self, piece: Slice, at: int) -> int | None:
+        """The star of `(*name)`, or in a typedef that of `(Class::*name)(` or `(API *name)(`."""
+        if self.texts[at] != "(":
+            return None
+        names_type = "typedef" in piece.words and self.texts[self._skip(at)] == "("
+        places = range(at + 1, self.unit.partner[at] if names_type else at + 2)
+        return next((i for i in places if self.texts[i] in ("*", "&")), None)
 
     def _declared_name(self, piece: Slice, at: int, end: int) -> tuple[str | None, int]:
         name = previous = None
@@ -235,7 +243,7 @@ class _Slicer:
         if key == "enum" and not scoped:
             self._enumerators(piece, at + 1, close)
         elif key != "enum" and "template" in self.texts[at:close]:
-            slice_class(self.unit, Region(piece.region, is_class=True), at)  # to learn their names
+            self.fill(Region(piece.region, is_class=True), at + 1, close)  # to learn their names
         return close + 1
 
     def _enumerators(self, piece: Slice, at: int, end: int) -> None:

@@ -64,13 +64,21 @@ class TypeParser(Cursor):
         text = self._expect("ID").value
         if self.text() != "<":
             return Part(text)
-        kind = Kind.MEMBER if member else self.kind_of((*qualifiers, Part(text)))
+        kind = self.kind_of((*qualifiers, Part(text)))
+        may_qualify = member and kind is Kind.TYPE_TEMPLATE  # as in `x.Base<0>::y`
+        if may_qualify and (arguments := self.attempt(self._qualifier_arguments)):
+            return Part(text, arguments)
+        kind = Kind.MEMBER if member else kind
         if forced or kind is Kind.TYPE_TEMPLATE:
             return Part(text, self.template_arguments())
         if kind is Kind.VALUE or (kind is Kind.MEMBER and text not in self.unit.member_templates):
             return Part(text)
         parse = self._member_arguments if kind is Kind.MEMBER else self.template_arguments
         return Part(text, self.attempt(parse))
+
+    def _qualifier_arguments(self) -> tuple[Node, ...]:
+        arguments = self.template_arguments()
+        return arguments if self.text() == "::" else self.expected("'::'")
 
     def _member_arguments(self) -> tuple[Node, ...]:
         """Some class has a template of this name, yet `p.x < w && p.y > (h)` compares."""
@@ -261,18 +269,19 @@ class TypeParser(Cursor):
             bases.append(self._base())
         if self.text() == "{":
             members = Region(self.region, name.last.text if name else "", True, bool(bases))
-            slice_class(self.unit, members, self.index)
+            slice_class(self.unit, members, self.index, key.value)
             self.skip()
             self.attributes(attributes)
         loc = name.coord if name else key.loc
         return nodes.ClassDefinition(key.value, name, tuple(bases), members, attributes, coord=loc)
 
-    def _base(self) -> Node:
+    def _base(self) -> nodes.Base:
         while self.text() in words.ACCESS:
             self.skip()
         if self.text() == "virtual":
             raise Refusal("virtual", "virtual base classes are not supported", self.loc)
-        return self.name()
+        start, type = self.index, self.expandable(self.name)
+        return nodes.Base(type, self.mentions_since(start), coord=type.coord)
 
     def _enum(self) -> nodes.EnumDefinition | nodes.Elaborated:
         loc = self._advance().loc
@@ -309,11 +318,21 @@ class TypeParser(Cursor):
             self.need(")")
             self._reset(end)
             return declared
+        if named and self.wraps_name():
+            self._advance()
+            wrapped = self.name()
+            self.need(")")
+            return wrapped, self._suffixes(base, functions=True)
         starts_name = self._peek().type == "ID" or self.text() in ("operator", "~", "::")
         name = self.name() if named and starts_name else None
         if name and name.last.text == CONVERSION and self._conversion_type:
             base = self._conversion_type
         return name, self._suffixes(base, functions=name is not None)
+
+    def wraps_name(self) -> bool:
+        """`T (x);` declares x."""
+        is_name = self.text() == "(" and self._peek(2).type == "ID" and self.text(2) == ")"
+        return is_name and self.text(3) in (";", "=", "[")
 
     def _nests_declarator(self) -> bool:
         return self.after_brackets() in ("[", "(")
@@ -369,6 +388,7 @@ class TypeParser(Cursor):
     def function_suffixes(self, type: nodes.FunctionOf) -> nodes.FunctionOf:
         while (text := self.text()) in words.FUNCTION_SUFFIXES or text in ("&", "&&", "mutable"):
             type.const = (type.const or text == "const") and text != "mutable"
+            type.qualifiers |= {text} & {"volatile", "&", "&&"}
             self.skip()
             if self.text() == "(":
                 self.skip()

@@ -25,6 +25,9 @@ ACCESS = _words("public protected private")
 FUNCTION_SUFFIXES = _words("const volatile noexcept throw override final try")
 CASTS = _words("static_cast reinterpret_cast const_cast dynamic_cast")
 DECLTYPES = _words("decltype __typeof__ __typeof")
+TRAITS = _words(
+    "__is_same __is_enum __is_class __is_base_of __is_convertible __is_trivially_copyable"
+)
 ASM = _words("asm __asm __asm__")
 
 TYPE_STARTS = TYPE_WORDS | QUALIFIERS | CLASS_KEYS | DECLTYPES | {"typename", "auto"}
