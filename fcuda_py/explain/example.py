@@ -11,7 +11,7 @@ from fcuda_py.compiler import Translation
 from fcuda_py.ir.build import const
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, THREAD_IDX, Const, Dim3, Var
-from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.kernel import Kernel, Record
 
 Origin: TypeAlias = Literal["given", "file", "assumed"]
 
@@ -22,18 +22,11 @@ _ASSUMED_BLOCKS = ((256, 1, 1), (16, 16, 1), (8, 8, 4))  # by the last axis that
 @dataclass(frozen=True)
 class Example:
     values: Mapping[Var, Const]  # the scalar parameters, `gridDim` and `blockDim`
-    origins: Mapping[Var, Origin]  # of those that matter to this kernel
-
-    @property
-    def grid(self) -> Dim3:
-        return self._sizes(GRID_DIM)
+    settings: Mapping[str, tuple[Const, Origin]]  # those that are ports, as `--arg` names them
 
     @property
     def block(self) -> Dim3:
-        return self._sizes(BLOCK_DIM)
-
-    def _sizes(self, variables: tuple[Var, Var, Var]) -> Dim3:
-        x, y, z = (int(self.values[variable].value) for variable in variables)
+        x, y, z = (int(self.values[size].value) for size in BLOCK_DIM)
         return x, y, z
 
 
@@ -44,21 +37,26 @@ def example_launch(translation: Translation, in_file: Mapping[str, int]) -> Exam
     for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, kernel.block)):
         given |= {v.name: str(size) for v, size in zip(variables, sizes or (), strict=False)}
     promises = {promise.variable: promise for promise in kernel.promises}
-    ports = {s.name for port in translation.kernel.ports for s in port.symbols}
-    ports |= {port.source for port in translation.kernel.ports}
+    sources = {port.source for port in translation.kernel.ports}
+    members = {
+        symbol: f"{port.source}.{symbol.name}"
+        for port in kernel.ports
+        if isinstance(port.parameter, Record)
+        for symbol in port.symbols
+    }
     values: dict[Var, Const] = {}
-    origins: dict[Var, Origin] = {}
+    settings: dict[str, tuple[Const, Origin]] = {}
     for variable, assumed in _assumptions(kernel, values):
+        name = members.get(variable, variable.name)
         origin: Origin = "given"
-        if (value := _number(given.get(variable.name, ""), variable)) is None:
-            origin = "file" if variable.name in in_file else "assumed"
-            value = in_file.get(variable.name, assumed)
+        if (value := _number(given.get(name, ""), variable)) is None:
+            origin, value = "file" if name in in_file else "assumed", in_file.get(name, assumed)
             if (promise := promises.get(variable)) and not promise.low <= value <= promise.high:
                 origin, value = "assumed", promise.high
         values[variable] = const(value, variable.type)
-        if variable.name in ports:
-            origins[variable] = origin
-    return Example(values, origins)
+        if name in sources or variable in members:
+            settings[name] = values[variable], origin
+    return Example(values, settings)
 
 
 def _assumptions(kernel: Kernel, settled: Mapping[Var, Const]) -> Iterator[tuple[Var, int]]:

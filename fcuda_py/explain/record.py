@@ -29,7 +29,7 @@ class Stage:
 class Record:
     def __init__(self, program: Program, options: Options, log: Log) -> None:
         self._program, self._options = program, options
-        steps = pipeline._steps(Plan(), Options())
+        steps = pipeline._steps(Plan(forward=True, merge=(1, 1, 1)), Options())
         lessons = {s.name: inspect.getdoc(inspect.getmodule(s.function)) for s in steps}
         self.stages: list[Stage] = []
 
@@ -47,7 +47,7 @@ class Record:
 
     @cached_property
     def example(self) -> Example:
-        return example_launch(self.translation, {})
+        return example_launch(self.translation, self._program.typical_launch(self._options.kernel))
 
     @cached_property
     def model(self) -> Model:

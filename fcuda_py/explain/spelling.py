@@ -10,9 +10,9 @@ from fcuda_py.backend.expressions import ExpressionPrinter
 from fcuda_py.backend.names import Names
 from fcuda_py.backend.printer import show
 from fcuda_py.ir.effects import on_chip_arrays
-from fcuda_py.ir.expressions import Array, Cast, Expr
-from fcuda_py.ir.rewrite import find, rename_arrays, rewrite_expression
-from fcuda_py.ir.statements import Body, Invoke
+from fcuda_py.ir.expressions import Array, Cast, Expr, Symbol
+from fcuda_py.ir.rewrite import find, rename_arrays, rewrite, rewrite_expression
+from fcuda_py.ir.statements import Body, Declare, Invoke, Stmt
 
 
 def array_names(arrays: Iterable[Array]) -> dict[Array, str]:
@@ -26,7 +26,17 @@ def with_distinct_names(body: Body) -> Body:
 
 
 def program_text(body: Body) -> str:
-    text = show(body if find(body, Invoke) else with_distinct_names(body))
+    declared: set[Symbol] = set()
+
+    def once(stmt: Stmt) -> Stmt | Body:
+        """An array that is declared again would be printed under a new name."""
+        if isinstance(stmt, Declare) and isinstance(stmt.symbol, Array):
+            if stmt.symbol in declared:
+                return ()
+            declared.add(stmt.symbol)
+        return stmt
+
+    text = show(body if find(body, Invoke) else rewrite(with_distinct_names(body), once))
     return re.sub(r"// .* (\w+) barrier, met by .*", r"\1 barrier;", text)
 
 

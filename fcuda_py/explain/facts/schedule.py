@@ -8,25 +8,22 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+from fcuda_py.backend.names import identifier
 from fcuda_py.compiler import Translation
 from fcuda_py.explain.example import Example
 from fcuda_py.frontend.hls import Reading, read_design
-from fcuda_py.hardware.estimate import Estimate, estimate
+from fcuda_py.hardware.estimate import Estimate, LoopEstimate, estimate
 from fcuda_py.hardware.model import steps
-from fcuda_py.hardware.model.control import Unknown
-from fcuda_py.hardware.model.cost import Cost
 from fcuda_py.hardware.model.planning import make_plan
 from fcuda_py.hardware.model.steps import Block, Branch, Memcpy, Pipeline, Repeat, Sequence, Step
 from fcuda_py.hardware.model.tasks import is_fifo
-from fcuda_py.hardware.model.timing import Timer
 from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.effects import effects_of
-from fcuda_py.ir.expressions import Const, Space, Symbol
+from fcuda_py.ir.expressions import Space, Symbol
 from fcuda_py.ir.source import Source
 
 Kind: TypeAlias = Literal["load", "compute", "store"]
@@ -63,17 +60,16 @@ class Model:
         self._lines = listing.lines
         self.part = find_part(options.part).at_clock(options.clock)
         text = Source(f"{listing.top}.cpp", listing.text)
-        self._target = Target(read_design(text, listing.top, Reading()), self.part)
+        design = read_design(text, listing.top, Reading())
+        self._target = Target(design, self.part, options.fast_math)
         ports = zip(listing.port_names, translation.kernel.ports, strict=True)
-        self._arguments: Mapping[str, Const] = {
-            name: value
-            for name, port in ports
-            for variable, value in example.values.items()
-            if variable is port.parameter or variable.name == port.source
-        }
-        self.estimate: Estimate = estimate(
-            self._target, {name: given.value for name, given in self._arguments.items()}
-        )
+        names = {port.source: name for name, port in ports}
+        arguments = {}
+        for source, (given, _origin) in example.settings.items():
+            struct, _, member = source.partition(".")
+            arguments[names.get(source) or f"{names[struct]}.{identifier(member)}"] = given.value
+        known = {name: value for name, value in arguments.items() if name in design.arguments}
+        self.estimate: Estimate = estimate(self._target, known)
 
     @property
     def bottleneck(self) -> str | None:
@@ -89,9 +85,7 @@ class Model:
     def timeline(self) -> Timeline | None:
         if not self.estimate.cycles:
             return None
-        plan, ports = make_plan(self._target), self._target.design.arguments
-        values = {port: self._arguments.get(name, Unknown(name)) for name, port in ports.items()}
-        layout = _Layout(plan, Timer(plan, values).sequence(plan.top))
+        layout = _Layout(plan := make_plan(self._target), self.estimate)
         end = layout.sequence(plan.top, 0.0, 1.0)
         end = min(end, layout.horizon)
         return Timeline(
@@ -102,8 +96,10 @@ class Model:
 class _Layout:
     """Each method places one run from `start` on, and returns its end. `runs` are all its runs."""
 
-    def __init__(self, plan: steps.Plan, cost: Cost) -> None:
-        self._plan, self._cost = plan, cost
+    def __init__(self, plan: steps.Plan, estimate: Estimate) -> None:
+        loops = (s for s in steps.all_steps(plan.top) if isinstance(s, Pipeline | Repeat | Memcpy))
+        self._plan = plan
+        self._totals: dict[Step, LoopEstimate] = dict(zip(loops, estimate.loops, strict=True))
         self._tasks: dict[Step, Task] = {}
         self._names: Counter[str] = Counter()
         self.bars: list[Bar] = []
@@ -143,18 +139,18 @@ class _Layout:
                 return self.sequence(inside, start, runs)
             case Branch(_, then, otherwise):
                 return self.sequence(otherwise, self.sequence(then, start, runs), runs)
-            case Repeat():
+            case Repeat(loop) if not loop.name.startswith("threads"):
                 return self._repeat(step, start, runs)
         end = start + self._cycles(step) / runs
-        if isinstance(step, Block | Pipeline | Memcpy) and end > start:
+        if isinstance(step, Block | Pipeline | Memcpy | Repeat) and end > start:
             self.bars.append(Bar(self._task(step), start, end))
         return end
 
     def _repeat(self, step: Repeat, start: float, runs: float) -> float:
-        if not (iterations := self._cost.iterations.get(step)):
+        if not (iterations := self._totals[step].iterations):
             return start
         trips = max(round(iterations / runs), 1)
-        cycles = self._cost.spent[step] / runs
+        cycles = self._cycles(step) / runs
         interval = cycles / trips
         is_grid = step.loop.name.startswith("blocks")
         for trip in range(trips):
@@ -170,8 +166,8 @@ class _Layout:
         return start + cycles
 
     def _cycles(self, step: Step) -> float:
-        if step in self._cost.spent:
-            return self._cost.spent[step]
+        if step in self._totals:
+            return self._totals[step].cycles or 0
         total = 0.0
         for sequence in steps.sequences(step):
             stages: dict[int, float] = {}
@@ -180,7 +176,7 @@ class _Layout:
             total += sum(stages.values())
         return total
 
-    def _task(self, step: Block | Pipeline | Memcpy) -> Task:
+    def _task(self, step: Block | Pipeline | Memcpy | Repeat) -> Task:
         if step not in self._tasks:
             name = _name(step)
             self._names[name] += 1
@@ -203,12 +199,14 @@ def _is_task(step: Block) -> bool:
     return bool(step.callee) and any(isinstance(s, Pipeline | Memcpy | Repeat) for s in inner)
 
 
-def _name(step: Block | Pipeline | Memcpy) -> str:
+def _name(step: Block | Pipeline | Memcpy | Repeat) -> str:
     match step:
         case Block(callee=callee):
             return callee.name if callee else ""
         case Pipeline(nest):
             return " x ".join(loop.name for loop in nest)
+        case Repeat(loop):
+            return loop.name
         case Memcpy(copy):
             loads = copy.source.space is Space.GLOBAL
             return f"load {copy.source.name}" if loads else f"store {copy.target.name}"

@@ -13,8 +13,9 @@ from itertools import islice
 
 from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.explain.example import Example
-from fcuda_py.ir.build import binary, const, int_value
+from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.expressions import BLOCK_IDX, Dim3, Expr, Var
+from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt, Threads, While
 from fcuda_py.ir.types import U32
 
@@ -31,12 +32,27 @@ class Visit:
     certain: bool  # False if data decides whether the block comes here
 
 
-def trace(body: Body, example: Example, block: Dim3 = (0, 0, 0)) -> list[Visit | None]:
+def trace(kernel: Kernel, example: Example, block: Dim3 = (0, 0, 0)) -> list[Visit | None]:
     """None stands for rounds that were left out."""
+    known = _at_launch(kernel, example)
+    for index, value in zip(BLOCK_IDX, block, strict=True):
+        known.step(Assign(index, const(value, U32)))
+    for count in kernel.merging.present.values() if kernel.merging else ():
+        known.step(count)
+    return list(islice(_run(kernel.body, known, (), certain=True), _MOST_VISITS))
+
+
+def grid_of(kernel: Kernel, example: Example) -> list[int]:
+    """It is smaller than the launch's where blocks are merged."""
+    return [int_value(_at_launch(kernel, example).close(size)) or 1 for size in kernel.grid]
+
+
+def _at_launch(kernel: Kernel, example: Example) -> Definitions:
     formulas: dict[Var, Expr] = dict(example.values)
-    formulas |= {index: const(value, U32) for index, value in zip(BLOCK_IDX, block, strict=True)}
-    known = Definitions(formulas=formulas)
-    return list(islice(_run(body, known, (), certain=True), _MOST_VISITS))
+    for port in kernel.ports:
+        if isinstance(port.parameter, Var) and port.source in example.settings:
+            formulas[port.parameter] = cast(example.settings[port.source][0], port.parameter.type)
+    return Definitions(formulas=formulas)
 
 
 def _run(

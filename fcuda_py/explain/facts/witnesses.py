@@ -48,7 +48,7 @@ class Witnesses:
     def __init__(self, kernel: Kernel, example: Example, removed: Collection[Loc]) -> None:
         """`kernel` has its regions, and still all its barriers."""
         self._space = Polyhedra(replace(kernel, block=example.block))
-        self._visits, self._removed = trace(kernel.body, example), removed
+        self._visits, self._removed = trace(kernel, example), removed
         self._accesses = cache(self._find_accesses)
 
     def at(self, barrier: Loc) -> Witness | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ class Change(NamedTuple):
 
 def hunks(diff: Diff, context: int = _CONTEXT) -> list[list[Change]]:
     before, after = diff.before.splitlines(), diff.after.splitlines()
-    matcher = SequenceMatcher(a=list(map(str.strip, before)), b=list(map(str.strip, after)))
+    matcher = SequenceMatcher(a=list(_keys(before)), b=list(_keys(after)))
     found: list[list[Change]] = []
     for group in matcher.get_grouped_opcodes(context):
         found.append([])
@@ -28,6 +29,22 @@ def hunks(diff: Diff, context: int = _CONTEXT) -> list[list[Change]]:
                 Change(" " if kind == "equal" else "+", line) for line in after[new:new_end]
             ]
     return found
+
+
+def _keys(lines: list[str]) -> Iterator[str]:
+    """A closing brace matches only one that closes the same thing."""
+    openers: list[str] = []
+    for line in map(str.strip, lines):
+        closed = openers.pop() if line.startswith("}") and openers else ""
+        if line.endswith("{"):
+            openers.append(line.partition("(")[0].strip(" {"))
+        yield line + closed
+
+
+def as_lines(diff: Diff) -> list[str]:
+    """With one line of context."""
+    parts = ([*(sign + text for sign, text in hunk), " ..."] for hunk in hunks(diff, 1))
+    return [line for part in parts for line in part][:-1]
 
 
 def tally(diff: Diff) -> str:

@@ -23,7 +23,7 @@ from fcuda_py.explain.document import (
     file_name,
     whole_line,
 )
-from fcuda_py.explain.render.diffs import hunks
+from fcuda_py.explain.render.diffs import as_lines
 from fcuda_py.ir.diagnostics import Diagnostic, Remark, printable
 
 _WIDTH = 96
@@ -50,8 +50,7 @@ def _block(block: Block) -> Iterable[str]:
         case Code(text):
             return _indented(_clipped(text.splitlines()))
         case Diff():
-            parts = ([*(sign + text for sign, text in hunk), "..."] for hunk in hunks(block, 1))
-            return _indented(_clipped([line for part in parts for line in part][:-1]))
+            return _indented(_clipped(as_lines(block)))
         case Quote(places, remarks):
             quoted = [f"{loc.line:4} | {loc.text.strip()}" for loc in places]
             return [*quoted, *dict.fromkeys(map(_note, remarks))]

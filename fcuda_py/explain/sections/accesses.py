@@ -26,7 +26,7 @@ from fcuda_py.explain.document import (
     whole_line,
 )
 from fcuda_py.explain.facts.footprints import Footprint, Group, find_groups, footprint
-from fcuda_py.explain.facts.trace import trace
+from fcuda_py.explain.facts.trace import grid_of, trace
 from fcuda_py.explain.pictures.footprint import draw_footprint
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import formula
@@ -57,7 +57,7 @@ class _Cards:
     def __init__(self, record: Record) -> None:
         self._record, self._kernel = record, record.before("bursts")
         self._space = Polyhedra(self._kernel)
-        self._trace = cache(lambda block: trace(self._kernel.body, record.example, block))
+        self._trace = cache(lambda block: trace(self._kernel, record.example, block))
         self._untold = record.remarks("burst", "reuse", "table")
 
     def all(self) -> Iterator[Block]:
@@ -139,7 +139,7 @@ class _Cards:
 
     def _pictures(self, group: Group) -> list[Picture]:
         """For the middle, first and last block of the grid, as far as their outlines differ."""
-        x, y, z = self._record.example.grid
+        x, y, z = grid_of(self._kernel, self._record.example)
         blocks: list[Dim3] = [(x // 2, y // 2, z // 2), (0, 0, 0), (x - 1, y - 1, z - 1)]
         shown: dict[tuple[int, ...], tuple[Footprint, str]] = {}
         for block in dict.fromkeys(blocks):
@@ -147,7 +147,8 @@ class _Cards:
             with suppress(Unknown):
                 if visit and (found := footprint(group, self._space, visit.known)).touched:
                     axes = block[: 3 if z > 1 else 2 if y > 1 else 1]
-                    where = f"Block {axes[0] if len(axes) == 1 else axes}"
+                    where = "Merged block" if self._kernel.merging else "Block"
+                    where += f" {axes[0] if len(axes) == 1 else axes}"
                     where += ", in its first round," * bool(visit.counters)
                     shown.setdefault(tuple(run.length for run in found.runs), (found, where))
         frames = [found for found, _ in shown.values()]

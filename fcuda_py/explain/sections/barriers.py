@@ -27,7 +27,7 @@ _INTRODUCTION = (
 
 
 def barriers(record: Record) -> Section:
-    kernel = record.before("barriers") if record.ran("barriers") else record.after("regions")
+    kernel = record.after("regions")
     left = record.after("barriers") if record.ran("barriers") else kernel
     places, kept = _places(kernel), _places(left)
     if not places:
@@ -77,6 +77,8 @@ def _evidence(witness: Witness | None, kept: bool, block: Dim3) -> Iterator[Bloc
         text += " The lower thread comes first, so one loop would keep this order."
     elif kept:
         text += f" In one loop, thread {b} would get there before thread {a}."
+    else:
+        text += f" The design renames `{array}` or does without it, so the two never meet."
     yield Prose(text)
     deeds = [f"line {s.loc.line} {_deed(s)} in thread" for s in (first, second)]
     yield draw_meeting(meeting, rank, array, (deeds[0], deeds[1]))

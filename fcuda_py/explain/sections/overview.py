@@ -35,9 +35,13 @@ def overview(record: Record) -> Section:
 def _launch(example: Example) -> str:
     parts = []
     for origin, words in _ORIGINS.items():
-        variables = [variable for variable, found in example.origins.items() if found == origin]
-        if listed := ", ".join(f"`{v.name} = {example.values[v].value:.10g}`" for v in variables):
+        values = ((name, v.value) for name, (v, of) in example.settings.items() if of == origin)
+        if listed := ", ".join(f"`{name} = {_figure(value)}`" for name, value in values):
             parts.append(listed + words)
     launch = f" Figures and pictures are for {'; '.join(parts)}." * bool(parts)
     advice = " Choose others with `--grid` and `--arg`." * bool(parts)
     return f"Cycles and resources are estimates, not results of synthesis.{launch}{advice}"
+
+
+def _figure(value: int | float) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,104 @@
+// The kernels of passes.md.
+#define T threadIdx.x
+#define I (blockIdx.x * 64 + threadIdx.x)
+
+__global__ void scale(const float *x, float *y, float a) { y[I] = a * x[I]; }
+
+__global__ void spread(int *y) { y[T] = __shfl_sync(~0u, y[T], 0); }
+
+__global__ void number(int *y) { y[blockIdx.x * blockDim.x + T] = blockDim.x; }
+
+__global__ void guarded(int *y, unsigned n)
+{
+    if (T >= n) return;
+    y[T] = 1;
+}
+
+__global__ void rows(const float *x, float *y, int n)
+{
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += x[k * 64 + T];
+    y[T] = sum;
+}
+
+__global__ void leave(int *y, unsigned n)
+{
+    if (T >= n) return;
+    y[T] = 1;
+    __syncthreads();
+    y[64 + T] = y[0];
+}
+
+__global__ void reverse(int *y)
+{
+    int v = y[63 - T];
+    __syncthreads();
+    y[T] = v;
+}
+
+__global__ void fill(int *y, unsigned n)
+{
+    for (unsigned i = T; i < n; i += 64) y[i] = 1;
+}
+
+__constant__ float curve[256];
+__global__ void look_up(const unsigned char *x, float *y) { y[I] = curve[x[I]]; }
+
+__global__ void shift(int *y)
+{
+    __shared__ int s[65];
+    s[T + 1] = T;
+    __syncthreads();
+    if (T > 0) y[T] = s[T];
+}
+
+__global__ void wrap(const int *x, int *y, unsigned mask) { y[I] = x[I & mask]; }
+
+__global__ void taps(const float *x, float *y)
+{
+    float sum = 0;
+    for (int k = 0; k < 3; k++) sum += x[I + k];
+    y[I] = sum;
+}
+
+__global__ void power(float *y, int n)
+{
+    float v = 1;
+    for (int k = 0; k < n; k++) v *= T;
+    y[T] = v;
+}
+
+__global__ void few(int *y)
+{
+    if (T < 8) y[T] = T;
+}
+
+__global__ void late(const int *x, int *y)
+{
+    __shared__ int s[64];
+    s[T] = T;
+    __syncthreads();
+    y[I] = s[63 - T] + x[I];
+}
+
+__global__ void weigh(const float *w, float *y) { y[I] = w[T]; }
+
+__global__ void relay(int *y)
+{
+    __shared__ int a[64], b[64], c[64];
+    a[T] = T;
+    __syncthreads();
+    b[T] = a[63 - T];
+    __syncthreads();
+    c[T] = b[63 - T];
+    __syncthreads();
+    y[T] = c[63 - T];
+}
+
+__global__ void staged(const int *x, int *y)
+{
+    __shared__ int s[64];
+    s[T] = x[I];
+    __syncthreads();
+    y[I] = s[63 - T];
+}
