@@ -36,7 +36,7 @@ EXERCISES = [
         "memory",
         "mine_slots",
     ),
-    ("2-bursts", {"out[i]": "out[x * height + y]"}, "accesses", "base + height * row + col"),
+    ("2-bursts", {"out[i]": "out[x * height + y]"}, "accesses", ") + height * row + col"),
     ("2-bursts", {"out[i]": "out[x * height + y]"}, "accesses", "`out`, written: bursts"),
     ("2-bursts", {"out[i]": "out[(int)in[i]]"}, "accesses", "`out`, written: direct"),
     ("3-barriers", {"shared[tid] = (": "shared[BLOCK - 1 - tid] = ("}, "barriers", "Line 20: kept"),

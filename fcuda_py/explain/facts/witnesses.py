@@ -60,30 +60,32 @@ class Witnesses:
         )
         found = []
         for position in islice(passings, _MOST_PASSINGS):
-            for witness in self._across(position):
+            for witness in self._across(
+                position, () if barrier in self._removed else self._removed
+            ):
                 if witness.certain and not witness.crossing.in_thread_order:
                     return witness
                 found.append(witness)
         return max(found, key=lambda w: (w.certain, bool(w.meeting)), default=None)
 
-    def _across(self, position: int) -> Iterator[Witness]:
-        before = self._side(range(position - 1, -1, -1), backward=True)
-        after = self._side(range(position + 1, len(self._visits)), backward=False)
+    def _across(self, position: int, gone: Collection[Loc]) -> Iterator[Witness]:
+        before = self._side(range(position - 1, -1, -1), gone)[::-1]
+        after = self._side(range(position + 1, len(self._visits)), gone)
         crossings = find_crossings(before, after, self._space)
         for crossing in sorted(crossings, key=lambda c: (c.in_thread_order, c.hazard != "raw")):
             yield self._witness(crossing)
 
-    def _side(self, positions: range, backward: bool) -> list[Access]:
-        """What the threads touch between a barrier and the next one that stays."""
+    def _side(self, positions: range, gone: Collection[Loc]) -> list[Access]:
+        """What is touched between a barrier and the next that is not `gone`, nearest first."""
         found: list[Access] = []
         for position in positions:
             visit = self._visits[position]
             if not visit or len(found) >= _MOST_ACCESSES:
                 break
-            if isinstance(visit.stmt, Barrier) and visit.stmt.loc not in self._removed:
+            if isinstance(visit.stmt, Barrier) and visit.stmt.loc not in gone:
                 break
-            found += self._accesses(position)[:: -1 if backward else 1]
-        return found[:_MOST_ACCESSES][:: -1 if backward else 1]
+            found += self._accesses(position)[:: positions.step]
+        return found[:_MOST_ACCESSES]
 
     def _find_accesses(self, position: int) -> list[Access]:
         visit = self._visits[position]

@@ -12,6 +12,7 @@ from fcuda_py.analyses.addresses import Address
 from fcuda_py.analyses.polyhedra import Points, Polyhedra, Unknown, bounded_effort
 from fcuda_py.analyses.polynomials import ONE, ZERO, Polynomial
 from fcuda_py.analyses.tiles import Member
+from fcuda_py.backend.names import Names
 from fcuda_py.explain.document import (
     Block,
     Card,
@@ -30,6 +31,7 @@ from fcuda_py.explain.facts.trace import grid_of, trace
 from fcuda_py.explain.pictures.footprint import draw_footprint
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import formula
+from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.types import I64
 
@@ -58,6 +60,8 @@ class _Cards:
         self._record, self._kernel = record, record.before("bursts")
         self._space = Polyhedra(self._kernel)
         self._trace = cache(lambda block: trace(self._kernel, record.example, block))
+        uniform = effects_of(self._kernel.body).symbols - self._space.algebra.varying
+        self._uniform_names = [symbol.name for symbol in uniform]
         self._untold = record.remarks("burst", "reuse", "table")
 
     def all(self) -> Iterator[Block]:
@@ -97,14 +101,13 @@ class _Cards:
         if not (tile := group.tile):
             yield "index", shortened(formula(group.accesses[0].index[0]), _LONGEST_FORMULA)
             return
-        axes = _axes(tile.address)
+        axes = list(map(Names(self._uniform_names).fresh, _axes(tile.address)))
         terms = [
             axis if stride == ONE else f"{_bracketed(self._text(stride))} * {axis}"
             for axis, stride in zip(axes, tile.address.strides, strict=True)
         ]
-        yield "address", " + ".join(["base"] * (tile.address.base != ZERO) + terms)
-        if tile.address.base != ZERO:
-            yield "base", self._text(tile.address.base)
+        base = [_bracketed(self._text(tile.address.base))] * (tile.address.base != ZERO)
+        yield "address", " + ".join(base + terms)
         alike: dict[Context, list[Member]] = {}  # under the same guards and loops
         for member in tile.members:
             alike.setdefault(member.access.context, []).append(member)

@@ -22,10 +22,13 @@ def overview(record: Record) -> Section:
         ("Estimated cycles", f"{estimate.cycles:,}" if estimate.cycles is not None else "unknown"),
         ("BRAM18 for buffers", f"{bram18(translation.kernel)}{budget}"),
     ]
-    if bursts:
-        rows.append(("Accesses in bursts", f"{sum(r.applied for r in bursts)} of {len(bursts)}"))
-    if barriers:
-        rows.append(("Barriers removed", f"{sum(r.applied for r in barriers)} of {len(barriers)}"))
+    for name, remarks, words in (
+        ("Bursts", bursts, ("made", "missed")),
+        ("Barriers", barriers, ("removed", "kept")),
+    ):
+        applied = sum(remark.applied for remark in remarks)
+        counts = zip((applied, len(remarks) - applied), words, strict=True)
+        rows += [(name, ", ".join(f"{n} {word}" for n, word in counts if n))] * bool(remarks)
     blocks: list[Block] = [Table((), rows)]
     if record.model.bottleneck:
         blocks.append(Prose(f"The bottleneck is {record.model.bottleneck}."))
