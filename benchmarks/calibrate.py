@@ -106,6 +106,15 @@ def summary(results: list[Result]) -> str:
         for figure, name in names.items()
         if errors(figure)
     )
+    no_fifos = [
+        abs(error)
+        for result in results
+        if result.estimate and not result.estimate.fifos.bram18
+        if (error := result.error("bram18")) is not None
+    ]
+    if 0 < len(no_fifos) < read:
+        median = statistics.median(no_fifos)
+        medians += f"; BRAM18 {median:.1%} in the {len(no_fifos)} with no FIFO in BRAM"
     return (
         f"{read} of {len(results)} are read, and {close} are within 25% in cycles. "
         f"Median errors: {medians}."

@@ -22,7 +22,7 @@ from fcuda_py.hardware.model.steps import (
     all_steps,
     statements,
 )
-from fcuda_py.hardware.model.timing import Timer, memory_cycles
+from fcuda_py.hardware.model.timing import Timer
 from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.ir.build import const
 from fcuda_py.ir.diagnostics import Refusal
@@ -92,6 +92,7 @@ def estimate(target: Target, arguments: Mapping[str, int | float]) -> Estimate:
     except Unknown as reason:
         missing = reason.argument
     assumed = {**timer.control.assumptions, **dict(_oversized(plan))}
+    memory_cycles = timer.bandwidth.cycles(cost.moved) if cost else 0.0
     return Estimate(
         cycles=math.ceil(cost.cycles) if cost else None,
         missing=missing,
@@ -100,9 +101,9 @@ def estimate(target: Target, arguments: Mapping[str, int | float]) -> Estimate:
         fifos=memory_area(plan, fifos=True),
         ports=port_area(plan),
         loops=tuple(_loops(plan, cost)),
-        bottleneck=_bottleneck(plan, cost) if cost else None,
+        bottleneck=_bottleneck(plan, cost, memory_cycles) if cost else None,
         bytes_moved=round(sum(cost.moved.values())) if cost else None,
-        bandwidth_bound=math.ceil(memory_cycles(plan, cost.moved)) if cost else None,
+        bandwidth_bound=math.ceil(memory_cycles) if cost else None,
         dsp_bound=_dsp_bound(plan, cost) if cost else None,
         assumptions=tuple(f"line {loc.line}: {text}" for loc, text in assumed.items()),
     )
@@ -179,8 +180,8 @@ def _cause(plan: Plan, step: Step, cost: Cost | None) -> str:
     return "its operations' latency"
 
 
-def _bottleneck(plan: Plan, cost: Cost) -> str | None:
-    if cost.moved and memory_cycles(plan, cost.moved) >= _BANDWIDTH_BOUND * cost.cycles:
+def _bottleneck(plan: Plan, cost: Cost, memory_cycles: float) -> str | None:
+    if cost.moved and memory_cycles >= _BANDWIDTH_BOUND * cost.cycles:
         return "the bandwidth of off-chip memory"
     leaves = [step for step in cost.spent if not isinstance(step, Repeat)]
     if not leaves:

@@ -1,4 +1,4 @@
-"""Makes g++ honour a design's `dataflow` and `stream` pragmas, through fcuda_dataflow.h.
+"""Makes g++ honour a design's `dataflow`, `stream` and `m_axi` pragmas, through fcuda_dataflow.h.
 
     #pragma HLS dataflow                        Region<2> region;
     #pragma HLS stream variable=s depth=4  =>   state_depth(s, "'s'", 4);
@@ -31,7 +31,8 @@ from fcuda_py.verify.tools import string_literal
 
 _DATAFLOW = re.compile(r"#\s*pragma\s+HLS\s+dataflow\b", re.IGNORECASE)
 _STREAM = re.compile(r"#\s*pragma\s+HLS\s+stream\b", re.IGNORECASE)
-_OPTION = re.compile(r"(\w+)\s*=\s*(\(.*\)|\S+)")
+_M_AXI = re.compile(r"#\s*pragma\s+HLS\s+interface\b.*\bm_axi\b", re.IGNORECASE)
+_OPTION = re.compile(r"(\w+)\s*=\s*(.+?)(?=\s+\w+\s*=|(?<=[\w)])\s+\w|\s*/[/*]|\s*$)")
 _CONTROL = {"for", "while", "do", "if", "switch", "return"}
 
 
@@ -42,7 +43,7 @@ def has_dataflow(design: Source) -> bool:
 def with_concurrent_tasks(design: Source) -> str:
     """The design's text, with its lines numbered as they were."""
     name = string_literal(design.name)
-    if not has_dataflow(design):
+    if not has_dataflow(design) and "burst_maxi" not in design.text:
         return f"#line 1 {name}\n{design.text}"
     items = read_items(f"# 1 {name}\n{design.text}")
     return f"#include <fcuda_dataflow.h>\n{render(_rewritten(items))}"
@@ -53,7 +54,7 @@ def _rewritten(items: Sequence[Item]) -> list[Item]:
     for original in items:
         item = replace(original, inside=_rewritten(original.inside))
         if not (region := _region(item.inside)):
-            done.append(_depth(item))
+            done.append(_limits(item))
             continue
         tasks, body = region
         declaration = f"fcuda_hls::Region<{tasks}> fcuda_region"
@@ -77,8 +78,12 @@ def _counter(header: Sequence[Item]) -> str | None:
     return first[first.index("=") - 1] if "=" in first[2:] else None
 
 
-def _depth(item: Item) -> Item:
+def _limits(item: Item) -> Item:
+    """A pragma that bounds a FIFO or a port's open requests, as a call that sets the bound."""
     options = {key.lower(): value for key, value in _OPTION.findall(item.text)}
+    if _M_AXI.match(item.text) and "port" in options:
+        most = (options.get(f"num_{way}_outstanding", "16") for way in ("read", "write"))
+        return replace(item, text=f"fcuda_state_outstanding({options['port']}, {', '.join(most)});")
     if not (_STREAM.match(item.text) and {"variable", "depth"} <= options.keys()):
         return item
     name = options["variable"]

@@ -81,6 +81,31 @@ def test_fast_math_shortens_a_chain_of_sums():
     assert on_chip(body, fast_math=True).loops[0].depth < 7 * 7
 
 
+def test_a_running_sum_passes_through_every_level_of_its_tree():
+    body = f"""float s = 0;
+        #pragma HLS array_partition variable=a cyclic factor=16
+        for (int i = 0; i < 256; i++) {{{PIPELINE}
+            for (int k = 0; k < 15; k++) s += a[i * 16 + k];
+        }}
+        b[0] = s;"""
+    assert interval(on_chip(body, fast_math=True)) == 16  # reported
+
+
+def test_what_ends_a_row_is_no_part_of_the_rows_recurrence():
+    nest = "for (int i = 0; i < 99; i++) { for (int j = 0; j < 99; j++) b[i] += a[j]; END }"
+    plain = interval(on_chip(nest.replace("END", "")))
+    assert interval(on_chip(nest.replace("END", "b[i] = b[i] * 3 + 1;"))) == plain
+
+
+def test_ports_on_one_buffer_share_its_bandwidth():
+    text = f"""void top(hls::vector<float, 16> *x, hls::vector<float, 16> *y) {{{PORTS} ALIAS
+        for (int i = 0; i < 100000; i++) y[i] = x[100000 + i];
+    }}"""
+    apart = estimate(text.replace("ALIAS", ""), "vitis")
+    together = estimate(text.replace("ALIAS", "#pragma HLS alias ports=x,y distance=0"), "vitis")
+    assert together.cycles == near(2 * apart.cycles)
+
+
 @pytest.mark.parametrize(("row", "ii"), [(2, 5), (16, 1)])
 def test_a_flattened_nest_meets_an_accumulator_again_after_one_row(row, ii):
     inner = f"for (int j = 0; j < {row}; j++) {{{PIPELINE} a[j] += b[k]; }}"
@@ -148,7 +173,8 @@ def test_lanes_need_banks(pragma, index, ii):
     [
         (64, "", 0, 0),
         (512, "", 1, 0),
-        (4096, "", 8, 0),
+        (2048, "", 4, 0),
+        (4096, "", 0, 1),
         (4096, "#pragma HLS array_partition variable=t cyclic factor=16", 16, 0),
         (64, "#pragma HLS bind_storage variable=t type=ram_s2p impl=bram", 1, 0),
         (4096, "#pragma HLS bind_storage variable=t type=ram_s2p impl=uram", 0, 1),

@@ -60,6 +60,9 @@ BODIES = {
                 t[i] = 0;
             }
         }""",
+    "aliases": """
+        #pragma HLS alias ports=w,z distance=0
+        #pragma HLS alias ports=x,y distance=0  // error pragma-conflict""",
     "variable bounds": """
         float t[64];
         for (int i = 0; i < 64; i++) {
@@ -96,6 +99,9 @@ BODIES = {
     "pointer casts": """
         *y = ((const ap_uint<512> *)x)[0];  // error pointer-cast
         *z = *(const int *)w;  // warning pointer-cast""",
+    "integers of any width": """
+        ap_uint<8> small = n;
+        *y = (ap_int<9>(small) << 2) + ap_int<9>(small).range(3, 0);""",
     "intervals": """
         float s = 0, t[64];
         for (int i = 0; i < n; i++) {  // remark missed-interval

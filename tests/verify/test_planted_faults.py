@@ -48,6 +48,23 @@ extern "C" void flip(const int *x, int *y, unsigned grid_x LAUNCH) {
     }
 }"""
 
+WIDE = """#include <hls_burst_maxi.h>
+#include <hls_vector.h>
+typedef hls::vector<int, 8> Word;
+extern "C" void flip(hls::burst_maxi<Word> x, hls::burst_maxi<Word> y, unsigned grid_x LAUNCH) {
+    #pragma HLS interface m_axi port=x num_read_outstanding = 1 + 2 bundle=gmem0
+    for (int block = 0; block < grid_x; block++) x.read_request(block, 1);
+    for (int block = 0; block < grid_x; block++) {
+        Word tile = x.read(), word = 1000;
+        y.write_request(2 * block, 2);
+        for (int t = 0; t < 8; t++) {
+            word[2 * t % 8] = tile[7 - t];
+            if (t % 4 == 3) y.write(word, 0x0F0F0F0F);
+        }
+        y.write_response();
+    }
+}"""
+
 
 @pytest.fixture(scope="module")
 def verify():
@@ -56,7 +73,7 @@ def verify():
     return lambda text: design.verify(grid=3, design=text.replace(" LAUNCH", more))
 
 
-@pytest.mark.parametrize("design", [SEQUENTIAL, DATAFLOW], ids=["sequential", "dataflow"])
+@pytest.mark.parametrize("design", [SEQUENTIAL, DATAFLOW, WIDE], ids=["plain", "dataflow", "wide"])
 def test_the_designs_are_right_as_they_stand(verify, design):
     assert str(verify(design)) == "match: 'y' agrees exactly (24 of its 47 values changed)"
 
@@ -89,6 +106,18 @@ FAULTS = {
         .replace("        load(x", "        clear(y, block);\n        load(x"),
         "y[0] is 1000 in the design",
     ),
+    "a block that is loaded before an earlier one is stored": (
+        DATAFLOW.replace("write(1)", "write(!block || y[16 * block - 2] == x[8 * block - 8])")
+        .replace("*x, hls", "*x, int *y, hls").replace("load(x,", "load(x, y,")
+        .replace("    ready.read();", "    if (!ready.read()) __builtin_trap();"),
+        "only when dataflow tasks run side by side",
+    ),
+    "a byte mask that is too wide": (WIDE.replace("0x0F0F0F0F", "0x0F0F0FFF"), "y[1] is 1000"),
+    "a request that is one word too long": (
+        WIDE.replace("(block, 1)", "(block, 1 + block / 2)"),
+        "a burst request is left open, for want of read()",
+    ),
+    "too many open requests": (WIDE.replace("1 + 2", "1 + 1"), "more than num_read_outstanding"),
 }  # fmt: skip
 
 

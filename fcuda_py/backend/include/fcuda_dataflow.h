@@ -194,4 +194,7 @@ template <class T> void state_depth(T &variable, const char *name, size_t depth)
 
 }  // namespace fcuda_hls
 
+// What `#pragma HLS interface m_axi` says. It matters only to an hls::burst_maxi.
+template <class Port> void fcuda_state_outstanding(const Port &, int, int) {}
+
 #endif

@@ -40,6 +40,10 @@ class Adapter {
     for (Stage other : {READING, WRITING, ANSWERING})
       if ((other == READING) != (stage == READING)) check_apart(made, other);
     open[stage].push(made);
+    size_t count = open[stage].size() + (stage == WRITING ? open[ANSWERING].size() : 0);
+    if (count > most_open[stage])
+      fail("%zu burst requests are open, more than num_%s_outstanding allows: that can deadlock",
+           count, stage == READING ? "read" : "write");
   }
 
   // Moves the oldest request on by a word, and gives that word's offset.
@@ -59,6 +63,7 @@ class Adapter {
   }
 
   int users = 1;
+  size_t most_open[2] = {SIZE_MAX, SIZE_MAX};  // `fcuda verify` sets these from the pragma
 
  private:
   static Adapter *&newest() {
@@ -132,6 +137,11 @@ template <class T> class burst_maxi {
   }
 
   void write_response() { adapter->answer(); }
+
+  friend void fcuda_state_outstanding(const burst_maxi &port, int reads, int writes) {
+    port.adapter->most_open[Adapter::READING] = reads;
+    port.adapter->most_open[Adapter::WRITING] = writes;
+  }
 
  private:
   T *next(Adapter::Stage stage) {

@@ -8,7 +8,7 @@ from pycparser import c_ast
 
 from fcuda_py.frontend.hls.library import SIGNED, Sized, instance_of, number_argument
 from fcuda_py.frontend.memory import addresses
-from fcuda_py.frontend.semantics import initialization, lookup, names, standard, types
+from fcuda_py.frontend.semantics import casts, initialization, lookup, names, standard, types
 from fcuda_py.frontend.semantics.elaborator import Elaborator
 from fcuda_py.frontend.semantics.entities import NOTHING, Class, Entity, Scope, Value
 from fcuda_py.frontend.semantics.primitives import PRIMITIVES
@@ -75,6 +75,10 @@ class ExtendedElaborator(Elaborator):
         match node:
             case nodes.Call(Name(last=Part("memcpy")), (_, _, _) as arguments):
                 return self.at(node, lambda *_: self._memcpy(arguments, scope), scope)
+            case nodes.Call(Name(last=Part(text)) as name, arguments) if text in SIGNED:
+                if isinstance(sized := self.resolve(name, scope), Sized):
+                    values = initialization.evaluate_all(self, arguments, scope)
+                    return casts.construct(self, sized, values)
             case c_ast.Cast(to_type=nodes.PointerTo() as type, expr=operand):
                 self._check_cast(node, type, operand, scope)
             case nodes.NamedCast("reinterpret_cast", nodes.PointerTo() as type, operand):

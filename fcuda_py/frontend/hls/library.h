@@ -83,6 +83,8 @@ enum { AXIS_ENABLE_LAST = 16, AXIS_ENABLE_STRB = 32, AXIS_ENABLE_USER = 64 };
 #ifdef USES_hls
 namespace hls {
 
+template <class... Objects> void fence(const Objects &...) {}
+
 template <class T, int Depth = 0> struct stream : stream<T, 0> {
     stream() {}
     stream(const char *name) {}

@@ -38,7 +38,7 @@ from fcuda_py.ir.statements import Assign, Label, Stmt, While
 T = TypeVar("T")
 
 _Loop = nodes.For | nodes.RangeFor | c_ast.While | c_ast.DoWhile
-_NAMES = ("variable", "port", "bundle", "mode", "type", "impl", "name")  # never numbers
+_NAMES = ("variable", "port", "ports", "bundle", "mode", "type", "impl", "name")  # never numbers
 
 
 class DesignWalker(ExtendedElaborator):

@@ -35,7 +35,7 @@ class Accesses:
         self._design, self._circuit, self._arithmetic = design, circuit, arithmetic
         self.changing: frozenset[object] = frozenset()  # the arrays that the pipeline writes
         self.independent: set[Array] = set()  # those under `dependence intra false`
-        self.starts_row = False
+        self.starts_row = self.ends_row = False
         # Two indices with the same terms are the same element only if their offsets are equal.
         self._contents: dict[Array, dict[tuple[Terms, ...], dict[Index, _Content]]] = {}
         self._stores: dict[Array, dict[Access, None]] = {}
@@ -110,7 +110,7 @@ class Accesses:
             node.varies = ALWAYS
         if is_store or is_channel:
             self._effects[node] = None
-        access = Access(array, index, node, is_store, guard, loc, self.starts_row)
+        access = Access(array, index, node, is_store, guard, loc, self.starts_row, self.ends_row)
         self._circuit.accesses.append(access)
         return access
 

@@ -48,8 +48,7 @@ class Area:
         return Area(*(amount * count for amount in vars(self).values()))
 
 
-_LUTRAM_BITS = 4096  # the largest bank that Vitis keeps out of BRAM by itself
-_SHIFT_REGISTER_BITS = 2048  # likewise for a FIFO
+_LUTRAM_BITS = 4096  # the largest bank or FIFO that Vitis keeps out of BRAM by itself
 _URAM_WORDS, _URAM_BITS = 4096, 72
 _DEFAULT_FIFO_DEPTH = 2
 _LOOP_CONTROL = Area(lut=80, ff=30)
@@ -129,7 +128,8 @@ def memory_area(plan: Plan, fifos: bool) -> Area:
             total += _fifo(array, storage)
         else:
             buffers = (storage.depth or 2) if array in channels else 1
-            total += _memory(array, storage, buffers) * _copies_for_reading(plan, array, storage)
+            memory = _memory(array, storage, buffers, has_uram=plan.target.part.uram > 0)
+            total += memory * _copies_for_reading(plan, array, storage)
     return total
 
 
@@ -168,13 +168,14 @@ def _channels(plan: Plan) -> set[Array]:
     return found
 
 
-def _memory(array: Array, storage: Storage, copies: int) -> Area:
+def _memory(array: Array, storage: Storage, copies: int, has_uram: bool) -> Area:
     if is_registers(array, storage):
         return Area(ff=0 if array.space is Space.ROM else array.size * array.type.bits * copies)
     count, words = banks(array.shape, storage.partitions)
     joined = math.prod(p.banks for p in storage.partitions if p.reshape)
     words, bits = words * copies, array.type.bits * joined
-    if storage.impl == "uram":
+    fills_uram = has_uram and _URAM_WORDS // 2 < words <= _URAM_WORDS and 32 <= bits <= _URAM_BITS
+    if storage.impl == "uram" or (not storage.impl and fills_uram):
         bank = Area(uram=math.ceil(words / _URAM_WORDS) * math.ceil(bits / _URAM_BITS))
     elif storage.impl == "lutram" or (not storage.impl and words * bits <= _LUTRAM_BITS):
         bank = Area(lut=math.ceil(words / 64) * bits + 1, ff=bits)
@@ -192,7 +193,7 @@ def _fifo(array: Array, storage: Storage) -> Area:
     one = Area(lut=math.ceil(words / 32) * bits)
     if storage.impl == "uram":
         one = Area(uram=math.ceil(words / _URAM_WORDS) * math.ceil(bits / _URAM_BITS))
-    elif storage.impl == "bram" or (words > 32 and words * bits > _SHIFT_REGISTER_BITS):
+    elif storage.impl == "bram" or (words > 32 and words * bits > _LUTRAM_BITS):
         one = Area(bram18=bram18_blocks(words, bits))
     count = array.size if array.space is Space.STREAM else banks(array.shape, storage.partitions)[0]
     return (one + _FIFO_CONTROL) * count

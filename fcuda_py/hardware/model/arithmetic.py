@@ -57,7 +57,7 @@ class Arithmetic:
         self.oldest = unknown(BOOL).serial  # older nodes belong to other circuits
         self.equalities: dict[Node, Value] = {}  # each `==`, and what is then zero
         self._built: dict[Hashable, Node] = {}
-        self._chains: dict[Value, tuple[str, Value, tuple[_Partial, ...]]] = {}
+        self._chains: dict[Value, tuple[str, tuple[_Partial, ...]]] = {}
 
     def apply(
         self,
@@ -231,11 +231,14 @@ class Arithmetic:
     def balanced(
         self, op: str, operator: Operator, left: Value, right: Value, type: Scalar
     ) -> Value:
-        """`left op right` for an associative `op`: a chain becomes its head and one tree."""
+        """`left op right` for an associative `op`: a chain becomes one tree.
+
+        Vitis gives a running sum no place near the root, so its recurrence spans the whole depth.
+        """
         if self._chains.get(left, ("",))[0] != op and self._chains.get(right, ("",))[0] == op:
             left, right = right, left
         chain = self._chains.get(left)
-        head, trees = chain[1:] if chain and chain[0] == op else (left, ())
+        trees = chain[1] if chain and chain[0] == op else ((1, left),)
         leaves, tree = 1, right
         while trees and trees[-1][0] == leaves:
             tree = self.apply(op, operator, (trees[-1][1], tree), type)
@@ -243,9 +246,8 @@ class Arithmetic:
         trees = (*trees, (leaves, tree))
         for _, earlier in reversed(trees[:-1]):
             tree = self.apply(op, operator, (earlier, tree), type)
-        result = self.apply(op, operator, (head, tree), type)
-        self._chains[result] = op, head, trees
-        return result
+        self._chains[tree] = op, trees
+        return tree
 
 
 def _fits(bounds: _Bounds, type: Scalar) -> bool:

@@ -27,6 +27,7 @@ class Access:
     guard: Guard
     loc: Loc
     starts_row: bool = False  # it stands before the inner loop of a flattened nest
+    ends_row: bool = False  # it stands after that loop
 
 
 @dataclass(frozen=True)

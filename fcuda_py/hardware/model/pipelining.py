@@ -149,7 +149,9 @@ class _PipelineBuilder(Unroller):
                 self._row_end(), first, later, variable.type
             )
         self._level(depth + 1)
+        self.accesses.ends_row = True
         self._at_one_end(after)
+        self.accesses.ends_row = False
 
     def _at_one_end(self, body: Body) -> None:
         outer = self.guard

@@ -91,7 +91,7 @@ def _between(
         at_distance: dict[int, list[Node]] = {}
         for load in readers.get(residues(store), ()):
             gaps = [store.index[d].offset - load.index[d].offset for d in exact]
-            if distance := _distance(levels, factors, gaps):
+            if distance := _distance(levels, factors, gaps, store.ends_row):
                 at_distance.setdefault(distance, []).append(load.node)
         for distance, sources in at_distance.items():
             is_certain = (
@@ -103,12 +103,15 @@ def _between(
             )
 
 
-def _distance(levels: Sequence[Level], factors: list[list[int]], gaps: list[int]) -> int | None:
+def _distance(
+    levels: Sequence[Level], factors: list[list[int]], gaps: list[int], ends_row: bool
+) -> int | None:
     """The fewest iterations after which an index that moves by `factors` has closed `gaps`."""
     trips = levels[-1].trips
     steps = _steps(factors[-1], gaps)
     if (
         steps is not None
+        and not ends_row
         and (steps > 0 or not any(factors[-1]))
         and max(steps, 1) < (trips or math.inf)
     ):
@@ -118,7 +121,7 @@ def _distance(levels: Sequence[Level], factors: list[list[int]], gaps: list[int]
         rest = [gap - factor for gap, factor in zip(gaps, factors[depth], strict=True)]
         steps = _steps(factors[-1], rest)
         if steps is not None and (trips is None or abs(steps) < trips) and levels[depth].trips != 1:
-            return max(row + steps, 1)
+            return 1 if ends_row and depth == len(levels) - 2 else max(row + steps, 1)
         row *= levels[depth].trips or 1
     return None
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from fcuda_py.analyses.liveness import exposed
+from fcuda_py.hardware.model.bandwidth import Bandwidth
 from fcuda_py.hardware.model.bursts import beat_interval, request_latency
 from fcuda_py.hardware.model.circuit import Loop
 from fcuda_py.hardware.model.control import Control, Inputs, Unknown, deciders
@@ -44,19 +45,9 @@ _HALVINGS = 4
 _WORK_LIMIT = 40_000  # operations evaluated, after which each loop gets a single sample
 
 
-def memory_cycles(plan: Plan, moved: Mapping[str, float]) -> float:
-    """How long the busiest memory bank takes. Bundles are spread over the banks in turn."""
-    part, design = plan.target.part, plan.target.design
-    bundles = list(dict.fromkeys(interface.bundle for interface in design.interfaces.values()))
-    loads = [0.0] * min(part.banks, len(bundles))
-    for bundle, amount in moved.items():
-        loads[bundles.index(bundle) % part.banks] += amount
-    return max(loads, default=0.0) / part.bank_bytes_per_cycle
-
-
 class Timer:
     def __init__(self, plan: Plan, arguments: Mapping[Var, Const | Unknown]) -> None:
-        self._plan = plan
+        self._plan, self.bandwidth = plan, Bandwidth(plan.target)
         self._inputs = Inputs(plan.target.design.top.body)
         self.control = Control(plan.target.design.top.body, arguments, self._deciding(plan.top))
         self._is_steady = cache(self._find_steady)
@@ -102,7 +93,7 @@ class Timer:
 
     def _within_bandwidth(self, cost: Cost) -> Cost:
         if cost.moved:
-            least = memory_cycles(self._plan, cost.moved)
+            least = self.bandwidth.cycles(cost.moved)
             cost.cycles = max(cost.cycles, least + cost.overlap)
         return cost
 

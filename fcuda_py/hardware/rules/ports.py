@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from fcuda_py.hardware.model.bandwidth import aliased_ports
 from fcuda_py.hardware.model.steps import Memcpy, Pipeline, Plan, all_steps
+from fcuda_py.ir.design import Design
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.expressions import Space
 
@@ -23,6 +25,7 @@ def check_ports(plan: Plan) -> Iterator[Diagnostic]:
                     message = f"no burst for {verb} '{first.array.name}': {flow.obstacle}"
                     yield Diagnostic("remark", "no-burst", message, first.loc)
     yield from _dependences(plan)
+    yield from _aliases(plan.target.design)
 
 
 def _memcpy(plan: Plan, step: Memcpy) -> Iterator[Diagnostic]:
@@ -48,3 +51,20 @@ def _dependences(plan: Plan) -> Iterator[Diagnostic]:
                     f"'{interface.bundle}': give it a bundle of its own"
                 )
                 yield Diagnostic("error", "pragma-conflict", message, directive.loc)
+
+
+def _aliases(design: Design) -> Iterator[Diagnostic]:
+    named: set[str] = set()
+    for alias in (d for d in design.directives if d.name == "alias" and d.in_top):
+        ports = aliased_ports(design, alias)
+        interfaces = [interface for interface in ports.values() if interface]
+        rules = {
+            "be m_axi ports": len(interfaces) == len(ports),
+            "be on different bundles": len({i.bundle for i in interfaces}) == len(interfaces),
+            "have the same depth": len({i.depth for i in interfaces}) < 2,
+            "be in no other 'alias'": named.isdisjoint(ports),
+        }
+        for rule in (rule for rule, holds in rules.items() if not holds):
+            message = f"the ports of an 'alias' must {rule}"
+            yield Diagnostic("error", "pragma-conflict", message, alias.loc)
+        named.update(ports)

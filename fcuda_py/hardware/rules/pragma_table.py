@@ -113,10 +113,11 @@ PRAGMAS = {
         {"variable": TEXT, "compact": _words("bit byte none auto")}, ("variable",), ("compact",)
     ),
     "disaggregate": Pragma({"variable": TEXT}, ("variable",)),
+    "alias": Pragma(_all(TEXT, "ports offset distance"), ("ports",), place="top"),
     "stable": Pragma({"variable": TEXT}, ("variable",)),
 } | dict.fromkeys(
     _words(
-        "alias array_stencil cache expression_balance function_instantiate latency loop_merge "
+        "array_stencil cache expression_balance function_instantiate latency loop_merge "
         "occurrence performance protocol reset top"
     ),
     Pragma(),
