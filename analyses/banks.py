@@ -13,7 +13,7 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.accesses import Access
 from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, terms
@@ -45,6 +45,10 @@ class Position:
         start = None if self.period % partition.banks == 0 else self.rest
         return start, self.offset % partition.banks
 
+    def plus(self, other: Position) -> Position:
+        period = math.gcd(self.period, other.period)
+        return Position(self.offset + other.offset, period, self.reach, (self.rest, other.rest))
+
 
 @dataclass(frozen=True)
 class Round:
@@ -64,9 +68,22 @@ def _busiest(
 ) -> int:
     groups: defaultdict[tuple[object, ...], Counter[tuple[int, ...]]] = defaultdict(Counter)
     for access in accesses:
-        banks = [access[p.dimension].bank(p, array.shape[p.dimension]) for p in partitions]
+        banks = [_along(access, p).bank(p, array.shape[p.dimension]) for p in partitions]
         groups[tuple([start for start, _ in banks])][tuple([bank for _, bank in banks])] += 1
     return sum(max(group.values()) for group in groups.values())
+
+
+def _along(access: tuple[Position, ...], partition: Partition) -> Position:
+    position = access[partition.dimension]
+    return position.plus(access[partition.dimension - 1]) if partition.skewed else position
+
+
+def word_round(array: Array, word: int) -> Round:
+    """A wide transfer touches that many neighbours in a row, starting anywhere."""
+    anywhere = Position(0, 1, Interval(0, array.size), ("word",))
+    rows = (anywhere,) * (len(array.shape) - 1)
+    lanes = range(min(word, array.shape[-1]))
+    return Round(frozenset((*rows, replace(anywhere, offset=lane)) for lane in lanes), frozenset())
 
 
 def round_of(accesses: list[Access], axis: Var, start: int, lanes: int, algebra: Algebra) -> Round:
@@ -120,7 +137,12 @@ def best_partitions(array: Array, rounds: list[Round]) -> tuple[Partition, ...]:
         return ()
     options = [list(_options(array, d, rounds)) for d in range(len(array.shape))]
     choices = [tuple(filter(None, choice)) for choice in itertools.product(*options)]
-    choices.sort(key=lambda choice: math.prod(p.banks for p in choice))
+    choices = [
+        choice for choice in choices if len(choice) == 1 or not any(p.skewed for p in choice)
+    ]
+    choices.sort(
+        key=lambda choice: (math.prod(p.banks for p in choice), any(p.skewed for p in choice))
+    )
     best, fewest = choices[0], math.inf
     for choice in choices:
         if math.prod(p.banks for p in choice) > _MOST_BANKS or fewest == len(rounds):
@@ -141,4 +163,7 @@ def _options(array: Array, dimension: int, rounds: list[Round]) -> Iterator[Part
         # Otherwise finding the bank would take a divider.
         if banks.bit_count() == 1 or any(period % banks == 0 for period in periods):
             yield Partition(dimension, "cyclic", banks)
+    if 0 < dimension == len(array.shape) - 1:
+        skews = (banks for banks in (4, 8, 16, 32, 64) if extent % banks == 0)
+        yield from (Partition(dimension, "cyclic", banks, skewed=True) for banks in skews)
     yield from (Partition(dimension, "block", banks) for banks in (2, 4) if extent > banks * 2)

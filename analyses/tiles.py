@@ -76,8 +76,11 @@ def union(sets: list[Points]) -> Points:
     return reduce(lambda a, b: a.union(b), sets).coalesce()
 
 
-def find_tiles(accesses: list[Access], space: Polyhedra) -> Tiling:
-    """`accesses` are a region's accesses to one array, in program order."""
+def find_tiles(accesses: list[Access], space: Polyhedra, in_place: bool = True) -> Tiling:
+    """`accesses` are a region's accesses to one array, in program order.
+
+    `in_place` lets an update read and write one tile.
+    """
     tiling, writes = Tiling(), [access for access in accesses if access.writes]
     first_write = accesses.index(writes[0]) if writes else len(accesses)
     early = [a for a in accesses[:first_write] if not any(map(a.shares_a_loop_with, writes))]
@@ -91,7 +94,7 @@ def find_tiles(accesses: list[Access], space: Polyhedra) -> Tiling:
             tiling.direct[access] = str(reason)
     try:
         with bounded_effort():
-            tiling.writing = _written_tiles(late, tiling.reading, space)
+            tiling.writing = _written_tiles(late, tiling.reading * in_place, space)
     except Unknown as reason:
         tiling.direct |= dict.fromkeys(late, str(reason))
     taken = {member.access for tile in tiling.writing for member in tile.members}

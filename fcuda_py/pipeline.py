@@ -14,24 +14,30 @@ from fcuda_py.transforms.annotations import check_annotations
 from fcuda_py.transforms.barrier_check import check_barriers
 from fcuda_py.transforms.barrier_removal import remove_barriers
 from fcuda_py.transforms.binding import bind_memories
-from fcuda_py.transforms.bursts import make_bursts
+from fcuda_py.transforms.bursts import Room, make_bursts
+from fcuda_py.transforms.coalescing import coalesce_loops
 from fcuda_py.transforms.collectives import expand_collectives
 from fcuda_py.transforms.colouring import share_arrays
+from fcuda_py.transforms.cores import deal_blocks, replicate_cores
 from fcuda_py.transforms.counted_loops import count_loops
 from fcuda_py.transforms.exits import remove_exits
 from fcuda_py.transforms.forwarding import forward_staged_data
 from fcuda_py.transforms.grid_loops import add_grid_loops
 from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loops
 from fcuda_py.transforms.launch import specialise_launch
+from fcuda_py.transforms.masked_writes import apply_masks
 from fcuda_py.transforms.masks import mask_divergent_control
 from fcuda_py.transforms.merging import guard_absent_threads, merge_blocks
 from fcuda_py.transforms.motion import move_transfers
 from fcuda_py.transforms.narrowing import narrow_thread_loops
 from fcuda_py.transforms.outlining import outline_tasks
+from fcuda_py.transforms.overlap import overlap_transfers
 from fcuda_py.transforms.pipelining import pipeline_innermost_loops
 from fcuda_py.transforms.ports import assign_ports
 from fcuda_py.transforms.private_values import keep_private_values
 from fcuda_py.transforms.regions import form_regions
+from fcuda_py.transforms.rotation import rotate_lanes
+from fcuda_py.transforms.rounds import write_out_rounds
 from fcuda_py.transforms.simplify import propagate, remove_dead_code, simplify
 from fcuda_py.transforms.split_statements import rejoin_statements, split_statements
 from fcuda_py.transforms.staging import stage_partitioned_copies
@@ -42,6 +48,8 @@ from fcuda_py.transforms.thread_loops import make_thread_loops
 from fcuda_py.transforms.unrolling import LaneBudget, unroll_threads
 from fcuda_py.transforms.versioning import version_addresses
 from fcuda_py.transforms.webs import split_webs
+from fcuda_py.transforms.wide_transfers import make_wide_transfers
+from fcuda_py.transforms.widening import Widths, widen_ports
 
 Observer = Callable[[str, Kernel], None]
 
@@ -78,6 +86,8 @@ def _to_regions() -> Iterator[Step]:
 def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
     if plan.forward:
         yield Step("forwarding", forward_staged_data, logs=True, then=(simplify,))
+    if plan.streamlined:
+        yield Step("rounds", write_out_rounds, logs=True, then=(split_webs, simplify))
     if plan.merge:
         yield Step("merging", merge_blocks, (plan.merge,), logs=True)
     yield Step("stride-loops", unify_stride_loops, logs=True, then=(simplify,))
@@ -86,8 +96,9 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
     yield Step("strips", strip_mine, (plan.strip,), logs=True)
     yield Step("versions", version_addresses, logs=True)
     yield Step("split", split_statements, logs=True)
-    yield Step("bursts", make_bursts, (plan.tile, plan.direct), True, (rejoin_statements, simplify))
-    yield Step("short-loops", unroll_short_loops, (part, dsps))
+    room = Room(plan.tile, plan.direct, not plan.overlap)
+    yield Step("bursts", make_bursts, (room,), True, (rejoin_statements, simplify))
+    yield Step("short-loops", unroll_short_loops, (part, dsps, plan.copies))
     if plan.interchange:  # after the bursts, whose tiles then serve all rounds of these loops
         yield Step("interchange", interchange_loops, logs=True)
 
@@ -103,13 +114,25 @@ def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
         yield Step("narrow", narrow_thread_loops, logs=True)  # once no variable outlives a region
         if plan.merge:
             yield Step("presence", guard_absent_threads)
+        if plan.port_bits:
+            widths = Widths(plan.lanes, plan.port_bits, options.burst == "loop")
+            yield Step("widening", widen_ports, (widths, part), logs=True)
         budget = LaneBudget(plan.lanes, bool(options.unroll), plan.banked, dsps)
         yield Step("unroll", unroll_threads, (budget, part), logs=True)
         if plan.roomy:
             yield Step("motion", move_transfers, logs=True)
     yield Step("grid", add_grid_loops)
+    cores = options.cores or 1
     if plan.optimise:
-        yield Step("tables", hoist_loads, logs=True)
+        yield Step("tables", hoist_loads, (not plan.overlap,), logs=True)
+        yield Step("masked-writes", apply_masks, (cores == 1 and not plan.overlap,))
+    if cores > 1:
+        yield Step("dealing", deal_blocks, (cores, part), logs=True)
+    if plan.overlap:
+        yield Step("overlap", overlap_transfers, (part,), logs=True)
+    if plan.port_bits:
+        yield Step("wide-transfers", make_wide_transfers)
+    if plan.optimise:
         yield Step("staging", stage_partitioned_copies)
     if plan.share:  # last, when every array's life is final
         yield Step("colouring", share_arrays, (lutram > 0,), logs=True)
@@ -118,10 +141,16 @@ def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
 
 def _to_loops(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
     yield Step("thread-loops", make_thread_loops, (plan.optimise,))
+    if plan.optimise:
+        yield Step("rotation", rotate_lanes)
+    if plan.streamlined:
+        yield Step("coalescing", coalesce_loops)
     yield Step("pipelining", pipeline_innermost_loops)
     yield Step("ports", assign_ports, (part, options.depths), logs=True)
     if plan.optimise:
         yield Step("outlining", outline_tasks)
+    if (options.cores or 1) > 1:
+        yield Step("cores", replicate_cores, (options.cores,))
 
 
 def _steps(plan: Plan, options: Options) -> list[Step]:

@@ -33,7 +33,11 @@ class Plan:
     roomy: bool = True  # whether buffers may live long: tables, renamed arrays, moved transfers
     interchange: bool = True
     lanes: int = _DEFAULT_LANES
+    copies: int = 32  # of a statement in one lane, from unrolled loops
     banked: bool = True
+    streamlined: bool = False  # known rounds are written out, and nests become one pipeline
+    port_bits: int = 0  # the widest port; 0 leaves every burst a `memcpy`
+    overlap: bool = False
     share: bool = True
     given_up: tuple[str, ...] = ()
 

@@ -42,20 +42,20 @@ class _Resident:
     inputs: Live  # a change to any of these ends it
 
 
-def make_bursts(kernel: Kernel, largest: int, direct: frozenset[Array], log: Log) -> Kernel:
-    """`largest` is the most elements in one buffer. The arrays in `direct` get none."""
-    stager = _Stager(kernel, largest, direct, log)
-    return replace(kernel, body=stager.body(kernel.body, Definitions(), []))
+@dataclass(frozen=True)
+class Room:
+    largest: int  # elements in one buffer
+    direct: frozenset[Array]  # the arrays that get none
+    in_place: bool = True  # whether an update has one buffer, which no other task could then fill
+
+
+def make_bursts(kernel: Kernel, room: Room, log: Log) -> Kernel:
+    return replace(kernel, body=_Stager(kernel, room, log).body(kernel.body, Definitions(), []))
 
 
 class _Stager:
-    def __init__(self, kernel: Kernel, largest: int, direct: frozenset[Array], log: Log) -> None:
-        self._space, self._largest, self._direct, self._log = (
-            Polyhedra(kernel),
-            largest,
-            direct,
-            log,
-        )
+    def __init__(self, kernel: Kernel, room: Room, log: Log) -> None:
+        self._space, self._room, self._log = Polyhedra(kernel), room, log
         self._staged: set[tuple[Array, bool, Loc]] = set()
         self._axes = effects_of(kernel.body).reads & set(THREAD_IDX)
 
@@ -93,7 +93,7 @@ class _Stager:
             if reason := self._obstacle(array, accesses, region.stmt):
                 self._stay_direct(accesses, reason)
                 continue
-            tiling = find_tiles(accesses, self._space)
+            tiling = find_tiles(accesses, self._space, self._room.in_place)
             for access, why in tiling.direct.items():
                 self._stay_direct([access], why)
             for tile in tiling.reading:
@@ -108,7 +108,7 @@ class _Stager:
             return "it may overlap another pointer"
         if array in effects(region).writes and len(accesses) > 1 and communicates(region.body):
             return "atomics may order the threads' accesses to it"
-        return "there is no room for its buffer" if array in self._direct else None
+        return "there is no room for its buffer" if array in self._room.direct else None
 
     def _stay_direct(self, accesses: list[Access], reason: str) -> None:
         for access in accesses:
@@ -161,7 +161,7 @@ class _Stager:
             self._report(buffered)
 
     def _buffered(self, tile: Tile) -> Buffered:
-        layout = find_layout(tile, self._space, self._largest)
+        layout = find_layout(tile, self._space, self._room.largest)
         self._check_worth(tile, layout)
         return Buffered.make(tile, layout, self._space)
 

@@ -14,19 +14,19 @@ from fcuda_py.analyses.accesses import Context, contexts
 from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.analyses.liveness import exposed
 from fcuda_py.analyses.polyhedra import Polyhedra, Unknown, bounded_effort, bounds
+from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.analyses.uniformity import find_uniformity
 from fcuda_py.hardware.operators import dsp_count
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.build import int_value
+from fcuda_py.ir.build import binary, const, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import bodies, expressions, map_bodies, rewrite, walk
-from fcuda_py.ir.statements import Body, For, Stmt, Threads, While
+from fcuda_py.ir.statements import Body, For, If, Stmt, Threads, While
 from fcuda_py.transforms.cutting import cut_regions, with_cut
 from fcuda_py.transforms.pipelining import can_pipeline
 
-_MOST_COPIES = 32  # of a statement in one lane
 _MOST_STATEMENTS = 512  # in one lane
 _FEW_THREADS = 4  # too few to fill a pipeline
 
@@ -57,21 +57,35 @@ def _most_copies(body: Body) -> int:
     return max((_copies(s) * _most_copies(inner) for s in body for inner in bodies(s)), default=1)
 
 
-def unroll_short_loops(kernel: Kernel, part: Part, dsps: int) -> Kernel:
+def unroll_short_loops(kernel: Kernel, part: Part, dsps: int, most: int) -> Kernel:
+    """`most` is how many copies of a statement one lane may have."""
+    ranges = Ranges(kernel)
+
     def unroll(loop: Stmt) -> Stmt:
-        if not (
-            isinstance(loop, For) and constant_trips(loop) is not None and can_pipeline(loop.body)
-        ):
+        if not (isinstance(loop, For) and can_pipeline(loop.body)):
             return loop
-        unrolled = replace(loop, schedule=Schedule(unroll="full"))
+        if not (unrolled := _with_constant_trips(loop, ranges)):
+            return loop
+        unrolled = replace(unrolled, schedule=Schedule(unroll="full"))
         copies = _most_copies((unrolled,))
-        small = copies <= _MOST_COPIES and copies * len(list(walk(loop.body))) <= _MOST_STATEMENTS
+        small = copies <= most and copies * len(list(walk(loop.body))) <= _MOST_STATEMENTS
         return unrolled if small and dsps_of((unrolled,), part) <= dsps else loop
 
     def in_region(stmt: Stmt) -> Stmt:
         return replace(stmt, body=rewrite(stmt.body, unroll)) if isinstance(stmt, Threads) else stmt
 
     return replace(kernel, body=rewrite(kernel.body, in_region))
+
+
+def _with_constant_trips(loop: For, ranges: Ranges) -> For | None:
+    """A loop that may stop early, as a last strip does, runs on with its body turned off."""
+    if constant_trips(loop) is not None:
+        return loop
+    stop = ranges.of(loop.stop).high
+    if int_value(loop.start) is None or int_value(loop.step) is None or stop > _MOST_STATEMENTS:
+        return None
+    guarded = If(binary("<", loop.counter, loop.stop), loop.body, loc=loop.loc)
+    return replace(loop, stop=const(stop, loop.stop.type), body=(guarded,))
 
 
 def interchange_loops(kernel: Kernel, log: Log) -> Kernel:

@@ -1,8 +1,9 @@
 """Write back only the elements of a row that the threads have marked.
 
-Each run of marked elements is one burst. Where that would take more than two, it is cheaper to read
-the stretch from the first mark to the last, lay the marked elements over it, and write it back.
-That changes no other byte as long as blocks run one at a time.
+A wide port has byte enables for that. With `memcpy`, each run of marked elements is one burst.
+Where that would take more than two, it is cheaper to read the stretch from the first mark to the
+last, lay the marked elements over it, and write it back. That changes no other byte as long as
+blocks run one at a time.
 """
 
 from __future__ import annotations
@@ -11,25 +12,48 @@ from dataclasses import replace
 
 from fcuda_py.ir.build import binary, cast, const, offset_index
 from fcuda_py.ir.expressions import FALSE, Array, Expr, Load, Var
-from fcuda_py.ir.statements import Assign, Body, Copy, Declare, For, If, Store
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, rewrite
+from fcuda_py.ir.statements import Assign, Body, Copy, Declare, For, If, Stmt, Store
 from fcuda_py.ir.types import BOOL, I32
+from fcuda_py.transforms.words import unrolled
 
 _MERGE_COST = 2  # requests: one read and one write
 _ZERO, _ONE = const(0), const(1)
 
 
-def cleared(mask: Array) -> Body:
-    counters = tuple(Var("i", I32) for _ in mask.shape)
-    body: Body = (Store(mask, counters, FALSE),)
-    for counter, extent in reversed(list(zip(counters, mask.shape, strict=True))):
-        body = (For(counter, _ZERO, const(extent), _ONE, body, "clear"),)
-    return Declare(mask), *body
+def apply_masks(kernel: Kernel, one_at_a_time: bool) -> Kernel:
+    words = {copy.mask: copy.target.word for copy in find(kernel.body, Copy) if copy.mask}
+
+    def apply(stmt: Stmt) -> Stmt | Body:
+        code: Body = ()
+        if isinstance(stmt, Declare) and isinstance(mask := stmt.symbol, Array) and mask in words:
+            code = stmt, _cleared(mask, words[mask] or 1)
+        elif isinstance(stmt, Copy) and stmt.mask and not stmt.target.word:
+            code = _flush_marked(stmt, stmt.mask, one_at_a_time)
+        return rewrite(code, lambda part: replace(part, loc=stmt.loc)) or stmt
+
+    return replace(kernel, body=rewrite(kernel.body, apply)) if words else kernel
 
 
-def flush_marked(
-    array: Array, at: Var, buffer: Array, mask: Array, start: tuple[Expr, ...], count: Expr
-) -> Body:
-    """The row has `count` elements: from `start` on chip, and from `at` in `array`."""
+def _cleared(mask: Array, lanes: int) -> Stmt:
+    *rows, turn = (Var("i", I32) for _ in mask.shape)
+    lane, width = Var("lane", I32), mask.shape[-1]
+    column = binary("+", binary("*", turn, lanes), lane) if lanes > 1 else turn
+    stmt: Stmt = Store(mask, (*rows, column), FALSE)
+    if lanes > 1:
+        stmt = unrolled(
+            lane, lanes, (If(binary("<", column, width), (stmt,)) if width % lanes else stmt,)
+        )
+    extents = (*mask.shape[:-1], -(-width // lanes))
+    for counter, extent in reversed(list(zip((*rows, turn), extents, strict=True))):
+        stmt = For(counter, _ZERO, const(extent), _ONE, (stmt,), "clear")
+    return stmt
+
+
+def _flush_marked(copy: Copy, mask: Array, may_merge: bool) -> Body:
+    array, (at,), buffer, start = copy.target, copy.target_index, copy.source, copy.source_index
+    count = copy.count
     line = replace(buffer, name="stage", shape=buffer.shape[-1:])
     i, low, high, runs, run = (Var(name, I32) for name in ("i", "low", "high", "runs", "run"))
     marked, merges = Load(mask, offset_index(start, i)), Var("merges", BOOL)
@@ -56,7 +80,9 @@ def flush_marked(
     burst = If(
         binary(">", run, 0), (Copy(array, outside(begin), line, (begin,), run), Assign(run, _ZERO))
     )
-    goes_on = binary("&&", binary("<", i, high), binary("||", merges, marked))
+    goes_on = binary(
+        "&&", binary("<", i, high), binary("||", merges, marked) if may_merge else marked
+    )
     write = each(
         low,
         binary("+", high, 1),
@@ -68,8 +94,7 @@ def flush_marked(
         Declare(line),
         *zeroed,
         survey,
-        Assign(merges, binary(">", runs, _MERGE_COST)),
-        fetch,
+        *((Assign(merges, binary(">", runs, _MERGE_COST)), fetch) if may_merge else ()),
         overlay,
         write,
     )

@@ -71,8 +71,12 @@ def propagate(kernel: Kernel) -> Kernel:
 
 
 def remove_dead_code(kernel: Kernel) -> Kernel:
-    body = rewrite_live(_without_useless(kernel.body), _drop_if_dead)
+    body = without_dead_assignments(_without_useless(kernel.body))
     return replace(kernel, body=_inline_temporaries(body))
+
+
+def without_dead_assignments(body: Body) -> Body:
+    return rewrite_live(body, _drop_if_dead)
 
 
 def _is_copy(value: Expr) -> bool:

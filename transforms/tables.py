@@ -48,13 +48,14 @@ def cache_constants(kernel: Kernel, largest: int, direct: frozenset[Array], log:
     return replace(kernel, body=(*loads, *rename_arrays(kernel.body, copies)))
 
 
-def hoist_loads(kernel: Kernel, log: Log) -> Kernel:
-    return replace(kernel, body=_Hoister(kernel.body, log).body(kernel.body, ()))
+def hoist_loads(kernel: Kernel, flags: bool, log: Log) -> Kernel:
+    """A flag ties the blocks to one another, so that they cannot overlap."""
+    return replace(kernel, body=_Hoister(kernel.body, flags, log).body(kernel.body, ()))
 
 
 class _Hoister:
-    def __init__(self, body: Body, log: Log) -> None:
-        self._log = log
+    def __init__(self, body: Body, flags: bool, log: Log) -> None:
+        self._flags, self._log = flags, log
         self._stored = {store.array for store in find(body, Store)}
         self._communicates = bool(find(body, Atomic))
         self._written: set[Symbol] = set()  # by the statements passed so far
@@ -86,13 +87,14 @@ class _Hoister:
         left = []
         while loops and self._is_invariant(bare, loops):
             left.append(loops.pop())
-        if not left or load.buffer in self._stored:
+        certain = condition == TRUE and all(map(_walks_grid, around))
+        if not left or load.buffer in self._stored or not (certain or self._flags):
             return (load,)
         whole_grid = not loops and _walks_grid(left[-1])
         span = "the whole grid" if whole_grid else "all rounds of the loops around it"
         self._log.applied("table", f"'{load.array.name}' is fetched once for {span}", load.loc)
         ahead = self._ahead.setdefault(id(left[-1]), [])
-        if condition == TRUE and all(map(_walks_grid, around)):
+        if certain:
             ahead.append(replace(load, body=(Declare(load.buffer), *body)))
             return ()
         loaded = Var(f"{load.array.name}_loaded", BOOL)

@@ -21,6 +21,7 @@ from fcuda_py.ir.rewrite import find, loads, map_bodies, substitute_in, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, Threads, Transfer
 from fcuda_py.ir.types import I32, U32
 from fcuda_py.transforms.pipelining import can_pipeline
+from fcuda_py.transforms.words import unrolled
 
 _ZERO, _ONE = const(0), const(1)
 
@@ -89,9 +90,7 @@ def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
         body = (If(binary("<", counters[fast], stops[fast]), body, loc=loc),)
     body = (first, *body)
     if lanes > 1:
-        body = (
-            For(lane, _ZERO, const(lanes), _ONE, body, "lanes", Schedule(unroll="full"), loc=loc),
-        )
+        body = (replace(unrolled(lane, lanes, body), loc=loc),)
     body = (*others, *body, *advance)
     setup = (*named.values(), *setup)
     return *setup, For(turn, _ZERO, total, _ONE, body, "threads", schedule, "threads", loc=loc)

@@ -18,7 +18,6 @@ from fcuda_py.ir.rewrite import rewrite
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Store, Transfer
 from fcuda_py.ir.types import BOOL, I32, I64, Scalar
-from fcuda_py.transforms.masked_writes import cleared, flush_marked
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class Buffered:
         start: Body = (Declare(self.buffer),)
         if fetches:
             start = (Transfer("load", self.array, self.buffer, (*start, *fetches)),)
-        return _placed((*corners, *start, *(cleared(self.mask) if self.mask else ())), loc)
+        return _placed((*corners, *start, *([Declare(self.mask)] if self.mask else ())), loc)
 
     def after(self) -> Body:
         if self.tile.flush is None:
@@ -100,11 +99,7 @@ class Buffered:
 
     def _flush(self, point: Sequence[Expr], count: Expr) -> Body:
         place, inside = self._place(point), self.layout.index(point, self.space.algebra)
-        if self.mask:
-            return place, *flush_marked(
-                self.array, place.target, self.buffer, self.mask, inside, count
-            )
-        return place, Copy(self.array, (place.target,), self.buffer, inside, count)
+        return place, Copy(self.array, (place.target,), self.buffer, inside, count, self.mask)
 
     def store(self, stmt: Store, address: Address) -> Body:
         index = self.element(address)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.accesses import Access, find_accesses
 from fcuda_py.analyses.axes import thread_stops
-from fcuda_py.analyses.banks import Round, best_partitions, round_of
+from fcuda_py.analyses.banks import Round, best_partitions, round_of, word_round
 from fcuda_py.analyses.definitions import walk_known
 from fcuda_py.analyses.polynomials import Algebra
 from fcuda_py.analyses.ranges import Ranges
@@ -24,7 +24,7 @@ from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
-from fcuda_py.ir.statements import Atomic, Store, Threads, Transfer
+from fcuda_py.ir.statements import Atomic, Copy, Store, Threads, Transfer
 from fcuda_py.transforms.inner_loops import dsps_of
 from fcuda_py.transforms.pipelining import can_pipeline
 
@@ -72,11 +72,11 @@ def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> 
         if dearest.lanes == 1:
             break
         dearest.lanes //= 2
-    partitions = _partitions(pipelines, algebra) if budget.banked else {}
+    partitions = _partitions(kernel, pipelines, algebra) if budget.banked else {}
     if not budget.pinned:
         for pipeline in pipelines:
             _shed_idle_lanes(pipeline, partitions, algebra, log)
-        partitions = _partitions(pipelines, algebra) if budget.banked else {}
+        partitions = _partitions(kernel, pipelines, algebra) if budget.banked else {}
     scheduled = {id(p.region): _schedule(p, partitions, algebra, log) for p in pipelines}
     for array in filter(_is_in_registers, arrays_among(effects_of(scheduled.values()).symbols)):
         partitions[array] = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape))
@@ -114,7 +114,7 @@ def _no_use_for_lanes(kernel: Kernel, region: Threads, accesses: list[Access]) -
         return "each thread waits for the one before"
     if any(a.array.space is Space.PRIVATE and not _is_in_registers(a.array) for a in accesses):
         return "a private array is too large to repeat"
-    moved = {t.buffer for t in find(kernel.body, Transfer)}
+    moved = {t.buffer for t in find(kernel.body, Transfer) if t.array.word < 2}
     stores = find(region.body, Store)
     if all(isinstance(s.value, Load) and {s.array, s.value.array} & moved for s in stores):
         return "the threads only copy, and a burst feeds them one element at a time"
@@ -129,11 +129,15 @@ def _dsps(pipelines: list[_Pipeline], part: Part) -> int:
     return sum(p.lanes * dsps_of(p.region.body, part) for p in pipelines)
 
 
-def _partitions(pipelines: list[_Pipeline], algebra: Algebra) -> Partitions:
+def _partitions(kernel: Kernel, pipelines: list[_Pipeline], algebra: Algebra) -> Partitions:
     rounds: defaultdict[Array, list[Round]] = defaultdict(list)
     for pipeline in pipelines:
         for array, one in pipeline.rounds(algebra).items():
             rounds[array] += [one] * (array.space is not Space.GLOBAL)
+    for copy in find(kernel.body, Copy):
+        for array in filter(None, (copy.source, copy.target, copy.mask)):
+            if array.space is Space.SHARED and (word := copy.source.word or copy.target.word) > 1:
+                rounds[array].append(word_round(array, word))
     found = {array: best_partitions(array, all_rounds) for array, all_rounds in rounds.items()}
     return {array: partitions for array, partitions in found.items() if partitions}
 

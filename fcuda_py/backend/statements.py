@@ -241,9 +241,8 @@ class StatementPrinter:
                 return f"{names[target]} = {names[source]}.read()"
             case Send(target, value, enables):
                 sent = names[value] if isinstance(value, Array) else expr(value)
-                if enables:
-                    sent += f", ap_int<{target.word * target.type.bytes}>({expr(enables)})"
-                return f"{names[target]}.write({sent})"
+                mask = f", {expr(enables)}" if enables else ""
+                return f"{names[target]}.write({sent}{mask})"
 
     def _array(self, array: Array, stmt: Declare) -> None:
         name = self._names.declare(array)

@@ -41,6 +41,7 @@ class Partition:
     kind: Literal["cyclic", "block", "complete"]
     banks: int
     reshape: bool = False  # the banks are joined into one memory of wider words
+    skewed: bool = False  # each row starts one bank further on, which the indices must see to
 
 
 @dataclass(frozen=True)

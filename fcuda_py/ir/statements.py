@@ -145,7 +145,8 @@ class For(Located):
     body: Body
     name: str = "loop"
     schedule: Schedule = field(default_factory=Schedule)
-    over: Literal["threads", "blocks"] | None = None
+    # `rounds` of a stride loop, of which none reads in global memory what another writes
+    over: Literal["threads", "lanes", "blocks", "rounds"] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,221 @@
+"""Turn the copies on wide ports into hand-made bursts, with many rows in flight.
+
+    for (row) memcpy(tile[row], x + at(row), n)
+      =>   for (row) x.read_request(at(row) / 16, words)
+           for (row) for (w) { word = x.read(); for (l) tile[row][16*w + l - skip] = word[l] }
+
+A row may start and end anywhere in a word. A load drops the elements outside it, and a store leaves
+their bytes disabled, so that it never reads and rewrites what belongs to another block.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.definitions import Definitions, rewrite_known
+from fcuda_py.analyses.polynomials import ONE, Algebra, Polynomial, terms
+from fcuda_py.analyses.ranges import Ranges
+from fcuda_py.ir.build import all_of, binary, cast, const, int_value, offset_index, select
+from fcuda_py.ir.directives import Interface
+from fcuda_py.ir.effects import uses
+from fcuda_py.ir.expressions import TRUE, Expr, Load, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import map_bodies, rewrite, substitute
+from fcuda_py.ir.statements import (
+    Assign,
+    Body,
+    Copy,
+    Declare,
+    For,
+    If,
+    Receive,
+    Request,
+    Response,
+    Send,
+    Stmt,
+    Store,
+    Transfer,
+)
+from fcuda_py.ir.types import I32, U64
+from fcuda_py.transforms.words import ceiling, enabled, power_of_two, unrolled, word_of
+
+_MOST_IN_FLIGHT = 64  # requests: asking for more than the adapter takes would deadlock
+_ADAPTER_WORDS = 512  # that its BRAM holds anyway
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Copies of one length. `placing` finds the addresses of each, from the counter of `loop`."""
+
+    copy: Copy
+    loop: For | None = None
+    placing: Body = ()
+
+
+def make_wide_transfers(kernel: Kernel) -> Kernel:
+    writer = _Writer(kernel)
+
+    def in_transfer(stmt: Stmt, known: Definitions) -> Stmt:
+        if not (isinstance(stmt, Transfer) and stmt.array.word):
+            return stmt
+        body = writer.body(stmt.body, stmt, known)
+        return replace(stmt, body=rewrite(body, lambda s: replace(s, loc=stmt.loc)))
+
+    body = rewrite_known(kernel.body, in_transfer)
+    ports = (
+        replace(p, interface=writer.adapters.get(p.parameter, p.interface)) for p in kernel.ports
+    )
+    return replace(kernel, body=body, ports=tuple(ports))
+
+
+def _same_for_all_rows(loop: For, body: Body, placing: Body = ()) -> Body | None:
+    """The loop with all but the addresses moved out of it, if only they differ from row to row."""
+    changing = {loop.counter, *(stmt.target for stmt in placing if isinstance(stmt, Assign))}
+    match body:
+        case (Copy() as copy,) if changing.isdisjoint(uses(copy.count)):
+            return (replace(loop, body=(*placing, copy)),)
+        case (If(condition, then, ()),) if changing.isdisjoint(uses(condition)):
+            inner = _same_for_all_rows(loop, then, placing)
+            return inner and (If(condition, inner),)
+        case (Assign(_, value) as first, *rest) if changing.isdisjoint(uses(value)):
+            inner = _same_for_all_rows(loop, tuple(rest), placing)
+            return inner and (first, *inner)
+        case (Assign() as first, *rest):
+            return _same_for_all_rows(loop, tuple(rest), (*placing, first))
+    return None
+
+
+class _Writer:
+    def __init__(self, kernel: Kernel) -> None:
+        self._algebra = Algebra(Ranges(kernel), frozenset())
+        self.adapters: dict[object, Interface] = {}
+
+    def body(self, body: Body, transfer: Transfer, known: Definitions) -> Body:
+        result: list[Stmt] = []
+        known = known.copy()
+        for stmt in body:
+            result += self._statement(stmt, transfer, known)
+            known.step(stmt)
+        return tuple(result)
+
+    def _statement(self, stmt: Stmt, transfer: Transfer, known: Definitions) -> Body:
+        if isinstance(stmt, Copy):
+            return self._bursts(_Rows(stmt), transfer, known)
+        if isinstance(stmt, For) and int_value(stmt.step) == 1:
+            match _same_for_all_rows(stmt, stmt.body):
+                case (For(body=(*placing, Copy() as copy)) as loop,):
+                    return self._bursts(_Rows(copy, loop, tuple(placing)), transfer, known)
+                case tuple() as hoisted:
+                    return self.body(hoisted, transfer, known)
+        return (map_bodies(stmt, lambda inner: self.body(inner, transfer, known.inside(stmt))),)
+
+    def _bursts(self, rows: _Rows, transfer: Transfer, known: Definitions) -> Body:
+        burst = _Burst(rows, transfer, known, self._algebra)
+        if not (loop := rows.loop):
+            return tuple(stmt for phase in burst.phases(burst.words) for stmt in phase)
+        bounds = map(known.close, (loop.start, loop.stop, loop.step))
+        most = min(self._algebra.ranges.most_trips(*bounds), transfer.buffer.size)
+        self._allow(transfer, min(most, _MOST_IN_FLIGHT))
+        span = Assign(Var("span", I32), burst.longest(loop))
+        first, start, stop = Var("batch", loop.counter.type), loop.start, loop.stop
+        if most > _MOST_IN_FLIGHT:
+            end = binary("min", stop, binary("+", first, _MOST_IN_FLIGHT))
+            loop = replace(loop, start=first, stop=end)
+        longest = span.value if int_value(span.value) else span.target
+        names = ("requests", "rows", "responses")
+        body: Body = tuple(
+            replace(loop, body=phase, name=name)
+            for name, phase in zip(names, burst.phases(longest), strict=False)
+        )
+        if most > _MOST_IN_FLIGHT:
+            step = const(_MOST_IN_FLIGHT, first.type)
+            body = (For(first, start, stop, step, body, "batches"),)
+        return body if int_value(span.value) else (span, *body)
+
+    def _allow(self, transfer: Transfer, requests: int) -> None:
+        adapter = self.adapters.get(transfer.array) or Interface("")
+        in_flight = max(
+            power_of_two(requests), adapter.reads_outstanding, adapter.writes_outstanding
+        )
+        beats = min(adapter.read_burst, _ADAPTER_WORDS // in_flight)
+        self.adapters[transfer.array] = replace(
+            adapter,
+            read_burst=beats,
+            write_burst=beats,
+            reads_outstanding=in_flight,
+            writes_outstanding=in_flight,
+        )
+
+
+class _Burst:
+    """The code for one row."""
+
+    def __init__(
+        self, rows: _Rows, transfer: Transfer, known: Definitions, algebra: Algebra
+    ) -> None:
+        copy, self._placing, self._algebra = rows.copy, rows.placing, algebra
+        self._transfer, self._port, self._mask = transfer, transfer.array, copy.mask
+        self._loads = transfer.direction == "load"
+        (self._at,) = copy.source_index if self._loads else copy.target_index
+        self._start = copy.target_index if self._loads else copy.source_index
+        self._count, width = cast(copy.count, I32), self._port.word
+        self._local, everything = (
+            Definitions(),
+            known.inside(rows.loop) if rows.loop else known.copy(),
+        )
+        for stmt in rows.placing:
+            self._local.step(stmt)
+            everything.step(stmt)
+        self._skip = self._remainder(self._at, algebra.polynomial(everything.close(self._at)))
+        self.words = ceiling(binary("+", self._skip, self._count), width)
+
+    def _remainder(self, value: Expr, polynomial: Polynomial) -> Expr:
+        """`value` modulo the word, as a constant where its terms tell."""
+        width, factors = self._port.word, {m: c for c, m in terms(polynomial)}
+        offset = factors.pop(ONE, 0)
+        if all(factor % width == 0 for factor in factors.values()):
+            return const(offset % width)
+        return cast(binary("&", value, width - 1), I32)
+
+    def longest(self, loop: For) -> Expr:
+        """The most words in a row. If the pitch is whole words, all rows are like the first."""
+        at = self._local.close(self._at)
+        first, second = (substitute(at, {loop.counter: binary("+", loop.start, n)}) for n in (0, 1))
+        pitch = self._algebra.polynomial(second) - self._algebra.polynomial(first)
+        ragged = self._remainder(self._algebra.expression(pitch.expand(), at.type), pitch.expand())
+        alike = substitute(self._local.close(self.words), {loop.counter: loop.start})
+        worst = ceiling(binary("+", self._count, self._port.word - 1), self._port.word)
+        return select(binary("==", ragged, 0), alike, worst)
+
+    def phases(self, turns: Expr) -> list[Body]:
+        """Asking, moving the words, and for a store waiting for the answer."""
+        port, turn = self._port, Var("turn", I32)
+        first = binary("/", self._at, port.word)
+        request = Request(self._transfer.direction, port, first, self.words)
+        due = TRUE if turns == self.words else binary("<", turn, self.words)
+        beat = self._beat(turn)
+        beat = (*self._placing, *(beat if due == TRUE else (If(due, beat),)))
+        words = For(turn, const(0), turns, const(1), beat, "words")
+        return [(*self._placing, request), (words,), *[(Response(port),)] * (not self._loads)]
+
+    def _beat(self, turn: Var) -> Body:
+        port, buffer = self._port, self._transfer.buffer
+        word, lane, column = word_of(port), Var("lane", I32), Var("column", I32)
+        place = binary("-", binary("+", binary("*", turn, port.word), lane), self._skip)
+        tests = [binary(">=", column, 0)] * (int_value(self._skip) != 0)
+        inside, index = (
+            [*tests, binary("<", column, self._count)],
+            offset_index(self._start, column),
+        )
+        if self._loads:
+            keep = If(all_of(inside), (Store(buffer, index, Load(word, (lane,))),))
+            lanes = unrolled(lane, port.word, (Assign(column, place), keep))
+            return Declare(word), Receive(word, port), lanes
+        enables = Var("enables", U64)
+        inside += [Load(self._mask, index)] if self._mask else []
+        take = Store(word, (lane,), Load(buffer, index)), enabled(enables, lane, port.type)
+        fill = Store(word, (lane,), const(0, port.type))
+        lanes = unrolled(
+            lane, port.word, (Assign(column, place), If(all_of(inside), take, (fill,)))
+        )
+        return Declare(word), Assign(enables, const(0, U64)), lanes, Send(port, word, enables)
