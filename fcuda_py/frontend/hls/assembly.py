@@ -22,6 +22,7 @@ from fcuda_py.frontend.memory.lowering import lower_memory
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.design import Callee, Design, Directive, Flow
 from fcuda_py.ir.directives import Interface, Partition, Schedule, Storage
+from fcuda_py.ir.effects import reads_memory
 from fcuda_py.ir.expressions import Array, Binary, Call, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, subexpressions
 from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Scope, Stmt, Store, While
@@ -35,6 +36,7 @@ class Assembler:
         self._walker, self._top, self._flow = walker, top, flow
         self._directives = list(walker.directives)
         self._arrays: dict[Symbol, Array] = {}  # those that are replaced
+        self._beats: set[Expr] = set()  # variables that hold the place of a burst's next word
         self._storage: dict[Array, Storage] = {}
         self._interfaces: dict[Array, Interface] = {}
 
@@ -45,6 +47,9 @@ class Assembler:
             for offset, symbol in members:
                 self._classify(block, block.leaf_at.get(offset), symbol)
         self._read_probes(lowered.body)
+        for stmt in find(lowered.body, Assign):
+            if stmt.target.type.is_integer and not reads_memory(stmt.value):
+                self._beats |= {stmt.target} if self._is_beat(stmt.value) else set()
         body = rewrite(rewrite_expressions(lowered.body, self._expression), self._statement)
         *before, top = count_loops(body)
         assert isinstance(top, Scope)
@@ -129,9 +134,14 @@ class Assembler:
     def _schedule(self, site: Site) -> Schedule:
         return schedule_from(self._directives[place] for place in site.directives)
 
+    def _is_beat(self, index: Expr) -> bool:
+        return any(
+            part in self._beats or (isinstance(part, Call) and part.function == BEAT)
+            for part in subexpressions(index)
+        )
+
     def _element(self, array: Array, index: tuple[Expr, ...]) -> tuple[Array, tuple[Expr, ...]]:
-        parts = subexpressions(index[0]) if array.space is Space.GLOBAL else ()
-        if any(isinstance(part, Call) and part.function == BEAT for part in parts):
+        if array.space is Space.GLOBAL and self._is_beat(index[0]):
             return array, ()
         array = self._arrays.get(array, array)
         return array, index[: len(array.shape)]
