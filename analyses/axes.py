@@ -37,3 +37,15 @@ def thread_stops(region: Threads, kernel: Kernel) -> dict[int, Expr]:
     sizes = block_sizes(kernel)
     axes = [a for a in axes_that_matter(region.body, THREAD_IDX) if int_value(sizes[a]) != 1]
     return {axis: region.limits[axis] or sizes[axis] for axis in axes}
+
+
+def lane_gap(region: Threads, kernel: Kernel) -> Expr:
+    """How many threads lie from one lane to the next.
+
+    A limit that changes at run time does not narrow the gap, so that each lane keeps to its bank.
+    """
+    if not region.gapped or region.lanes == 1:
+        return const(1)
+    axis, stop = next(iter(thread_stops(region, kernel).items()))
+    most = cast(stop if int_value(stop) else block_sizes(kernel)[axis], I32)
+    return binary("/", binary("+", most, region.lanes - 1 - region.starts[axis]), region.lanes)

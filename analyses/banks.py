@@ -86,17 +86,22 @@ def word_round(array: Array, word: int) -> Round:
     return Round(frozenset((*rows, replace(anywhere, offset=lane)) for lane in lanes), frozenset())
 
 
-def round_of(accesses: list[Access], axis: Var, start: int, lanes: int, algebra: Algebra) -> Round:
-    """`lanes` threads run side by side along `axis`, from `start`. All loops are unrolled."""
+def round_of(
+    accesses: list[Access], axis: Var, start: int, lanes: int, gap: int | None, algebra: Algebra
+) -> Round:
+    """`lanes` threads run side by side along `axis`, from `start`. All loops are unrolled.
+
+    The lanes are `gap` threads apart. None stands for a gap that the launch decides.
+    """
     sides: dict[bool, set[tuple[Position, ...]]] = {False: set(), True: set()}
     for access in accesses:
-        counters = {axis: range(start, start + lanes)}
+        counters = {axis: range(start, start + lanes * (gap or 1), gap or 1)}
         for span in access.context.spans:
             counters[span.counter] = range(
                 *(int_value(e) or 0 for e in (span.start, span.stop, span.step))
             )
         parts = [
-            _Index(algebra.polynomial(i), list(counters), lanes, algebra) for i in access.index
+            _Index(algebra.polynomial(i), list(counters), lanes, gap, algebra) for i in access.index
         ]
         for values in itertools.product(*counters.values()):
             sides[access.writes].add(tuple([part.at(values) for part in parts]))
@@ -107,7 +112,7 @@ class _Index:
     """One index, as a function of the lane and the unrolled counters."""
 
     def __init__(
-        self, index: Polynomial, counters: list[Var], lanes: int, algebra: Algebra
+        self, index: Polynomial, counters: list[Var], lanes: int, gap: int | None, algebra: Algebra
     ) -> None:
         atoms = [algebra.polynomial(counter) for counter in counters]
         coefficients = {monomial: c for c, monomial in terms(index)}
@@ -118,9 +123,12 @@ class _Index:
         opaque = inputs & algebra.varying - set(counters) - set(THREAD_IDX)
         from_data = bool(opaque or arrays_among(inputs))
         self._tangled = [from_data or counter in inputs for counter in counters]
-        self._period = math.gcd(self._factors[0] * lanes, *coefficients.values())
+        self._tangled[0] |= gap is None and self._factors[0] != 0
+        stride = lanes if gap == 1 else 1  # of a lane, from round to round
+        self._period = math.gcd(self._factors[0] * stride, *coefficients.values())
         self._rest = str(others), self._factors[0]
-        last = algebra.ranges.of(counters[0]).high // lanes * lanes
+        last = algebra.ranges.of(counters[0]).high // stride * stride
+        last = gap - 1 if gap and gap > 1 else last
         low, high = algebra.interval(others)
         sweep = self._factors[0] * last
         self._reach = Interval(low + min(sweep, 0), high + max(sweep, 0))
@@ -166,4 +174,8 @@ def _options(array: Array, dimension: int, rounds: list[Round]) -> Iterator[Part
     if 0 < dimension == len(array.shape) - 1:
         skews = (banks for banks in (4, 8, 16, 32, 64) if extent % banks == 0)
         yield from (Partition(dimension, "cyclic", banks, skewed=True) for banks in skews)
-    yield from (Partition(dimension, "block", banks) for banks in (2, 4) if extent > banks * 2)
+    # Lanes with a gap between them each sweep a stretch of their own.
+    stretches = {-(-extent // (p.reach.high - p.reach.low + 1)) for p in positions if p.period}
+    for banks in sorted({2, 4, *stretches} - {1}):
+        if extent > banks * 2 or (banks in stretches and extent > banks):
+            yield Partition(dimension, "block", banks)

@@ -83,6 +83,11 @@ def communicates(body: Body) -> bool:
     return any(may_lock(stmt, live) for stmt, live in walk_live(body))
 
 
+def may_wait(body: Body) -> bool:
+    """Could a thread spin on a lock? Then its holder must be let run on to the release."""
+    return any(communicates((loop,)) for loop in find(body, While))
+
+
 class _Flow:
     def __init__(self) -> None:
         self.taints: defaultdict[Symbol, set[Symbol]] = defaultdict(set)

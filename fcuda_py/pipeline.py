@@ -16,6 +16,7 @@ from fcuda_py.transforms.barrier_removal import remove_barriers
 from fcuda_py.transforms.binding import bind_memories
 from fcuda_py.transforms.bursts import Room, make_bursts
 from fcuda_py.transforms.coalescing import coalesce_loops
+from fcuda_py.transforms.coarsening import coarsen_threads
 from fcuda_py.transforms.collectives import expand_collectives
 from fcuda_py.transforms.colouring import share_arrays
 from fcuda_py.transforms.cores import deal_blocks, replicate_cores
@@ -24,6 +25,7 @@ from fcuda_py.transforms.exits import remove_exits
 from fcuda_py.transforms.forwarding import forward_staged_data
 from fcuda_py.transforms.grid_loops import add_grid_loops
 from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loops
+from fcuda_py.transforms.lane_arrays import spread_private_arrays
 from fcuda_py.transforms.launch import specialise_launch
 from fcuda_py.transforms.masked_writes import apply_masks
 from fcuda_py.transforms.masks import mask_divergent_control
@@ -92,7 +94,8 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
         yield Step("merging", merge_blocks, (plan.merge,), logs=True)
     yield Step("stride-loops", unify_stride_loops, logs=True, then=(simplify,))
     yield Step("constants", cache_constants, (plan.tile, plan.direct), logs=True)
-    yield Step("barriers", remove_barriers, (plan.roomy,), logs=True)  # fused regions share tiles
+    # Before the bursts, since fused regions share tiles.
+    yield Step("barriers", remove_barriers, (plan.roomy, not plan.gapped), logs=True)
     yield Step("strips", strip_mine, (plan.strip,), logs=True)
     yield Step("versions", version_addresses, logs=True)
     yield Step("split", split_statements, logs=True)
@@ -117,8 +120,11 @@ def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
         if plan.port_bits:
             widths = Widths(plan.lanes, plan.port_bits, options.burst == "loop")
             yield Step("widening", widen_ports, (widths, part), logs=True)
-        budget = LaneBudget(plan.lanes, bool(options.unroll), plan.banked, dsps)
+        pinned = plan.coarsen or bool(options.unroll)
+        budget = LaneBudget(plan.lanes, pinned, plan.banked, dsps, plan.coarsen, plan.gapped)
         yield Step("unroll", unroll_threads, (budget, part), logs=True)
+        if plan.coarsen:
+            yield Step("lane-arrays", spread_private_arrays)
         if plan.roomy:
             yield Step("motion", move_transfers, logs=True)
     yield Step("grid", add_grid_loops)
@@ -143,6 +149,8 @@ def _to_loops(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
     yield Step("thread-loops", make_thread_loops, (plan.optimise,))
     if plan.optimise:
         yield Step("rotation", rotate_lanes)
+    if plan.coarsen:
+        yield Step("coarsening", coarsen_threads, (plan.converge,), logs=True)
     if plan.streamlined:
         yield Step("coalescing", coalesce_loops)
     yield Step("pipelining", pipeline_innermost_loops)
@@ -160,7 +168,7 @@ def _steps(plan: Plan, options: Options) -> list[Step]:
 
 PASS_NAMES = (
     "frontend",
-    *(step.name for step in _steps(Plan(forward=True, merge=(1, 1, 1)), Options())),
+    *(step.name for step in _steps(Plan(forward=True, coarsen=True, merge=(1, 1, 1)), Options())),
 )
 
 
@@ -200,13 +208,27 @@ def lower(kernel: Kernel, options: Options, log: Log, observer: Observer | None 
 def _advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
     if plan.given_up:
         log.missed("budget", f"to fit --bram {options.bram}, gave up {', '.join(plan.given_up)}")
-    lanes = [remark for remark in log.remarks if remark.id == "unroll"]
-    if (options.unroll or 1) > 1 and not any(remark.applied for remark in lanes):
-        reason = lanes[0].message if lanes else "this design has no thread loop that takes lanes"
-        log.warn("unroll", f"--unroll {options.unroll} does not apply: {reason}", kernel.loc)
+    no_lanes = "this design has no thread loop that takes lanes"
+    if (options.unroll or 1) > 1:
+        _check_pinned("unroll", options.unroll, no_lanes, kernel, log)
+    if options.coarsen and options.coarsen.factor > 1:
+        _check_pinned("coarsen", options.coarsen, no_lanes, kernel, log)
+    if options.convergence == "dynamic":
+        no_branch = "this design has no merged threads that could disagree on a branch"
+        _check_pinned("convergence", "dynamic", no_branch, kernel, log)
     if kernel.block is None and plan.optimise and not plan.merge:
         message = (
             f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
             "threads; --block would shrink them, fix the loop bounds and allow more lanes"
         )
         log.missed("block", message)
+
+
+def _check_pinned(flag: str, value: object, otherwise: str, kernel: Kernel, log: Log) -> None:
+    """Warn of a flag that applied nowhere. `otherwise` is the reason, if no pass gave one."""
+    remarks = [remark for remark in log.remarks if remark.id == flag]
+    if not remarks:
+        log.missed(flag, otherwise, kernel.loc)
+    if not any(remark.applied for remark in remarks):
+        reason = remarks[0].message if remarks else otherwise
+        log.warn(flag, f"--{flag} {value} does not apply: {reason}", kernel.loc)

@@ -19,6 +19,7 @@ from fcuda_py.transforms.binding import bram18_by_array
 T = TypeVar("T")
 
 _DEFAULT_LANES = 16
+_CONVERGING_LANES = 4  # more would seldom agree
 _SMALLER_STRIPS = (1024, 256)
 
 
@@ -34,6 +35,9 @@ class Plan:
     interchange: bool = True
     lanes: int = _DEFAULT_LANES
     copies: int = 32  # of a statement in one lane, from unrolled loops
+    coarsen: bool = False  # whether the lanes' statements are interleaved
+    gapped: bool = False
+    converge: bool = False  # whether merged threads test at run time that they agree on a branch
     banked: bool = True
     streamlined: bool = False  # known rounds are written out, and nests become one pipeline
     port_bits: int = 0  # the widest port; 0 leaves every burst a `memcpy`
@@ -78,23 +82,32 @@ def _ladder(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -
 
 
 def _optimised(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Iterator[Plan]:
-    yield (
-        plan := Plan(
-            lanes=options.unroll or _DEFAULT_LANES,
-            forward=bool(options.coarsen_blocks),
-            merge=options.coarsen_blocks,
-        )
+    plan = Plan(
+        lanes=options.unroll or _DEFAULT_LANES,
+        forward=bool(options.coarsen_blocks),
+        merge=options.coarsen_blocks,
     )
+    yield (plan := _coarsened(plan, options))
     yield (plan := replace(plan, roomy=False).without("early loads and late stores"))
     for strip in _SMALLER_STRIPS:
         if bram18(build(shorter := replace(plan, strip=strip))) < bram18(build(plan)):
             yield (plan := shorter.without("long strips"))
-    while plan.lanes > 1 and not options.unroll:
+    while plan.lanes > 1 and not (options.unroll or plan.coarsen):
         yield (plan := replace(plan, lanes=plan.lanes // 2).without("lanes"))
     yield (plan := replace(plan, banked=False).without("partitions"))
     for array in _dearest_first(kernel, build(plan)):
         yield (plan := replace(plan, direct=plan.direct | {array}).without("some bursts"))
     yield replace(plan, interchange=False).without("loop interchange")
+
+
+def _coarsened(plan: Plan, options: Options) -> Plan:
+    """With `--unroll` as well, that many merged threads run side by side."""
+    converge = options.convergence == "dynamic"
+    if not (options.coarsen or converge):
+        return plan
+    factor, gapped = options.coarsen or (1 if options.unroll else _CONVERGING_LANES, False)
+    lanes = factor * (options.unroll or 1)
+    return replace(plan, lanes=lanes, coarsen=True, gapped=gapped, converge=converge)
 
 
 def _dearest_first(kernel: Kernel, design: Kernel) -> list[Array]:

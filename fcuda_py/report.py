@@ -18,7 +18,7 @@ from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
 
 SCHEMA = 1
-_IN_SUMMARY = ("burst", "unroll", "budget", "block")
+_IN_SUMMARY = ("burst", "unroll", "coarsen", "convergence", "budget", "block")
 
 
 def build_report(

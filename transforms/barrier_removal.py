@@ -28,15 +28,15 @@ from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Declare, Stmt,
 _MOST_PAIRS = 4000  # of accesses; past this, comparing them would take seconds
 
 
-def remove_barriers(kernel: Kernel, rename: bool, log: Log) -> Kernel:
-    """`rename` allows new arrays, which cost memory."""
-    body = _Fuser(kernel, log).body(kernel.body, Definitions(), rename)
+def remove_barriers(kernel: Kernel, rename: bool, in_order: bool, log: Log) -> Kernel:
+    """`rename` allows new arrays, which cost memory. `in_order`: will lower threads run first?"""
+    body = _Fuser(kernel, in_order, log).body(kernel.body, Definitions(), rename)
     return replace(kernel, body=_without_idle_barriers(body, log))
 
 
 class _Fuser:
-    def __init__(self, kernel: Kernel, log: Log) -> None:
-        self._space, self._log = Polyhedra(kernel), log
+    def __init__(self, kernel: Kernel, in_order: bool, log: Log) -> None:
+        self._space, self._in_order, self._log = Polyhedra(kernel), in_order, log
 
     def body(self, body: Body, known: Definitions, rename: bool = False) -> Body:
         done: list[Stmt] = []
@@ -81,6 +81,8 @@ class _Fuser:
         if len(before) * len(after) > _MOST_PAIRS:
             return None
         crossings = find_crossings(before, after, self._space)
+        if not self._in_order:
+            crossings = [replace(crossing, in_thread_order=False) for crossing in crossings]
         renamed = self._renamable(crossings, after, tuple(later)) if rename else {}
         crossings = [crossing for crossing in crossings if crossing.array not in renamed]
         if blocking := next((c for c in crossings if not _order_suffices(c)), None):

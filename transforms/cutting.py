@@ -13,10 +13,10 @@ from dataclasses import replace
 
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.liveness import Live, exposed, rewrite_live
-from fcuda_py.analyses.uniformity import communicates, find_uniformity, private_symbols
+from fcuda_py.analyses.uniformity import find_uniformity, may_wait, private_symbols
 from fcuda_py.ir.effects import effects
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, rewrite
+from fcuda_py.ir.rewrite import rewrite
 from fcuda_py.ir.statements import Barrier, Body, For, Stmt, Threads, While
 from fcuda_py.transforms.masks import mask_body
 from fcuda_py.transforms.regions import regions_of
@@ -27,17 +27,12 @@ def with_cut(loop: For | While) -> For | While:
     return replace(loop, body=(*loop.body, Barrier("cut")))
 
 
-def _may_wait(region: Threads) -> bool:
-    """Could a thread spin on a lock? Then its holder must be let run on to the release."""
-    return any(communicates((loop,)) for loop in find(region.body, While))
-
-
 def cut_regions(kernel: Kernel, place_cuts: Callable[[Threads, Definitions], Body]) -> Kernel:
     """`place_cuts` gives a region's body, with a cut in each loop that is to move out."""
     private = private_symbols(kernel.body)
 
     def place(stmt: Stmt, known: Definitions) -> Stmt:
-        if isinstance(stmt, Threads) and not _may_wait(stmt):
+        if isinstance(stmt, Threads) and not may_wait(stmt.body):
             return replace(stmt, body=place_cuts(stmt, known))
         return stmt
 

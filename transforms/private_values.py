@@ -39,13 +39,7 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import (
-    find,
-    replace_statements,
-    rewrite,
-    rewrite_expressions,
-    subexpressions,
-)
+from fcuda_py.ir.rewrite import add_dimensions, find, replace_statements, subexpressions
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads
 from fcuda_py.ir.types import I32
 
@@ -134,18 +128,9 @@ class _Slots:
             for array in arrays_among(effects(region).symbols):
                 if array.space is Space.PRIVATE and (homes[array] > 1 or array in exposed(region)):
                     self._slots_of(array, region)
-
-        def in_load(expr: Expr) -> Expr:
-            if isinstance(expr, Load) and expr.array in self._arrays:
-                return Load(self._arrays[expr.array], self._index + expr.index, expr.loc)
-            return expr
-
-        def in_statement(stmt: Stmt) -> Stmt | Body:
-            if isinstance(stmt, Store) and stmt.array in self._arrays:
-                return replace(stmt, array=self._arrays[stmt.array], index=self._index + stmt.index)
-            return () if isinstance(stmt, Declare) and stmt.symbol in self._arrays else stmt
-
-        return rewrite(rewrite_expressions(body, in_load), in_statement) if self._arrays else body
+        return add_dimensions(
+            body, {a: self._arrays[a] for a in arrays_among(self._arrays)}, self._index
+        )
 
     def save_and_restore(self, stmt: Stmt, after: Live) -> Stmt | Body:
         if not isinstance(stmt, Threads):

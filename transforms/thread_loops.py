@@ -10,12 +10,12 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import reduce
 
-from fcuda_py.analyses.axes import thread_stops
+from fcuda_py.analyses.axes import lane_gap, thread_stops
 from fcuda_py.analyses.definitions import size
 from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import arrays_among, effects, uses
-from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Array, Expr, Space, Var
+from fcuda_py.ir.expressions import BLOCK_DIM, LANE, THREAD_IDX, Array, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, loads, map_bodies, substitute_in, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, Threads, Transfer
@@ -33,7 +33,9 @@ def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
         for stmt in body:
             if not isinstance(stmt, Threads):
                 result.append(lower_inside(stmt, flattens))
-            elif optimise and can_pipeline(stmt.body) and thread_stops(stmt, kernel):
+            elif stmt.lanes > 1 or (
+                optimise and can_pipeline(stmt.body) and thread_stops(stmt, kernel)
+            ):
                 result += _pipeline(stmt, kernel, flattens)
             else:
                 result += _nest(stmt, kernel, Schedule())
@@ -48,7 +50,7 @@ def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
 
 
 def _nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
-    counters, body = _own_counters(region)
+    counters, body = _own_counters(region, _ZERO)
     for axis, stop in thread_stops(region, kernel).items():
         bounds = const(region.starts[axis]), cast(stop, I32), _ONE
         name = f"threads_{'xyz'[axis]}"
@@ -56,11 +58,11 @@ def _nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
     return body
 
 
-def _own_counters(region: Threads) -> tuple[list[Var], Body]:
+def _own_counters(region: Threads, lane: Expr) -> tuple[list[Var], Body]:
     """Signed stand-ins for `threadIdx`, which spare the text most of its casts."""
     counters = [Var(index.name, I32) for index in THREAD_IDX]
     values = {index: cast(new, U32) for index, new in zip(THREAD_IDX, counters, strict=True)}
-    return counters, substitute_in(region.body, values)
+    return counters, substitute_in(region.body, values | {LANE: lane})
 
 
 def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
@@ -71,23 +73,32 @@ def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     stops |= {axis: assign.target for axis, assign in named.items()}
     counts = [_count(region.starts[axis], stop) for axis, stop in stops.items()]
     ragged = lanes > 1 and (int_value(counts[0]) or 1) % lanes
-    counts[0] = binary("/", binary("+", counts[0], lanes - 1), lanes)
+    gap = lane_gap(region, kernel)
+    if region.gapped:
+        counts[0] = binary("min", counts[0], gap)
+    else:
+        counts[0] = binary("/", binary("+", counts[0], lanes - 1), lanes)
     total = reduce(lambda a, b: binary("*", a, b), counts)
     dependences = _dependences(region, int_value(total), flattens)
     schedule = Schedule(region.interval, dependences=dependences)
+    if not can_pipeline(region.body):
+        schedule = Schedule()
     if len(stops) == 1 and lanes == 1:
         return _nest(region, kernel, schedule)
 
-    counters, body = _own_counters(region)
-    turn, lane = Var("turn", I32), Var("lane", I32)
+    turn, lane = Var("turn", I32), replace(LANE)
+    own = lane if lanes > 1 else _ZERO
+    counters, body = _own_counters(region, own)
     places, setup, advance = _odometer(turn, counts)
-    places[0] = binary("+", binary("*", places[0], lanes), lane if lanes > 1 else 0)
+    places[0] = binary(
+        "+", binary("*", places[0], 1 if region.gapped else lanes), binary("*", own, gap)
+    )
     first, *others = (
         Assign(counters[axis], binary("+", place, region.starts[axis]), loc=loc)
         for axis, place in zip(stops, places, strict=True)
     )
     if ragged:
-        body = (If(binary("<", counters[fast], stops[fast]), body, loc=loc),)
+        body = (If(binary("<", counters[fast], stops[fast]), body),)
     body = (first, *body)
     if lanes > 1:
         body = (replace(unrolled(lane, lanes, body), loc=loc),)

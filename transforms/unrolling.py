@@ -11,20 +11,21 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.accesses import Access, find_accesses
-from fcuda_py.analyses.axes import thread_stops
+from fcuda_py.analyses.axes import lane_gap, thread_stops
 from fcuda_py.analyses.banks import Round, best_partitions, round_of, word_round
-from fcuda_py.analyses.definitions import walk_known
+from fcuda_py.analyses.definitions import Definitions, walk_known
 from fcuda_py.analyses.polynomials import Algebra
 from fcuda_py.analyses.ranges import Ranges
-from fcuda_py.analyses.uniformity import private_symbols
+from fcuda_py.analyses.uniformity import may_wait, private_symbols
 from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
-from fcuda_py.ir.statements import Atomic, Copy, Store, Threads, Transfer
+from fcuda_py.ir.statements import Atomic, Copy, For, Store, Threads, Transfer
 from fcuda_py.transforms.inner_loops import dsps_of
 from fcuda_py.transforms.pipelining import can_pipeline
 
@@ -40,6 +41,8 @@ class LaneBudget:
     pinned: bool  # by the user: use them whether they pay or not
     banked: bool  # whether arrays may be partitioned
     dsps: int
+    coarsened: bool = False  # the lanes will be interleaved, so they may go through loops together
+    gapped: bool = False
 
 
 @dataclass
@@ -48,6 +51,7 @@ class _Pipeline:
     accesses: list[Access]
     axis: int
     lanes: int
+    gap: int | None = 1
 
     def rounds(self, algebra: Algebra) -> dict[Array, Round]:
         start = self.region.starts[self.axis]
@@ -57,6 +61,7 @@ class _Pipeline:
                 THREAD_IDX[self.axis],
                 start,
                 self.lanes,
+                self.gap,
                 algebra,
             )
             for array in arrays_among({access.array for access in self.accesses})
@@ -92,19 +97,32 @@ def _find_pipelines(
     for region, known in walk_known(kernel.body):
         if not isinstance(region, Threads) or not (stops := thread_stops(region, kernel)):
             continue
-        if not can_pipeline(region.body):
+        if not (budget.coarsened or can_pipeline(region.body)):
             log.missed("unroll", "one lane: each thread runs a loop of its own", region.loc)
             continue
         threads = {
             a: algebra.ranges.of(known.close(s)).high - region.starts[a] for a, s in stops.items()
         }
-        axis, accesses = min(stops), find_accesses(region.body, known)
+        axis, accesses = min(stops), _accesses_of_a_round(region, known)
         lanes = max(1, min(budget.lanes, threads[axis]))
         if not budget.pinned and (reason := _no_use_for_lanes(kernel, region, accesses)):
             log.missed("unroll", f"one lane: {reason}", region.loc)
             lanes = 1
-        pipelines.append(_Pipeline(region, accesses, axis, lanes))
+        gapped = budget.gapped and not may_wait(region.body)  # it may wait for any lower thread
+        gap = lane_gap(replace(region, lanes=lanes, gapped=gapped), kernel)
+        pipelines.append(_Pipeline(region, accesses, axis, lanes, int_value(gap)))
     return pipelines
+
+
+def _accesses_of_a_round(region: Threads, known: Definitions) -> list[Access]:
+    """A loop that is not unrolled has only one of its iterations in a round."""
+    unrolled = {loop.counter for loop in find(region.body, For) if loop.schedule.unroll == "full"}
+
+    def in_round(access: Access) -> Access:
+        spans = tuple(span for span in access.context.spans if span.counter in unrolled)
+        return replace(access, context=replace(access.context, spans=spans))
+
+    return list(map(in_round, find_accesses(region.body, known)))
 
 
 def _no_use_for_lanes(kernel: Kernel, region: Threads, accesses: list[Access]) -> str | None:
@@ -168,7 +186,7 @@ def _schedule(pipeline: _Pipeline, partitions: Partitions, algebra: Algebra, log
     region, (cycles, name) = pipeline.region, _busiest(pipeline, partitions, algebra)
     if pipeline.lanes > 1:
         log.applied("unroll", f"{pipeline.lanes} threads run side by side", region.loc)
-    if cycles > 1:
+    if cycles > 1 and can_pipeline(region.body):
         log.missed(
             "pipeline", f"a round takes {cycles} cycles, for the ports of '{name}'", region.loc
         )
@@ -178,4 +196,4 @@ def _schedule(pipeline: _Pipeline, partitions: Partitions, algebra: Algebra, log
                 f"'{array.name}' has {p.banks} banks along dimension {p.dimension + 1} ({p.kind})"
             )
             log.applied("partition", message, array.loc)
-    return replace(region, lanes=pipeline.lanes, interval=cycles)
+    return replace(region, lanes=pipeline.lanes, gapped=pipeline.gap != 1, interval=cycles)

@@ -159,6 +159,11 @@ def all_of(conditions: Iterable[Expr]) -> Expr:
     return reduce(lambda left, right: binary("&&", left, right), conditions, start)
 
 
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    start: Expr = FALSE
+    return reduce(lambda left, right: binary("||", left, right), conditions, start)
+
+
 def thread_rank() -> Expr:
     """The thread's number in its block, x fastest, as a uint32."""
     (x, y, z), (width, height, _) = THREAD_IDX, BLOCK_DIM

@@ -13,7 +13,7 @@ from enum import Enum
 from typing import Literal, TypeAlias
 
 from fcuda_py.ir.source import NOWHERE, Loc
-from fcuda_py.ir.types import BOOL, U32, Scalar
+from fcuda_py.ir.types import BOOL, I32, U32, Scalar
 
 _serials = itertools.count()
 
@@ -174,6 +174,7 @@ THREAD_IDX = _builtin("threadIdx")
 BLOCK_IDX = _builtin("blockIdx")
 BLOCK_DIM = _builtin("blockDim")
 GRID_DIM = _builtin("gridDim")
+LANE = Var("lane", I32)  # the thread's place among those that run side by side
 WARP_SIZE = 32
 MAX_THREADS = 1024
 

@@ -255,6 +255,22 @@ def rename_arrays(body: Body, new: Mapping[Array, Array]) -> Body:
     return rewrite(rewrite_expressions(body, in_load), in_statement)
 
 
+def add_dimensions(body: Body, larger: Mapping[Array, Array], index: tuple[Expr, ...]) -> Body:
+    """Keep arrays in `larger` ones, at `index`. Their declarations go."""
+
+    def in_load(expr: Expr) -> Expr:
+        if isinstance(expr, Load) and expr.array in larger:
+            return Load(larger[expr.array], index + expr.index, expr.loc)
+        return expr
+
+    def in_statement(stmt: Stmt) -> Stmt | Body:
+        if isinstance(stmt, Store) and stmt.array in larger:
+            return replace(stmt, array=larger[stmt.array], index=index + stmt.index)
+        return () if isinstance(stmt, Declare) and stmt.symbol in larger else stmt
+
+    return rewrite(rewrite_expressions(body, in_load), in_statement) if larger else body
+
+
 def rename_variables(body: Body, new: Mapping[Var, Var]) -> Body:
     def in_statement(stmt: Stmt) -> Stmt:
         match stmt:
