@@ -7,8 +7,9 @@ same text of it, and a template counts by its first instantiation. A design coun
 accepts it; its results are not checked.
 
 The script gives what a user would give on the command line, and nothing else: `-I` for the nearest
-header of each name that is not found, `--shared-bytes` if that is asked for, and plain arguments
-for a template that the file does not instantiate.
+header of each name that is not found, the `-D` options of a Makefile beside the file if a name is
+unknown without them, `--shared-bytes` if that is asked for, and plain arguments for a template that
+the file does not instantiate.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ import argparse
 import multiprocessing
 import os
 import re
+import signal
 import subprocess
 import traceback
 from collections import Counter, defaultdict
@@ -45,7 +47,7 @@ class Outcome:
     verdict: str
     id: str = ""  # of the diagnostic
     detail: str = ""
-    helped: bool = False  # it took --shared-bytes or template arguments
+    helped: bool = False  # it took -D, --shared-bytes or template arguments
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Definition:
     name: str
     text: str
     template_parameters: list[list[str]]
+    overload: int  # how many of this name come before it
 
 
 def translation_units(folder: Path) -> list[Path]:
@@ -90,20 +93,22 @@ def folder_of(header: str, user: Path, files: dict[str, list[Path]]) -> Path | N
 
 def definitions(stream: TokenStream) -> Iterator[Definition]:
     """Found by their tokens, so that a kernel that fcuda overlooks still counts against it."""
-    code = HostCode(stream.tokens)
+    code, earlier = HostCode(stream.tokens), Counter[str]()
     for mark in code.uses["__global__"]:
         start, body = code.statement_start(mark), code.find(mark, "{", ";")
         name = min(body - 1, code.partner(body - 1)) - 1
         if code.text(body) == "{" and code.is_name(name):
             parts = code.split(code.inside(start + 1)) if code.text(start) == "template" else []
             text = " ".join(code.texts(range(start, code.partner(body))))
-            yield Definition(code.text(name), text, [code.texts(part) for part in parts])
+            parameters = [code.texts(part) for part in parts]
+            yield Definition(code.text(name), text, parameters, earlier[code.text(name)])
+            earlier[code.text(name)] += not parts
 
 
 def spellings(kernels: list[str], kernel: Definition) -> list[str]:
     """The values of `--kernel` to try."""
-    listed = [k for k in kernels if k.split("<")[0].split("::")[-1] == kernel.name]
-    name = listed[0] if listed else kernel.name
+    listed = [k for k in kernels if re.split("[<(]", k)[0].split("::")[-1] == kernel.name]
+    name = listed[min(kernel.overload, len(listed) - 1)] if listed else kernel.name
     needed = [words for words in kernel.template_parameters if "=" not in words]
     if "<" in name or not needed:
         return [name]
@@ -136,13 +141,27 @@ def translate(program: Program, options: Options, front_end: bool) -> Outcome:
     return Outcome("invalid", detail=errors[0]) if built.returncode else Outcome("translated")
 
 
-def attempt(program: Program, kernel: Definition, options: Options, front_end: bool) -> Outcome:
+def attempt(
+    path: Path, program: Program, kernel: Definition, options: Options, front_end: bool
+) -> Outcome:
     kernels = program.kernels()
     for name in spellings(kernels, kernel):
         outcome = translate(program, replace(options, kernel=name), front_end)
         if outcome.verdict != "refused":
             break
+    further = [d for d in makefile_defines(path) if d not in options.defines]
+    if outcome.id == "unknown-name" and further:
+        options = replace(options, defines=(*options.defines, *further))
+        program = load_program(read_source(path), options, Log())
+        return replace(attempt(path, program, kernel, options, front_end), helped=True)
     return outcome if name in kernels else replace(outcome, helped=True)
+
+
+def makefile_defines(path: Path) -> list[str]:
+    """Those of the nearest Makefile that hold none of its variables."""
+    makefiles = (folder / "Makefile" for folder in path.parents[:3])
+    text = next((file.read_text(errors="replace") for file in makefiles if file.is_file()), "")
+    return re.findall(r"(?<=[\s=])-D ?(\w+(?:=[\w.]+)?)(?!\S)", re.sub("#.*", "", text))
 
 
 def failure(error: Exception) -> Outcome:
@@ -153,10 +172,11 @@ def failure(error: Exception) -> Outcome:
 
 
 def isolated(work: Callable[[], Outcome], seconds: float) -> Outcome:
-    """Runs `work` in a copy of this process, which can be stopped."""
+    """Runs `work` in a copy of this process, for so many seconds of processor time."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
     def run() -> None:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         try:
             sender.send(work())
         except Exception as error:
@@ -166,11 +186,11 @@ def isolated(work: Callable[[], Outcome], seconds: float) -> Outcome:
     child.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(seconds) else Outcome("timed out")
+        return receiver.recv()
     except EOFError:
-        return Outcome("crashed", detail="the process died")
+        child.join()
+        return Outcome("timed out" if child.exitcode == -signal.SIGPROF else "crashed")
     finally:
-        child.kill()
         child.join()
 
 
@@ -195,7 +215,7 @@ def survey(folder: Path, arguments: argparse.Namespace) -> Iterator[tuple[str, O
             continue
         options = replace(options, level=arguments.level)
         for kernel in kernels:
-            work = partial(attempt, program, kernel, options, arguments.front_end)
+            work = partial(attempt, path, program, kernel, options, arguments.front_end)
             yield f"{path} {kernel.name}", isolated(work, arguments.timeout)
 
 
@@ -224,7 +244,7 @@ def main() -> None:
     parser.add_argument("--front-end", action="store_true", help="stop after the front end")
     parser.add_argument("--list", action="store_true", help="print each kernel's outcome")
     parser.add_argument("--match", default="", metavar="REGEX", help="only files with such a path")
-    parser.add_argument("--timeout", type=float, default=120, help="seconds for one kernel")
+    parser.add_argument("--timeout", type=float, default=120, help="processor seconds for a kernel")
     arguments = parser.parse_args()
     results: dict[str, list[Outcome]] = defaultdict(list)
     for folder in arguments.folders:

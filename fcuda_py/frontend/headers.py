@@ -17,7 +17,7 @@ _SYSTEM = re.compile(
       | algorithm|array|chrono|[fs]stream|functional|iomanip|iostream|map|memory|numeric|random
       | tuple|type_traits|utility|vector
       | (malloc|memory|unistd|sys/\w+|builtin_types|cooperative_groups(/\w+)?|cuComplex|mma
-          |cuda(_runtime(_api)?|_fp16|_bf16|_profiler_api|_texture_types)?|driver_(functions|types)
+          |cuda(_runtime(_api)?|_fp8|_fp16|_bf16|_profiler_api|_texture_types)?|driver_(functions|types)
           |device_(atomic_functions|functions|launch_parameters|types)|host_defines
           |math_(constants|functions)|sm_\d+_\w+|texture_(fetch_functions|types)
           |vector_(functions|types)|cu(blas|dnn|fft|rand|solver|sparse)\w*|getopt|fcntl|omp

@@ -51,6 +51,17 @@ class Host:
             for values in self._templates.values_at(index)
         ]
 
+    def instantiations(self, kernel: str) -> list[Launch]:
+        """`template __global__ void kernel<float>(...)`, for a launch in another file."""
+        code, found = self._code, []
+        for index in code.uses.get(kernel, ()):
+            heading = code.heading(index)
+            if heading[:1] == ["template"] and code.closing_angle(index + 1) and "<" not in heading:
+                found += [
+                    self._launch(index, values) for values in self._templates.values_at(index)
+                ]
+        return found
+
     def _launch(self, name: int, values: HostValues) -> Launch:
         code, loc = self._code, self._code.tokens[name].loc
         arguments = self._templates.arguments_of(name, values)

@@ -142,7 +142,16 @@ _MATH_CONSTANTS_H = {
     "CUDART_NAN": _double_bits(0xFFF8 << 48),
 }
 
+
+def _narrow_constants(suffix: str, name: str, one: int, infinity: int) -> dict[str, str]:
+    bits = {"ZERO": 0, "NEG_ZERO": 0x8000, "MIN_DENORM": 1, "ONE": one, "NAN": 0x7FFF}
+    bits |= {"INF": infinity, "MAX_NORMAL": infinity - 1}
+    return {f"CUDART_{key}_{suffix}": f"__ushort_as_{name}({value})" for key, value in bits.items()}
+
+
 BY_HEADER = {
+    "cuda_fp16.h": _narrow_constants("FP16", "half", 0x3C00, 0x7C00),
+    "cuda_bf16.h": _narrow_constants("BF16", "bfloat16", 0x3F80, 0x7F80),
     "float.h": _FLOAT_H,
     "cfloat": _FLOAT_H,
     "stdint.h": _STDINT_H,

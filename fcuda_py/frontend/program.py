@@ -11,6 +11,7 @@ from typing import TypeVar
 from fcuda_py.frontend.launches import Host, Launch
 from fcuda_py.frontend.lexer import tokenize
 from fcuda_py.frontend.prelude import prelude_tokens
+from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.semantics import binding, functions, lookup
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.deduction import unless_ill_formed
@@ -29,6 +30,7 @@ from fcuda_py.ir.source import Loc, Source
 
 T = TypeVar("T")
 
+_WITH_PARAMETERS = re.compile(r"([^<(]+(?:<.*>)?)\s*(\(.*\))")
 _OUR_PRAGMA = re.compile(r"\s*fcuda\b\s*(.*)", re.IGNORECASE | re.DOTALL)
 
 
@@ -64,8 +66,7 @@ class Program:
         try:
             return self._kernel(name or self._only_kernel(), shared_bytes)
         except UnknownName as unknown:
-            skipped_at = self._stream.switched_off.get(unknown.name)
-            raise unknown.explained(self._stream.missing_headers, skipped_at) from None
+            raise self._about(unknown) from None
         except RecursionError:
             message = "an expression or a statement is nested too deeply: split it up"
             raise Refusal("nesting-limit", message, self._whole_file) from None
@@ -84,6 +85,18 @@ class Program:
             )
             found |= {node.identifier: n for node, type, n in given if is_integer(type)}
         return {source: value for source, value in found.items() if value is not None}
+
+    def _about(self, unknown: UnknownName) -> Refusal:
+        skipped_at = self._stream.switched_off.get(unknown.name)
+        explained = unknown.explained(self._stream.missing_headers, skipped_at)
+        if skipped_at or not isinstance(explained, UnknownName):
+            return explained
+        for path in re.findall(r"using namespace ((?:\w+ :: )*\w+) ;", " ".join(self._unit.texts)):
+            name = f"{_squeezed(path)}::{unknown.name}"
+            if known := refusal_for(name, unknown.diagnostic.loc):
+                found, note = known.diagnostic, f"nothing else declares '{unknown.name}'"
+                return Refusal(found.id, found.message, found.loc, note)
+        return explained
 
     def _context(self) -> Context:
         cx = Elaborator(self._unit, self._root)
@@ -121,11 +134,22 @@ class Program:
         return replace(kernel, block=block_size, pragmas=tuple(_pragmas(definition.function.piece)))
 
     def _chosen(self, cx: Context, name: str) -> tuple[_Entry, Instance]:
-        entry, written = self._find(name)
-        return entry, self._instance(cx, entry, written)
+        """`name(int *)` picks one of several overloads."""
+        match = _WITH_PARAMETERS.fullmatch(name)
+        entry, written = self._find(match[1] if match else name)
+        found = self._instances(cx, entry, written)
+        fitting = [
+            i for i in found if not match or _squeezed(_parameters(i)) == _squeezed(match[2])
+        ]
+        if len(fitting) != 1:
+            choices = _choices([_spelling(entry, i) + _parameters(i) for i in found])
+            problem = "several kernels are" if fitting else "no kernel with these parameters is"
+            cx.refuse("overloaded-kernel", f"{problem} named '{entry}': choose one", *choices)
+        return entry, fitting[0]
 
     def _launches(self, cx: Context, entry: _Entry, instance: Instance) -> list[Launch]:
-        return [launch for launch, i in self._launched(cx, entry) if i in (None, instance)]
+        launched = self._launched(cx, entry, self._host.launches(entry.name))
+        return [launch for launch, i in launched if i in (None, instance)]
 
     def _find(self, name: str) -> tuple[_Entry, Sequence[Node] | None]:
         """The kernel that `--kernel` names, and its template arguments."""
@@ -141,7 +165,10 @@ class Program:
         unit = Unit(tokenize(Source("--kernel", name)))
         return found[0], parse_template_arguments(unit, unit.texts.index("<"), found[0].region)
 
-    def _instance(self, cx: Context, entry: _Entry, written: Sequence[Node] | None) -> Instance:
+    def _instances(
+        self, cx: Context, entry: _Entry, written: Sequence[Node] | None
+    ) -> list[Instance]:
+        """One for each overload that takes these template arguments."""
         scope = cx.namespace(entry.region)
         declared = [f for f in _declarations(cx, entry) if not functions.is_specialization(f)]
         cx.out.loc = declared[0].syntax.coord if declared else self._whole_file
@@ -157,9 +184,7 @@ class Program:
             raise self._explained(entry, declared, failure)
         found = [i for i in found if functions.definition_of(cx, i).function.syntax.body] or found
         found = [i for i in found if bool(i.arguments) == bool(written)] or found
-        if len({functions.definition_of(cx, instance) for instance in found}) > 1:
-            cx.refuse("overloaded-kernel", f"several kernels are named '{entry}': rename one")
-        return found[0]
+        return list({functions.definition_of(cx, i): i for i in reversed(found)}.values())[::-1]
 
     def _explained(
         self, entry: _Entry, declared: list[Function], failure: Refusal | None
@@ -173,9 +198,11 @@ class Program:
         loc = node.coord if node else self._whole_file
         return Refusal("template-arguments", message, loc, *_choices(self._spellings(entry)))
 
-    def _launched(self, cx: Context, entry: _Entry) -> Iterator[tuple[Launch, Instance | None]]:
+    def _launched(
+        self, cx: Context, entry: _Entry, launches: Sequence[Launch]
+    ) -> Iterator[tuple[Launch, Instance | None]]:
         """Each launch, with its instance if that can be told from the launch's text."""
-        for launch in self._host.launches(entry.name):
+        for launch in launches:
             yield launch, unless_ill_formed(partial(self._launched_instance, cx, entry, launch))
 
     def _launched_instance(self, cx: Context, entry: _Entry, launch: Launch) -> Instance | None:
@@ -183,13 +210,19 @@ class Program:
             return None
         opener, closer = (Token("punct", text, launch.loc) for text in "<>")
         unit = Unit([opener, *launch.template_arguments, closer])
-        return self._instance(cx, entry, parse_template_arguments(unit, 0, entry.region))
+        found = self._instances(cx, entry, parse_template_arguments(unit, 0, entry.region))
+        return found[0] if len(found) == 1 else None
 
     def _spellings(self, entry: _Entry) -> list[str]:
         if entry not in self._spelled:
-            is_template = any(piece.is_template for piece in entry.region.declared[entry.name])
-            launched = self._launched(self._context(), entry) if is_template else ()
-            spellings = (_spelling(entry, instance) for _, instance in launched if instance)
+            cx, pieces = self._context(), entry.region.declared[entry.name]
+            spellings = []
+            if any(piece.is_template for piece in pieces):
+                uses = self._host.launches(entry.name) or self._host.instantiations(entry.name)
+                spellings = [_spelling(entry, i) for _, i in self._launched(cx, entry, uses) if i]
+            elif sum(piece.has_body for piece in pieces) > 1:
+                found = unless_ill_formed(partial(self._instances, cx, entry, None)) or []
+                spellings = [f"{entry}{_parameters(i)}" for i in found if len(found) > 1]
             self._spelled[entry] = list(dict.fromkeys(spellings))
         return self._spelled[entry]
 
@@ -215,8 +248,16 @@ def _spelling(entry: _Entry, instance: Instance) -> str:
     return f"{entry}<{arguments}>" if arguments else str(entry)
 
 
+def _parameters(instance: Instance) -> str:
+    return f"({', '.join(map(str, instance.parameters))})"
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
 def _choices(names: Sequence[str]) -> list[str]:
-    return [f'--kernel "{name}"' if "<" in name else f"--kernel {name}" for name in names]
+    return [f'--kernel "{name}"' if name[-1] in ">)" else f"--kernel {name}" for name in names]
 
 
 def _agreed(values: Sequence[T | None]) -> T | None:

@@ -15,7 +15,7 @@ from fcuda_py.ir.source import Source
 
 T = np.arange(64, dtype=np.int32)
 EVERY_TOPIC = TOPICS | STD_TOPICS
-OF_ONE_TYPE = ("half", "bfloat16", "std_complex")  # their functions are no use without its name
+OF_ONE_TYPE = ("half", "bfloat16", "fp8", "std_complex")  # no use without the type's name
 
 
 def prelude_for(text):

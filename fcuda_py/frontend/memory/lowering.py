@@ -19,6 +19,7 @@ from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Array, Binary, Call, Const, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.rewrite import (
     expressions,
+    loads,
     map_bodies,
     map_expressions,
     map_operands,
@@ -121,9 +122,24 @@ class _Lowering:
         self._loc = NOWHERE
         self._in_atomic = False
         self._read: set[Block] = set()
+        self._just_stored: set[Block] = set()  # since the last barrier in the text
 
     def body(self, body: Body) -> Body:
-        return tuple([new for stmt in body for new in self._statement(stmt)])
+        return tuple([new for stmt in body for new in (*self._wait(stmt), *self._statement(stmt))])
+
+    def _wait(self, stmt: Stmt) -> Body:
+        """A volatile load also sees what the warp has stored without `volatile`."""
+        if isinstance(stmt, Barrier):
+            self._just_stored.clear()
+        if not self._just_stored or self._in_atomic:
+            return ()
+        for load in (load for load in loads(stmt) if addresses.is_volatile(load.array)):
+            if any(
+                block in self._just_stored for _, block, _ in self._targets(load.index[0], load.loc)
+            ):
+                self._just_stored.clear()
+                return (Barrier("warp", loc=stmt.loc),)
+        return ()
 
     def _statement(self, stmt: Stmt) -> Body:
         loc = self._loc = stmt.loc
@@ -197,6 +213,7 @@ class _Lowering:
                 cases.append((condition, _in_lockstep(self.layouts[block], offset, value, loc)))
             else:
                 cases.append((condition, self.layouts[block].store(offset, value, loc)))
+                self._just_stored |= {block} if self._is_exchange(block) else set()
         return dispatch(cases, loc)
 
     def _is_exchange(self, block: Block) -> bool:

@@ -45,6 +45,7 @@ TOPICS = {
     "vectors": rf"(make_)?{_VECTOR}",
     "half": r"(__)?(nv_)?half2?(_raw)?|(make_|__)\w*(half|halves)\w*",
     "bfloat16": r"\w*bfloat16\w*",
+    "fp8": r"__nv_\w*(fp8\w*|saturation_t)|__NV_(NOSAT|SATFINITE|E4M3|E5M2)",
     "textures": r"texture|tex1Dfetch|cudaTextureObject_t|CUtexObject|cuda\w*ReadMode\w*",
     "cu_complex": r"""(make_)?cu(Float|Double)?Complex\w*|cufft(Double)?(Complex|Real)
         |cuC(real|imag|add|sub|mul|div|abs|onj|fma)f?""",

@@ -29,6 +29,7 @@ TO_NEAREST(float, __f)
 TO_NEAREST(double, __d)
 __device__ float __frsqrt_rn(float x) { return rsqrt((double)x); }
 __device__ float __fmaf_rn(float x, float y, float z) { return fmaf(x, y, z); }
+__device__ float __fmaf_ieee_rn(float x, float y, float z) { return fmaf(x, y, z); }
 __device__ double __fma_rn(double x, double y, double z) { return fma(x, y, z); }
 
 // A double holds enough of a product, quotient or root of floats to round it in any direction.

@@ -43,6 +43,7 @@ template <unsigned Size, class Parent = void>
 struct thread_block_tile {
     unsigned tile_rank, tile_count;
 
+    template <class Other> __device__ operator thread_block_tile<Size, Other>() const { return {tile_rank, tile_count}; }
     static __device__ unsigned thread_rank() { return (unsigned)__fcuda_thread_rank() % Size; }
     static __device__ constexpr unsigned size() { return Size; }
     static __device__ constexpr unsigned num_threads() { return Size; }
@@ -112,6 +113,7 @@ template <unsigned MaxBlockSize = 1024> struct block_tile_memory { char unused; 
 
 __device__ thread_block this_thread_block() { return thread_block(); }
 template <unsigned N> __device__ thread_block this_thread_block(block_tile_memory<N> &) { return thread_block(); }
+__device__ thread_block_tile<1> this_thread() { return {0, 1}; }
 __device__ grid_group this_grid() { return grid_group(); }
 __device__ coalesced_group coalesced_threads() { return coalesced_group{__activemask()}; }
 

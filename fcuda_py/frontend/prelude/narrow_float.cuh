@@ -10,6 +10,7 @@ extern "C" __device__ float fcuda_f64_to_f32_odd(double);
 
 #define WIDEN FORMAT(fcuda_, _to_f32)
 #define ROUND FORMAT(fcuda_f32_to_, )
+#define QUIET_BITS (INFINITE_BITS | INFINITE_BITS >> 1)
 #define RAW_OF(type) type##_raw
 #define RAW(type) RAW_OF(type)
 
@@ -22,7 +23,7 @@ struct H {
     H() = default;
     __device__ H(RAW(H) raw) : __x(raw.x) {}
     __device__ H(float value) : __x(ROUND(value)) {}
-    __device__ H(double value) : __x(ROUND(fcuda_f64_to_f32_odd(value))) {}
+    __device__ H(double value) : __x(value == value ? ROUND(fcuda_f64_to_f32_odd(value)) : QUIET_BITS) {}
 #define FROM(T) __device__ H(T value) : __x(H((FROM_INTEGER)value).__x) {}
     FROM(int) FROM(unsigned) FROM(long) FROM(unsigned long) FROM(long long) FROM(unsigned long long)
     __device__ operator float() const { return WIDEN(__x); }
@@ -64,6 +65,7 @@ DIRECTED_NARROW(_rd, <)
     __device__ int NAMED(__, 2int##mode)(H h) { return __float2int##mode(WIDE(h)); }              \
     __device__ unsigned NAMED(__, 2uint##mode)(H h) { return __float2uint##mode(WIDE(h)); }       \
     __device__ long long NAMED(__, 2ll##mode)(H h) { return __float2ll##mode(WIDE(h)); }          \
+    __device__ unsigned long long NAMED(__, 2ull##mode)(H h) { return __float2ull##mode(WIDE(h)); } \
     __device__ short NAMED(__, 2short##mode)(H h)                                                 \
     { return __fcuda_max(-32768, __fcuda_min(__float2int##mode(WIDE(h)), 32767)); }               \
     __device__ unsigned short NAMED(__, 2ushort##mode)(H h)                                       \
@@ -99,6 +101,8 @@ __device__ float __high2float(H2 v) { return WIDE(v.y); }
 
 // Arithmetic. `one` names the function on H, and `two` the one on H2.
 
+__device__ bool __hisnan(H a) { return (a.__x & 0x7fff) > INFINITE_BITS; }
+
 #define NARROW_1(one, two, result)                                                                \
     __device__ H one(H a) { return result; }                                                      \
     __device__ H2 two(H2 a) { return H2(one(a.x), one(a.y)); }
@@ -125,10 +129,14 @@ NARROW_ARITHMETIC(__hmul, __hmul2, *)
 NARROW_ARITHMETIC(__hdiv, __h2div, /)
 NARROW_3(__hfma, __hfma2, OF_BITS(FORMAT(fcuda_fma_, )(WIDE(a), WIDE(b), WIDE(c))))
 NARROW_3(__hfma_sat, __hfma2_sat, UNIT(__hfma(a, b, c)))
-NARROW_1(__hneg, __hneg2, OF_BITS(a.__x ^ 0x8000))
-NARROW_1(__habs, __habs2, OF_BITS(a.__x & 0x7fff))
+NARROW_1(__hneg, __hneg2, OF_BITS(__hisnan(a) ? 0x7fff : a.__x ^ 0x8000))
+NARROW_1(__habs, __habs2, OF_BITS(__hisnan(a) ? 0x7fff : a.__x & 0x7fff))
 NARROW_2(__hmin, __hmin2, WIDE(a) == WIDE(b) ? OF_BITS(a.__x | b.__x) : H(fminf(WIDE(a), WIDE(b))))
 NARROW_2(__hmax, __hmax2, WIDE(a) == WIDE(b) ? OF_BITS(a.__x & b.__x) : H(fmaxf(WIDE(a), WIDE(b))))
+#define UNLESS_NAN(result) (__hisnan(a) || __hisnan(b) ? OF_BITS(0x7fff) : result)
+NARROW_2(__hmin_nan, __hmin2_nan, UNLESS_NAN(__hmin(a, b)))
+NARROW_2(__hmax_nan, __hmax2_nan, UNLESS_NAN(__hmax(a, b)))
+NARROW_3(__hfma_relu, __hfma2_relu, __hmax_nan(__hfma(a, b, c), OF_BITS(0)))
 NARROW_1(hrcp, h2rcp, H(1.0f / WIDE(a)))
 
 #define NARROW_MATH(name) NARROW_1(h##name, h2##name, H(name##f(WIDE(a))))
@@ -146,7 +154,6 @@ __device__ H operator--(H &a, int) { const H old = a; --a; return old; }
 
 // Comparisons. Those whose names end in `u` also hold where an operand is not a number.
 
-__device__ bool __hisnan(H a) { return (a.__x & 0x7fff) > INFINITE_BITS; }
 __device__ int __hisinf(H a) { return (a.__x == INFINITE_BITS) - (a.__x == (0x8000 | INFINITE_BITS)); }
 
 #define NARROW_TEST(name, holds)                                                                  \

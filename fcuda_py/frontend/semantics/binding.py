@@ -46,7 +46,7 @@ def expand(cx: Context, items: Iterable[Node], scope: Scope) -> Iterator[tuple[N
 
 
 def template_argument(cx: Context, node: Node, scope: Scope) -> Argument:
-    if isinstance(node, nodes.TypeSyntax):
+    if isinstance(node, nodes.TypeSyntax) and not cx.is_value(node, scope):
         return cx.resolve_type(node, scope)
     if isinstance(node, Name) and isinstance(entity := cx.resolve(node, scope), Type | Template):
         return entity

@@ -21,7 +21,7 @@ from fcuda_py.frontend.syntax.regions import CONVERSION, DESTRUCTOR, UnknownName
 
 def call(cx: Context, node: nodes.Call, scope: Scope) -> Value:
     callee = node.callee
-    if isinstance(callee, nodes.TypeSyntax):
+    if isinstance(callee, nodes.TypeSyntax) and not cx.is_value(callee, scope):
         type = cx.resolve_type(callee, scope)
         return casts.construct(cx, type, evaluate_all(cx, node.arguments, scope))
     if isinstance(callee, Name):

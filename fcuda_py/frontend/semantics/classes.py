@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from fcuda_py.frontend.memory.words import unsigned
 from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.binding import expand, template_argument
+from fcuda_py.frontend.semantics.bit_fields import Bits
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import (
     Class,
@@ -20,7 +22,7 @@ from fcuda_py.frontend.semantics.entities import (
     number,
 )
 from fcuda_py.frontend.semantics.standard import constant_integer
-from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Enum, Type
+from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Enum, ScalarType, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.regions import CONSTRUCTOR, DESTRUCTOR, Region, Slice
 from fcuda_py.ir import build
@@ -52,7 +54,9 @@ def _define_enum(cx: Context, name: str, node: nodes.EnumDefinition, scope: Scop
         value = values[enumerator] = constant_integer(cx, given, members) if given else value + 1
         members.names[enumerator] = number(value, _holding([value]))
     underlying = fixed if isinstance(fixed, Arithmetic) else _holding(list(values.values()))
-    type = Enum(scope.qualified(name), underlying, node.scoped, members)
+    keeps_sign = fixed or node.scoped or min(values.values(), default=0) < 0
+    in_bits = underlying.scalar if keeps_sign else unsigned(underlying.size)
+    type = Enum(scope.qualified(name), underlying, node.scoped, members, in_bits)
     for enumerator, value in values.items():
         members.names[enumerator] = Value(type, build.const(value, type.scalar))
     return type
@@ -105,22 +109,39 @@ def lay_out(cx: Context, cls: Class) -> ClassLayout:
         cx.refuse("incomplete-type", f"'{cls.spelling}' is declared but not defined")
     _check_supported(node.members)
     parts, end, alignment = list[Field](), 0, alignment_of(cx, node.attributes, cls.body.scope)
+    used_bits = 0
     with cx.deeper("classes"):
         for part, own_alignment in _parts(cx, cls, node.members):
-            size = _base_size(part.type) if part.is_base else part.type.size
-            start = end or int(_starts_like_base(part, parts))
-            offset = 0 if cls.is_union or not size else _round_up(start, own_alignment)
-            parts.append(replace(part, offset=offset))
-            end, alignment = max(end, offset + size), max(alignment, own_alignment)
+            if part.bits:
+                part, last_bit = _place_bits(part, part.bits, 0 if cls.is_union else used_bits)
+            else:
+                size = _base_size(part.type) if part.is_base else part.type.size
+                start = end or int(_starts_like_base(part, parts))
+                offset = 0 if cls.is_union or not size else _round_up(start, own_alignment)
+                part, last_bit = replace(part, offset=offset), 8 * (offset + size)
+            used_bits = max(used_bits, last_bit)
+            end = _round_up(used_bits, 8) // 8
+            if part.name or not part.bits:
+                parts.append(part)
+                alignment = max(alignment, own_alignment)
     size = _round_up(max(end, 1), alignment)
-    packing = node.attributes.packing
-    if packing and packing < alignment and sum(part.type.size for part in parts) < size:
+    packing, has_bits = node.attributes.packing, any(part.bits for part in parts)
+    if packing and packing < alignment and (has_bits or sum(p.type.size for p in parts) < size):
         raise Refusal(
             "packed", "packed structs are not supported: order the fields by size", node.coord
         )
-    holds_union = cls.is_union or any(types.holds_union(part.type) for part in parts)
+    holds_union = cls.is_union or has_bits or any(types.holds_union(part.type) for part in parts)
     used = end if not end or _reuses_padding(cls, parts) else size
     return ClassLayout(tuple(parts), dict(_by_name(parts)), size, alignment, used, holds_union)
+
+
+def _place_bits(part: Field, bits: Bits, start: int) -> tuple[Field, int]:
+    """A bit-field never straddles two words of its type. Returns where it ends, in bits."""
+    word = 8 * part.type.size
+    if not bits.width or start % word + bits.width > word:
+        start = _round_up(start, word)
+    offset, shift = start // word * part.type.size, start % word
+    return replace(part, offset=offset, bits=replace(bits, shift=shift)), start + bits.width
 
 
 def _check_supported(members: Region) -> None:
@@ -146,16 +167,29 @@ def _parts(cx: Context, cls: Class, members: Region) -> Iterator[tuple[Field, in
         elif not piece.is_function and piece.words.isdisjoint(
             ("static", "typedef", "using", "friend")
         ):
-            for item in cx.parse(piece) if piece.names and not piece.is_template else ():
+            for item in (
+                cx.parse(piece) if (piece.names or _pads(piece)) and not piece.is_template else ()
+            ):
                 if isinstance(item, nodes.Variable):
                     yield _field(cx, item, scope)
 
 
+def _pads(piece: Slice) -> bool:
+    """`int : 3;`"""
+    return ":" in piece.unit.texts[piece.start : piece.end]
+
+
 def _field(cx: Context, node: nodes.Variable, scope: Scope) -> tuple[Field, int]:
+    type, bits = cx.resolve_type(node.type, scope), None
     if node.bits:
-        raise Refusal("bit-field", "bit-fields are not supported: use shifts and masks", node.coord)
-    type = cx.resolve_type(node.type, scope)
-    field = Field(node.identifier, type, 0, node.initializer, mutable="mutable" in node.specifiers)
+        width = constant_integer(cx, node.bits, scope)
+        if not (
+            isinstance(type, ScalarType) and types.is_integer(type) and 0 <= width <= 8 * type.size
+        ):
+            raise Refusal("type-mismatch", f"a '{type}' has no {width} bits to give", node.coord)
+        bits = Bits(0, width, type.in_bits if isinstance(type, Enum) else type.scalar)
+    mutable = "mutable" in node.specifiers
+    field = Field(node.identifier, type, 0, node.initializer, mutable=mutable, bits=bits)
     asked = types.innermost(type).aligned
     return field, max(type.alignment, asked, alignment_of(cx, node.attributes, scope))
 

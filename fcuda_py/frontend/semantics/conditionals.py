@@ -103,7 +103,9 @@ def _decided(cx: Context, node: nodes.Conditional, first: bool, scope: Scope) ->
 
 def _result_type(cx: Context, first: Value, second: Value) -> tuple[Type, bool]:
     """And whether the result is an lvalue."""
-    are_objects = all(value.lvalue and not value.earlier for value in (first, second))
+    are_objects = all(
+        value.lvalue and not (value.earlier or value.bits) for value in (first, second)
+    )
     if are_objects and first.type.plain == second.type.plain:
         return types.qualify(first.type, second.type.const, second.type.volatile), True
     a, b = types.decayed(first.type), types.decayed(second.type)

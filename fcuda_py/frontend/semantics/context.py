@@ -97,6 +97,10 @@ class Context(ABC):
     def resolve_type(self, node: Node, scope: Scope) -> Type: ...
 
     @abstractmethod
+    def is_value(self, node: nodes.TypeSyntax, scope: Scope) -> bool:
+        """`decltype(x)::member` is parsed as a type, and may be none."""
+
+    @abstractmethod
     def declare(self, name: str, scope: Scope) -> Entity | None:
         """Read what a namespace or a class declares under `name`."""
 

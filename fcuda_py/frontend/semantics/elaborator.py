@@ -33,6 +33,11 @@ class Elaborator(Context):
     def resolve_type(self, node: Node, scope: Scope) -> Type:
         return self.at(node, names.resolve_type, scope)
 
+    def is_value(self, node: nodes.TypeSyntax, scope: Scope) -> bool:
+        if not (isinstance(node, nodes.Decltype) and node.members):
+            return False
+        return isinstance(names.decltype_entity(self, node, scope), Value)
+
     def declare(self, name: str, scope: Scope) -> Entity | None:
         return declarations.declare(self, name, scope)
 

@@ -143,9 +143,23 @@ class Emitter:
         block.cells[0] = value
         return Value(type, block.address, True)
 
-    def load(self, address: Expr, type: Scalar) -> Expr:
+    def read(self, place: Value) -> Expr:
+        """The value of a scalar lvalue."""
+        assert isinstance(place.type, ScalarType)
+        if place.earlier:
+            return place.earlier
+        bits = place.bits
+        word = self.load(place.expr, bits.word if bits else place.type.scalar, place.type.volatile)
+        return build.cast(bits.extract(word), place.type.scalar) if bits else word
+
+    def write(self, place: Value, value: Expr, volatile: bool = False) -> None:
+        if bits := place.bits:
+            value = bits.insert(self.load(place.expr, bits.word), value)
+        self.store(place.expr, value, volatile)
+
+    def load(self, address: Expr, type: Scalar, volatile: bool = False) -> Expr:
         if isinstance(address, Select):
-            sides = (self.load(side, type) for side in (address.then, address.otherwise))
+            sides = (self.load(side, type, volatile) for side in (address.then, address.otherwise))
             return build.select(address.condition, *sides)
         block = addresses.block_of(address)
         if block and (block.space is Space.ROM or (block.variable and not self.is_constant)):
@@ -153,7 +167,7 @@ class Emitter:
             if place and (known := _known_value(*place, type)):
                 return known
         self.need_hardware()
-        return Load(addresses.memory(type), (address,), self.loc)
+        return Load(addresses.memory(type, volatile), (address,), self.loc)
 
     def store(self, address: Expr, value: Expr, volatile: bool = False) -> None:
         block = addresses.block_of(address)
@@ -233,7 +247,7 @@ class Emitter:
             return Value(replace(value.type, items=tuple(map(self._saved, value.type.items))))
         expr, earlier = self.hold(value.expr), value.earlier
         if value.lvalue and isinstance(value.type, ScalarType):
-            earlier = self.hold(earlier or self.load(expr, value.type.scalar))
+            earlier = self.hold(self.read(replace(value, expr=expr)))
         return replace(value, expr=expr, earlier=earlier)
 
 

@@ -10,12 +10,14 @@ from typing import TypeAlias
 from fcuda_py.frontend.memory.addresses import ADDRESS, NULL, Dimension, Leaf
 from fcuda_py.frontend.memory.words import unsigned
 from fcuda_py.frontend.semantics import types
+from fcuda_py.frontend.semantics.bit_fields import Bits
 from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.regions import Region, Slice
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Const, Expr
+from fcuda_py.ir.types import BOOL
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Value:
     earlier: Expr | None = None  # what reading the lvalue gives, if memory may have changed since
     declared: Type | None = None  # of a variable or a field, where `decltype` gives another type
     expiring: bool = False  # an object that may be moved from, as after `std::move`
+    bits: Bits | None = None  # of a bit-field, whose `expr` is the address of its word
 
     @property
     def is_rvalue(self) -> bool:
@@ -109,6 +112,7 @@ class Field:
     default: Node | None = None
     is_base: bool = False
     mutable: bool = False
+    bits: Bits | None = None
 
 
 @dataclass(frozen=True)
@@ -177,12 +181,13 @@ class Class:
             for leaf, type in types.leaves(part.type):
                 path = leaf.path if hidden else (part.name, *leaf.path)
                 found.append((replace(leaf, path=path, offset=leaf.offset + part.offset), type))
-        return self._as_words(found) if self.is_union and found else found
+        overlaid = self.is_union or any(part.bits for part in self.layout.parts)
+        return self._as_words(found) if overlaid and found else found
 
     def _as_words(self, overlaid: list[tuple[Leaf, Type]]) -> list[tuple[Leaf, Type]]:
         scalars = {leaf.type for leaf, _ in overlaid}
         word = unsigned(min(scalar.bytes for scalar in scalars))
-        word = scalars.pop() if len(scalars) == 1 and ADDRESS not in scalars else word
+        word = scalars.pop() if len(scalars) == 1 and scalars.isdisjoint((ADDRESS, BOOL)) else word
         rows = (Dimension(self.layout.size // word.bytes, word.bytes),)
         return [(Leaf((), word, 0, rows), types.Arithmetic(str(word), word))]
 

@@ -76,6 +76,9 @@ def evaluate(cx: Context, node: Node, scope: Scope, used: bool = True) -> Value:
             return cx.evaluate(inner, own)
         case nodes.SizeOfPack(name) if isinstance(pack := scope.bound(name), Pack):
             return number(len(pack.items), types.SIZE)
+        case nodes.Decltype(members=(*_, last)):
+            member = names.decltype_entity(cx, node, scope)
+            return calls.value_of(cx, member, Name((last,), coord=node.coord), scope)
         case nodes.Lambda():
             return lambdas.closure(cx, node, scope)
         case c_ast.Compound():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 
 from fcuda_py.frontend.semantics import binding, deduction, lookup, types
 from fcuda_py.frontend.semantics.context import Context
@@ -56,6 +57,16 @@ def instance_for_call(
     if not deducing.from_arguments([p.type for p in function.syntax.type.parameters], arguments):
         return None
     return instantiate(cx, function, {**given, **deducing.found})
+
+
+def arguments_for_result(cx: Context, function: Function, result: Type) -> list[Argument] | None:
+    """The leading template arguments with which it returns `result`. None: it is no template."""
+    if not (names := binding.names_of(function.syntax.template)):
+        return None
+    deducing = Deduction(cx, names, function.scope)
+    deducing.match(function.syntax.type.inner, result)
+    found = takewhile(bool, map(deducing.found.get, names))
+    return [argument for argument in found if isinstance(argument, Argument)]
 
 
 def instantiate(cx: Context, function: Function, given: binding.Bindings) -> Instance:

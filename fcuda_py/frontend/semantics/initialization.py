@@ -10,7 +10,7 @@ from functools import partial
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.semantics import binding, objects, overloads, standard, types
 from fcuda_py.frontend.semantics.context import Context
-from fcuda_py.frontend.semantics.entities import Class, Field, Scope, Value, number
+from fcuda_py.frontend.semantics.entities import Class, Field, Instance, Scope, Value, number
 from fcuda_py.frontend.semantics.overloads import Resolution
 from fcuda_py.frontend.semantics.types import (
     ArrayType,
@@ -223,7 +223,7 @@ def initialize(cx: Context, place: Value, given: Initializer | None) -> None:
         if isinstance(value.type, FunctionName):
             message = "a pointer to a function can only be a constant: use a switch or a template"
             cx.refuse("function-pointer", message)
-        cx.out.store(place.expr, value.expr)
+        cx.out.write(place, value.expr)
 
 
 def _initialize_array(
@@ -262,7 +262,7 @@ def _initialize_class(cx: Context, place: Value, cls: Class, given: Initializer 
         return objects.copy_object(cx, place, standard.as_base(values[0], cls), assigning=False)
     resolution = Resolution(cx).consider(overloads.constructors(cx, cls), None, values)
     if best := resolution.best():
-        cx.inline(best.instance, place, values)
+        _construct(cx, place, cls, best.instance, values)
     elif not values:
         if given:
             objects.zero(cx, place)
@@ -275,6 +275,22 @@ def _initialize_class(cx: Context, place: Value, cls: Class, given: Initializer 
     return None
 
 
+def _construct(
+    cx: Context, place: Value, cls: Class, constructor: Instance, values: Sequence[Value]
+) -> None:
+    """One that is inherited makes only its own base; the other parts get their defaults."""
+    owner = constructor.function.owner
+    if not owner or owner is cls:
+        cx.inline(constructor, place, values)
+        return
+    for part in cls.layout.parts:
+        inner = objects.part_of(place, part)
+        if part.is_base and isinstance(part.type, ClassType) and owner in part.type.cls.lineage():
+            _construct(cx, inner, part.type.cls, constructor, values)
+        else:
+            initialize(cx, inner, _default_of(cx, place, cls, part))
+
+
 def _is_a(value: Value, cls: Class) -> bool:
     return isinstance(value.type, ClassType) and cls in value.type.cls.lineage()
 
@@ -283,7 +299,7 @@ def _convert_into(
     cx: Context, place: Value, cls: Class, value: Value, explicit: bool = False
 ) -> None:
     if constructor := overloads.converting_constructor(cx, value, cls):
-        cx.inline(constructor, place, [value])
+        _construct(cx, place, cls, constructor, [value])
     elif found := overloads.conversion_function(cx, value, cls.type, explicit):
         initialize(cx, place, Initializer([cx.inline(found[0], value, ())]))
     else:

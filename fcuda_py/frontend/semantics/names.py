@@ -97,7 +97,7 @@ def resolve_type(cx: Context, node: Node, scope: Scope) -> Type:
             tagged = lookup.find(cx, tag(name.identifier), scope) if name.identifier else None
             return tagged if isinstance(tagged, Type) else cx.resolve_type(name, scope)
         case nodes.Decltype():
-            return _as_type(cx, _members(cx, _decltype(cx, node, scope), node.members, scope), node)
+            return _as_type(cx, decltype_entity(cx, node, scope), node)
     return cx.refuse("syntax", "expected a type")
 
 
@@ -129,6 +129,11 @@ def type_of(cx: Context, node: Node, scope: Scope) -> Value:
         if isinstance(entity, FieldName):
             return Value(entity.owner.layout.by_name[entity.name].type)
     return cx.only_for_type(lambda: cx.evaluate(node, scope))
+
+
+def decltype_entity(cx: Context, node: nodes.Decltype, scope: Scope) -> Entity:
+    """`decltype(x)`, or `decltype(x)::member`."""
+    return _members(cx, _decltype(cx, node, scope), node.members, scope)
 
 
 def _decltype(cx: Context, node: nodes.Decltype, scope: Scope) -> Type:

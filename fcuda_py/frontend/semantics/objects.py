@@ -26,7 +26,7 @@ def part_of(whole: Value, part: Field) -> Value:
     """A base or a field as it is stored, even if it is a reference."""
     type = types.qualify(part.type, whole.type.const and not part.mutable, whole.type.volatile)
     address = addresses.member(whole.expr, part.offset)
-    return Value(type, address, True, declared=part.type, expiring=whole.is_rvalue)
+    return Value(type, address, True, declared=part.type, expiring=whole.is_rvalue, bits=part.bits)
 
 
 def field_of(cx: Context, whole: Value, name: FieldName) -> Value:
@@ -97,7 +97,8 @@ def copy_bytes(cx: Context, target: Value, source: Value) -> None:
         to, origin = cx.out.hold(to, "to"), cx.out.hold(origin, "from")
 
     def copy(type: Scalar, reach: Callable[[Expr], Expr]) -> None:
-        cx.out.store(reach(to), cx.out.load(reach(origin), type), target.type.volatile)
+        value = cx.out.load(reach(origin), type, source.type.volatile)
+        cx.out.store(reach(to), value, target.type.volatile)
 
     for_scalars(cx, target.type, copy)
 
@@ -107,6 +108,8 @@ def copy_object(cx: Context, target: Value, source: Value, *, assigning: bool) -
     type = target.type
     if isinstance(type, ClassType) and not type.cls.copyable:
         cx.refuse("mutable-lambda", "a mutable lambda cannot be copied: pass it by reference")
+    if source.bits:
+        return cx.out.write(target, cx.out.read(source))
     if copies_plainly(cx, type, assigning):
         return copy_bytes(cx, target, source)
     target, source = pinned(cx, target), replace(pinned(cx, source), expiring=source.is_rvalue)

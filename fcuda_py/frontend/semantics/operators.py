@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import typing
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.semantics import initialization, lookup, objects, overloads, standard, types
@@ -133,7 +134,7 @@ def dereference(cx: Context, value: Value) -> Value:
 def address_of(cx: Context, value: Value) -> Value:
     if isinstance(value.type, types.FunctionName):
         return value
-    if not value.lvalue:
+    if not value.lvalue or value.bits:
         cx.refuse("not-assignable", "only an object has an address")
     return Value(Pointer(value.type), value.expr)
 
@@ -180,13 +181,13 @@ def _store(cx: Context, target: Value, value: Value, used: bool) -> Value:
         _check_assignable(cx, value, "=")
     block = addresses.block_of(target.expr)
     if not used or (block and block.variable):
-        cx.out.store(target.expr, value.expr, target.type.volatile)
-        return Value(target.type, target.expr, True)
+        cx.out.write(target, value.expr, target.type.volatile)
+        return Value(target.type, target.expr, True, bits=target.bits)
     # Reading the result must not load it from memory again.
     stored = cx.out.hold(value.expr, "assigned")
-    address = cx.out.hold(target.expr, "at")
-    cx.out.store(address, stored, target.type.volatile)
-    return Value(target.type, address, True, stored)
+    place = Value(target.type, cx.out.hold(target.expr, "at"), True, bits=target.bits)
+    cx.out.write(place, stored, target.type.volatile)
+    return place if place.bits else replace(place, earlier=stored)
 
 
 def _assign_object(cx: Context, target: Value, type: ClassType, value: Value) -> Value:

@@ -201,12 +201,19 @@ def converting_constructor(cx: Context, value: Value, cls: Class) -> Instance | 
     return best.instance if best else None
 
 
-def conversion_functions(cx: Context, value: Value, explicit: bool = False) -> list[Candidate]:
+def conversion_functions(
+    cx: Context, value: Value, explicit: bool = False, target: Type = types.VOID
+) -> list[Candidate]:
+    """A template takes its arguments from `target`."""
     if not isinstance(value.type, ClassType):
         return []
-    found = (f for cls in value.type.cls.lineage() for f in lookup.own_methods(cx, CONVERSION, cls))
-    allowed = (f for f in found if explicit or not (f.piece and "explicit" in f.piece.words))
-    return Resolution(cx).consider(allowed, value, ()).viable
+    resolution = Resolution(cx)
+    for cls in value.type.cls.lineage():
+        for function in lookup.own_methods(cx, CONVERSION, cls):
+            if explicit or not (function.piece and "explicit" in function.piece.words):
+                given = functions.arguments_for_result(cx, function, types.referent(target).plain)
+                resolution.consider([function], value, (), given)
+    return resolution.viable
 
 
 def conversion_function(
@@ -214,7 +221,7 @@ def conversion_function(
 ) -> tuple[Instance, Rank] | None:
     """The `operator T()` whose result is nearest to `type`, and how near that is."""
     options = []
-    for candidate in conversion_functions(cx, value, explicit):
+    for candidate in conversion_functions(cx, value, explicit, type):
         result = candidate.instance.result or types.VOID
         returned = Value(types.referent(result), lvalue=True)
         if rank := conversion_rank(cx, returned, type, user=False):

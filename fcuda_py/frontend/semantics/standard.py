@@ -64,7 +64,9 @@ def rvalue(cx: Context, value: Value) -> Value:
         return Value(Pointer(type.element), value.expr)
     if not isinstance(type, ScalarType) or not value.lvalue:
         return value
-    return Value(type.plain, value.earlier or cx.out.load(value.expr, type.scalar))
+    if value.bits and value.bits.width < types.INT.scalar.bits and isinstance(type, Arithmetic):
+        return Value(types.INT, build.cast(cx.out.read(value), types.INT.scalar))
+    return Value(type.plain, cx.out.read(value))
 
 
 def is_null(value: Value) -> bool:
@@ -126,7 +128,7 @@ def direct_binding(value: Value, reference: Reference) -> Rank | None:
     related = same or (isinstance(value.type, ClassType) and isinstance(target, ClassType))
     rank = _pointee_rank(value.type, target) if related else None
     fits = binds_temporary(reference) if value.is_rvalue else not reference.rvalue
-    if not (rank and fits) or (not value.lvalue and isinstance(target, ScalarType)):
+    if not (rank and fits) or value.bits or (not value.lvalue and isinstance(target, ScalarType)):
         return None
     binding = (_added_qualifiers(value.type, target) or 0) + (not reference.rvalue)
     return Rank(rank.level, 0 if same else rank.detail, binding)

@@ -80,6 +80,7 @@ class Enum(ScalarType):
     underlying: Arithmetic
     scoped: bool
     members: Scope
+    in_bits: Scalar  # as a bit-field, which has a sign only if it needs one
 
     @property
     def scalar(self) -> Scalar:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypeVar
 from pycparser import c_lexer
 from pycparser.c_parser import CParser
 
-from fcuda_py.frontend.syntax.regions import Kind, Region, Unit
+from fcuda_py.frontend.syntax.regions import Kind, Region, Unit, UnknownName
 from fcuda_py.frontend.syntax.words import KEYWORDS
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
@@ -141,6 +141,10 @@ class Cursor(CParser):
 
     def _expect(self, token_type: str) -> Lexeme:
         if self._peek().type != token_type:
+            before = self._peek(0)
+            is_unknown = before.type == "ID" and self.region.kind_of([before.value]) is Kind.UNKNOWN
+            if is_unknown and self.text(-2) in (";", "{", "}"):  # a macro from a missing header
+                raise UnknownName(before.value, before.loc)
             self.expected(_SPELLINGS.get(token_type) or f"'{token_type.lower()}'")
         return self._advance()
 

@@ -193,10 +193,15 @@ class Parser(DeclarationParser):
         start, opener = self._mark(), self._advance()
         if self.starts_type() or self._casts_to_unknown_name():
             type = self.attempt(lambda: self.with_angles(False, self.type_name))
-            if type and self.take(")"):
+            if type and self.take(")") and not self._ends_value(type):
                 return type, start, opener, []
         self._reset(start)
         return None
+
+    def _ends_value(self, written: Node) -> bool:
+        """`(decltype(x)::member)` is a cast only if an operand follows."""
+        is_member = isinstance(written, nodes.Decltype) and bool(written.members)
+        return is_member and self._peek().type not in ("ID", "LITERAL", "LPAREN")
 
     def _casts_to_unknown_name(self) -> bool:
         """`(name) x` can only be a cast."""

@@ -54,6 +54,7 @@ class _Slicer:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.texts = unit.texts
+        self._qualifiers = [""]  # `a` and `b`, of the `a::b::name` just read
 
     def fill(self, region: Region, at: int, end: int, hidden: bool = False) -> None:
         while at < end:
@@ -107,7 +108,7 @@ class _Slicer:
     def _file(self, piece: Slice) -> None:
         region = piece.region
         region.slices.append(piece)
-        if piece.qualifier and (namespace := region.namespace([piece.qualifier])):
+        if piece.qualifier and (namespace := region.namespace(self._qualifiers)):
             piece.region, piece.qualifier, region = namespace, None, namespace
         for name, kind in piece.names.items():
             if piece.qualifier:
@@ -187,14 +188,14 @@ class _Slicer:
             elif text in CLASS_KEYS:
                 name, at = None, self._class(piece, at, end)
             elif text == "operator":
-                piece.qualifier = previous if self.texts[at - 1] == "::" else None
+                self._qualify(piece, previous if self.texts[at - 1] == "::" else None)
                 name, at = operator_name(self.unit, at)
                 return name, self._skip_to(at, end, "(", ";")
             elif self._calls_macro(at, first=False):
                 at = self._skip(at + 1)
             elif self._is_identifier(at):
                 destroys = self.texts[at - 1] == "~"
-                piece.qualifier = previous if self.texts[at - 1 - destroys] == "::" else None
+                self._qualify(piece, previous if self.texts[at - 1 - destroys] == "::" else None)
                 name, previous = DESTRUCTOR if destroys else text, text
                 at = self._skip_angles(at + 1)
             elif text in ("(", "[", "{", "=", ",", ";", ":"):
@@ -203,6 +204,10 @@ class _Slicer:
                 piece.words.add(text)
                 at += 1
         return name, at
+
+    def _qualify(self, piece: Slice, qualifier: str | None) -> None:
+        outer = self._qualifiers if piece.qualifier else []
+        piece.qualifier, self._qualifiers = qualifier, [*outer, qualifier or ""]
 
     def _declare(self, piece: Slice, name: str) -> None:
         owner = piece.qualifier or (piece.region.name if piece.region.is_class else None)

@@ -213,7 +213,8 @@ class TypeParser(Cursor):
         if len(name.parts) > 1:
             return name.parts[-2].text == name.last.text
         owner = next((region for region in self.region.outwards() if region.is_class), None)
-        return owner is not None and owner.name == name.last.text
+        is_result = self.unit.texts[int(name.position) - 1] == "operator"
+        return owner is not None and owner.name == name.last.text and not is_result
 
     def _decltype(self) -> Node:
         keyword = self._advance()

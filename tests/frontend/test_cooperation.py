@@ -1,0 +1,71 @@
+"""Threads that rely on one another without a block's barrier."""
+
+import numpy as np
+import pytest
+from support import kernel, translate
+
+from fcuda_py.ir.diagnostics import Refusal
+
+T = np.arange(64, dtype=np.int32)
+BUFFERS = "int *x, int *y"
+
+
+def test_a_warp_keeps_its_lockstep_in_global_memory(launch):
+    body = """
+        volatile int *v = x;
+        if (t < 32) for (int step = 32; step; step /= 2) v[t] += v[t + step];
+    """
+    assert launch(kernel(body, "int *x"), {"x": T})["x"][0] == T.sum()
+
+
+def test_a_volatile_load_sees_a_plain_store_of_its_warp(launch):
+    body = "__shared__ int s[64]; s[t] = x[t]; y[t] = ((volatile int *)s)[t ^ 1];"
+    assert (launch(kernel(body, BUFFERS), {"x": T, "y": T})["y"] == T ^ 1).all()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (t % 2) y[t] = __shfl_xor_sync(~0u, t, 1); else y[t] = __shfl_xor_sync(~0u, n, 1);",
+        "y[t] = x[t] > 0 ? __ballot_sync(~0u, n) : __any_sync(0xffff, t);",
+        """unsigned mask = __ballot_sync(~0u, t < n);
+           if ((t & 31) < 16) { y[t] = 1; __syncwarp(mask); return; }
+           __syncwarp(mask);
+           y[t] = y[t - 16];""",
+    ],
+)
+def test_lanes_that_meet_across_a_branch_are_refused(body):
+    with pytest.raises(Refusal, match="divergent-warp"):
+        translate(kernel(body), level=0)
+
+
+@pytest.mark.parametrize(
+    ("condition", "masks", "first"),
+    [
+        ("t / warpSize", ("~0u", "~0u"), T >= 32),
+        ("t <= 31", ("~0u", "~0u"), T < 32),
+        ("t & 16", ("0xffff0000", "0xffff"), T & 16),
+    ],
+)
+def test_whole_masks_may_take_different_branches(launch, condition, masks, first):
+    body = f"""
+        if ({condition}) y[t] = __shfl_xor_sync({masks[0]}, t, 1);
+        else y[t] = __shfl_xor_sync({masks[1]}, t, 2);
+    """
+    assert (launch(kernel(body, "int *y"), {"y": T})["y"] == np.where(first, T ^ 1, T ^ 2)).all()
+
+
+@pytest.mark.parametrize(
+    ("body", "waits"),
+    [
+        ("while (((volatile int *)y)[0] < n);", True),
+        ("int seen; do seen = atomicAdd(y, 0); while (seen < gridDim.x);", True),
+        ("while (x[t] > 0) t++; y[i] = t;", False),
+        (
+            "int old = *y, was; do old = atomicCAS(y, was = old, old * 3); while (old != was);",
+            False,
+        ),
+    ],
+)
+def test_waiting_for_another_thread_draws_a_warning(body, waits):
+    assert bool(translate(kernel(body), level=0).warnings("spin-wait")) == waits
