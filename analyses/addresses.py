@@ -78,19 +78,26 @@ def address_of(access: Access, algebra: Algebra) -> Address:
         else:
             factor, stride = primitive(coefficient)
             rows[stride] += factor * atom
-    levels = sorted(rows.items(), key=lambda row: str(row[0])) + _levels(steps, algebra)
+    levels = sorted(rows.items(), key=lambda row: str(row[0])) + _levels(
+        steps, algebra, 1 if access.writes else 2
+    )
     return Address(base, tuple(s for s, _ in levels), tuple(c for _, c in levels))
 
 
 def _levels(
-    steps: list[tuple[int, Polynomial]], algebra: Algebra
+    steps: list[tuple[int, Polynomial]], algebra: Algebra, sparsest: int
 ) -> list[tuple[Polynomial, Polynomial]]:
-    """Terms with constant factors, as rows and columns: a new row starts where a gap opens."""
+    """Terms with constant factors, as rows and columns: a new row starts where a gap opens.
+
+    A read may cover a gap as long as its data, which the thread's next read usually fills.
+    """
     levels = [(ONE, ZERO)]
     for step, atom in sorted(steps, key=lambda pair: abs(pair[0])):
         stride, coordinate = int(levels[-1][0]), levels[-1][1]
         low, high = algebra.interval(coordinate)
-        if step % stride == 0 and abs(step) // stride <= max(high - low + 1, _NEAR * (stride == 1)):
+        if step % stride == 0 and abs(step) // stride <= max(
+            sparsest * (high - low + 1), _NEAR * (stride == 1)
+        ):
             levels[-1] = (number(stride), coordinate + step // stride * atom)
         else:
             levels.append((number(abs(step)), atom if step > 0 else -atom))

@@ -23,7 +23,6 @@ from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.effects import arrays_among, uses
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Var
 
-_MOST_BANKS = 256
 _MOST_REGISTERS = 64  # words in a dimension that is partitioned completely
 
 
@@ -139,8 +138,8 @@ class _Index:
         return Position(offset, self._period, self._reach, rest)
 
 
-def best_partitions(array: Array, rounds: list[Round]) -> tuple[Partition, ...]:
-    """The fewest banks with which the rounds take the fewest cycles."""
+def best_partitions(array: Array, rounds: list[Round], most: int) -> tuple[Partition, ...]:
+    """The fewest banks, up to `most`, with which the rounds take the fewest cycles."""
     if all(r.cycles(array, ()) == 1 for r in rounds):
         return ()
     options = [list(_options(array, d, rounds)) for d in range(len(array.shape))]
@@ -153,7 +152,7 @@ def best_partitions(array: Array, rounds: list[Round]) -> tuple[Partition, ...]:
     )
     best, fewest = choices[0], math.inf
     for choice in choices:
-        if math.prod(p.banks for p in choice) > _MOST_BANKS or fewest == len(rounds):
+        if math.prod(p.banks for p in choice) > most or fewest == len(rounds):
             break
         if (cycles := sum(r.cycles(array, choice) for r in rounds)) < fewest:
             best, fewest = choice, cycles

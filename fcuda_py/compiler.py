@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
+from fcuda_py.advice import advise
 from fcuda_py.backend.printer import Listing, print_design
 from fcuda_py.frontend import Program, read_program
 from fcuda_py.hardware.parts import find_part
@@ -15,12 +17,15 @@ from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Observer, lower
+from fcuda_py.pipeline import Builder, Stage
 from fcuda_py.report import build_report
 from fcuda_py.settings import apply_settings
 from fcuda_py.stack import with_deep_stack
 from fcuda_py.transforms.binding import bram18_by_array
+from fcuda_py.tuning import choose_plan
 from fcuda_py.version import VERSION
+
+Observer = Callable[[str, Kernel], None]
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Translation:
     listing: Listing
     options: Options
     log: Log
+    history: tuple[Stage, ...]
 
     @property
     def code(self) -> str:
@@ -71,12 +77,23 @@ def compile_kernel(
     def work() -> Translation:
         read = program.kernel(options.kernel, options.shared_bytes)
         kernel, settled = apply_settings(read, options, log)
-        design = lower(kernel, settled, log, observer)
-        return Translation(
-            kernel, design, print_design(design, _header(design, settled)), settled, log
-        )
+        translation = compile_with(Builder(kernel, log), settled, log)
+        for stage in translation.history:
+            if observer:
+                observer(stage.name, stage.kernel)
+        return translation
 
     return with_deep_stack(work)
+
+
+def compile_with(builder: Builder, options: Options, log: Log) -> Translation:
+    plan = choose_plan(builder, options)
+    history = tuple(builder.history(plan, options))
+    design, said = history[-1].kernel, history[-1].log.copy()
+    log.warnings, log.remarks = said.warnings, said.remarks
+    advise(builder.kernel, plan, options, log)
+    listing = print_design(design, _header(design, options))
+    return Translation(builder.kernel, design, listing, options, log, history)
 
 
 def _header(kernel: Kernel, options: Options) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.ir.expressions import Dim3
 
 DEFAULT_LUTRAM_BYTES = 32768
@@ -64,3 +65,15 @@ class Options:
     @property
     def lutram_bytes(self) -> int:
         return DEFAULT_LUTRAM_BYTES if self.lutram is None else self.lutram
+
+    @property
+    def target(self) -> Part:
+        return find_part(self.part).at_clock(self.clock)
+
+    @property
+    def dsps(self) -> int:
+        return self.target.dsp_budget if self.dsp is None else self.dsp
+
+    @property
+    def pins_lanes(self) -> bool:
+        return bool(self.unroll or self.coarsen or self.convergence == "dynamic")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 
-from fcuda_py.hardware.parts import Part, find_part
+from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
-from fcuda_py.plans import Plan, fit
+from fcuda_py.plans import Plan
 from fcuda_py.transforms.annotations import check_annotations
 from fcuda_py.transforms.barrier_check import check_barriers
 from fcuda_py.transforms.barrier_removal import remove_barriers
@@ -42,6 +42,7 @@ from fcuda_py.transforms.rotation import rotate_lanes
 from fcuda_py.transforms.rounds import write_out_rounds
 from fcuda_py.transforms.simplify import propagate, remove_dead_code, simplify
 from fcuda_py.transforms.split_statements import rejoin_statements, split_statements
+from fcuda_py.transforms.stacking import stack_tiles
 from fcuda_py.transforms.staging import stage_partitioned_copies
 from fcuda_py.transforms.stride_loops import unify_stride_loops
 from fcuda_py.transforms.strip_mining import strip_mine
@@ -52,8 +53,6 @@ from fcuda_py.transforms.versioning import version_addresses
 from fcuda_py.transforms.webs import split_webs
 from fcuda_py.transforms.wide_transfers import make_wide_transfers
 from fcuda_py.transforms.widening import Widths, widen_ports
-
-Observer = Callable[[str, Kernel], None]
 
 
 @dataclass(frozen=True)
@@ -96,19 +95,21 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
     yield Step("constants", cache_constants, (plan.tile, plan.direct), logs=True)
     # Before the bursts, since fused regions share tiles.
     yield Step("barriers", remove_barriers, (plan.roomy, not plan.gapped), logs=True)
-    yield Step("strips", strip_mine, (plan.strip,), logs=True)
+    yield Step("strips", strip_mine, (plan.strip, plan.strip_length), logs=True)
     yield Step("versions", version_addresses, logs=True)
     yield Step("split", split_statements, logs=True)
     room = Room(plan.tile, plan.direct, not plan.overlap)
     yield Step("bursts", make_bursts, (room,), True, (rejoin_statements, simplify))
+    if plan.port_bits:
+        yield Step("stacking", stack_tiles)
     yield Step("short-loops", unroll_short_loops, (part, dsps, plan.copies))
     if plan.interchange:  # after the bursts, whose tiles then serve all rounds of these loops
         yield Step("interchange", interchange_loops, logs=True)
 
 
-def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
-    dsps = part.dsp_budget if options.dsp is None else options.dsp
-    lutram = options.lutram_bytes
+def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
+    part, lutram, cores = options.target, options.lutram_bytes, options.cores or 1
+    dsps = options.dsps // cores
     yield from _to_regions()
     if plan.optimise:
         yield from _restructuring(plan, part, dsps)
@@ -121,14 +122,13 @@ def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
             widths = Widths(plan.lanes, plan.port_bits, options.burst == "loop")
             yield Step("widening", widen_ports, (widths, part), logs=True)
         pinned = plan.coarsen or bool(options.unroll)
-        budget = LaneBudget(plan.lanes, pinned, plan.banked, dsps, plan.coarsen, plan.gapped)
+        budget = LaneBudget(plan.lanes, pinned, plan.banks, dsps, plan.coarsen, plan.gapped)
         yield Step("unroll", unroll_threads, (budget, part), logs=True)
         if plan.coarsen:
             yield Step("lane-arrays", spread_private_arrays)
         if plan.roomy:
             yield Step("motion", move_transfers, logs=True)
     yield Step("grid", add_grid_loops)
-    cores = options.cores or 1
     if plan.optimise:
         yield Step("tables", hoist_loads, (not plan.overlap,), logs=True)
         yield Step("masked-writes", apply_masks, (cores == 1 and not plan.overlap,))
@@ -145,7 +145,7 @@ def _to_memories(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
     yield Step("binding", bind_memories, (lutram, options.uram or 0))
 
 
-def _to_loops(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
+def _to_loops(plan: Plan, options: Options) -> Iterator[Step]:
     yield Step("thread-loops", make_thread_loops, (plan.optimise,))
     if plan.optimise:
         yield Step("rotation", rotate_lanes)
@@ -154,7 +154,7 @@ def _to_loops(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
     if plan.streamlined:
         yield Step("coalescing", coalesce_loops)
     yield Step("pipelining", pipeline_innermost_loops)
-    yield Step("ports", assign_ports, (part, options.depths), logs=True)
+    yield Step("ports", assign_ports, (options.target, options.depths), logs=True)
     if plan.optimise:
         yield Step("outlining", outline_tasks)
     if (options.cores or 1) > 1:
@@ -162,73 +162,52 @@ def _to_loops(plan: Plan, options: Options, part: Part) -> Iterator[Step]:
 
 
 def _steps(plan: Plan, options: Options) -> list[Step]:
-    part = find_part(options.part).at_clock(options.clock)
-    return [*_to_memories(plan, options, part), *_to_loops(plan, options, part)]
+    return [*_to_memories(plan, options), *_to_loops(plan, options)]
 
 
-PASS_NAMES = (
-    "frontend",
-    *(step.name for step in _steps(Plan(forward=True, coarsen=True, merge=(1, 1, 1)), Options())),
+_EVERYTHING = Plan(
+    forward=True, merge=(1, 1, 1), coarsen=True, streamlined=True, port_bits=1, overlap=True
 )
+PASS_NAMES = ("frontend", *(step.name for step in _steps(_EVERYTHING, Options(cores=2))))
 
 
-class _Runner:
-    """Plans differ late, so each starts from where an earlier one had got with the same steps."""
+@dataclass(frozen=True)
+class Stage:
+    """The kernel as a pass left it, with all that has been said up to there."""
+
+    step: Step | None  # None for the front end
+    kernel: Kernel
+    log: Log
+    continued: list[Stage] = field(default_factory=list, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.step.name if self.step else "frontend"
+
+
+class Builder:
+    """Builds one kernel's designs. Each starts from where an earlier one had the same steps."""
 
     def __init__(self, kernel: Kernel, log: Log) -> None:
-        self._start = kernel, log
-        self._done: list[tuple[Step, Kernel, Log]] = []
+        self.kernel, self._start = kernel, Stage(None, kernel, log.copy())
 
-    def run(self, steps: list[Step]) -> list[tuple[Step, Kernel, Log]]:
-        for position, step in enumerate(steps):
-            if position >= len(self._done) or self._done[position][0] != step:
-                del self._done[position:]
-                kernel, log = self._done[-1][1:] if self._done else self._start
-                self._done.append((step, step.run(kernel, log := log.copy()), log))
-        return self._done[: len(steps)]
+    def regions(self) -> Kernel:
+        return self._run(_to_regions())[-1].kernel
 
+    def memories(self, plan: Plan, options: Options) -> Kernel:
+        """As far as it takes to count the BRAM."""
+        return self._run(_to_memories(plan, options))[-1].kernel
 
-def lower(kernel: Kernel, options: Options, log: Log, observer: Observer | None = None) -> Kernel:
-    """The finished design. `observer` is shown the kernel after each pass that made it."""
-    part, runner = find_part(options.part).at_clock(options.clock), _Runner(kernel, log)
-    plan = fit(
-        kernel, options, lambda plan: runner.run(list(_to_memories(plan, options, part)))[-1][1]
-    )
-    history = runner.run(_steps(plan, options))
-    if observer:
-        observer("frontend", kernel)
-        for step, stage, _ in history:
-            observer(step.name, stage)
-    _, design, final = history[-1]
-    log.warnings, log.remarks = final.warnings, final.remarks
-    _advise(kernel, plan, options, log)
-    return design
+    def history(self, plan: Plan, options: Options) -> list[Stage]:
+        """The last stage is the finished design."""
+        return self._run(_steps(plan, options))
 
-
-def _advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
-    if plan.given_up:
-        log.missed("budget", f"to fit --bram {options.bram}, gave up {', '.join(plan.given_up)}")
-    no_lanes = "this design has no thread loop that takes lanes"
-    if (options.unroll or 1) > 1:
-        _check_pinned("unroll", options.unroll, no_lanes, kernel, log)
-    if options.coarsen and options.coarsen.factor > 1:
-        _check_pinned("coarsen", options.coarsen, no_lanes, kernel, log)
-    if options.convergence == "dynamic":
-        no_branch = "this design has no merged threads that could disagree on a branch"
-        _check_pinned("convergence", "dynamic", no_branch, kernel, log)
-    if kernel.block is None and plan.optimise and not plan.merge:
-        message = (
-            f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
-            "threads; --block would shrink them, fix the loop bounds and allow more lanes"
-        )
-        log.missed("block", message)
-
-
-def _check_pinned(flag: str, value: object, otherwise: str, kernel: Kernel, log: Log) -> None:
-    """Warn of a flag that applied nowhere. `otherwise` is the reason, if no pass gave one."""
-    remarks = [remark for remark in log.remarks if remark.id == flag]
-    if not remarks:
-        log.missed(flag, otherwise, kernel.loc)
-    if not any(remark.applied for remark in remarks):
-        reason = remarks[0].message if remarks else otherwise
-        log.warn(flag, f"--{flag} {value} does not apply: {reason}", kernel.loc)
+    def _run(self, steps: Iterable[Step]) -> list[Stage]:
+        history = [self._start]
+        for step in steps:
+            last = history[-1]
+            if not (stage := next((s for s in last.continued if s.step == step), None)):
+                log = last.log.copy()
+                last.continued.append(stage := Stage(step, step.run(last.kernel, log), log))
+            history.append(stage)
+        return history

@@ -30,6 +30,7 @@ class Plan:
     merge: Dim3 | None = None  # blocks that become one
     tile: int = 16384  # the most elements in one buffer
     strip: int = 4096  # the same, where we are free to choose
+    strip_length: int = 256  # the most rounds of a loop in one strip
     direct: frozenset[Array] = frozenset()  # global arrays that get no buffer
     roomy: bool = True  # whether buffers may live long: tables, renamed arrays, moved transfers
     interchange: bool = True
@@ -38,7 +39,7 @@ class Plan:
     coarsen: bool = False  # whether the lanes' statements are interleaved
     gapped: bool = False
     converge: bool = False  # whether merged threads test at run time that they agree on a branch
-    banked: bool = True
+    banks: int = 256  # the most in one array
     streamlined: bool = False  # known rounds are written out, and nests become one pipeline
     port_bits: int = 0  # the widest port; 0 leaves every burst a `memcpy`
     overlap: bool = False
@@ -47,6 +48,12 @@ class Plan:
 
     def without(self, loss: str) -> Plan:
         return replace(self, given_up=tuple(dict.fromkeys([*self.given_up, loss])))
+
+
+def first_plan(options: Options) -> Plan:
+    merge = options.coarsen_blocks
+    plan = Plan(forward=bool(merge), merge=merge, lanes=options.unroll or _DEFAULT_LANES)
+    return _coarsened(plan, options)
 
 
 def bram18(design: Kernel) -> int:
@@ -82,22 +89,19 @@ def _ladder(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -
 
 
 def _optimised(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Iterator[Plan]:
-    plan = Plan(
-        lanes=options.unroll or _DEFAULT_LANES,
-        forward=bool(options.coarsen_blocks),
-        merge=options.coarsen_blocks,
-    )
-    yield (plan := _coarsened(plan, options))
+    yield (plan := first_plan(options))
     yield (plan := replace(plan, roomy=False).without("early loads and late stores"))
     for strip in _SMALLER_STRIPS:
         if bram18(build(shorter := replace(plan, strip=strip))) < bram18(build(plan)):
             yield (plan := shorter.without("long strips"))
-    while plan.lanes > 1 and not (options.unroll or plan.coarsen):
+    while plan.lanes > 1 and not options.pins_lanes:
         yield (plan := replace(plan, lanes=plan.lanes // 2).without("lanes"))
-    yield (plan := replace(plan, banked=False).without("partitions"))
+    yield (plan := replace(plan, banks=1).without("partitions"))
     for array in _dearest_first(kernel, build(plan)):
         yield (plan := replace(plan, direct=plan.direct | {array}).without("some bursts"))
-    yield replace(plan, interchange=False).without("loop interchange")
+    yield (plan := replace(plan, interchange=False).without("loop interchange"))
+    first = first_plan(options)  # small banks may need no BRAM at all
+    yield replace(plan, lanes=first.lanes, banks=first.banks, given_up=("bursts",))
 
 
 def _coarsened(plan: Plan, options: Options) -> Plan:

@@ -7,6 +7,7 @@ from typing import Any
 
 from fcuda_py.backend.printer import Listing
 from fcuda_py.estimation import estimate_text
+from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Log, printable
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
@@ -18,7 +19,10 @@ from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
 
 SCHEMA = 1
-_IN_SUMMARY = ("burst", "unroll", "coarsen", "convergence", "budget", "block")
+_IN_SUMMARY = (
+    "stencil", "decouple", "coarsen-blocks", "burst", "overlap", "unroll", "coarsen",
+    "convergence", "cores", "budget", "block", "launch",
+)  # fmt: skip
 
 
 def build_report(
@@ -37,7 +41,7 @@ def build_report(
             {"id": r.id, "line": r.loc.line, "applied": r.applied, "message": r.message}
             for r in log.remarks
         ],
-        "estimate": _estimate(design, listing, options),
+        "estimate": estimate_design(design, listing, options).as_dict(),
         "warnings": [{"id": w.id, "line": w.loc.line, "message": w.message} for w in log.warnings],
     }
 
@@ -54,7 +58,7 @@ def summarise(design: Kernel, options: Options, log: Log, output: str) -> str:
     return "\n".join(map(printable, dict.fromkeys(lines)))
 
 
-def _estimate(design: Kernel, listing: Listing, options: Options) -> dict[str, Any]:
+def estimate_design(design: Kernel, listing: Listing, options: Options) -> Estimate:
     """Made from the printed text, so that it knows only what Vitis would know."""
     values = dict(options.arguments)
     for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, options.block)):
@@ -68,7 +72,7 @@ def _estimate(design: Kernel, listing: Listing, options: Options) -> dict[str, A
     code, part = Source(f"{listing.top}.cpp", listing.text), find_part(options.part)
     return estimate_text(
         code, listing.top, part, options.clock, arguments, fast_math=options.fast_math
-    ).as_dict()
+    )
 
 
 def _barriers(body: Body) -> int:

@@ -61,7 +61,9 @@ def flatten(nest: list[For], first: Expr | None = None, stride: int = 1) -> tupl
         Assign(Var(f"{loop.name}_count", I32), _trips(loop, moves))
         for loop, moves in zip(nest, moving, strict=True)
     ]
-    sizes = [count.value if isinstance(count.value, Var) else count.target for count in counts]
+    sizes: list[Expr] = [
+        count.value if isinstance(count.value, Var) else count.target for count in counts
+    ]
     total = Assign(Var("steps", I32), reduce(lambda a, b: binary("*", a, b), sizes))
     if len(nest) == 1:
         total, counts = Assign(total.target, counts[0].value), []

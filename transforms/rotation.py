@@ -19,7 +19,7 @@ from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.accesses import Access, Span, find_accesses
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
-from fcuda_py.analyses.polynomials import ONE, Algebra, Polynomial, terms
+from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, terms
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.ir.build import all_of, binary, cast, const, int_value, select
 from fcuda_py.ir.directives import Partition, Schedule
@@ -118,7 +118,7 @@ class _Sweep:
         self._steps = [int(part.coeff(lane)) for part in index]
         self._starts = [part.subs(lane, 0) for part in index]
         along = slice(partition.dimension - partition.skewed, partition.dimension + 1)
-        self._step, self._first = sum(self._steps[along]), sum(self._starts[along])
+        self._step, self._first = sum(self._steps[along]), sum(self._starts[along], ZERO)
         used = frozenset().union(*map(uses, access.index))
         self._spans = [span for span in access.context.spans if span.counter in used]
         shape = (*map(_trips, self._spans), self._lanes if access.writes else self._banks)

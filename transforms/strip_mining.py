@@ -31,10 +31,10 @@ _STRIPS = (256, 128, 64, 32, 16, 8, 4)
 _DEEPEST_NEST = 4
 
 
-def strip_mine(kernel: Kernel, largest: int, log: Log) -> Kernel:
-    """`largest` is the most elements that a tile should have."""
+def strip_mine(kernel: Kernel, largest: int, longest: int, log: Log) -> Kernel:
+    """`largest` is the most elements that a tile should have, and `longest` the most rounds."""
     for _ in range(_DEEPEST_NEST):  # a loop can move out only once those around it have
-        miner = _Miner(kernel, largest, log)
+        miner = _Miner(kernel, largest, longest, log)
         cut = cut_regions(kernel, miner.region)
         if not miner.changed:
             break
@@ -43,9 +43,10 @@ def strip_mine(kernel: Kernel, largest: int, log: Log) -> Kernel:
 
 
 class _Miner:
-    def __init__(self, kernel: Kernel, largest: int, log: Log) -> None:
+    def __init__(self, kernel: Kernel, largest: int, longest: int, log: Log) -> None:
         self._algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
         self._threads, self._largest, self._log = kernel.threads, largest, log
+        self._lengths = [length for length in _STRIPS if length <= longest]
         self.changed = False
 
     def region(self, region: Threads, known: Definitions) -> Body:
@@ -71,7 +72,7 @@ class _Miner:
             return stmt
         self.changed = True
         loop, type = replace(stmt, start=start, stop=stop, step=step), stmt.counter.type
-        lengths = _STRIPS if int_value(step) == 1 else ()
+        lengths = self._lengths if int_value(step) == 1 else []
         strip = next((n for n in lengths if all(self._fits(a, n) for a in accesses)), None)
         if strip is None:
             self._log.applied(

@@ -39,7 +39,7 @@ _MOST_REGISTERS = 32  # words of a private array
 class LaneBudget:
     lanes: int
     pinned: bool  # by the user: use them whether they pay or not
-    banked: bool  # whether arrays may be partitioned
+    banks: int  # the most in one array
     dsps: int
     coarsened: bool = False  # the lanes will be interleaved, so they may go through loops together
     gapped: bool = False
@@ -77,11 +77,11 @@ def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> 
         if dearest.lanes == 1:
             break
         dearest.lanes //= 2
-    partitions = _partitions(kernel, pipelines, algebra) if budget.banked else {}
+    partitions = _partitions(kernel, pipelines, budget.banks, algebra)
     if not budget.pinned:
         for pipeline in pipelines:
             _shed_idle_lanes(pipeline, partitions, algebra, log)
-        partitions = _partitions(kernel, pipelines, algebra) if budget.banked else {}
+        partitions = _partitions(kernel, pipelines, budget.banks, algebra)
     scheduled = {id(p.region): _schedule(p, partitions, algebra, log) for p in pipelines}
     for array in filter(_is_in_registers, arrays_among(effects_of(scheduled.values()).symbols)):
         partitions[array] = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape))
@@ -147,7 +147,9 @@ def _dsps(pipelines: list[_Pipeline], part: Part) -> int:
     return sum(p.lanes * dsps_of(p.region.body, part) for p in pipelines)
 
 
-def _partitions(kernel: Kernel, pipelines: list[_Pipeline], algebra: Algebra) -> Partitions:
+def _partitions(
+    kernel: Kernel, pipelines: list[_Pipeline], most: int, algebra: Algebra
+) -> Partitions:
     rounds: defaultdict[Array, list[Round]] = defaultdict(list)
     for pipeline in pipelines:
         for array, one in pipeline.rounds(algebra).items():
@@ -156,7 +158,9 @@ def _partitions(kernel: Kernel, pipelines: list[_Pipeline], algebra: Algebra) ->
         for array in filter(None, (copy.source, copy.target, copy.mask)):
             if array.space is Space.SHARED and (word := copy.source.word or copy.target.word) > 1:
                 rounds[array].append(word_round(array, word))
-    found = {array: best_partitions(array, all_rounds) for array, all_rounds in rounds.items()}
+    found = {
+        array: best_partitions(array, all_rounds, most) for array, all_rounds in rounds.items()
+    }
     return {array: partitions for array, partitions in found.items() if partitions}
 
 

@@ -37,6 +37,7 @@ from fcuda_py.ir.statements import (
     Transfer,
 )
 from fcuda_py.ir.types import I32, U64
+from fcuda_py.transforms.simplify import without_dead_assignments
 from fcuda_py.transforms.words import ceiling, enabled, power_of_two, unrolled, word_of
 
 _MOST_IN_FLIGHT = 64  # requests: asking for more than the adapter takes would deadlock
@@ -45,11 +46,12 @@ _ADAPTER_WORDS = 512  # that its BRAM holds anyway
 
 @dataclass(frozen=True)
 class _Rows:
-    """Copies of one length. `placing` finds the addresses of each, from the counter of `loop`."""
+    """A copy for each round of `loop` in which `guard` holds. `placing` finds its arguments."""
 
     copy: Copy
     loop: For | None = None
     placing: Body = ()
+    guard: Expr = TRUE
 
 
 def make_wide_transfers(kernel: Kernel) -> Kernel:
@@ -68,23 +70,6 @@ def make_wide_transfers(kernel: Kernel) -> Kernel:
     return replace(kernel, body=body, ports=tuple(ports))
 
 
-def _same_for_all_rows(loop: For, body: Body, placing: Body = ()) -> Body | None:
-    """The loop with all but the addresses moved out of it, if only they differ from row to row."""
-    changing = {loop.counter, *(stmt.target for stmt in placing if isinstance(stmt, Assign))}
-    match body:
-        case (Copy() as copy,) if changing.isdisjoint(uses(copy.count)):
-            return (replace(loop, body=(*placing, copy)),)
-        case (If(condition, then, ()),) if changing.isdisjoint(uses(condition)):
-            inner = _same_for_all_rows(loop, then, placing)
-            return inner and (If(condition, inner),)
-        case (Assign(_, value) as first, *rest) if changing.isdisjoint(uses(value)):
-            inner = _same_for_all_rows(loop, tuple(rest), placing)
-            return inner and (first, *inner)
-        case (Assign() as first, *rest):
-            return _same_for_all_rows(loop, tuple(rest), (*placing, first))
-    return None
-
-
 class _Writer:
     def __init__(self, kernel: Kernel) -> None:
         self._algebra = Algebra(Ranges(kernel), frozenset())
@@ -101,13 +86,32 @@ class _Writer:
     def _statement(self, stmt: Stmt, transfer: Transfer, known: Definitions) -> Body:
         if isinstance(stmt, Copy):
             return self._bursts(_Rows(stmt), transfer, known)
-        if isinstance(stmt, For) and int_value(stmt.step) == 1:
-            match _same_for_all_rows(stmt, stmt.body):
-                case (For(body=(*placing, Copy() as copy)) as loop,):
-                    return self._bursts(_Rows(copy, loop, tuple(placing)), transfer, known)
-                case tuple() as hoisted:
-                    return self.body(hoisted, transfer, known)
+        if isinstance(stmt, For) and (code := self._rows(stmt, transfer, known.copy())):
+            return code
         return (map_bodies(stmt, lambda inner: self.body(inner, transfer, known.inside(stmt))),)
+
+    def _rows(self, loop: For, transfer: Transfer, known: Definitions) -> Body:
+        """Nothing, unless the loop holds just one copy. What all rows share moves out of it."""
+        shared: list[Assign] = []
+        placing: list[Assign] = []
+        guards: list[Expr] = []
+        changing, body = {loop.counter}, loop.body if int_value(loop.step) == 1 else ()
+        while not (len(body) == 1 and isinstance(copy := body[0], Copy)):
+            match body:
+                case (If(condition, then, ()),):
+                    guards, body = [*guards, condition], then
+                case (Assign(target, value) as first, *rest) if changing.isdisjoint(uses(value)):
+                    shared, body = [*shared, first], tuple(rest)
+                    known.step(first)
+                case (Assign(target) as first, *rest):
+                    placing, body = [*placing, first], tuple(rest)
+                    changing.add(target)
+                case _:
+                    return ()
+        own = all_of(guard for guard in guards if not changing.isdisjoint(uses(guard)))
+        common = all_of(guard for guard in guards if changing.isdisjoint(uses(guard)))
+        code = self._bursts(_Rows(copy, loop, tuple(placing), own), transfer, known)
+        return *shared, *_under(common, code)
 
     def _bursts(self, rows: _Rows, transfer: Transfer, known: Definitions) -> Body:
         burst = _Burst(rows, transfer, known, self._algebra)
@@ -147,6 +151,10 @@ class _Writer:
         )
 
 
+def _under(condition: Expr, body: Body) -> Body:
+    return body if condition == TRUE else (If(condition, body),)
+
+
 class _Burst:
     """The code for one row."""
 
@@ -154,6 +162,7 @@ class _Burst:
         self, rows: _Rows, transfer: Transfer, known: Definitions, algebra: Algebra
     ) -> None:
         copy, self._placing, self._algebra = rows.copy, rows.placing, algebra
+        self._guard = rows.guard
         self._transfer, self._port, self._mask = transfer, transfer.array, copy.mask
         self._loads = transfer.direction == "load"
         (self._at,) = copy.source_index if self._loads else copy.target_index
@@ -167,6 +176,7 @@ class _Burst:
             self._local.step(stmt)
             everything.step(stmt)
         self._skip = self._remainder(self._at, algebra.polynomial(everything.close(self._at)))
+        self._closed_count = everything.close(copy.count)
         self.words = ceiling(binary("+", self._skip, self._count), width)
 
     def _remainder(self, value: Expr, polynomial: Polynomial) -> Expr:
@@ -179,12 +189,23 @@ class _Burst:
 
     def longest(self, loop: For) -> Expr:
         """The most words in a row. If the pitch is whole words, all rows are like the first."""
-        at = self._local.close(self._at)
-        first, second = (substitute(at, {loop.counter: binary("+", loop.start, n)}) for n in (0, 1))
-        pitch = self._algebra.polynomial(second) - self._algebra.polynomial(first)
-        ragged = self._remainder(self._algebra.expression(pitch.expand(), at.type), pitch.expand())
+        at, word = self._local.close(self._at), self._port.word
+        if loop.counter in uses(self._local.close(self._count)):
+            longest = min(
+                self._algebra.ranges.of(self._closed_count).high, self._transfer.buffer.shape[-1]
+            )
+            skip = int_value(self._skip)
+            return ceiling(const(longest + (word - 1 if skip is None else skip)), word)
+        worst = ceiling(binary("+", self._count, word - 1), word)
+        if int_value(self._skip) is not None:
+            return self.words
+        polynomial, row = self._algebra.polynomial(at), self._algebra.polynomial(loop.counter)
+        pitch = polynomial.coeff(row)
+        rest = self._algebra.expression((polynomial - pitch * row).expand(), at.type)
+        if loop.counter in uses(rest) | uses(step := self._algebra.expression(pitch, at.type)):
+            return worst
+        ragged = self._remainder(step, pitch)
         alike = substitute(self._local.close(self.words), {loop.counter: loop.start})
-        worst = ceiling(binary("+", self._count, self._port.word - 1), self._port.word)
         return select(binary("==", ragged, 0), alike, worst)
 
     def phases(self, turns: Expr) -> list[Body]:
@@ -193,10 +214,11 @@ class _Burst:
         first = binary("/", self._at, port.word)
         request = Request(self._transfer.direction, port, first, self.words)
         due = TRUE if turns == self.words else binary("<", turn, self.words)
-        beat = self._beat(turn)
-        beat = (*self._placing, *(beat if due == TRUE else (If(due, beat),)))
+        beat = (*self._placing, *_under(all_of([self._guard, due]), self._beat(turn)))
         words = For(turn, const(0), turns, const(1), beat, "words")
-        return [(*self._placing, request), (words,), *[(Response(port),)] * (not self._loads)]
+        asking = (*self._placing, *_under(self._guard, (request,)))
+        waiting = (*self._placing, *_under(self._guard, (Response(port),)))
+        return [asking, (words,), *[without_dead_assignments(waiting)] * (not self._loads)]
 
     def _beat(self, turn: Var) -> Body:
         port, buffer = self._port, self._transfer.buffer

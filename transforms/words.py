@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from fcuda_py.ir.build import binary, cast, const
 from fcuda_py.ir.directives import Partition, Schedule, Storage
 from fcuda_py.ir.expressions import Array, Expr, Space, Var
@@ -29,8 +31,8 @@ def registers(name: str, type: Scalar, shape: tuple[int, ...]) -> tuple[Array, D
 
 
 def unrolled(counter: Var, count: int, body: Body, name: str = "lanes") -> For:
-    over = "lanes" if name == "lanes" else None
-    return For(counter, const(0), const(count), const(1), body, name, Schedule(unroll="full"), over)
+    loop = For(counter, const(0), const(count), const(1), body, name, Schedule(unroll="full"))
+    return replace(loop, over="lanes") if name == "lanes" else loop
 
 
 def enabled(enables: Var, lane: Expr, type: Scalar) -> Assign:

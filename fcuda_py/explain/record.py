@@ -6,7 +6,6 @@ import inspect
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from fcuda_py import pipeline
 from fcuda_py.compiler import Translation, compile_kernel, load_program
 from fcuda_py.explain.example import Example, example_launch
 from fcuda_py.explain.facts.schedule import Model
@@ -15,7 +14,6 @@ from fcuda_py.ir.diagnostics import Log, Remark
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
-from fcuda_py.plans import Plan
 
 
 @dataclass(frozen=True)
@@ -29,14 +27,15 @@ class Stage:
 class Record:
     def __init__(self, program: Program, options: Options, log: Log) -> None:
         self._program, self._options = program, options
-        steps = pipeline._steps(Plan(forward=True, merge=(1, 1, 1)), Options())
-        lessons = {s.name: inspect.getdoc(inspect.getmodule(s.function)) for s in steps}
-        self.stages: list[Stage] = []
-
-        def keep(name: str, kernel: Kernel) -> None:
-            self.stages.append(Stage(name, lessons.get(name) or "", kernel))
-
-        self.translation: Translation = compile_kernel(program, options, log, keep)
+        self.translation: Translation = compile_kernel(program, options, log)
+        self.stages = [
+            Stage(
+                s.name,
+                (s.step and inspect.getdoc(inspect.getmodule(s.step.function))) or "",
+                s.kernel,
+            )
+            for s in self.translation.history
+        ]
 
     @staticmethod
     def of(source: Source, options: Options, log: Log) -> Record:

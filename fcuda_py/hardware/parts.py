@@ -47,6 +47,11 @@ class Part:
         return int(float(f"{self.dsp / self.dies * _USABLE_SHARE:.2g}"))
 
     @property
+    def bram_budget(self) -> int:
+        """For buffers. The adapters need BRAM too, so it is half of one die."""
+        return self.bram18 // self.dies // 2
+
+    @property
     def lut_budget(self) -> int:
         return int(self.lut / self.dies * _USABLE_SHARE)
 

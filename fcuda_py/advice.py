@@ -1,0 +1,62 @@
+"""What the user should know of the chosen plan as a whole."""
+
+from __future__ import annotations
+
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.options import Options
+from fcuda_py.plans import Plan
+
+_TOPICS = {"burst": "wide"}  # the id of the remarks on a flag, where it is not the flag's name
+_NO_LANES = "this design has no thread loop that takes lanes"
+_NOTHING_TO_DO = {
+    "unroll": _NO_LANES,
+    "coarsen": _NO_LANES,
+    "convergence": "this design has no merged threads that could disagree on a branch",
+    "burst": "this design has no bursts that a wide port could make",
+}
+
+
+def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
+    if plan.given_up:
+        log.missed("budget", f"to fit --bram {options.bram}, gave up {', '.join(plan.given_up)}")
+    for flag, value in _pinned(options).items():
+        topic = _TOPICS.get(flag, flag)
+        if not any(remark.id == topic for remark in log.remarks):
+            log.missed(topic, _why_untried(flag, plan, options), kernel.loc)
+        remarks = [remark for remark in log.remarks if remark.id == topic]
+        if not any(remark.applied for remark in remarks):
+            log.warn(flag, f"--{flag} {value} does not apply: {remarks[0].message}", kernel.loc)
+    if kernel.block is None and plan.optimise:
+        message = (
+            f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
+            "threads; --block would shrink them, fix the loop bounds and allow more lanes"
+        )
+        if plan.merge:
+            message = "the block size is a run-time port; --block would save only a little logic"
+        log.missed("block", message)
+    if options.level == 2 and not options.grid:
+        log.missed("launch", "tuned for a large launch; --grid and --arg can state a typical one")
+
+
+def _pinned(options: Options) -> dict[str, object]:
+    """Each flag that asks for something, with its value."""
+    blocks = ",".join(map(str, options.coarsen_blocks or ())).removesuffix(",1,1")
+    given = {
+        "unroll": options.unroll != 1 and options.unroll,
+        "cores": options.cores != 1 and options.cores,
+        "coarsen": options.coarsen and options.coarsen.factor > 1 and options.coarsen,
+        "coarsen-blocks": blocks != "1" and blocks,
+        "convergence": options.convergence == "dynamic" and options.convergence,
+        "decouple": options.decouple,
+        "burst": options.burst == "loop" and options.burst,
+    }
+    return {flag: value for flag, value in given.items() if value}
+
+
+def _why_untried(flag: str, plan: Plan, options: Options) -> str:
+    if options.level < (2 if flag in ("burst", "decouple") else 1):
+        return f"-O{options.level} leaves it out"
+    if flag in _NOTHING_TO_DO and plan.optimise:
+        return _NOTHING_TO_DO[flag]
+    return "no design that has it fits the budgets"

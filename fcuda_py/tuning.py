@@ -1,0 +1,210 @@
+"""Pick the plan whose design the estimator likes best, within the budgets.
+
+Building and estimating a design takes about half a second, so this is no broad search. It starts
+from the design that an expert would try first, shrinks that until it fits, and grows it while that
+pays. Of designs that are equally fast, the smallest wins.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from fcuda_py.backend.printer import print_design
+from fcuda_py.hardware.estimate import Estimate
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.expressions import Dim3
+from fcuda_py.options import Options
+from fcuda_py.pipeline import Builder
+from fcuda_py.plans import Plan, bram18, first_plan, fit
+from fcuda_py.report import estimate_design
+from fcuda_py.transforms.binding import bram18_by_array
+from fcuda_py.transforms.merging import nominal_block, obstacle_to_merging
+from fcuda_py.transforms.words import power_of_two
+from fcuda_py.typical import with_typical_launch
+
+_TILE_THREADS = 4096  # enough to hide the wait for memory behind a 512-bit burst
+_NEAR_BOUND = 0.8
+_WORTH_GROWING = 0.9  # of the cycles
+_EQUALLY_FAST = 1.03
+_MEMCPY_MARGIN = 1.1  # users know `memcpy`, so it may be this much slower
+_MOST_TRIALS = 6
+_MOST_LINES = 3000  # estimated in all, which bounds the time for long kernels
+_MOST_SHRINKS = 6
+
+
+@dataclass(frozen=True)
+class Trial:
+    plan: Plan
+    estimate: Estimate
+    cycles: int
+
+    @property
+    def share_of_bound(self) -> float:
+        return max(self.estimate.bandwidth_bound or 0, self.estimate.dsp_bound or 0) / self.cycles
+
+
+def choose_plan(builder: Builder, options: Options) -> Plan:
+    if options.level == 2 and (best := _Tuner(builder, options).best()):
+        return best.plan
+    return fit(builder.kernel, options, lambda plan: builder.memories(plan, options))
+
+
+class _Tuner:
+    def __init__(self, builder: Builder, options: Options) -> None:
+        self._builder, self._options, self._part = builder, options, options.target
+        self._kernel = builder.regions()
+        self._launch = with_typical_launch(self._kernel, options)
+        self._bram = options.bram if options.bram is not None else self._part.bram_budget
+        self._trials: dict[Plan, Trial | None] = {}
+        self._lines = 0
+
+    def best(self) -> Trial | None:
+        for seed in self._seeds():
+            if (trial := self._fitted(seed)) and trial.share_of_bound >= _NEAR_BOUND:
+                break
+        if (best := self._best()) and best.plan.overlap:
+            self._trim(self._grown(best))
+        if not (best := self._best()) or best.share_of_bound < _NEAR_BOUND / 4:
+            self._try_framework()
+        return self._best()
+
+    def _seeds(self) -> Iterator[Plan]:
+        """The designs to start from, the most promising first."""
+        plan = replace(
+            first_plan(self._options),
+            forward=True,
+            tile=1 << 16,
+            strip=1 << 14,
+            strip_length=16,
+            streamlined=True,
+            port_bits=0 if self._options.burst == "memcpy" else self._part.port_bits,
+            overlap=True,
+            share=False,
+        )
+        if plan.merge or obstacle_to_merging(self._kernel):
+            yield plan
+            return
+        merge: Dim3 = (1, 1, 1)
+        while math.prod(self._threads(merge)) < _TILE_THREADS and (more := self._larger(merge)):
+            merge = more
+        yield replace(plan, merge=merge if merge != (1, 1, 1) or not self._kernel.block else None)
+
+    def _threads(self, merge: Dim3) -> list[int]:
+        return [n * size for n, size in zip(merge, nominal_block(self._kernel), strict=True)]
+
+    def _larger(self, merge: Dim3) -> Dim3 | None:
+        """Square tiles share most, but along an axis whose blocks are one thread nothing is."""
+        grid, block = self._launch.grid or merge, nominal_block(self._kernel)
+        axes = [a for a in range(3) if merge[a] < grid[a]]
+        if not axes:
+            return None
+        return _scaled(merge, min(axes, key=lambda a: (block[a] == 1, merge[a], a)), 2)
+
+    def _fitted(self, plan: Plan) -> Trial | None:
+        for _ in range(_MOST_SHRINKS):
+            excess = bram18(self._builder.memories(plan, self._options)) / (self._bram + 0.5)
+            if excess < 1 and (trial := self._judge(plan)):
+                return trial
+            smaller = self._with_less_memory(plan, excess) if excess > 1 else self._narrower(plan)
+            if not smaller or self._is_spent():
+                break
+            plan = smaller
+        return None
+
+    def _with_less_memory(self, plan: Plan, excess: float) -> Plan | None:
+        """A bank takes a BRAM however little it holds, so banks beyond the lanes' go first."""
+        design = self._builder.memories(plan, self._options)
+        counts = {a: math.prod(p.banks for p in own) for a, own in design.partitions.items()}
+        costly = [counts.get(array, 1) for array, n in bram18_by_array(design).items() if n]
+        if max(costly) > max(plan.lanes, 16) and plan.banks > plan.lanes:
+            return replace(
+                plan, banks=max(plan.lanes, max(costly) // power_of_two(math.ceil(excess)))
+            )
+        merge = plan.merge or (1, 1, 1)
+        if max(merge) > 1 and not self._options.coarsen_blocks:
+            for _ in range(min(math.ceil(math.log2(excess)), math.prod(merge).bit_length() - 1)):
+                merge = _scaled(merge, max(range(3), key=lambda a: (merge[a], a)), 0.5)
+            return replace(plan, merge=merge)
+        return self._narrower(plan)
+
+    def _narrower(self, plan: Plan) -> Plan | None:
+        if plan.lanes == 1 or self._options.pins_lanes:
+            return None
+        return replace(plan, lanes=plan.lanes // 2, port_bits=min(plan.port_bits, plan.lanes * 16))
+
+    def _grown(self, trial: Trial) -> Trial:
+        for grow in (self._more_lanes, self._larger_tiles):
+            while trial.share_of_bound < _NEAR_BOUND and not self._is_spent():
+                plan = grow(trial)
+                better = plan and self._fits(plan) and self._judge(plan)
+                if not better or better.cycles > _WORTH_GROWING * trial.cycles:
+                    break
+                trial = better
+        return trial
+
+    def _more_lanes(self, trial: Trial) -> Plan | None:
+        plan = trial.plan
+        room = self._options.dsps // max(trial.estimate.area.dsp, 1)
+        if self._options.pins_lanes or room < 2:
+            return None
+        return replace(plan, lanes=plan.lanes * (4 if room >= 4 > 16 * trial.share_of_bound else 2))
+
+    def _larger_tiles(self, trial: Trial) -> Plan | None:
+        merge = (
+            trial.plan.merge and not self._options.coarsen_blocks and self._larger(trial.plan.merge)
+        )
+        return replace(trial.plan, merge=merge) if merge else None
+
+    def _trim(self, trial: Trial) -> None:
+        """Where memory is idle most of the time, try narrower ports."""
+        needed = self._part.port_bits * (trial.estimate.bandwidth_bound or 0) // trial.cycles
+        bits = power_of_two(2 * needed) if needed >= 24 or self._options.burst == "loop" else 0
+        if bits < trial.plan.port_bits and self._fits(plan := replace(trial.plan, port_bits=bits)):
+            self._judge(plan)
+
+    def _try_framework(self) -> None:
+        if self._options.burst != "loop" or not self._best():
+            build = partial(self._builder.memories, options=self._options)
+            with suppress(Refusal):
+                self._judge(fit(self._builder.kernel, self._options, build))
+
+    def _fits(self, plan: Plan) -> bool:
+        return bram18(self._builder.memories(plan, self._options)) <= self._bram
+
+    def _is_spent(self) -> bool:
+        return len(self._trials) >= _MOST_TRIALS or self._lines > _MOST_LINES
+
+    def _judge(self, plan: Plan) -> Trial | None:
+        """None if the design's logic does not fit."""
+        if plan not in self._trials:
+            self._trials[plan] = None
+            design = self._builder.history(plan, self._options)[-1].kernel
+            listing = print_design(design, ())
+            self._lines += len(listing.lines)
+            with suppress(Refusal):  # such as a design too large to estimate
+                found = estimate_design(design, listing, self._launch)
+                area = found.area
+                fits = area.dsp <= self._options.dsps and area.lut <= self._part.lut_budget
+                if found.cycles and (fits or self._options.pins_lanes):
+                    self._trials[plan] = Trial(plan, found, found.cycles)
+        return self._trials[plan]
+
+    def _best(self) -> Trial | None:
+        trials = [trial for trial in self._trials.values() if trial]
+        fewest = min((trial.cycles for trial in trials), default=0)
+        plain = [t for t in trials if not t.plan.port_bits and t.cycles <= fewest * _MEMCPY_MARGIN]
+        equals = plain or [trial for trial in trials if trial.cycles <= fewest * _EQUALLY_FAST]
+        return min(equals, key=lambda trial: self._size(trial.estimate), default=None)
+
+    def _size(self, estimate: Estimate) -> float:
+        area, part = estimate.area, self._part
+        return area.lut / part.lut + area.dsp / max(part.dsp, 1) + area.bram18 / max(part.bram18, 1)
+
+
+def _scaled(merge: Dim3, axis: int, by: float) -> Dim3:
+    x, y, z = (max(1, int(n * by)) if a == axis else n for a, n in enumerate(merge))
+    return x, y, z
