@@ -90,7 +90,7 @@ def cpu_program(code: DeviceCode) -> str:
 {_texels(code)}
 {render(items)}
 #line 1 "--kernel"
-constexpr auto fcuda_kernel = fcuda::choose_kernel(::{_kernel_name(code)});
+constexpr auto fcuda_kernel = fcuda::choose_kernel({_kernel(code)});
 const bool fcuda::lockstep = {int(relies_on_lockstep(code))};
 void (*const fcuda::kernel)() = (void (*)())fcuda_kernel;
 void fcuda::run_thread(void **arguments) {{ call(fcuda_kernel, arguments); }}
@@ -102,12 +102,15 @@ def gpu_program(code: DeviceCode) -> str:
     variables = ", ".join(f'fcuda::variable("{v.file}", ::{v.name})' for v in variables_of(code))
     return f"""{_includes(headers)}
 {render(item for d in code.declarations for item in d.items)}
-int main() {{ return fcuda::launch(::{_kernel_name(code)}, {{{variables}}}); }}
+int main() {{ return fcuda::launch({_kernel(code)}, {{{variables}}}); }}
 """
 
 
-def _kernel_name(code: DeviceCode) -> str:
-    return render(code.kernel).strip().removeprefix("::")
+def _kernel(code: DeviceCode) -> str:
+    """A list of parameters after its name picks one of several overloads."""
+    has_list = code.kernel[-1].text == "("
+    name = "::" + render(code.kernel[: -1 if has_list else None]).strip().removeprefix("::")
+    return f"static_cast<void (*){render(code.kernel[-1:]).strip()}>({name})" if has_list else name
 
 
 def _texels(code: DeviceCode) -> str:

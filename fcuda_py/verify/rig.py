@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -30,8 +31,10 @@ class Rig:
     @cached_property
     def reference(self) -> Reference:
         kernel, options = self.translation.kernel, self.translation.options
+        overload = re.search(r"\([^<>]*(<.*>)?[^<>]*\)\s*$", options.kernel or "")
+        name = kernel.name + (overload[0] if overload else "")
         return Reference(
-            extract_device_code(self.source, kernel.name, options.defines, options.include_dirs)
+            extract_device_code(self.source, name, options.defines, options.include_dirs)
         )
 
     @cached_property

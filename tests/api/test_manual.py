@@ -38,14 +38,7 @@ def test_projects():
     run_session("projects.md")
     Path("saxpy/mine.cpp").write_text(blocks("projects.md", "cpp"))
     fakes = ROOT / "tests/project/fakes"
-    command = [
-        "g++",
-        "-std=c++17",
-        "-fsyntax-only",
-        f"-I{fakes}",
-        '-DTOP="saxpy"',
-        "saxpy/mine.cpp",
-    ]
+    command = ["g++", "-std=c++17", "-fsyntax-only", f"-I{fakes}", "-DBANKS=0", "saxpy/mine.cpp"]
     assert subprocess.run(command).returncode == 0
 
 

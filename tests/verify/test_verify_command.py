@@ -44,6 +44,12 @@ def test_an_edited_design_is_checked_in_place_of_a_fresh_one(verify):
     assert "y[7] is -1.0 in the design and 14.0 in the CUDA source; 2 of 100 values differ" in text
 
 
+def test_an_overloaded_kernel_is_chosen_by_its_parameters(verify):
+    source = "__global__ void f(float *p) { *p = 1; }\n__global__ void f(int *q) { *q = 999; }"
+    _, text = verify("--grid=1", "--block=1", "--kernel=f(int *)", source=source)
+    assert text.startswith("match: 'q' agrees")
+
+
 def test_a_block_size_can_stay_a_port(verify):
     assert verify("--grid", "2", "--run-block", "7", "--arg", "a=2", "--arg", "n=13")[0] == 0
 

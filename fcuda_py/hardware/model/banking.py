@@ -1,6 +1,7 @@
 """How many cycles the accesses of one iteration keep an array's memory ports busy.
 
 An access whose bank is not known at compile time takes a port on every bank that it might use.
+Only loads from neighbours, such as `a[i]` and `a[i + 1]`, are seen to need different banks.
 """
 
 from __future__ import annotations
@@ -81,11 +82,23 @@ def busy_cycles(accesses: Sequence[Access], storage: Storage) -> int:
     loads: Counter[tuple[int, ...]] = Counter()
     stores: Counter[tuple[int, ...]] = Counter()
     for banks, group in by_banks.items():
-        for tally, is_store in ((loads, False), (stores, True)):
-            if count := at_once([a.guard for a in group if a.is_store == is_store]):
+        reading = _rivals([access for access in group if not access.is_store], storage)
+        for tally, rivals in ((loads, reading), (stores, [a for a in group if a.is_store])):
+            if count := at_once([access.guard for access in rivals]):
                 tally.update(dict.fromkeys(itertools.product(*banks), count))
     demands = (loads, reads), (stores, writes), (loads + stores, both)
     return max(math.ceil(max(tally.values(), default=1) / limit) for tally, limit in demands)
+
+
+def _rivals(loads: list[Access], storage: Storage) -> list[Access]:
+    """Of loads that rotate through the banks together, those that meet in the fullest one."""
+    splits = [p for p in storage.partitions if p.kind != "block" and not p.reshape]
+    rotations: dict[object, dict[tuple[int, ...], list[Access]]] = {}
+    for load in loads:
+        base = load.guard, *(load.index[p.dimension].terms for p in splits)
+        turn = tuple(load.index[p.dimension].offset % p.banks for p in splits)
+        rotations.setdefault(base, {}).setdefault(turn, []).append(load)
+    return [load for turns in rotations.values() for load in max(turns.values(), key=len)]
 
 
 def at_once(guards: Sequence[Guard], depth: int = 0) -> int:
@@ -133,11 +146,12 @@ def split_for_throughput(accesses: Sequence[Access], storage: Storage, interval:
         if busy <= interval or dimension in taken or len({p.terms for p in positions}) > 1:
             continue
         extent, spacing = accesses[0].array.shape[dimension], positions[0].spacing
-        split = Partition(dimension, "complete", extent)
+        splits = [Partition(dimension, "complete", extent)]
         if spacing:
             needed = 1 << (math.ceil(busy / interval) - 1).bit_length()
-            split = Partition(dimension, "cyclic", math.gcd(needed, spacing))
-        tried = replace(storage, partitions=(*storage.partitions, split))
-        if (less := busy_cycles(accesses, tried)) < busy:
-            storage, busy = tried, less
+            factors = math.gcd(needed, spacing), len({position.offset for position in positions})
+            splits = [Partition(dimension, "cyclic", factor) for factor in factors]
+        for tried in [replace(storage, partitions=(*storage.partitions, s)) for s in splits]:
+            if busy > interval and (less := busy_cycles(accesses, tried)) < busy:
+                storage, busy = tried, less
     return storage
