@@ -4,6 +4,7 @@ The long mode:  python tests/fuzz/fuzzer.py --seed 1 --count 3000
 """
 
 import argparse
+import math
 import sys
 import time
 import traceback
@@ -75,16 +76,17 @@ def _without_one(body, path):
     return (*body[:position], replace(body[position], bodies=tuple(bodies)), *body[position + 1 :])
 
 
-def shrink(case, failure):
+def shrink(case, result):
     """Delete each launch, option and statement without which it still fails in the same way.
 
     One pass, from the last statement to the first: a try costs two compilations.
     """
 
     def attempt(**changes):
-        nonlocal case
-        fails = run(smaller := replace(case, **changes)).failure == failure
-        case = smaller if fails else case
+        nonlocal case, result
+        outcome = run(smaller := replace(case, **changes))
+        if fails := outcome.failure == result.failure:
+            case, result = smaller, outcome
         return fails
 
     def prune(body, path):
@@ -99,7 +101,7 @@ def shrink(case, failure):
     for flag in case.flags:
         if not flag.startswith(("-O", "--block")):
             attempt(flags=tuple(other for other in case.flags if other != flag))
-    return case
+    return case, result
 
 
 @dataclass
@@ -111,8 +113,8 @@ class Campaign:
     reached: Counter = field(default_factory=Counter)
     failures: Counter = field(default_factory=Counter)
 
-    def run(self, seed, count):
-        drawn = []
+    def run(self, seed, count, minutes=math.inf):
+        drawn, deadline = [], time.monotonic() + 60 * minutes
 
         @hypothesis.seed(seed)
         @hypothesis.settings(
@@ -128,7 +130,8 @@ class Campaign:
 
         draw()
         for case in drawn:
-            self._try(case)
+            if time.monotonic() < deadline:
+                self._try(case)
 
     def _try(self, case):
         result = run(case)
@@ -137,8 +140,8 @@ class Campaign:
         if result.failure:
             self.failures[result.failure] += 1
             if self.failures[result.failure] <= self.shrunk_per_kind:
-                case = shrink(case, result.failure)
-                print(f"=== {result.failure}\n{case}{run(case).detail}\n", flush=True)
+                case, result = shrink(case, result)
+                print(f"=== {result.failure}\n{case}{result.detail}\n", flush=True)
 
     def __str__(self):
         lines = [f"{self.kernels} kernels, {self.failures.total()} failed"]
@@ -151,10 +154,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=int(time.time()))
     parser.add_argument("--count", type=int, default=3000, help="kernels")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="then start no more")
     parser.add_argument("--shrink", type=int, default=3, help="failures of each kind to show")
     arguments = parser.parse_args()
     campaign = Campaign(arguments.shrink)
-    campaign.run(arguments.seed, arguments.count)
+    campaign.run(arguments.seed, arguments.count, arguments.minutes)
     print(f"seed {arguments.seed}: {campaign}")
     return bool(campaign.failures)
 

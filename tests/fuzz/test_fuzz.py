@@ -26,5 +26,6 @@ def test_a_planted_fault_is_found_and_shrunk(monkeypatch):
     kernel = Kernel((), (("out", "int"),), (Statement("out[threadIdx.x] = n;"), branch))
     case = Case(kernel, (8, 1, 1), ("-O0",), ({"grid": (1,), **dict.fromkeys(SCALARS, 1)},))
 
-    assert run(case).failure == "wrong result"
-    assert shrink(case, "wrong result").kernel.body == (replace(branch, bodies=((culprit,),)),)
+    smallest, result = shrink(case, run(case))
+    assert result.failure == "wrong result"
+    assert smallest.kernel.body == (replace(branch, bodies=((culprit,),)),)
