@@ -1,4 +1,4 @@
-"""The examples in the pages on verifying, projects and Python run as printed."""
+"""The examples in the pages on verifying, estimates, projects and Python run as printed."""
 
 import re
 import shlex
@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from fcuda_py.cli.main import main
 
 ROOT = Path(__file__).parents[2]
 
@@ -32,6 +34,13 @@ def beside_the_samples(tmp_path, monkeypatch):
 
 def test_verifying():
     run_session("verifying.md")
+
+
+def test_estimates(capsys):
+    Path("mine.toml").write_text(blocks("estimates.md", "toml"))
+    for command in re.findall(r"^fcuda (.*)", blocks("estimates.md", "sh"), re.M):
+        assert main([*command.split(), "--part=mine.toml"]) == 0
+    assert re.search(r"^DSP +\d+ of 360$", capsys.readouterr().out, re.M)
 
 
 def test_projects():

@@ -33,6 +33,12 @@ __global__ void add(const int *x, int *y, int n) { if (threadIdx.x < n) y[thread
 __global__ void fill(int *y, int n) { y[blockIdx.x] = n; }"""
 ADD = ("--kernel=add", "--grid=1", "--block=32", "--arg=n=20")
 
+SPREAD = """__global__ void spread(const int *x, int *y, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] += x[i];
+}"""
+SPREAD_LAUNCH = ("-O2", "--burst=loop", "--cores=2", "--grid=5", "--block=64", "--arg=n=301")
+
 
 def generate(folder, source, *words):
     (folder.parent / "k.cu").write_text(source)
@@ -99,9 +105,22 @@ def test_the_host_program_runs_on_a_stand_in_for_xrt(mixed):
     assert run(mixed, "./on_fake", "design.xclbin").stdout == "check: PASS\n"
 
 
+def test_wide_ports_of_several_cores_get_one_buffer(tmp_path):
+    folder = tmp_path / "p"
+    assert generate(folder, SPREAD, *SPREAD_LAUNCH) == 0
+    design = (folder / "spread.cpp").read_text()
+    assert "burst_maxi" in design
+    assert re.findall(r"m_axi port=y\w* .* depth=(\d+)", design) == ["19", "19"]
+    banks = re.findall(r"spread_1\.([xy])\w*:(.*)", (folder / "link.cfg").read_text())
+    assert sorted(banks) == [("x", "HBM[0]")] * 2 + [("y", "HBM[1]")] * 2
+    assert "spread: PASS" in run(folder, "make", "sim", "CXXFLAGS=-O0").stdout
+    build_with_card(folder, "host/main.cpp", "-o", "on_fake")
+    assert run(folder, "./on_fake", "design.xclbin").stdout == "spread: PASS\n"
+
+
 def test_the_driver_runs_on_a_stand_in_for_pynq(tmp_path):
     folder = tmp_path / "p"
-    assert generate(folder, PAIR, *ADD, "--part=kv260") == 0
+    assert generate(folder, SPREAD, *SPREAD_LAUNCH, "--part=kv260") == 0
     assert "package.output.format=ip_catalog" in (folder / "hls_config.cfg").read_text()
     build_with_card(folder, "-shared", "-fPIC", "-o", "design.bit")
     driver = (sys.executable, "driver.py", "./design.bit")
