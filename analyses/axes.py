@@ -29,7 +29,10 @@ def block_sizes(kernel: Kernel) -> tuple[Expr, ...]:
 def presence(kernel: Kernel) -> dict[int, Expr]:
     """For each axis along which a merged block may be cut short, whether the thread exists."""
     counts = kernel.merging.present if kernel.merging else {}
-    return {a: binary("<", cast(THREAD_IDX[a], I32), n.target) for a, n in counts.items()}
+    return {
+        axis: binary("<", cast(THREAD_IDX[axis], I32), binary("*", parts.target, size))
+        for axis, (parts, size) in counts.items()
+    }
 
 
 def thread_stops(region: Threads, kernel: Kernel) -> dict[int, Expr]:

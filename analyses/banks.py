@@ -3,17 +3,20 @@
 One round of a pipelined thread loop makes a fixed set of accesses: one for each lane and each
 iteration of the unrolled loops. Along each dimension, such an access is a constant offset plus a
 rest that changes from round to round. Accesses with the same rest keep their distance, so their
-offsets tell whether they meet in a bank; accesses with different rests may always meet. A bank
-serves one read and one write in a cycle.
+offsets tell whether they meet in a bank. A bank serves one read and one write in a cycle.
+
+Vitis gives an access a port on every bank that it might use. So if the rest does not fix the bank,
+only the lanes of one access share a cycle, and only because we rotate them over the banks.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
 from fcuda_py.analyses.accesses import Access
 from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, terms
@@ -21,7 +24,7 @@ from fcuda_py.analyses.ranges import Interval
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.effects import arrays_among, uses
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Var
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Cast, Var
 
 _MOST_REGISTERS = 64  # words in a dimension that is partitioned completely
 
@@ -34,27 +37,46 @@ class Position:
     period: int  # the rest is a multiple of this; 0 if there is no rest
     reach: Interval  # of the rest
     rest: tuple[object, ...]  # equal for two accesses only if their rests are equal
+    steady: bool = True  # all lanes have the same rest
 
-    def bank(self, partition: Partition, extent: int) -> tuple[object, int]:
-        """The bank is the number, counted from a start that only its equals are known to share."""
+    def bank(self, partition: Partition, extent: int) -> tuple[int, object]:
+        """A class of banks that it is known to lie in, and which of them, counted from its rest."""
         if partition.kind == "block":
             depth = -(-extent // partition.banks)
             first, last = ((self.offset + end) // depth for end in self.reach)
-            return (None, first) if first == last else ("any", 0)
-        start = None if self.period % partition.banks == 0 else self.rest
-        return start, self.offset % partition.banks
+            return (first, None) if first == last else (-1, None)
+        classes = math.gcd(self.period, partition.banks)
+        turns = partition.kind == "complete" or partition.banks.bit_count() == 1
+        return (
+            self.offset % classes,
+            self.offset % partition.banks if turns and self.steady else None,
+        )
 
     def plus(self, other: Position) -> Position:
         period = math.gcd(self.period, other.period)
-        return Position(self.offset + other.offset, period, self.reach, (self.rest, other.rest))
+        return Position(
+            self.offset + other.offset,
+            period,
+            self.reach,
+            (self.rest, other.rest),
+            self.steady and other.steady,
+        )
+
+
+Element: TypeAlias = tuple[Position, ...]
+Sweep: TypeAlias = frozenset[Element]  # one access, as all the lanes make it
 
 
 @dataclass(frozen=True)
 class Round:
     """The accesses that one round of a pipeline makes to one array."""
 
-    reads: frozenset[tuple[Position, ...]]
-    writes: frozenset[tuple[Position, ...]]
+    reads: frozenset[Sweep]
+    writes: frozenset[Sweep]
+
+    @property
+    def elements(self) -> set[Element]:
+        return {element for sweep in self.reads | self.writes for element in sweep}
 
     def cycles(self, array: Array, partitions: Sequence[Partition]) -> int:
         if math.prod(p.banks for p in partitions) >= array.size > 0:
@@ -62,17 +84,33 @@ class Round:
         return max(1, *(_busiest(side, array, partitions) for side in (self.reads, self.writes)))
 
 
-def _busiest(
-    accesses: frozenset[tuple[Position, ...]], array: Array, partitions: Sequence[Partition]
-) -> int:
-    groups: defaultdict[tuple[object, ...], Counter[tuple[int, ...]]] = defaultdict(Counter)
-    for access in accesses:
-        banks = [_along(access, p).bank(p, array.shape[p.dimension]) for p in partitions]
-        groups[tuple([start for start, _ in banks])][tuple([bank for _, bank in banks])] += 1
-    return sum(max(group.values()) for group in groups.values())
+def _busiest(sweeps: frozenset[Sweep], array: Array, partitions: Sequence[Partition]) -> int:
+    places = {
+        element: [_along(element, p).bank(p, array.shape[p.dimension]) for p in partitions]
+        for element in frozenset().union(*sweeps)
+    }
+    if any(known < 0 for place in places.values() for known, _ in place):
+        return len(places)
+    classes = {e: (_moduli(e, partitions), *[known for known, _ in p]) for e, p in places.items()}
+    plain, rotated = Counter(classes.values()), Counter[object]()
+    for sweep in sweeps:
+        most: dict[object, int] = {}
+        for (own, _), n in Counter((classes[e], tuple(places[e])) for e in sweep).items():
+            most[own] = max(most.get(own, 0), n)
+        rotated.update(most)
+    worst: dict[object, int] = {}
+    for own, count in plain.items():
+        worst[own[0]] = max(worst.get(own[0], 0), min(count, rotated[own]))
+    return sum(worst.values())
 
 
-def _along(access: tuple[Position, ...], partition: Partition) -> Position:
+def _moduli(element: Element, partitions: Sequence[Partition]) -> tuple[int, ...]:
+    """Classes that are counted by different moduli may always meet."""
+    cyclic = (p for p in partitions if p.kind != "block")
+    return tuple([math.gcd(_along(element, p).period, p.banks) for p in cyclic])
+
+
+def _along(access: Element, partition: Partition) -> Position:
     position = access[partition.dimension]
     return position.plus(access[partition.dimension - 1]) if partition.skewed else position
 
@@ -82,7 +120,8 @@ def word_round(array: Array, word: int) -> Round:
     anywhere = Position(0, 1, Interval(0, array.size), ("word",))
     rows = (anywhere,) * (len(array.shape) - 1)
     lanes = range(min(word, array.shape[-1]))
-    return Round(frozenset((*rows, replace(anywhere, offset=lane)) for lane in lanes), frozenset())
+    sweep = frozenset((*rows, replace(anywhere, offset=lane)) for lane in lanes)
+    return Round(frozenset([sweep]), frozenset())
 
 
 def round_of(
@@ -92,7 +131,7 @@ def round_of(
 
     The lanes are `gap` threads apart. None stands for a gap that the launch decides.
     """
-    sides: dict[bool, set[tuple[Position, ...]]] = {False: set(), True: set()}
+    sides: dict[bool, set[Sweep]] = {False: set(), True: set()}
     for access in accesses:
         counters = {axis: range(start, start + lanes * (gap or 1), gap or 1)}
         for span in access.context.spans:
@@ -100,10 +139,13 @@ def round_of(
                 *(int_value(e) or 0 for e in (span.start, span.stop, span.step))
             )
         parts = [
-            _Index(algebra.polynomial(i), list(counters), lanes, gap, algebra) for i in access.index
+            _Index(algebra.polynomial(i), list(counters), lanes, gap, start, algebra)
+            for i in access.index
         ]
-        for values in itertools.product(*counters.values()):
-            sides[access.writes].add(tuple([part.at(values) for part in parts]))
+        threads, *loops = counters.values()
+        for rounds in itertools.product(*loops):
+            sweep = (tuple([part.at((t, *rounds)) for part in parts]) for t in threads)
+            sides[access.writes].add(frozenset(sweep))
     return Round(frozenset(sides[False]), frozenset(sides[True]))
 
 
@@ -111,20 +153,37 @@ class _Index:
     """One index, as a function of the lane and the unrolled counters."""
 
     def __init__(
-        self, index: Polynomial, counters: list[Var], lanes: int, gap: int | None, algebra: Algebra
+        self,
+        index: Polynomial,
+        counters: list[Var],
+        lanes: int,
+        gap: int | None,
+        start: int,
+        algebra: Algebra,
     ) -> None:
         atoms = [algebra.polynomial(counter) for counter in counters]
         coefficients = {monomial: c for c, monomial in terms(index)}
         self._offset = coefficients.pop(ONE, 0)
         self._factors = [coefficients.pop(atom, 0) for atom in atoms]
         others = sum((c * monomial for monomial, c in coefficients.items()), ZERO)
-        inputs = frozenset().union(*(uses(algebra.meaning(a)) for a in algebra.atoms(others)))
+        digits = {
+            monomial: digit
+            for monomial in (coefficients if gap == 1 and start % lanes == 0 else ())
+            if (digit := _digit(monomial, counters[0], algebra))
+            and math.lcm(digit.base, lanes) in (digit.base, lanes)
+        }
+        self._digits = [(coefficients[monomial], digit) for monomial, digit in digits.items()]
+        self._lanes = lanes
+        atoms = [a for m in coefficients if m not in digits for a in algebra.atoms(m)]
+        inputs = frozenset().union(*(uses(algebra.meaning(a)) for a in atoms))
         opaque = inputs & algebra.varying - set(counters) - set(THREAD_IDX)
         from_data = bool(opaque or arrays_among(inputs))
         self._tangled = [from_data or counter in inputs for counter in counters]
         self._tangled[0] |= gap is None and self._factors[0] != 0
         stride = lanes if gap == 1 else 1  # of a lane, from round to round
-        self._period = math.gcd(self._factors[0] * stride, *coefficients.values())
+        periods = [c for m, c in coefficients.items() if m not in digits]
+        periods += [c * digit.period(lanes) for c, digit in self._digits]
+        self._period = math.gcd(self._factors[0] * stride, *periods)
         self._rest = str(others), self._factors[0]
         last = algebra.ranges.of(counters[0]).high // stride * stride
         last = gap - 1 if gap and gap > 1 else last
@@ -134,8 +193,36 @@ class _Index:
 
     def at(self, values: Sequence[int]) -> Position:
         offset = self._offset + sum(f * v for f, v in zip(self._factors, values, strict=True))
+        offset += sum(c * digit.of(values[0] % self._lanes) for c, digit in self._digits)
         rest = (*self._rest, *itertools.compress(values, self._tangled))
-        return Position(offset, self._period, self._reach, rest)
+        steady = not (self._tangled[0] or self._digits)
+        return Position(offset, self._period, self._reach, rest, steady)
+
+
+class _Digit(NamedTuple):
+    """`thread / base` or `thread % base`: the lane fixes one part of it, the round another."""
+
+    is_quotient: bool
+    base: int
+
+    def of(self, lane: int) -> int:
+        return lane // self.base if self.is_quotient else lane % self.base
+
+    def period(self, lanes: int) -> int:
+        return max(lanes // self.base, 1) if self.is_quotient else lanes * (self.base > lanes)
+
+
+def _digit(monomial: Polynomial, thread: Var, algebra: Algebra) -> _Digit | None:
+    meaning = algebra.meaning(monomial) if monomial.is_Symbol else None
+    while isinstance(meaning, Cast):
+        meaning = meaning.operand
+    if not isinstance(meaning, Binary) or (amount := int_value(meaning.right) or 0) <= 0:
+        return None
+    if algebra.polynomial(meaning.left) != algebra.polynomial(thread):
+        return None
+    base = {"/": amount, "%": amount, ">>": 1 << min(amount, 31), "&": amount + 1}.get(meaning.op)
+    is_mask = meaning.op != "&" or (amount + 1).bit_count() == 1
+    return _Digit(meaning.op in ("/", ">>"), base) if base and is_mask else None
 
 
 def best_partitions(array: Array, rounds: list[Round], most: int) -> tuple[Partition, ...]:
@@ -162,7 +249,7 @@ def best_partitions(array: Array, rounds: list[Round], most: int) -> tuple[Parti
 def _options(array: Array, dimension: int, rounds: list[Round]) -> Iterator[Partition | None]:
     yield None
     extent = array.shape[dimension]
-    positions = {access[dimension] for r in rounds for access in r.reads | r.writes}
+    positions = {access[dimension] for r in rounds for access in r.elements}
     if 1 < extent <= _MOST_REGISTERS:
         yield Partition(dimension, "complete", extent)
     periods = {position.period for position in positions if position.period}

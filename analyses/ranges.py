@@ -62,7 +62,7 @@ class Ranges:
             self._known[THREAD_IDX[axis]] = Interval(0, block.high - 1)
         for index, size in zip(BLOCK_IDX, kernel.grid, strict=True):
             self._known[index] = Interval(0, min(self.of(size).high, I32.max) - 1)
-        for count in kernel.merging.present.values() if kernel.merging else ():
+        for count, _ in kernel.merging.present.values() if kernel.merging else ():
             self._known[count.target] = self.of(count.value)
         for stmt, known in walk_known(kernel.body):
             if isinstance(stmt, For):

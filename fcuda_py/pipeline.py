@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.diagnostics import Log, Remark
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.plans import Plan
@@ -15,6 +15,7 @@ from fcuda_py.transforms.barrier_check import check_barriers
 from fcuda_py.transforms.barrier_removal import remove_barriers
 from fcuda_py.transforms.binding import bind_memories
 from fcuda_py.transforms.bursts import Room, make_bursts
+from fcuda_py.transforms.choices import choose_after_loading
 from fcuda_py.transforms.coalescing import coalesce_loops
 from fcuda_py.transforms.coarsening import coarsen_threads
 from fcuda_py.transforms.collectives import expand_collectives
@@ -94,7 +95,8 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
     yield Step("stride-loops", unify_stride_loops, logs=True, then=(simplify,))
     yield Step("constants", cache_constants, (plan.tile, plan.direct), logs=True)
     # Before the bursts, since fused regions share tiles.
-    yield Step("barriers", remove_barriers, (plan.roomy, not plan.gapped), logs=True)
+    in_order = not (plan.gapped or plan.streamlined)  # such a dependence would cost the lanes
+    yield Step("barriers", remove_barriers, (plan.roomy, in_order), logs=True)
     yield Step("strips", strip_mine, (plan.strip, plan.strip_length), logs=True)
     yield Step("versions", version_addresses, logs=True)
     yield Step("split", split_statements, logs=True)
@@ -102,6 +104,8 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
     yield Step("bursts", make_bursts, (room,), True, (rejoin_statements, simplify))
     if plan.port_bits:
         yield Step("stacking", stack_tiles)
+    if plan.streamlined:
+        yield Step("choices", choose_after_loading)
     yield Step("short-loops", unroll_short_loops, (part, dsps, plan.copies))
     if plan.interchange:  # after the bursts, whose tiles then serve all rounds of these loops
         yield Step("interchange", interchange_loops, logs=True)
@@ -197,6 +201,9 @@ class Builder:
     def memories(self, plan: Plan, options: Options) -> Kernel:
         """As far as it takes to count the BRAM."""
         return self._run(_to_memories(plan, options))[-1].kernel
+
+    def remarks(self, plan: Plan, options: Options) -> list[Remark]:
+        return self._run(_to_memories(plan, options))[-1].log.remarks
 
     def history(self, plan: Plan, options: Options) -> list[Stage]:
         """The last stage is the finished design."""

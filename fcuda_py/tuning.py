@@ -7,6 +7,7 @@ pays. Of designs that are equally fast, the smallest wins.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,11 +18,13 @@ from fcuda_py.backend.printer import print_design
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Dim3
+from fcuda_py.ir.rewrite import find
+from fcuda_py.ir.statements import Threads
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan, bram18, first_plan, fit
 from fcuda_py.report import estimate_design
-from fcuda_py.transforms.binding import bram18_by_array
+from fcuda_py.transforms.binding import bram18_if_scaled
 from fcuda_py.transforms.merging import nominal_block, obstacle_to_merging
 from fcuda_py.transforms.words import power_of_two
 from fcuda_py.typical import with_typical_launch
@@ -33,7 +36,9 @@ _EQUALLY_FAST = 1.03
 _MEMCPY_MARGIN = 1.1  # users know `memcpy`, so it may be this much slower
 _MOST_TRIALS = 6
 _MOST_LINES = 3000  # estimated in all, which bounds the time for long kernels
-_MOST_SHRINKS = 6
+_MOST_SHRINKS = 4
+_WAIT = 100  # cycles for each tile, roughly, to wait for memory and to fill the pipelines
+_FEWER_BANKS = 0.8  # of the speed, as a guess
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,14 @@ class _Tuner:
         merge: Dim3 = (1, 1, 1)
         while math.prod(self._threads(merge)) < _TILE_THREADS and (more := self._larger(merge)):
             merge = more
-        yield replace(plan, merge=merge if merge != (1, 1, 1) or not self._kernel.block else None)
+        merged = replace(plan, merge=merge if max(merge) > 1 or not self._kernel.block else None)
+        yield merged
+        if self._in_place(merged):  # merging can make an address non-affine, and so can forwarding
+            yield min(plan, replace(plan, forward=False), key=self._in_place)
+
+    def _in_place(self, plan: Plan) -> int:
+        remarks = self._builder.remarks(plan, self._options)
+        return sum(remark.id == "burst" and not remark.applied for remark in remarks)
 
     def _threads(self, merge: Dim3) -> list[int]:
         return [n * size for n, size in zip(merge, nominal_block(self._kernel), strict=True)]
@@ -106,30 +118,49 @@ class _Tuner:
 
     def _fitted(self, plan: Plan) -> Trial | None:
         for _ in range(_MOST_SHRINKS):
-            excess = bram18(self._builder.memories(plan, self._options)) / (self._bram + 0.5)
-            if excess < 1 and (trial := self._judge(plan)):
+            fits = self._fits(plan)
+            if fits and (trial := self._judge(plan)):
                 return trial
-            smaller = self._with_less_memory(plan, excess) if excess > 1 else self._narrower(plan)
+            smaller = self._narrower(plan) if fits else self._with_less_memory(plan)
             if not smaller or self._is_spent():
                 break
             plan = smaller
         return None
 
-    def _with_less_memory(self, plan: Plan, excess: float) -> Plan | None:
-        """A bank takes a BRAM however little it holds, so banks beyond the lanes' go first."""
+    def _with_less_memory(self, plan: Plan) -> Plan | None:
+        """Smaller tiles or fewer banks, whichever should leave the design faster."""
         design = self._builder.memories(plan, self._options)
-        counts = {a: math.prod(p.banks for p in own) for a, own in design.partitions.items()}
-        costly = [counts.get(array, 1) for array, n in bram18_by_array(design).items() if n]
-        if max(costly) > max(plan.lanes, 16) and plan.banks > plan.lanes:
-            return replace(
-                plan, banks=max(plan.lanes, max(costly) // power_of_two(math.ceil(excess)))
-            )
         merge = plan.merge or (1, 1, 1)
-        if max(merge) > 1 and not self._options.coarsen_blocks:
-            for _ in range(min(math.ceil(math.log2(excess)), math.prod(merge).bit_length() - 1)):
-                merge = _scaled(merge, max(range(3), key=lambda a: (merge[a], a)), 0.5)
-            return replace(plan, merge=merge)
-        return self._narrower(plan)
+        halvings = 0 if self._options.coarsen_blocks else math.prod(merge).bit_length() - 1
+        most = max(
+            (math.prod(p.banks for p in own) for own in design.partitions.values()), default=1
+        )
+        least = plan.lanes if self._options.pins_lanes else 2
+        caps = [plan.banks, *(1 << n for n in range(8) if least <= 1 << n < min(most, plan.banks))]
+
+        def speed(choice: tuple[int, int]) -> tuple[float, int]:
+            halved, cap = choice
+            tile = design.threads >> halved
+            cycles = tile / min(cap, plan.lanes) + _WAIT
+            return tile / cycles * (1 if cap >= most else _FEWER_BANKS), cap
+
+        choices = list(itertools.product(range(halvings + 1), caps))[1:]
+        lutram = self._options.lutram_bytes
+        fitting = [
+            (h, c) for h, c in choices if bram18_if_scaled(design, 2**-h, c, lutram) <= self._bram
+        ]
+        if not fitting:
+            return None
+        halved, cap = max(fitting, key=speed)
+        for _ in range(halved):
+            merge = _scaled(merge, max(range(3), key=lambda a: (merge[a], a)), 0.5)
+        return replace(
+            plan,
+            merge=merge if halved else plan.merge,
+            banks=cap,
+            lanes=min(plan.lanes, cap),
+            port_bits=min(plan.port_bits, 32 * cap),
+        )
 
     def _narrower(self, plan: Plan) -> Plan | None:
         if plan.lanes == 1 or self._options.pins_lanes:
@@ -149,7 +180,8 @@ class _Tuner:
     def _more_lanes(self, trial: Trial) -> Plan | None:
         plan = trial.plan
         room = self._options.dsps // max(trial.estimate.area.dsp, 1)
-        if self._options.pins_lanes or room < 2:
+        regions = find(self._builder.memories(plan, self._options).body, Threads)
+        if self._options.pins_lanes or room < 2 or all(r.lanes < plan.lanes for r in regions):
             return None
         return replace(plan, lanes=plan.lanes * (4 if room >= 4 > 16 * trial.share_of_bound else 2))
 

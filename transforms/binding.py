@@ -7,6 +7,7 @@ explicitly, or Vitis might choose otherwise and our count would not hold.
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from fcuda_py.analyses.liveness import live_before
@@ -135,3 +136,21 @@ def bram18_by_array(kernel: Kernel) -> dict[Array, int]:
     return {
         d.symbol: bram18_of(d.symbol, d.storage) for d in declared if isinstance(d.symbol, Array)
     }
+
+
+def bram18_if_scaled(kernel: Kernel, scale: float, most_banks: int, lutram_bytes: int) -> int:
+    """A guess at the same design's BRAM18 if its arrays had another size, and fewer banks."""
+    memories = []
+    for declare in find(kernel.body, Declare):
+        if isinstance(array := declare.symbol, Array) and declare.storage.impl:
+            count, words, bits = _geometry(array, declare.storage)
+            size, count = count * words * scale, min(count, most_banks)
+            words = math.ceil(size / count)
+            memories.append((count * bram18_blocks(words, bits), size * array.type.bytes, words))
+    total = 0
+    for blocks, size, words in sorted(memories, key=lambda memory: -memory[0] / memory[1]):
+        if words <= LUTRAM_WORDS and size <= lutram_bytes:
+            lutram_bytes -= math.ceil(size)
+        else:
+            total += blocks
+    return total

@@ -17,7 +17,7 @@ from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, uses
-from fcuda_py.ir.expressions import Expr, Space, Var
+from fcuda_py.ir.expressions import Const, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt
@@ -81,9 +81,7 @@ def _coalesced(outer: For, setup: Body, inner: For, step: Var) -> Body:
         advance = Assign(turn, binary("+", turn, 1)), If(binary("==", turn, inner.stop), carry)
     body = (*head, *setup, *inner.body, *advance)
     zero, one = const(0, step.type), const(1, step.type)
-    name = f"{outer.name}_{inner.name}"
-    return (
-        total,
-        *start,
-        replace(inner, counter=step, start=zero, stop=total.target, step=one, body=body, name=name),
-    )
+    name = "_".join(dict.fromkeys([outer.name, inner.name]))
+    stop = total.value if isinstance(total.value, Const) else total.target
+    loop = replace(inner, counter=step, start=zero, stop=stop, step=one, body=body, name=name)
+    return *[total] * (stop is total.target), *start, loop

@@ -18,7 +18,7 @@ from fcuda_py.ir.types import I64, U32
 def add_grid_loops(kernel: Kernel) -> Kernel:
     body = _declare_shared_arrays(kernel.body)
     counts = kernel.merging.present.values() if kernel.merging else ()
-    body = (*(count for count in counts if count.target in effects_of(body).reads), *body)
+    body = (*(count for count, _ in counts if count.target in effects_of(body).reads), *body)
     for axis in axes_that_matter(body, BLOCK_IDX):
         start, step, name = const(0, U32), const(1, U32), f"blocks_{'xyz'[axis]}"
         plain = Schedule(pipeline="off")

@@ -10,7 +10,6 @@ belongs to, and each of those gets its own copy of the shared arrays.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.axes import axes_that_matter, presence, thread_stops
@@ -83,8 +82,11 @@ def merge_blocks(kernel: Kernel, factors: Dim3, log: Log) -> Kernel:
         log.missed("coarsen-blocks", f"blocks are not merged: {reason}", kernel.loc)
         return kernel
     merged = _Merger(kernel, factors).merged()
+    if merged.block == kernel.block:
+        log.missed("coarsen-blocks", "blocks are not merged: those all do the same", kernel.loc)
+        return kernel
     shape = " x ".join(map(str, merged.block or ())).removesuffix(" x 1").removesuffix(" x 1")
-    message = f"{math.prod(factors)} blocks are merged into one of {shape} threads"
+    message = f"{merged.threads // kernel.threads} blocks are merged into one of {shape} threads"
     if not kernel.block:
         message = f"the launch's threads run in tiles of {shape}, whatever its block size"
     log.applied("coarsen-blocks", message, kernel.loc)
@@ -160,7 +162,7 @@ class _Merger:
         sizes = [Var(size.name, I32) for size in BLOCK_DIM]
         values: dict[Var, Expr] = {BLOCK_DIM[a]: cast(sizes[a], U32) for a in range(3)}
         grid: list[Expr] = list(GRID_DIM)
-        present: dict[int, Assign] = {}
+        present: dict[int, tuple[Assign, int]] = {}
         members: list[tuple[int, Expr]] = []
         for a in self._changing:
             axis = self._axes[a]
@@ -174,12 +176,12 @@ class _Merger:
             members.insert(0, (axis.factor, cast(member, I32)))
             if kernel.block:
                 grid[a], count = _groups(cast(GRID_DIM[a], I32), BLOCK_IDX[a], axis.factor)
-                count = binary("*", count, unit)
+                present[home] = Assign(Var(f"merged_{'xyz'[a]}", I32), count), unit
             else:
                 threads = binary("*", cast(GRID_DIM[a], I64), cast(sizes[a], I64))
                 grid[a], count = _groups(threads, BLOCK_IDX[a], block[a])
-            if block[home] > 1:
-                present[home] = Assign(Var(f"threads_{'xyz'[home]}", I32), count)
+                if block[a] > 1:
+                    present[a] = Assign(Var(f"threads_{'xyz'[a]}", I32), count), 1
         body = _with_own_copies(substitute_in(body, values), self._shared, members)
         x, y, z = block
         merging = Merging(kernel.block, tuple(grid), present)

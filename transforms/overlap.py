@@ -177,7 +177,8 @@ def _tasks(body: Body, lifted: list[Transfer]) -> Body:
         if not any(isinstance(s, Assign) and may_fault(s.value) for s in _prefix(body)[i:])
     )
     locate, body = body[:cheap], body[cheap:]
-    channels = on_chip_arrays(lifted)
+    rest = replace_statements(body, {id(transfer): () for transfer in lifted})
+    channels = [array for array in on_chip_arrays(lifted) if array in effects_of(rest).symbols]
 
     def only(keeps: Callable[[Stmt], bool], body: Body = body) -> Body:
         kept: list[Stmt] = []

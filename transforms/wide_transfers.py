@@ -16,8 +16,8 @@ from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.polynomials import ONE, Algebra, Polynomial, terms
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.ir.build import all_of, binary, cast, const, int_value, offset_index, select
-from fcuda_py.ir.directives import Interface
-from fcuda_py.ir.effects import uses
+from fcuda_py.ir.directives import Interface, Schedule
+from fcuda_py.ir.effects import effects_of, reads_memory, uses
 from fcuda_py.ir.expressions import TRUE, Expr, Load, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import map_bodies, rewrite, substitute
@@ -100,7 +100,9 @@ class _Writer:
             match body:
                 case (If(condition, then, ()),):
                     guards, body = [*guards, condition], then
-                case (Assign(target, value) as first, *rest) if changing.isdisjoint(uses(value)):
+                case (Assign(target, value) as first, *rest) if changing.isdisjoint(
+                    uses(value)
+                ) and not reads_memory(value):
                     shared, body = [*shared, first], tuple(rest)
                     known.step(first)
                 case (Assign(target) as first, *rest):
@@ -116,10 +118,12 @@ class _Writer:
     def _bursts(self, rows: _Rows, transfer: Transfer, known: Definitions) -> Body:
         burst = _Burst(rows, transfer, known, self._algebra)
         if not (loop := rows.loop):
-            return tuple(stmt for phase in burst.phases(burst.words) for stmt in phase)
+            most = Schedule(trips=(1, -(-transfer.buffer.shape[-1] // transfer.array.word) + 1))
+            code = [stmt for phase in burst.phases(burst.words) for stmt in phase]
+            return tuple(replace(s, schedule=most) if isinstance(s, For) else s for s in code)
         bounds = map(known.close, (loop.start, loop.stop, loop.step))
         most = min(self._algebra.ranges.most_trips(*bounds), transfer.buffer.size)
-        self._allow(transfer, min(most, _MOST_IN_FLIGHT))
+        self._allow(transfer, most)
         span = Assign(Var("span", I32), burst.longest(loop))
         first, start, stop = Var("batch", loop.counter.type), loop.start, loop.stop
         if most > _MOST_IN_FLIGHT:
@@ -137,10 +141,10 @@ class _Writer:
         return body if int_value(span.value) else (span, *body)
 
     def _allow(self, transfer: Transfer, requests: int) -> None:
+        """Spare slots let the requests of short rows follow one another sooner."""
         adapter = self.adapters.get(transfer.array) or Interface("")
-        in_flight = max(
-            power_of_two(requests), adapter.reads_outstanding, adapter.writes_outstanding
-        )
+        wanted = min(power_of_two(4 * requests), _MOST_IN_FLIGHT)
+        in_flight = max(wanted, adapter.reads_outstanding)
         beats = min(adapter.read_burst, _ADAPTER_WORDS // in_flight)
         self.adapters[transfer.array] = replace(
             adapter,
@@ -163,6 +167,10 @@ class _Burst:
     ) -> None:
         copy, self._placing, self._algebra = rows.copy, rows.placing, algebra
         self._guard = rows.guard
+        self._changing = {
+            *effects_of(rows.placing).writes,
+            *([rows.loop.counter] if rows.loop else []),
+        }
         self._transfer, self._port, self._mask = transfer, transfer.array, copy.mask
         self._loads = transfer.direction == "load"
         (self._at,) = copy.source_index if self._loads else copy.target_index
@@ -190,7 +198,7 @@ class _Burst:
     def longest(self, loop: For) -> Expr:
         """The most words in a row. If the pitch is whole words, all rows are like the first."""
         at, word = self._local.close(self._at), self._port.word
-        if loop.counter in uses(self._local.close(self._count)):
+        if not self._changing.isdisjoint(uses(self._count)):
             longest = min(
                 self._algebra.ranges.of(self._closed_count).high, self._transfer.buffer.shape[-1]
             )
@@ -202,7 +210,7 @@ class _Burst:
         polynomial, row = self._algebra.polynomial(at), self._algebra.polynomial(loop.counter)
         pitch = polynomial.coeff(row)
         rest = self._algebra.expression((polynomial - pitch * row).expand(), at.type)
-        if loop.counter in uses(rest) | uses(step := self._algebra.expression(pitch, at.type)):
+        if self._changing & (uses(rest) | uses(step := self._algebra.expression(pitch, at.type))):
             return worst
         ragged = self._remainder(step, pitch)
         alike = substitute(self._local.close(self.words), {loop.counter: loop.start})

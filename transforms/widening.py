@@ -16,7 +16,7 @@ from fcuda_py.ir.effects import arrays_among, effects, own_reads, own_writes
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import bodies, find, rename_arrays, rewrite
-from fcuda_py.ir.statements import Body, For, Stmt, Transfer, While
+from fcuda_py.ir.statements import Body, Copy, For, Stmt, Transfer, While
 from fcuda_py.ir.types import BOOL
 from fcuda_py.transforms.words import power_of_two
 
@@ -51,7 +51,7 @@ def widen_ports(kernel: Kernel, widths: Widths, part: Part, log: Log) -> Kernel:
             continue
         uses = _uses(kernel.body, array)
         in_place = any("in place" in path for path in uses)
-        if reason := _obstacle(array, uses, spare - in_place):
+        if reason := _obstacle(own, uses, spare - in_place):
             log.missed("wide", f"'{array.name}' keeps a narrow port: {reason}", own[0].loc)
             continue
         spare -= in_place
@@ -70,7 +70,11 @@ def _most(transfer: Transfer, bits: int) -> int:
     return max(1, min(bits // (8 * transfer.array.type.bytes), row))
 
 
-def _obstacle(array: Array, uses: set[_Uses], spare_ports: int) -> str | None:
+def _obstacle(transfers: list[Transfer], uses: set[_Uses], spare_ports: int) -> str | None:
+    array = transfers[0].array
+    flat = [t for t in transfers if len(t.buffer.shape) == 1 and find(t.body, For)]
+    if any(copy.mask for copy in find(flat, Copy)):
+        return "data decides what is written, in rows whose length the launch decides"
     if array.may_alias:
         return "it may overlap another pointer"
     if array.type == BOOL:

@@ -71,8 +71,8 @@ class Merging:
 
     block: Dim3 | None  # of the source
     grid: tuple[Expr, ...]  # how many merged blocks there are
-    # By thread axis: how many threads a block has, which the grid's edge may make fewer.
-    present: Mapping[int, Assign]
+    # By thread axis: a block's parts, which the grid's edge may make fewer, and the size of each.
+    present: Mapping[int, tuple[Assign, int]]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from fcuda_py.hardware.model.banking import banks_of, ports
 from fcuda_py.hardware.model.circuit import Circuit
 from fcuda_py.hardware.model.values import Node
 from fcuda_py.hardware.operators import WIRE
-from fcuda_py.ir.directives import Storage
+from fcuda_py.ir.directives import Interface, Storage
 from fcuda_py.ir.expressions import Array, Space
 
 SLACK = 1e-6  # for rounding errors
@@ -28,8 +28,10 @@ class Placement(NamedTuple):
     waiting_bits: int  # in registers between stages
 
 
-def place(storage: Mapping[Array, Storage], circuit: Circuit) -> Placement:
-    queues = _Queues(storage, circuit)
+def place(
+    storage: Mapping[Array, Storage], interfaces: Mapping[Array, Interface], circuit: Circuit
+) -> Placement:
+    queues = _Queues(storage, interfaces, circuit)
     ready: dict[Node, float] = {}  # of the nodes of an iteration
     hoisted: dict[Node, float] = {}
     last_use: dict[Node, int] = {}
@@ -59,7 +61,12 @@ def _cycles(times: Iterable[float]) -> int:
 class _Queues:
     """Accesses take their memory's port in the order of the text."""
 
-    def __init__(self, storage: Mapping[Array, Storage], circuit: Circuit) -> None:
+    def __init__(
+        self,
+        storage: Mapping[Array, Storage],
+        interfaces: Mapping[Array, Interface],
+        circuit: Circuit,
+    ) -> None:
         self._ports: dict[Node, tuple[object, int]] = {}  # and how many each serves in a cycle
         self._taken: Counter[tuple[object, int]] = Counter()
         self._reached: dict[object, int] = {}
@@ -67,6 +74,8 @@ class _Queues:
             kept = storage.get(array) or Storage()
             if array.space is Space.GLOBAL:
                 singles = [a for a in accesses if a.node.operator.latency]
+                if interfaces[array].manual:  # the elements of a word share its request
+                    singles = singles[:: max(interfaces[array].word_bits // array.type.bits, 1)]
                 self._ports |= {a.node: ((array, a.is_store), 1) for a in singles}
             elif len(accesses) > 1 and not any(p.reshape for p in kept.partitions):
                 capacity = ports(array, kept)

@@ -64,7 +64,7 @@ def schedule(
         if distance:
             believed = replace(recurrence, distance=distance)
             limit = _tightest(limit, _recurrence_limit(believed, asked, limit, target))
-    placed = place(storage, circuit)
+    placed = place(storage, target.design.interfaces, circuit)
     if circuit.levels:  # a word may be read from a RAM before it is known to be needed
         limit = _tightest(limit, Limit(placed.exit_known - 1, "the test that ends it"))
     waits = [Limit(flow.least_interval, _waiting(flow)) for flow in traffic]
