@@ -1,4 +1,4 @@
-"""How much text the preprocessor takes on, so that no input can exhaust time or memory."""
+"""How much the front end takes on, so that no input can exhaust time or memory."""
 
 from __future__ import annotations
 
@@ -10,6 +10,15 @@ TOKENS = 750_000  # read or made by macros, in a file and all its headers
 INCLUDE_DEPTH = 100
 MACRO_DEPTH = 1_000  # macros that expand to other macros
 NESTING = 100  # macro calls within arguments, and parentheses within `#if`
+BRACKET_DEPTH = 256  # also of a template's angle brackets
+STATEMENT_DEPTH = 1_024  # each `else if` and each `case` is one deeper
+EXPRESSION_DEPTH = 10_000  # each term of a sum is one deeper
+CALL_DEPTH = 512  # of calls within calls, and templates within templates
+STEPS = 120_000  # expressions and statements walked, beyond one for each token of the file
+FIELDS = 10_000  # in a class, with those of its members. An array counts once
+OBJECT_BYTES = 1 << 31
+ROM_BYTES = 2 << 20
+BUFFERS = 128  # behind the pointers in one variable or parameter
 
 
 class Budget:

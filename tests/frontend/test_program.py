@@ -6,6 +6,7 @@ from support import kernel
 from fcuda_py.frontend import read_program
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Source
+from fcuda_py.stack import with_deep_stack
 
 SEVERAL = """
     __global__ void twin(float *p) { *p = 1; }
@@ -73,9 +74,27 @@ REFUSED = [
     ('#include "gone.h"\n', "UNROLL for (;;);", "'UNROLL' .* \"gone.h\""),
     ("", "*y = PASTE(first, second);", "'PASTE' is not declared"),
 ]
+PAIRS = """
+    template <class T> struct Two { T a, b; };
+    template <int N> struct Tree { Two<Tree<N - 1>> halves; };
+    template <> struct Tree<0> { int leaf; };
+"""
+TOO_LARGE = [
+    ("", f"*y = {'(' * 300}1{')' * 300};", "brackets are nested"),
+    ("", f"*y = {'a<' * 300}1;", "template arguments are nested"),
+    ("", "if (n) " * 1100 + ";", "statements are nested"),
+    ("", f"switch (n) {{ {'case 1: break;' * 1100} }}", "cases"),
+    ("", f"*y = {'n + ' * 5100}1;", "too long or too deep"),
+    ("template <int N> struct S { enum { v = S<N + 1>::v }; };", "*y = S<0>::v;", "depth-limit"),
+    (PAIRS, "*y = sizeof(Tree<20>);", "fields"),
+    ("const int table[1 << 20] = {1};", "*y = table[n];", "pass it as a buffer"),
+    ("", "char huge[3LL << 30];", "2 GB"),
+]
 
 
-@pytest.mark.parametrize(("before", "body", "says"), REFUSED)
+@pytest.mark.parametrize(
+    ("before", "body", "says"), REFUSED + TOO_LARGE, ids=lambda text: text[:20]
+)
 def test_a_refusal_names_its_cause(before, body, says):
     with pytest.raises(Refusal, match=says):
-        program(before + kernel(body)).kernel(None, None)
+        with_deep_stack(lambda: program(before + kernel(body)).kernel(None, None))

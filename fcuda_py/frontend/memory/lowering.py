@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.memory import addresses, layouts
 from fcuda_py.frontend.memory.addresses import ADDRESS, DISTANCE, NUMBER, AddressOf, Block, Offset
 from fcuda_py.frontend.memory.layouts import Access, Layout, choose_layout
@@ -72,9 +73,12 @@ def _space(block: Block, accesses: Sequence[Access]) -> Space:
         raise Refusal(
             "read-only", f"'{block.name}' is constant, and is written here", writes[0].loc
         )
+    if block.size > limits.ROM_BYTES and block.space is Space.ROM:
+        message = f"'{block.name}' is over {limits.ROM_BYTES >> 20} MB: pass it as a buffer"
+        raise Refusal("size-limit", message, block.loc)
     initializing = len(block.cells) if block.is_private else 0
     is_fixed = block.initialized and len(writes) == initializing and not block.host_may_write
-    return Space.ROM if is_fixed else block.space
+    return Space.ROM if is_fixed and block.size <= limits.ROM_BYTES else block.space
 
 
 def _adds_offsets(access: Access) -> bool:
@@ -88,7 +92,7 @@ def _initial_pointers(body: Body) -> Iterator[Stmt]:
     mentioned = (e for s in walk(body) for expr in expressions(s) for e in subexpressions(expr))
     blocks = list(dict.fromkeys(e.block for e in mentioned if isinstance(e, AddressOf)))
     for block in blocks:
-        for leaf in block.leaves:
+        for leaf in block.leaves if block.cells else ():
             for offset, address in addresses.elements(block, leaf) if leaf.type == ADDRESS else ():
                 if value := block.cells.get(offset):
                     yield Store(addresses.memory(ADDRESS), (address,), value, loc=block.loc)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.memory.words import unsigned
 from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.binding import expand, template_argument
@@ -124,6 +125,8 @@ def lay_out(cx: Context, cls: Class) -> ClassLayout:
             if part.name or not part.bits:
                 parts.append(part)
                 alignment = max(alignment, own_alignment)
+    if sum(1 for part in parts for _ in types.leaves(part.type)) > limits.FIELDS:
+        cx.refuse("size-limit", f"'{cls.name}' has more than {limits.FIELDS:,} fields: use arrays")
     size = _round_up(max(end, 1), alignment)
     packing, has_bits = node.attributes.packing, any(part.bits for part in parts)
     if packing and packing < alignment and (has_bits or sum(p.type.size for p in parts) < size):

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.semantics.emitter import Emitter, NotConstant
 from fcuda_py.frontend.semantics.entities import Class, Entity, Instance, Scope, Value
@@ -27,8 +28,6 @@ from fcuda_py.ir.statements import Label, Stmt
 
 T = TypeVar("T")
 
-MAX_DEPTH = 512  # of calls within calls, and templates within templates
-MAX_STEPS = 120_000  # expressions and statements walked, beyond one for each token of the file
 _STEPS_TO_TRY = 20_000  # for a constant that could also be computed at run time
 
 
@@ -79,8 +78,8 @@ class Context(ABC):
         self.strings: dict[Block, bytes] = {}
         self._namespaces: dict[Region, Scope] = {}
         self._parsed: dict[Slice, nodes.Declarations] = {}
-        self._depth = 0
-        self._steps_left = MAX_STEPS + len(unit.tokens) - unit.library_length
+        self._depth = self._nodes_open = 0
+        self._steps_left = limits.STEPS + len(unit.tokens) - unit.library_length
         self._give_up_at = 0
         self.globals = self.namespace(root)
 
@@ -147,30 +146,34 @@ class Context(ABC):
     def at(self, node: Node, work: Callable[[Context, Node, Scope], T], scope: Scope) -> T:
         """Work on `node`. The prelude has no place of its own: it stays at the user's call."""
         self.step()
+        if self._nodes_open > limits.EXPRESSION_DEPTH:
+            self.refuse("nesting-limit", "this expression is too long or too deep: split it up")
         outer = self.out.loc
+        self._nodes_open += 1
         if node.coord and not self.unit.in_library(node.coord):
             self.out.loc = node.coord
         try:
             return work(self, node, scope)
         finally:
             self.out.loc = outer
+            self._nodes_open -= 1
 
-    def step(self) -> None:
-        self._steps_left -= 1
+    def step(self, cost: int = 1) -> None:
+        self._steps_left -= cost
         if self._steps_left >= self._give_up_at:
             return
         if self._steps_left >= 0:
             raise _TooSlow
         self.refuse(
             "size-limit",
-            f"inlining calls and evaluating constants takes more than {MAX_STEPS:,} steps: "
+            f"inlining calls and evaluating constants takes more than {limits.STEPS:,} steps: "
             "call large functions from fewer places, such as from a loop",
         )
 
     @contextmanager
     def deeper(self, what: str) -> Iterator[None]:
-        if self._depth >= MAX_DEPTH:
-            self.refuse("depth-limit", f"{what} are nested more than {MAX_DEPTH} deep")
+        if self._depth >= limits.CALL_DEPTH:
+            self.refuse("depth-limit", f"{what} are nested more than {limits.CALL_DEPTH} deep")
         self._depth += 1
         try:
             yield

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.memory import addresses, words
 from fcuda_py.frontend.memory.addresses import ADDRESS, Block
 from fcuda_py.frontend.semantics import types
@@ -26,8 +27,6 @@ from fcuda_py.ir.rewrite import subexpressions
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.statements import Assign, Body, Declare, Exit, If, Label, Scope, Stmt, Store
 from fcuda_py.ir.types import I64, U64, Scalar
-
-MAX_OBJECT_BYTES = 1 << 31
 
 
 class NotConstant(Refusal):
@@ -119,7 +118,7 @@ class Emitter:
     # Objects
 
     def block(self, name: str, type: Type, space: Space) -> Block:
-        if type.size > MAX_OBJECT_BYTES:
+        if type.size > limits.OBJECT_BYTES:
             raise Refusal("size-limit", f"'{name}' is larger than 2 GB", self.loc)
         leaves = tuple(leaf for leaf, _ in types.leaves(type))
         return Block(name, space, type.size, leaves, self.loc, types.holds_union(type))

@@ -19,6 +19,8 @@ from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Const, Expr
 from fcuda_py.ir.types import BOOL
 
+_LONGEST_SPELLING = 1_000
+
 
 @dataclass(frozen=True)
 class Value:
@@ -170,8 +172,14 @@ class Class:
 
     @property
     def spelling(self) -> str:
-        arguments = f"<{', '.join(map(str, self.arguments))}>" if self.template else ""
-        return self.home.qualified(self.name) + arguments
+        return self.home.qualified(self.name) + self._spelled_arguments
+
+    @cached_property
+    def _spelled_arguments(self) -> str:
+        """Cut short, since `Pair<T, T>` doubles the text each time that it is nested."""
+        return (
+            f"<{', '.join(map(str, self.arguments))[:_LONGEST_SPELLING]}>" if self.template else ""
+        )
 
     @cached_property
     def leaves(self) -> list[tuple[Leaf, Type]]:

@@ -340,7 +340,7 @@ def _fill(cx: Context, place: Value, items: deque[Value]) -> None:
     if isinstance(place.type, ClassType):
         return _fill_class(cx, place, place.type.cls, items, deque())
     assert isinstance(place.type, ArrayType)
-    length, done = place.type.length or 0, 0
+    length, done = place.type.length or 0, _fill_numbers(cx, place, place.type, items)
     while items and done < length:
         _fill_one(cx, objects.element_of(place, build.const(done)), items)
         done += 1
@@ -350,6 +350,26 @@ def _fill(cx: Context, place: Value, items: deque[Value]) -> None:
             cx, done, length, lambda i: initialize(cx, objects.element_of(place, i), empty)
         )
     return None
+
+
+def _fill_numbers(cx: Context, place: Value, type: ArrayType, items: deque[Value]) -> int:
+    """A quicker way through the plain numbers that a constant table starts with: how many."""
+    start, element, done = addresses.fixed(place.expr), type.element, 0
+    if not (cx.out.is_constant and start and isinstance(element, types.Arithmetic)):
+        return 0
+    block, offset = start
+    while items and done < (type.length or 0) and not block.untyped and _is_number(items[0]):
+        block.cells[offset + done * element.size] = build.cast(items.popleft().expr, element.scalar)
+        done += 1
+    return done
+
+
+def _is_number(value: Value) -> bool:
+    return (
+        isinstance(value.type, types.Arithmetic)
+        and isinstance(value.expr, Const)
+        and not value.lvalue
+    )
 
 
 def _fill_class(

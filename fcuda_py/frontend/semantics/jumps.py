@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 from pycparser import c_ast
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.semantics import operators, standard, types
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.emitter import leaves_always
@@ -144,6 +145,10 @@ def switch(cx: Context, node: nodes.Switch, scope: Scope) -> None:
     selector = cx.out.hold(build.cast(value.expr, types.promoted(value.type).scalar), "selector")
     items = node.body.block_items or [] if isinstance(node.body, c_ast.Compound) else [node.body]
     before, *cases = _cases(cx, items, selector, scope)
+    if len(cases) > limits.STATEMENT_DEPTH:
+        cx.refuse(
+            "nesting-limit", f"a switch has at most {limits.STATEMENT_DEPTH:,} cases: use a table"
+        )
     run_in_sequence(cx, [i for i in before.items if isinstance(i, nodes.Declarations)], scope)
     others = build.all_of(
         build.binary("!=", selector, v)

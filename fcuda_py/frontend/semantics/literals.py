@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 from fcuda_py.frontend.memory.addresses import NULL
 from fcuda_py.frontend.semantics import types
@@ -40,6 +41,7 @@ def literal(cx: Context, node: nodes.Literal) -> Value:
     return value or cx.refuse("literal", f"{text} is not a valid {node.kind}")
 
 
+@lru_cache(maxsize=1024)
 def _number(text: str) -> Value | None:
     if match := _INTEGER.fullmatch(text):
         return _integer(*match.groups())

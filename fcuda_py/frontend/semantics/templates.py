@@ -19,10 +19,13 @@ from fcuda_py.frontend.semantics.entities import (
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Node
 
+_COST_OF_AN_INSTANCE = 20  # in steps
+
 
 def instantiate(cx: Context, template: Template, given: Sequence[Argument]) -> Entity:
     given = tuple(given)
     if given not in template.instances:
+        cx.step(_COST_OF_AN_INSTANCE)
         with cx.deeper("templates"):
             arguments = _with_defaults(cx, template, given)
             if arguments not in template.instances:

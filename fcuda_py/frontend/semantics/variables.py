@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.memory.addresses import ADDRESS, NULL, Block
 from fcuda_py.frontend.semantics import binding, deduction, initialization, objects, types
@@ -16,8 +17,6 @@ from fcuda_py.frontend.syntax import nodes
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Const, Expr, Space
 from fcuda_py.ir.statements import Stmt, Store
-
-MAX_BUFFERS = 128  # in one variable or parameter
 
 _DEVICE = frozenset(("__device__", "__constant__", "__managed__"))
 
@@ -146,11 +145,11 @@ def attach_buffers(cx: Context, block: Block, type: Type) -> list[Block]:
     """Point each pointer in `block` that the host sets at a buffer of its own."""
     buffers = []
     count = sum(math.prod(leaf.shape) for leaf in block.leaves if leaf.type == ADDRESS)
-    if count - len(block.cells) > MAX_BUFFERS:
+    if count - len(block.cells) > limits.BUFFERS:
         cx.refuse(
             "pointer-in-memory",
-            f"'{block.name}' holds {count} pointers, and at most {MAX_BUFFERS} can become ports: "
-            "keep offsets into one buffer",
+            f"'{block.name}' holds {count} pointers, and at most {limits.BUFFERS} can become "
+            "ports: keep offsets into one buffer",
         )
     for leaf, pointer in types.leaves(type):
         if leaf.type != ADDRESS or not isinstance(pointer, Pointer | Reference):

@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TypeVar
 from pycparser import c_lexer
 from pycparser.c_parser import CParser
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.syntax.regions import Kind, Region, Unit, UnknownName
 from fcuda_py.frontend.syntax.words import KEYWORDS
 from fcuda_py.ir.diagnostics import Refusal
@@ -30,6 +31,7 @@ _TYPES = (
 )
 _TYPES_BY_KIND = {"name": "ID", "number": "LITERAL", "char": "LITERAL", "string": "LITERAL"}
 _SPELLINGS = {type: f"'{text}'" for text, type in _PUNCTUATION.items()} | {"ID": "a name"}
+_DEEPEST = {"statements": limits.STATEMENT_DEPTH, "template arguments": limits.BRACKET_DEPTH}
 _LEFT_OUT = dict.fromkeys(
     ("::*", ".*", "->*"), "pointers to members are not supported: use a lambda or an index"
 ) | dict.fromkeys(("requires", "concept"), "concepts are not supported: use std::enable_if")
@@ -48,6 +50,7 @@ class Cursor(CParser):
         self._position = 2 * start
         self._lexemes: dict[int, Lexeme] = {}
         self._in_angles = False  # where `>` is no operator
+        self._depths = dict.fromkeys(_DEEPEST, 0)
 
     @property
     def index(self) -> int:
@@ -97,6 +100,16 @@ class Cursor(CParser):
                 raise
             self._position, self.region, self._in_angles = state
             return None
+
+    def nested(self, what: str, parse: Callable[[], T]) -> T:
+        self._depths[what] += 1
+        try:
+            if self._depths[what] > _DEEPEST[what]:
+                message = f"{what} are nested more than {_DEEPEST[what]:,} deep"
+                raise Refusal("nesting-limit", message, self.loc)
+            return parse()
+        finally:
+            self._depths[what] -= 1
 
     def with_angles(self, in_angles: bool, parse: Callable[[], T]) -> T:
         outer, self._in_angles = self._in_angles, in_angles

@@ -72,6 +72,9 @@ class Parser(DeclarationParser):
         return items
 
     def _parse_statement(self) -> Node:
+        return self.nested("statements", self._statement)
+
+    def _statement(self) -> Node:
         if self.text() == self.text(1) == "[":
             self.skip()
         if self._peek().type == "ID" and self.text(1) == ":":
@@ -177,6 +180,10 @@ class Parser(DeclarationParser):
 
     def _parse_expression(self) -> Node:
         return self.with_angles(False, super()._parse_expression)
+
+    def argument(self) -> Node:
+        is_plain = self.text(1) == "," and self._peek().type == "LITERAL"  # as in a long table
+        return self._literal() if is_plain else super().argument()
 
     def _parse_conditional_expression(self) -> Node:
         condition = self._parse_binary_expression()

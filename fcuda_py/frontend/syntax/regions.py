@@ -13,12 +13,11 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import pairwise
 
+from fcuda_py.frontend import limits
 from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
-
-MAX_NESTING = 256
 
 # The names under which members without an identifier are filed.
 CONSTRUCTOR, DESTRUCTOR, CONVERSION = "<constructor>", "<destructor>", "<conversion>"
@@ -99,8 +98,8 @@ class Unit:
                 continue
             if text in _CLOSERS:
                 opened.append(index)
-                if len(opened) > MAX_NESTING:
-                    message = f"brackets are nested more than {MAX_NESTING} deep"
+                if len(opened) > limits.BRACKET_DEPTH:
+                    message = f"brackets are nested more than {limits.BRACKET_DEPTH} deep"
                     raise Refusal("nesting-limit", message, self.tokens[index].loc)
             elif not opened:
                 raise Refusal("syntax", f"this '{text}' closes nothing", self.tokens[index].loc)

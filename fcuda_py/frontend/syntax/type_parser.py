@@ -104,9 +104,12 @@ class TypeParser(Cursor):
         while self.text() not in (">", ">>"):
             if arguments:
                 self.need(",")
-            arguments.append(self.with_angles(True, lambda: self.expandable(self.type_or_value)))
+            arguments.append(self.nested("template arguments", self._template_argument))
         self.close_angle()
         return tuple(arguments)
+
+    def _template_argument(self) -> Node:
+        return self.with_angles(True, lambda: self.expandable(self.type_or_value))
 
     def expandable(self, parse: Callable[[], Node]) -> Node:
         start, item = self.index, parse()
