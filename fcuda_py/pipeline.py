@@ -35,10 +35,13 @@ from fcuda_py.transforms.motion import move_transfers
 from fcuda_py.transforms.narrowing import narrow_thread_loops
 from fcuda_py.transforms.outlining import outline_tasks
 from fcuda_py.transforms.overlap import overlap_transfers
+from fcuda_py.transforms.partials import gather_updates
 from fcuda_py.transforms.pipelining import pipeline_innermost_loops
 from fcuda_py.transforms.ports import assign_ports
 from fcuda_py.transforms.private_values import keep_private_values
 from fcuda_py.transforms.regions import form_regions
+from fcuda_py.transforms.requests import overlap_requests
+from fcuda_py.transforms.residence import keep_atomics_on_chip
 from fcuda_py.transforms.rotation import rotate_lanes
 from fcuda_py.transforms.rounds import write_out_rounds
 from fcuda_py.transforms.simplify import propagate, remove_dead_code, simplify
@@ -49,6 +52,7 @@ from fcuda_py.transforms.stride_loops import unify_stride_loops
 from fcuda_py.transforms.strip_mining import strip_mine
 from fcuda_py.transforms.tables import cache_constants, hoist_loads
 from fcuda_py.transforms.thread_loops import make_thread_loops
+from fcuda_py.transforms.tree_sums import sum_as_trees
 from fcuda_py.transforms.unrolling import LaneBudget, unroll_threads
 from fcuda_py.transforms.versioning import version_addresses
 from fcuda_py.transforms.webs import split_webs
@@ -122,6 +126,9 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
         yield Step("narrow", narrow_thread_loops, logs=True)  # once no variable outlives a region
         if plan.merge:
             yield Step("presence", guard_absent_threads)
+        if plan.roomy and options.level == 2:
+            yield Step("partials", gather_updates, (plan.lanes, options.fast_math), logs=True)
+            yield Step("residence", keep_atomics_on_chip, logs=True)
         if plan.port_bits:
             widths = Widths(plan.lanes, plan.port_bits, options.burst == "loop")
             yield Step("widening", widen_ports, (widths, part), logs=True)
@@ -155,6 +162,10 @@ def _to_loops(plan: Plan, options: Options) -> Iterator[Step]:
         yield Step("rotation", rotate_lanes)
     if plan.coarsen:
         yield Step("coarsening", coarsen_threads, (plan.converge,), logs=True)
+    if plan.optimise and options.fast_math:
+        yield Step("tree-sums", sum_as_trees, logs=True)
+    if plan.optimise and options.level == 2:
+        yield Step("requests", overlap_requests, logs=True)
     if plan.streamlined:
         yield Step("coalescing", coalesce_loops)
     yield Step("pipelining", pipeline_innermost_loops)
@@ -172,7 +183,10 @@ def _steps(plan: Plan, options: Options) -> list[Step]:
 _EVERYTHING = Plan(
     forward=True, merge=(1, 1, 1), coarsen=True, streamlined=True, port_bits=1, overlap=True
 )
-PASS_NAMES = ("frontend", *(step.name for step in _steps(_EVERYTHING, Options(cores=2))))
+PASS_NAMES = (
+    "frontend",
+    *(step.name for step in _steps(_EVERYTHING, Options(cores=2, fast_math=True))),
+)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from fcuda_py.transforms.binding import bram18_by_array
 SCHEMA = 1
 _IN_SUMMARY = (
     "stencil", "decouple", "coarsen-blocks", "burst", "overlap", "unroll", "coarsen",
-    "convergence", "cores", "budget", "block", "launch",
+    "convergence", "atomics", "cores", "budget", "block", "launch",
 )  # fmt: skip
 
 

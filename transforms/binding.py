@@ -81,6 +81,10 @@ def _declared(body: Body, storage: dict[Array, Storage]) -> Body:
     return rewrite(placed, lambda s: s if isinstance(s, _Home) else without_marks(s))
 
 
+class Replica(Array):
+    """An array of another core than the first."""
+
+
 class _Home(Declare):
     """The one declaration that stays."""
 
@@ -133,9 +137,8 @@ def bram18_of(array: Array, storage: Storage) -> int:
 def bram18_by_array(kernel: Kernel) -> dict[Array, int]:
     """For one core."""
     declared = find(all_code(kernel.body), Declare)
-    return {
-        d.symbol: bram18_of(d.symbol, d.storage) for d in declared if isinstance(d.symbol, Array)
-    }
+    own = ((d.symbol, d.storage) for d in declared if not isinstance(d.symbol, Replica))
+    return {array: bram18_of(array, storage) for array, storage in own if isinstance(array, Array)}
 
 
 def bram18_if_scaled(kernel: Kernel, scale: float, most_banks: int, lutram_bytes: int) -> int:

@@ -6,6 +6,7 @@ for (b < n) A   =>   core(id) { for (b = id; b < n; b += 3) A }
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from fcuda_py.analyses.definitions import Definitions
@@ -14,12 +15,14 @@ from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import const
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.effects import arrays_among, effects, effects_of
 from fcuda_py.ir.expressions import Array, Expr, Space, Symbol, Var
 from fcuda_py.ir.kernel import Kernel, Port
-from fcuda_py.ir.rewrite import find, replace_statements
-from fcuda_py.ir.statements import Atomic, Dataflow, For, Function, Invoke
+from fcuda_py.ir.rewrite import find, replace_statements, walk
+from fcuda_py.ir.source import NOWHERE
+from fcuda_py.ir.statements import Atomic, Body, Dataflow, Declare, For, Function, Invoke
 from fcuda_py.ir.types import I32
+from fcuda_py.transforms.binding import Replica
 from fcuda_py.transforms.flattening import ASSUMPTION, flatten, perfect_nest
 
 CORE = Var("core", I32)
@@ -55,21 +58,51 @@ def _buffers(kernel: Kernel) -> list[Port]:
 
 
 def replicate_cores(kernel: Kernel, cores: int) -> Kernel:
-    """Needs a finished design."""
-    if CORE not in (inputs := live_before(kernel.body)):
+    """Needs a finished design.
+
+    What follows the blocks merges a core's partial results into memory. It runs for one core after
+    another, through one port, once all are done.
+    """
+    dealt = [n for n, stmt in enumerate(kernel.body, 1) if CORE in effects(stmt).reads]
+    if not dealt:
         return kernel
-    used = effects_of(kernel.body).symbols
-    given = [symbol for port in kernel.ports for symbol in port.symbols]
-    parameters = (CORE, *(s for s in given if s in (used if isinstance(s, Array) else inputs)))
-    function = Function("core", parameters, kernel.body, kernel.loc)
-    ports, calls = list(kernel.ports), []
-    for core in range(cores):
-        own: dict[Symbol, Expr | Array] = {CORE: const(core)}
-        for port in _buffers(kernel) if core else ():
+    work, merge = kernel.body[: dealt[-1]], kernel.body[dealt[-1] :]
+    moved = [d for d in find(work, Declare) if d.symbol in effects_of(merge).symbols]
+    work = replace_statements(work, {id(declare): () for declare in moved})
+    passed = [d for d in moved if d.symbol in effects_of(work).symbols]
+    merge = (*(d for d in moved if d not in passed), *merge)
+    given = [CORE, *(s for port in kernel.ports for s in port.symbols), *(d.symbol for d in passed)]
+    core, merger = (_function(*part, given) for part in (("core", work), ("merge", merge)))
+    ports, tables, calls, merges = list(kernel.ports), list(passed), [], []
+    for number in range(cores):
+        own: dict[Symbol, Expr | Array] = {CORE: const(number)}
+        for declare in passed if number else ():
+            table = declare.symbol
+            assert isinstance(table, Array)
+            own[table] = twin = Replica(
+                f"{table.name}_{number}", table.type, table.shape, table.space
+            )
+            tables.append(replace(declare, symbol=twin))
+        merges += [_call(merger, own)] * bool(merge)
+        for port in _buffers(kernel) if number else ():
             array = port.parameter
             assert isinstance(array, Array) and port.interface
-            own[array] = twin = replace(array, name=f"{array.name}_{core}")
-            adapter = replace(port.interface, bundle=f"{port.interface.bundle}_{core}")
-            ports += [Port(port.source, twin, adapter)] * (array in used)
-        calls.append(Invoke(function, tuple(own.get(p, p) for p in parameters), loc=kernel.loc))
-    return replace(kernel, ports=tuple(ports), body=(Dataflow(tuple(calls)),))
+            own[array] = alias = replace(array, name=f"{array.name}_{number}")
+            adapter = replace(port.interface, bundle=f"{port.interface.bundle}_{number}")
+            ports += [Port(port.source, alias, adapter)] * (array in core.parameters)
+        calls.append(_call(core, own))
+    body: Body = (Dataflow(tuple(calls)),)
+    if merge:
+        everything = [*(s for port in ports for s in port.symbols), *(d.symbol for d in tables)]
+        body = (*tables, _call(_function("cores", body, everything), {}), *merges)
+    return replace(kernel, ports=tuple(ports), body=body)
+
+
+def _function(name: str, body: Body, given: list[Symbol]) -> Function:
+    needed = live_before(body) | set(arrays_among(effects_of(body).symbols))
+    loc = next((stmt.loc for stmt in walk(body) if stmt.loc.line), NOWHERE)
+    return Function(name, tuple(symbol for symbol in given if symbol in needed), body, loc)
+
+
+def _call(function: Function, own: Mapping[Symbol, Expr | Array]) -> Invoke:
+    return Invoke(function, tuple(own.get(p, p) for p in function.parameters), loc=function.loc)

@@ -16,7 +16,7 @@ from fcuda_py.ir.types import I64, U32
 
 
 def add_grid_loops(kernel: Kernel) -> Kernel:
-    body = _declare_shared_arrays(kernel.body)
+    body = _declare_shared_arrays(kernel.body, kernel.before_grid)
     counts = kernel.merging.present.values() if kernel.merging else ()
     body = (*(count for count, _ in counts if count.target in effects_of(body).reads), *body)
     for axis in axes_that_matter(body, BLOCK_IDX):
@@ -24,12 +24,13 @@ def add_grid_loops(kernel: Kernel) -> Kernel:
         plain = Schedule(pipeline="off")
         body = (For(BLOCK_IDX[axis], start, kernel.grid[axis], step, body, name, plain, "blocks"),)
     checks = tuple(Assert(_is_kept(promise)) for promise in kernel.promises)
-    return replace(kernel, body=checks + body)
+    body = checks + kernel.before_grid + body + kernel.after_grid
+    return replace(kernel, body=body, before_grid=(), after_grid=())
 
 
-def _declare_shared_arrays(body: Body) -> Body:
+def _declare_shared_arrays(body: Body, before_grid: Body) -> Body:
     """Nothing in shared memory passes from one block to the next: say so at each first use."""
-    declared = {declare.symbol for declare in find(body, Declare)}
+    declared = {declare.symbol for declare in find(before_grid + body, Declare)}
     waiting: list[Array] = [
         array
         for array in on_chip_arrays(body)

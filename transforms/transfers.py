@@ -14,8 +14,7 @@ from fcuda_py.analyses.scanning import Run, scan
 from fcuda_py.analyses.tiles import Tile
 from fcuda_py.ir.build import binary, cast, int_value
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
-from fcuda_py.ir.rewrite import rewrite
-from fcuda_py.ir.source import Loc
+from fcuda_py.ir.rewrite import placed
 from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Store, Transfer
 from fcuda_py.ir.types import BOOL, I32, I64, Scalar
 
@@ -62,13 +61,13 @@ class Buffered:
         start: Body = (Declare(self.buffer),)
         if fetches:
             start = (Transfer("load", self.array, self.buffer, (*start, *fetches)),)
-        return _placed((*corners, *start, *([Declare(self.mask)] if self.mask else ())), loc)
+        return placed((*corners, *start, *([Declare(self.mask)] if self.mask else ())), loc)
 
     def after(self) -> Body:
         if self.tile.flush is None:
             return ()
         body = self._scan(self.tile.flush, self._flush)
-        return _placed(
+        return placed(
             (Transfer("store", self.array, self.buffer, body),), self.tile.writes[0].access.loc
         )
 
@@ -109,7 +108,3 @@ class Buffered:
     def describe(self) -> str:
         size = " x ".join(map(str, self.buffer.shape))
         return f"{size} element{'s' * (math.prod(self.buffer.shape) > 1)}"
-
-
-def _placed(body: Body, loc: Loc) -> Body:
-    return rewrite(body, lambda stmt: replace(stmt, loc=loc))

@@ -22,7 +22,7 @@ from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.effects import arrays_among, effects_of
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space
+from fcuda_py.ir.expressions import LANE, THREAD_IDX, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
 from fcuda_py.ir.statements import Atomic, Copy, For, Store, Threads, Transfer
@@ -87,7 +87,7 @@ def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> 
         partitions[array] = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape))
 
     body = replace_statements(kernel.body, scheduled)
-    return replace(kernel, body=body, partitions=partitions)
+    return replace(kernel, body=body, partitions={**kernel.partitions, **partitions})
 
 
 def _find_pipelines(
@@ -122,13 +122,15 @@ def _accesses_of_a_round(region: Threads, known: Definitions) -> list[Access]:
         spans = tuple(span for span in access.context.spans if span.counter in unrolled)
         return replace(access, context=replace(access.context, spans=spans))
 
-    return list(map(in_round, find_accesses(region.body, known)))
+    # An array with a row for each lane has its banks already.
+    return [in_round(a) for a in find_accesses(region.body, known) if LANE not in a.index]
 
 
 def _no_use_for_lanes(kernel: Kernel, region: Threads, accesses: list[Access]) -> str | None:
     if any(access.array.space is Space.GLOBAL for access in accesses):
         return "the threads take turns at global memory"
-    if find(region.body, Atomic) or any(kind == "raw" for _, kind in region.ordered):
+    meet = any(not atomic.apart for atomic in find(region.body, Atomic))
+    if meet or any(kind == "raw" for _, kind in region.ordered):
         return "each thread waits for the one before"
     if any(a.array.space is Space.PRIVATE and not _is_in_registers(a.array) for a in accesses):
         return "a private array is too large to repeat"

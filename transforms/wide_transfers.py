@@ -37,10 +37,10 @@ from fcuda_py.ir.statements import (
     Transfer,
 )
 from fcuda_py.ir.types import I32, U64
+from fcuda_py.transforms.requests import MOST_IN_FLIGHT
 from fcuda_py.transforms.simplify import without_dead_assignments
 from fcuda_py.transforms.words import ceiling, enabled, power_of_two, unrolled, word_of
 
-_MOST_IN_FLIGHT = 64  # requests: asking for more than the adapter takes would deadlock
 _ADAPTER_WORDS = 512  # that its BRAM holds anyway
 
 
@@ -126,8 +126,8 @@ class _Writer:
         self._allow(transfer, most)
         span = Assign(Var("span", I32), burst.longest(loop))
         first, start, stop = Var("batch", loop.counter.type), loop.start, loop.stop
-        if most > _MOST_IN_FLIGHT:
-            end = binary("min", stop, binary("+", first, _MOST_IN_FLIGHT))
+        if most > MOST_IN_FLIGHT:
+            end = binary("min", stop, binary("+", first, MOST_IN_FLIGHT))
             loop = replace(loop, start=first, stop=end)
         longest = span.value if int_value(span.value) else span.target
         names = ("requests", "rows", "responses")
@@ -135,15 +135,15 @@ class _Writer:
             replace(loop, body=phase, name=name)
             for name, phase in zip(names, burst.phases(longest), strict=False)
         )
-        if most > _MOST_IN_FLIGHT:
-            step = const(_MOST_IN_FLIGHT, first.type)
+        if most > MOST_IN_FLIGHT:
+            step = const(MOST_IN_FLIGHT, first.type)
             body = (For(first, start, stop, step, body, "batches"),)
         return body if int_value(span.value) else (span, *body)
 
     def _allow(self, transfer: Transfer, requests: int) -> None:
         """Spare slots let the requests of short rows follow one another sooner."""
         adapter = self.adapters.get(transfer.array) or Interface("")
-        wanted = min(power_of_two(4 * requests), _MOST_IN_FLIGHT)
+        wanted = min(power_of_two(4 * requests), MOST_IN_FLIGHT)
         in_flight = max(wanted, adapter.reads_outstanding)
         beats = min(adapter.read_burst, _ADAPTER_WORDS // in_flight)
         self.adapters[transfer.array] = replace(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -164,6 +164,14 @@ def any_of(conditions: Iterable[Expr]) -> Expr:
     return reduce(lambda left, right: binary("||", left, right), conditions, start)
 
 
+def tree(op: BinaryOp, operands: Sequence[Expr]) -> Expr:
+    """All the operands combined, in as few levels as can be."""
+    if len(operands) == 1:
+        return operands[0]
+    half = (len(operands) + 1) // 2
+    return binary(op, tree(op, operands[:half]), tree(op, operands[half:]))
+
+
 def thread_rank() -> Expr:
     """The thread's number in its block, x fastest, as a uint32."""
     (x, y, z), (width, height, _) = THREAD_IDX, BLOCK_DIM
@@ -177,6 +185,15 @@ def flat_index(index: tuple[Expr, ...], shape: tuple[int, ...]) -> Expr:
     for part, extent in zip(index[1:], shape[1:], strict=True):
         position = binary("+", binary("*", cast(position, I32), extent), cast(part, I32))
     return position
+
+
+def split_index(position: Expr, shape: tuple[int, ...]) -> tuple[Expr, ...]:
+    """The reverse of `flat_index`."""
+    if len(shape) == 1:
+        return (position,)
+    return *split_index(binary("/", position, shape[-1]), shape[:-1]), binary(
+        "%", position, shape[-1]
+    )
 
 
 def offset_index(index: tuple[Expr, ...], by: Expr) -> tuple[Expr, ...]:

@@ -87,6 +87,9 @@ class Kernel:
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
     merging: Merging | None = None
+    # What runs once for the launch, for as long as `body` is the program of one block.
+    before_grid: Body = ()
+    after_grid: Body = ()
     loc: Loc = field(default=NOWHERE, compare=False)
 
     @property

@@ -20,6 +20,7 @@ from fcuda_py.ir.expressions import (
     Unary,
     Var,
 )
+from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import (
     Assert,
     Assign,
@@ -230,6 +231,11 @@ def rewrite(body: Body, change: Callable[[Stmt], Stmt | Body]) -> Body:
         new = change(map_bodies(stmt, lambda inner: rewrite(inner, change)))
         result += new if isinstance(new, tuple) else (new,)
     return tuple(result)
+
+
+def placed(body: Body, loc: Loc) -> Body:
+    """Say of every statement that it comes from `loc`."""
+    return rewrite(body, lambda stmt: replace(stmt, loc=loc))
 
 
 def rewrite_expressions(body: Body, change: ExprMap) -> Body:

@@ -86,6 +86,7 @@ class Atomic(Located):
     """Plain statements that no other thread interrupts."""
 
     body: Body
+    apart: bool = False  # threads that run side by side never touch the same element
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,14 @@ follows from the loop counters. Otherwise it is 1, as it is for Vitis, unless a 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fcuda_py.hardware.model.banking import banks_of
 from fcuda_py.hardware.model.circuit import Access, Circuit, Level
 from fcuda_py.hardware.model.values import Node, Terms
+from fcuda_py.ir.directives import Storage
 from fcuda_py.ir.expressions import Array, Space, Symbol
 
 _Shape = tuple[Terms, ...]
@@ -35,18 +38,28 @@ class Recurrence:
         return (self.is_exact or self.is_only_pair) and self.distance == 1 and not is_off_chip
 
 
-def find_recurrences(circuit: Circuit) -> list[Recurrence]:
+def find_recurrences(circuit: Circuit, storage: Mapping[Array, Storage]) -> list[Recurrence]:
     """All of them, whatever the pragmas say."""
     found = [Recurrence(r.variable, (r.before,), (r.after,)) for r in circuit.registers]
     for array, accesses in circuit.by_array.items():
         if array.space is Space.STREAM or not circuit.levels:
             continue
         loads, stores = _by_shape(accesses, False), _by_shape(accesses, True)
+        paired = _only_pairs(accesses, storage.get(array) or Storage())
         for stored_shape, writers in stores.items():
             for loaded_shape, readers in loads.items():
                 between = _between(circuit.levels, loaded_shape, readers, stored_shape, writers)
-                found += [replace(r, is_only_pair=len(accesses) == 2) for r in between]
+                found += [replace(r, is_only_pair=r.sinks[0] in paired) for r in between]
     return found
+
+
+def _only_pairs(accesses: Sequence[Access], storage: Storage) -> set[Node]:
+    """The accesses that share their memory with just one other. Each bank is a memory."""
+    banks = [banks_of(access, storage) for access in accesses]
+    if any(len(candidates) > 1 for own in banks for candidates in own):
+        banks = [() for _ in accesses]
+    users = Counter(banks)
+    return {access.node for access, own in zip(accesses, banks, strict=True) if users[own] == 2}
 
 
 def _by_shape(accesses: Sequence[Access], is_store: bool) -> dict[_Shape, list[Access]]:

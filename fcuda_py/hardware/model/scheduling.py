@@ -57,7 +57,7 @@ def schedule(
     limit = Limit(wanted, "its trip count" if wanted == 1 else "the interval that its pragma asks")
     limit = _tightest(limit, *_port_limits(storage, circuit, traffic))
     claims, denied = _claims(circuit), []
-    for recurrence in find_recurrences(circuit):
+    for recurrence in find_recurrences(circuit, storage):
         distance = claims.get(recurrence.symbol, recurrence.distance)
         if distance != recurrence.distance and recurrence.is_certain:
             denied.append(recurrence)

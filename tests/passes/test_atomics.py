@@ -1,0 +1,120 @@
+"""Atomics on chip: tables of partial results, resident elements, and cores that share them."""
+
+import numpy as np
+import pytest
+from support import CASES, kernel, translate
+
+from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.expressions import Space
+from fcuda_py.ir.statements import Threads
+
+BINS = "const unsigned char *x, int *y, int n"
+FLOATS = "const float *x, float *y, int n"
+
+
+def in_place(result):
+    """The global arrays that threads still write themselves."""
+    written = arrays_among(effects_of(result.nodes("unroll", Threads)).writes)
+    return [array.name for array in written if array.space is Space.GLOBAL]
+
+
+def intervals(result):
+    loops = result.translation.report["estimate"]["loops"]
+    return {loop["interval"] for loop in loops if loop["name"].startswith("threads")}
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_updates_of_every_operator_are_gathered_for_the_whole_grid(cores):
+    body = """if (i >= n) return;
+    int v = x[i] - 100;
+    atomicSub(&y[x[i] / 8], v);
+    if (v & 1) atomicMax(ends, v);
+    atomicMin(ends + 1, v);
+    atomicAnd(&bits[n % 2], ~(1u << (v & 15)));
+    atomicXor(&bits[4 + n % 2 + (v & 3)], v);
+    atomicAdd(total, (unsigned long long)v << 30);"""
+    text = kernel(body, f"{BINS}, int *ends, unsigned *bits, unsigned long long *total")
+    result = translate(text, block=16, cores=cores, unroll=4).matches({"n": 70}, {"n": 0}, grid=5)
+    assert not in_place(result)
+    assert all("once, after the last block" in remark for remark in result.remarks("atomics"))
+    assert bool(result.remarks("cores")) == (cores > 1)
+
+
+@pytest.mark.parametrize("in_shared_memory", [False, True])
+def test_a_histogram_takes_many_values_in_each_cycle(in_shared_memory):
+    source = kernel("if (i < n) atomicAdd(&y[x[i]], 1);", BINS)
+    source = CASES / "bench" / "histogram.cu" if in_shared_memory else source
+    count = 1 << 22
+    launch = {
+        "grid": (16 if in_shared_memory else count // 256, 1, 1),
+        "arguments": {"n": str(count)},
+    }
+    result = translate(source, block=256, bram=64, **launch)
+    assert intervals(result) == {1}
+    assert count / result.translation.report["estimate"]["cycles"] > (5 if in_shared_memory else 10)
+
+
+def test_updates_beyond_the_table_wait_in_a_queue():
+    result = translate(kernel("atomicAdd(&y[x[i] - n], t);")).design
+    x = np.resize([5, 4100, 4101, 9000, 5, 4101, 7], 128).astype(np.int32)
+    y = result.simulate({"x": x, "y": np.ones(9000, np.int32), "n": 5}, grid=2)["y"]
+    assert "y_queued" in result.code
+    assert y.tolist() == (1 + np.bincount(x - 5, np.arange(128) % 64, 9000)).tolist()
+
+
+def test_a_table_is_merged_before_its_array_is_used_otherwise():
+    body = """__shared__ int best;
+    best = -1; __syncthreads();
+    atomicMax(&best, x[i]);
+    atomicAdd(&y[8 * blockIdx.x + x[i] % 8], 1); __syncthreads();
+    if (t < 8) y[8 * blockIdx.x + t] *= best;"""
+    result = translate(kernel(body, BINS)).matches({"n": 0})
+    assert len(result.remarks("atomics")) == 2
+    assert all("after the code that makes them" in remark for remark in result.remarks("atomics"))
+
+
+def test_operators_that_meet_in_one_element_keep_their_order():
+    body = "atomicAdd(&y[t], 3); atomicMax(&y[t], x[i]);"
+    result = translate(kernel(body, BINS), cores=2).matches({"n": 0}, grid=1)
+    assert "y_partial" not in result.code
+    assert "would not be atomic" in result.warnings("cores")[0]
+
+
+@pytest.mark.parametrize("guard", ["i < n", "t == 0"])
+def test_floats_are_added_to_the_element_itself_one_by_one(guard):
+    result = translate(kernel(f"if ({guard}) atomicAdd(y, x[i]);", FLOATS))
+    ones = np.ones(256, np.float32)
+    y = result.design.simulate({"x": ones, "y": np.float32([2**24]), "n": 256}, grid=4)["y"]
+    assert y[0] == 2**24  # each 1 is rounded away, in any order that a GPU can take
+    assert not in_place(result)
+    assert ("y_held" in result.code) == (guard == "i < n")  # with n = 0, y need not exist
+
+
+def test_fast_math_lets_floats_be_gathered_too():
+    result = translate(kernel("if (i < n) atomicAdd(&y[t % 4 * 2], x[i]);", FLOATS), fast_math=True)
+    given = {"x": np.ones(256, np.float32), "y": np.full(7, -0.0, np.float32), "n": 200}
+    y = result.design.simulate(given, grid=4)["y"]
+    assert "y_partial" in result.code
+    assert y.tobytes() == np.float32([50, -0.0, 50, -0.0, 50, -0.0, 50]).tobytes()
+
+
+def test_tickets_are_drawn_on_chip():
+    text = kernel("if (i < n) z[i] = atomicAdd(&y[x[i] & 3], 1);", f"{BINS}, int *z")
+    result = translate(text)
+    x, y = (np.arange(128) % 3).astype(np.uint8), np.int32([0, 100, 200])
+    out = result.design.simulate({"x": x, "y": y, "z": np.zeros(90, np.int32), "n": 90}, grid=2)
+    assert out["y"].tolist() == [30, 130, 230]
+    assert sorted(out["z"]) == [start + k for start in y for k in range(30)]
+    assert not in_place(result)
+    assert not result.lint()
+
+
+def test_an_array_that_may_overlap_another_stays_in_memory():
+    result = translate(kernel("atomicAdd(y, x[i]);"), may_alias=(("x", "y"),))
+    assert in_place(result) == ["y"]
+    assert "overlap" in result.remarks("atomics", applied=False)[0]
+
+
+def test_irregular_reads_are_in_flight_together():
+    result = translate(kernel("y[i] = x[y[i]];"))
+    assert "port=x offset=slave bundle=gmem0 num_read_outstanding=64" in result.code
