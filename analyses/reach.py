@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from fcuda_py.analyses.accesses import Access
 from fcuda_py.analyses.liveness import Live
 from fcuda_py.analyses.polynomials import ONE, Algebra, as_number, terms
-from fcuda_py.analyses.ranges import Interval, Ranges
+from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.analyses.uniformity import private_symbols
 from fcuda_py.ir.build import binary, cast, const, flat_index
 from fcuda_py.ir.effects import effects_of, own_writes, reads_memory, uses
