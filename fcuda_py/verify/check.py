@@ -30,6 +30,7 @@ _INEXACT = re.compile(
     r"|cuC(abs|div|fma)f?"
 )
 _SLOWDOWN, _LEAST_SECONDS = 200, 4  # a design may take this many times the reference's time
+_ONLY_IN_HARDWARE = "this shows only where a dataflow or dependence pragma lets work overlap"
 
 Verdict = Literal["match", "mismatch", "inconclusive"]
 
@@ -143,7 +144,7 @@ def check_design(
 
     buffers = reference.signature.buffers
     verdict: Verdict
-    for in_turn in (True, False) if simulator.has_tasks else (True,):
+    for in_turn in (True, False) if simulator.overlaps else (True,):
         try:
             actual = simulator.run(sample.launch, sample.inputs, seconds, in_turn=in_turn)
         except Fault as fault:
@@ -153,7 +154,7 @@ def check_design(
             mismatches = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
             verdict, findings = _judge(reference, sample, allowed, mismatches)
         if verdict == "mismatch":
-            findings += ["this shows only when dataflow tasks run side by side"] * (not in_turn)
+            findings += [_ONLY_IN_HARDWARE] * (not in_turn)
             break
 
     def arrays(memory: Memory) -> dict[str, NDArray[Any]]:

@@ -13,46 +13,26 @@ region that is not canonical stays sequential: that is for `fcuda lint` to repor
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fcuda_py.ir.source import Source
 from fcuda_py.verify.outline import (
     Item,
     declarators,
+    hls_pragma,
     names_in,
-    read_items,
-    render,
     skeleton,
     split_declarations,
 )
 from fcuda_py.verify.tools import string_literal
 
-_DATAFLOW = re.compile(r"#\s*pragma\s+HLS\s+dataflow\b", re.IGNORECASE)
-_STREAM = re.compile(r"#\s*pragma\s+HLS\s+stream\b", re.IGNORECASE)
-_M_AXI = re.compile(r"#\s*pragma\s+HLS\s+interface\b.*\bm_axi\b", re.IGNORECASE)
-_OPTION = re.compile(r"(\w+)\s*=\s*(.+?)(?=\s+\w+\s*=|(?<=[\w)])\s+\w|\s*/[/*]|\s*$)")
 _CONTROL = {"for", "while", "do", "if", "switch", "return"}
 
 
-def has_dataflow(design: Source) -> bool:
-    return bool(_DATAFLOW.search(design.text))
-
-
-def with_concurrent_tasks(design: Source) -> str:
-    """The design's text, with its lines numbered as they were."""
-    name = string_literal(design.name)
-    if not has_dataflow(design) and "burst_maxi" not in design.text:
-        return f"#line 1 {name}\n{design.text}"
-    items = read_items(f"# 1 {name}\n{design.text}")
-    return f"#include <fcuda_dataflow.h>\n{render(_rewritten(items))}"
-
-
-def _rewritten(items: Sequence[Item]) -> list[Item]:
+def with_concurrent_tasks(items: Sequence[Item]) -> list[Item]:
     done: list[Item] = []
     for original in items:
-        item = replace(original, inside=_rewritten(original.inside))
+        item = replace(original, inside=with_concurrent_tasks(original.inside))
         if not (region := _region(item.inside)):
             done.append(_limits(item))
             continue
@@ -80,11 +60,12 @@ def _counter(header: Sequence[Item]) -> str | None:
 
 def _limits(item: Item) -> Item:
     """A pragma that bounds a FIFO or a port's open requests, as a call that sets the bound."""
-    options = {key.lower(): value for key, value in _OPTION.findall(item.text)}
-    if _M_AXI.match(item.text) and "port" in options:
+    options = hls_pragma(item, "interface") or {}
+    if "port" in options and ("m_axi" in options or options.get("mode") == "m_axi"):
         most = (options.get(f"num_{way}_outstanding", "16") for way in ("read", "write"))
         return replace(item, text=f"fcuda_state_outstanding({options['port']}, {', '.join(most)});")
-    if not (_STREAM.match(item.text) and {"variable", "depth"} <= options.keys()):
+    options = hls_pragma(item, "stream") or {}
+    if not {"variable", "depth"} <= options.keys():
         return item
     name = options["variable"]
     label = string_literal(f"'{name}'")
@@ -93,7 +74,7 @@ def _limits(item: Item) -> Item:
 
 def _region(items: Sequence[Item]) -> tuple[int, list[Item]] | None:
     """The number of tasks and the new text, if these items are a canonical dataflow region."""
-    if not any(_DATAFLOW.match(item.text) for item in items):
+    if all(hls_pragma(item, "dataflow") is None for item in items):
         return None
     done: list[Item] = []
     local: set[str] = set()

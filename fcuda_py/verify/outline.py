@@ -21,6 +21,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _LINE_MARKER = re.compile(r'# (\d+) (".*")')
+# A value ends where the next option or a comment begins.
+_OPTION = re.compile(r"/[/*].*|(\w+)(?:\s*=\s*(.+?)(?=(?<=[\w)\]])\s+\w|\s*/[/*]|\s*$))?")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _ATTRIBUTES = {
     "__align__", "__attribute__", "__builtin_align__", "__declspec", "__launch_bounds__",
@@ -59,6 +61,13 @@ def read_items(code: str) -> list[Item]:
                 open_brackets.append(item)
         line += text.count("\n")
     return root.inside
+
+
+def hls_pragma(item: Item, name: str) -> dict[str, str] | None:
+    """The options, if the item is this pragma. Keys are in lower case; a bare word has no value."""
+    if not (found := re.match(rf"#\s*pragma\s+HLS\s+{name}\b(.*)", item.text, re.IGNORECASE)):
+        return None
+    return {key.lower(): value for key, value in _OPTION.findall(found[1]) if key}
 
 
 def flatten(items: Iterable[Item]) -> Iterator[Item]:

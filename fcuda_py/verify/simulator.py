@@ -13,9 +13,11 @@ from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Source
 from fcuda_py.verify import tools
-from fcuda_py.verify.dataflow import has_dataflow, with_concurrent_tasks
+from fcuda_py.verify.dataflow import with_concurrent_tasks
+from fcuda_py.verify.late_writes import with_late_writes
 from fcuda_py.verify.launch import Fault, Launch
 from fcuda_py.verify.layout import Bytes, Memory, Signature
+from fcuda_py.verify.outline import read_items, render
 from fcuda_py.verify.reference import out_of_bounds
 
 _PADDING = 0xA5  # as in runtime/design_main.cpp
@@ -23,6 +25,7 @@ _SANITIZE = ("-fsanitize=address,bounds,integer-divide-by-zero", "-fno-sanitize-
 _ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:handle_abort=1:max_redzone=2048"
 }
+_OVERLAPS = re.compile(r"#\s*pragma\s+HLS\s+(dataflow|dependence)\b|burst_maxi", re.IGNORECASE)
 _INCLUDES_MATH = re.compile(r"(?:[^#]|#include <)*?#include <math\.h>")  # before any macro
 _OPTIMISE_FROM_THREADS = 200_000  # below this, optimising takes longer than it saves
 
@@ -33,12 +36,12 @@ class Simulator:
         self._design, self._top, self._signature = design, top, signature
         self._sources = [memory_name(source, signature) for source in sources]
         self._folder = tools.new_folder(self)
-        self.has_tasks = has_dataflow(design)
+        self.overlaps = bool(_OVERLAPS.search(design.text))
 
     def run(
         self, launch: Launch, memory: Memory, seconds: float | None = None, *, in_turn: bool = False
     ) -> Memory:
-        """Every buffer after the launch. Raises Fault. With `in_turn`, no tasks overlap."""
+        """Every buffer after the launch. Raises Fault. With `in_turn`, nothing overlaps."""
         environment = _ENVIRONMENT | ({"FCUDA_IN_TEXT_ORDER": "1"} if in_turn else {})
         program = self._program(optimised=launch.threads >= _OPTIMISE_FROM_THREADS)
         values = memory | {
@@ -64,11 +67,19 @@ class Simulator:
                 for name in self._signature.buffers
             }
 
+    def _text(self) -> str:
+        """With the pragmas that let work overlap turned into code, and its lines as numbered."""
+        name = tools.string_literal(self._design.name)
+        if not self.overlaps:
+            return f"#line 1 {name}\n{self._design.text}"
+        items = with_late_writes(read_items(f"# 1 {name}\n{self._design.text}"), {})
+        return f"#include <late_writes.h>\n{render(with_concurrent_tasks(items))}"
+
     def _program(self, optimised: bool) -> Path:
         program = self._folder / f"design{int(optimised)}"
         if program.exists():
             return program
-        text = f"""{with_concurrent_tasks(self._design)}
+        text = f"""{self._text()}
 
 #line 1 "the top function"
 void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{self._top}); }}

@@ -149,6 +149,13 @@ BODIES = {
         load(x, t);
         scale(t);  // error shared-channel
         store(t, y);""",
+    "two writers of a bank": """
+        #pragma HLS dataflow
+        float t[64];
+        #pragma HLS array_partition variable=t cyclic factor=4
+        load(x, t);
+        scale(t);  // error shared-channel
+        store(t, y);""",
     "two readers of a stream": """
         #pragma HLS dataflow
         hls::stream<float> s;

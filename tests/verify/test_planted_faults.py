@@ -48,6 +48,13 @@ extern "C" void flip(const int *x, int *y, unsigned grid_x LAUNCH) {
     }
 }"""
 
+RELAYED = SEQUENTIAL.replace(
+    "{ tile[t] = staged[t];",
+    """{
+            #pragma HLS dependence variable=tile inter true distance=3  // or less
+            tile[t] = t < 3 ? staged[t] : tile[t - 3] + staged[t] - staged[t - 3];""",
+)
+
 WIDE = """#include <hls_burst_maxi.h>
 #include <hls_vector.h>
 typedef hls::vector<int, 8> Word;
@@ -73,7 +80,9 @@ def verify():
     return lambda text: design.verify(grid=3, design=text.replace(" LAUNCH", more))
 
 
-@pytest.mark.parametrize("design", [SEQUENTIAL, DATAFLOW, WIDE], ids=["plain", "dataflow", "wide"])
+@pytest.mark.parametrize(
+    "design", [RELAYED, DATAFLOW, WIDE], ids=["sequential", "dataflow", "wide"]
+)
 def test_the_designs_are_right_as_they_stand(verify, design):
     assert str(verify(design)) == "match: 'y' agrees exactly (24 of its 47 values changed)"
 
@@ -96,6 +105,10 @@ FAULTS = {
         "x[0] is 1000 in the design",
     ),
     "an overrun buffer": (SEQUENTIAL.replace("7 - t", "8 - t"), "index 8 out of bounds"),
+    "an untrue dependence pragma": (
+        RELAYED.replace("distance=3", "distance=4"),
+        "only where a dataflow or dependence pragma",
+    ),
     "a shallow FIFO": (
         DATAFLOW.replace("depth=8", "depth=7"),
         "deadlock; load waits to write 'values'; gather waits to read a stream",
@@ -110,7 +123,7 @@ FAULTS = {
         DATAFLOW.replace("write(1)", "write(!block || y[16 * block - 2] == x[8 * block - 8])")
         .replace("*x, hls", "*x, int *y, hls").replace("load(x,", "load(x, y,")
         .replace("    ready.read();", "    if (!ready.read()) __builtin_trap();"),
-        "only when dataflow tasks run side by side",
+        "only where a dataflow or dependence pragma",
     ),
     "a byte mask that is too wide": (WIDE.replace("0x0F0F0F0F", "0x0F0F0FFF"), "y[1] is 1000"),
     "a request that is one word too long": (

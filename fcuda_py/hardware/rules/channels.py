@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from fcuda_py.hardware.model.banking import is_registers
+from fcuda_py.hardware.model.banking import banks_of, is_registers
 from fcuda_py.hardware.model.steps import (
+    Block,
     Memcpy,
     Pipeline,
     Plan,
@@ -38,9 +40,10 @@ def check_channels(plan: Plan) -> Iterator[Diagnostic]:
 def _channels(plan: Plan, region: Sequence) -> list[_Channel]:
     channels: dict[Hashable, _Channel] = {}
     for task in region.steps:
-        for array, position, is_store in _uses(task):
+        for array, position, is_store in _uses(plan, task):
             key: Hashable = array, position
-            name = f"'{array.name}{''.join(f'[{i}]' for i in position)}'"
+            shown = position if array.space is Space.STREAM else ()
+            name = f"'{array.name}{''.join(f'[{i}]' for i in shown)}'"
             if array.space is Space.GLOBAL:
                 key = plan.target.design.interfaces[array].bundle
                 name = f"the bundle '{key}'"
@@ -49,17 +52,20 @@ def _channels(plan: Plan, region: Sequence) -> list[_Channel]:
     return list(channels.values())
 
 
-def _uses(task: Step) -> Iterator[tuple[Array, tuple[int, ...], bool]]:
-    """Each array that it reads or writes, with the place in an array of streams."""
+def _uses(plan: Plan, task: Step) -> Iterator[tuple[Array, tuple[int, ...], bool]]:
+    """Each array that it reads or writes, with the bank, or the place in an array of streams."""
     for step in all_steps(Sequence((task,), (0,))):
         if isinstance(step, Memcpy):
             yield step.copy.source, (), False
             yield step.copy.target, (), True
         elif isinstance(step, Straight | Pipeline):
-            for access in step.circuit.accesses:
-                position = access.index if access.array.space is Space.STREAM else ()
-                if not any(index.terms for index in position):
-                    yield access.array, tuple(index.offset for index in position), access.is_store
+            reached = dict.fromkeys(
+                (a.array, banks_of(a, plan.target.design.storage_of(a.array)), a.is_store)
+                for a in step.circuit.accesses
+                if a.array.space is not Space.STREAM or not any(i.terms for i in a.index)
+            )
+            for array, banks, is_store in reached:
+                yield from ((array, bank, is_store) for bank in itertools.product(*banks))
 
 
 def _check(plan: Plan, region: Sequence, channel: _Channel) -> Iterator[Diagnostic]:
@@ -67,8 +73,11 @@ def _check(plan: Plan, region: Sequence, channel: _Channel) -> Iterator[Diagnost
     writers, readers = list(channel.writers), list(channel.readers)
     is_memory = array.space not in (Space.GLOBAL, Space.STREAM)
     if is_memory:
-        if array.space is Space.ROM or storage.partitions or is_registers(array, storage):
-            return  # each bank is a channel of its own
+        are_calls = all(isinstance(task, Block) for task in (*writers, *readers))
+        if array.space is Space.ROM or is_registers(array, storage):
+            return
+        if storage.partitions and not are_calls:
+            return  # Vitis regroups loose code, and may then give each bank one owner
         readers = [task for task in readers if task not in writers]
         if storage.type == "ram_1wnr" or array.space is Space.ARGUMENT:
             readers = readers[:1]
