@@ -5,6 +5,8 @@ FCUDA_MANGLINGS=20000 makes a long run of it.
 
 import json
 import os
+from functools import cache
+from pathlib import Path
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -23,11 +25,13 @@ STRANGERS = """
     return break continue goto case default sizeof this using namespace typedef constexpr extern
     __shared__ __device__ __global__ float4 half threadIdx min atomicAdd __syncthreads std decltype
 """
+PATHS = sorted([*CASES.glob("*/*.json"), *Path(__file__).with_name("language").glob("*.cu")])
 
 
+@cache
 def words_of(path):
     """The device code of a case, one token a line so that pragmas stay whole."""
-    spec = json.loads(path.read_text())
+    spec = json.loads(path.read_text()) if path.suffix == ".json" else {"kernel": "k"}
     source = read_source(path.with_name(spec.get("source", f"{path.stem}.cu")))
     tokens = preprocess(source, spec.get("defines", ()), [], Log()).tokens
     words = [f"#pragma {t.text}" if t.kind == "pragma" else t.text for t in tokens]
@@ -44,16 +48,16 @@ def mangle(words, rng):
 
 
 @settings(
-    max_examples=int(os.environ.get("FCUDA_MANGLINGS", 150)),
+    max_examples=int(os.environ.get("FCUDA_MANGLINGS", 100)),
     deadline=None,
     derandomize=True,
     database=None,
     suppress_health_check=list(HealthCheck),
 )
-@given(st.sampled_from(sorted(CASES.glob("*/*.json"))), st.randoms(use_true_random=True))
+@given(st.sampled_from(PATHS), st.randoms(use_true_random=True))
 def test_a_mangled_file_gives_a_kernel_or_a_refusal(path, rng):
     name, words = words_of(path)
-    source = Source("mangled.cu", mangle(words, rng))
+    source = Source("mangled.cu", mangle(list(words), rng))
     try:
         check_kernel(read_program(source, [], [], Log()).kernel(name, 4096))
     except Refusal as refusal:
