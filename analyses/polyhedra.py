@@ -82,13 +82,18 @@ def sample(points: Points) -> list[int]:
     return list(_coordinates(points.sample_point(), points.dim(isl.dim_type.set)))
 
 
-def listed(points: Points, values: Mapping[str, int], most: int) -> list[tuple[int, ...]]:
-    """Every point, in order, where parameters have these values. The others may have any."""
-    kind, found = isl.dim_type.param, list[isl.Point]()
+def pinned(points: Points, values: Mapping[str, int]) -> Points:
+    """The set where parameters have these values, and the others any."""
+    kind = isl.dim_type.param
+    for name, value in values.items():
+        points = points.fix_val(kind, points.find_dim_by_name(kind, name), isl.Val(str(value)))
+    return points.project_out(kind, 0, points.dim(kind))
+
+
+def listed(points: Points, most: int) -> list[tuple[int, ...]]:
+    """Every point of a `pinned` set, in order."""
+    found: list[isl.Point] = []
     with bounded_effort():
-        for name, value in values.items():
-            points = points.fix_val(kind, points.find_dim_by_name(kind, name), isl.Val(str(value)))
-        points = points.project_out(kind, 0, points.dim(kind))
         if not points.is_bounded() or points.count_val().to_python() > most:
             raise Unknown("it touches too many elements to list")
     with _ISL_LOCK:

@@ -102,3 +102,44 @@ __global__ void staged(const int *x, int *y)
     __syncthreads();
     y[I] = s[63 - T];
 }
+
+__global__ void tree(int *y)
+{
+    __shared__ int s[64];
+    s[T] = T;
+    for (unsigned half = 2; half > 0; half >>= 1) {
+        __syncthreads();
+        if (T < half) s[T] += s[T + half];
+    }
+    if (T == 0) y[blockIdx.x] = s[0];
+}
+
+__global__ void pair(const int *x, int *y, int n) { y[I] = x[I] + x[I + n]; }
+
+__global__ void pick(int *y, int n)
+{
+    int a[2] = {1, (int)T};
+    y[T] = a[n];
+}
+
+__global__ void sift(const int *x, int *y)
+{
+    if (x[I] > 0) y[I] = 1;
+}
+
+__global__ void slide(int *y, int n)
+{
+    __shared__ int s[128];
+    s[T + n] = T;
+    __syncthreads();
+    y[T] = s[127 - T];
+}
+
+__global__ void edge(int *y)
+{
+    __shared__ int s[64];
+    int t = T;
+    s[t] = t;
+    __syncthreads();
+    y[t] = s[t < 63 ? t + 1 : t];
+}

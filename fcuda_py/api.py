@@ -12,7 +12,8 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
-from fcuda_py.compiler import Translation, compile_source
+from fcuda_py.compiler import Translation, compile_source, load_program
+from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.page import as_frame
 from fcuda_py.explain.story import explain
 from fcuda_py.frontend.decoding import decode, read_source
@@ -124,7 +125,8 @@ class Design:
 
     def _repr_html_(self) -> str:
         """In Jupyter, a design shows the page of `fcuda explain`."""
-        return as_frame(explain(self._source, self._translation.options, Log()))
+        program = load_program(self._source, self._translation.options, Log())
+        return as_frame(explain(Record(program, self._translation)))
 
     @property
     def code(self) -> str:

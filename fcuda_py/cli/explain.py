@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fcuda_py.cli.arguments import add_translation_options, options_from
 from fcuda_py.explain.document import Graph
+from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.page import as_page
 from fcuda_py.explain.render.text import as_text
 from fcuda_py.explain.story import SECTIONS, explain
@@ -32,11 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     log = Log()
     try:
-        source = load_source(arguments.file)
-        document = explain(source, options_from(arguments), log, arguments.only)
+        record = Record.of(load_source(arguments.file), options_from(arguments), log)
     finally:
         for warning in log.warnings:
             print(warning, file=sys.stderr)
+    document = explain(record, arguments.only)
     graphs = [block for block in document.blocks() if isinstance(block, Graph)]
     result = as_page(document) if arguments.output else as_text(document)
     files = {arguments.dot / f"{graph.name}.dot": graph.dot for graph in graphs if arguments.dot}

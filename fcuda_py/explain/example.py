@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from fcuda_py.compiler import Translation
 from fcuda_py.ir.build import const
-from fcuda_py.ir.effects import effects_of
-from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, THREAD_IDX, Const, Dim3, Var
+from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Const, Dim3, Var
 from fcuda_py.ir.kernel import Kernel, Record
+from fcuda_py.typical import with_typical_launch
 
 Origin: TypeAlias = Literal["given", "file", "assumed"]
 
-_ASSUMED_SIZE = 1024  # for an integer, and for the threads along an axis of the grid
-_ASSUMED_BLOCKS = ((256, 1, 1), (16, 16, 1), (8, 8, 4))  # by the last axis that the kernel reads
+_ASSUMED_MEMBER = 64  # of a struct, of which the tuner says nothing
 
 
 @dataclass(frozen=True)
@@ -30,47 +30,60 @@ class Example:
         return x, y, z
 
 
-def example_launch(translation: Translation, in_file: Mapping[str, int]) -> Example:
-    """`in_file` are the constants of the source's own launch, which the options override."""
+def example_launch(
+    translation: Translation, regions: Kernel, in_file: Mapping[str, int]
+) -> Example:
+    """The options come first, then the source's own launch, and then what the tuner assumes."""
     kernel, options = translation.source_kernel, translation.options
-    given = dict(options.arguments)
-    for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, kernel.block)):
-        given |= {v.name: str(size) for v, size in zip(variables, sizes or (), strict=False)}
-    promises = {promise.variable: promise for promise in kernel.promises}
-    sources = {port.source for port in translation.kernel.ports}
-    members = {
-        symbol: f"{port.source}.{symbol.name}"
-        for port in kernel.ports
-        if isinstance(port.parameter, Record)
-        for symbol in port.symbols
+    given = {
+        **options.arguments,
+        **_sizes(GRID_DIM, options.grid),
+        **_sizes(BLOCK_DIM, kernel.block),
     }
+    x, y, z = (in_file.get(size.name, 0) for size in GRID_DIM)
+    grid = options.grid or ((x, y, z) if x and y and z else None)
+    typical = with_typical_launch(regions, replace(options, grid=grid, arguments={}))
+    fits = math.prod(typical.block or ()) <= kernel.max_threads
+    block = typical.block if fits else (kernel.max_threads, 1, 1)
+    assumed = {**typical.arguments, **_sizes(GRID_DIM, typical.grid), **_sizes(BLOCK_DIM, block)}
+    offers: dict[Origin, Mapping[str, object]] = {
+        "given": given,
+        "file": in_file,
+        "assumed": assumed,
+    }
+
+    sources = {port.source for port in translation.kernel.ports}
     values: dict[Var, Const] = {}
     settings: dict[str, tuple[Const, Origin]] = {}
-    for variable, assumed in _assumptions(kernel, values):
-        name = members.get(variable, variable.name)
-        origin: Origin = "given"
-        if (value := _number(given.get(name, ""), variable)) is None:
-            origin, value = "file" if name in in_file else "assumed", in_file.get(name, assumed)
-            if (promise := promises.get(variable)) and not promise.low <= value <= promise.high:
-                origin, value = "assumed", promise.high
-        values[variable] = const(value, variable.type)
-        if name in sources or variable in members:
+    for variable, name in _names(kernel).items():
+        values[variable], origin = _first_usable(variable, name, offers, kernel)
+        if name in sources or name != variable.name:
             settings[name] = values[variable], origin
     return Example(values, settings)
 
 
-def _assumptions(kernel: Kernel, settled: Mapping[Var, Const]) -> Iterator[tuple[Var, int]]:
-    read = effects_of(kernel.body).reads
-    last_axis = max([axis for axis in range(3) if THREAD_IDX[axis] in read], default=0)
-    block = _ASSUMED_BLOCKS[last_axis]
-    if block[0] * block[1] * block[2] > kernel.max_threads:
-        block = kernel.max_threads, 1, 1
-    yield from zip(BLOCK_DIM, block, strict=True)
-    for size, index, threads in zip(GRID_DIM, BLOCK_IDX, BLOCK_DIM, strict=True):
-        yield size, _ASSUMED_SIZE // int(settled[threads].value) if index in read else 1
-    for symbol in (symbol for port in kernel.ports for symbol in port.symbols):
-        if isinstance(symbol, Var):
-            yield symbol, 1 if symbol.type.is_float else min(_ASSUMED_SIZE, symbol.type.max)
+def _sizes(variables: tuple[Var, Var, Var], sizes: Dim3 | None) -> dict[str, object]:
+    return {variable.name: size for variable, size in zip(variables, sizes or (), strict=False)}
+
+
+def _names(kernel: Kernel) -> dict[Var, str]:
+    names = {size: size.name for size in GRID_DIM + BLOCK_DIM}
+    for port in kernel.ports:
+        prefix = f"{port.source}." * isinstance(port.parameter, Record)
+        names |= {s: prefix + s.name for s in port.symbols if isinstance(s, Var)}
+    return names
+
+
+def _first_usable(
+    variable: Var, name: str, offers: Mapping[Origin, Mapping[str, object]], kernel: Kernel
+) -> tuple[Const, Origin]:
+    promise = next((p for p in kernel.promises if p.variable is variable), None)
+    for origin, offer in offers.items():
+        value = _number(str(offer.get(name)), variable)
+        if value is not None and (not promise or promise.low <= value <= promise.high):
+            return const(value, variable.type), origin
+    fallback = 1 if variable.type.is_float else _ASSUMED_MEMBER
+    return const(promise.high if promise else fallback, variable.type), "assumed"
 
 
 def _number(text: str, variable: Var) -> int | float | None:

@@ -14,9 +14,6 @@ from fcuda_py.explain.sections.overview import overview
 from fcuda_py.explain.sections.passes import passes
 from fcuda_py.explain.sections.regions import regions
 from fcuda_py.explain.sections.timeline import timeline
-from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.source import Source
-from fcuda_py.options import Options
 from fcuda_py.stack import with_deep_stack
 
 SECTIONS = {
@@ -25,11 +22,10 @@ SECTIONS = {
 }
 
 
-def explain(source: Source, options: Options, log: Log, only: Collection[str] = ()) -> Document:
+def explain(record: Record, only: Collection[str] = ()) -> Document:
     """`only` names the sections that are wanted, if not all are."""
 
     def work() -> Document:
-        record = Record.of(source, options, log)
         kernel = record.translation.source_kernel
         wanted = [tell for name, tell in SECTIONS.items() if name in only or not only]
         return Document(f"{kernel.name}, from {file_name(kernel.loc)}", [t(record) for t in wanted])

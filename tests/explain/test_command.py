@@ -5,7 +5,7 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from support import CASES, kernel
+from support import kernel
 
 import fcuda_py
 from fcuda_py.cli.main import main
@@ -63,7 +63,7 @@ def test_without_graphviz_the_graphs_are_text(explain, monkeypatch, tmp_path):
 def test_dot_writes_graphs_that_graphviz_reads(explain, tmp_path):
     explain(REVERSE, "-O1", "--dot", tmp_path / "graphs")
     files = sorted((tmp_path / "graphs").iterdir())
-    names = ["interference-bram1", "interference", "regions-after", "regions-before"]
+    names = ["interference-O1-bram1", "interference-O1", "regions-after", "regions-before"]
     assert [file.stem for file in files] == names
     done = subprocess.run(["dot", "-Tplain", *files], capture_output=True, text=True, check=True)
     assert not done.stderr
@@ -86,10 +86,10 @@ def test_the_source_is_never_overwritten(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "case", ["bench/gamma", "bench/histogram", "core/barrier_in_uniform_branches"]
+    "command", ["gamma.cu -O1", "histogram.cu -O0", "saxpy.cu --coarsen-blocks 2 --cores 2"]
 )
-def test_text_has_every_section(explain, case):
-    text = explain(CASES / f"{case}.cu")
+def test_text_has_every_section(explain, command):
+    text = explain(*f"samples/cuda/{command}".split())
     assert len(re.findall(r"^=+$", text, re.M)) == len(SECTIONS)
     assert "The launch takes an estimated" in text
 

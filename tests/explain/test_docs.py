@@ -4,15 +4,18 @@ import argparse
 import re
 import shlex
 import shutil
+from functools import cache
 
 import pytest
 from support import ROOT
 
 from fcuda_py.cli.arguments import add_translation_options, options_from
-from fcuda_py.explain.document import Card, Diff, Graph, Picture
+from fcuda_py.explain.document import Diff, Graph, Picture
+from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.diffs import as_lines
 from fcuda_py.explain.render.graphviz import lay_out
 from fcuda_py.explain.render.text import as_text
+from fcuda_py.explain.spelling import program_text
 from fcuda_py.explain.story import explain
 from fcuda_py.frontend.decoding import read_source
 from fcuda_py.ir.diagnostics import Log
@@ -45,7 +48,7 @@ EXERCISES = [
 ]
 
 
-def explained(command, section, edits=()):
+def recorded(command, edits=()):
     parser = argparse.ArgumentParser()
     add_translation_options(parser)
     arguments, _ = parser.parse_known_args(shlex.split(command))
@@ -54,7 +57,7 @@ def explained(command, section, edits=()):
     for old in edits:
         assert old in text
         text = text.replace(old, edits[old])
-    return explain(Source(source.name, text), options_from(arguments), Log(), [section])
+    return Record.of(Source(source.name, text), options_from(arguments), Log())
 
 
 def command_of(lesson):
@@ -62,12 +65,14 @@ def command_of(lesson):
 
 
 def test_each_pass_has_its_real_diff(up_to_date):
+    compiled = cache(recorded)
+
     def example(found):
-        document = explained(f"docs/passes.cu --block 64 {found['options']}", "passes")
-        cards = (card for card in document.blocks() if isinstance(card, Card))
-        card = next(card for card in cards if card.title == found["name"])
-        lines = as_lines(next(block for block in card.blocks if isinstance(block, Diff)))
-        assert lines, f"{found['name']} leaves this example as it is"
+        name, record = found["name"], compiled(f"docs/passes.cu --block 64 {found['options']}")
+        assert record.ran(name), f"{name} does not run on its example"
+        diff = Diff(program_text(record.before(name).body), program_text(record.after(name).body))
+        lines = as_lines(diff)
+        assert lines, f"{name} leaves its example as it is"
         return found["head"] + "".join(f"{line}\n" for line in lines)
 
     text = (DOCS / "passes.md").read_text()
@@ -80,7 +85,7 @@ def test_each_pass_has_its_real_diff(up_to_date):
 def test_a_lesson_shows_what_its_command_gives(lesson, up_to_date):
     text, command = (LESSONS / f"{lesson}.md").read_text(), command_of(lesson)
     section, names = PICTURES[lesson]
-    document = explained(command, section)
+    document = explain(recorded(command), [section])
     assert re.search(r"```cuda\n(.*?)```", text, re.S)[1] in (ROOT / command.split()[0]).read_text()
     for printed in re.findall(r"^\$ .*\n([^$]*?)^```", text, re.M):
         pattern = ".*".join(map(re.escape, printed.split("...\n")))
@@ -101,4 +106,6 @@ def words_of(svg):
 
 @pytest.mark.parametrize(("lesson", "edits", "section", "answer"), EXERCISES)
 def test_an_exercise_has_the_answer_given(lesson, edits, section, answer):
-    assert answer in " ".join(as_text(explained(command_of(lesson), section, edits)).split())
+    assert answer in " ".join(
+        as_text(explain(recorded(command_of(lesson), edits), [section])).split()
+    )

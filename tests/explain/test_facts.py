@@ -19,7 +19,7 @@ from fcuda_py.plans import bram18
 
 def told(body, section, block=64, **options):
     options = Options(block=dim3(block), **{"level": 1, **options})
-    document = explain(Source("test.cu", kernel(body)), options, Log(), [section])
+    document = explain(Record.of(Source("test.cu", kernel(body)), options, Log()), [section])
     return " ".join(as_text(document).split())
 
 
@@ -123,12 +123,17 @@ def test_the_memories_add_up_and_no_neighbours_share_one():
 
 @pytest.mark.parametrize("level", [0, 1, 2])
 def test_the_timeline_ends_where_the_estimate_does(level):
-    record = sample("mm", level=level, grid=(2, 1, 1), arguments={"n": "32", "depth": "48"})
+    record = sample(
+        "saxpy", level=level, grid=(4, 1, 1), coarsen_blocks=(1, 1, 1), arguments={"n": "1024"}
+    )
     timeline, cycles = record.model.timeline(), record.translation.report["estimate"]["cycles"]
     assert record.model.estimate.cycles == cycles
     assert max(bar.end for bar in timeline.bars) == pytest.approx(cycles, rel=0.02)
     kinds = {bar.task.kind for bar in timeline.bars}
     assert kinds == ({"load", "compute", "store"} if level else {"compute"})
+    first = {kind: min(b.start for b in timeline.bars if b.task.kind == kind) for kind in kinds}
+    loads = [b for b in timeline.bars if b.task.kind == "load" and b.start < first["store"]]
+    assert any(load.end > first["compute"] for load in loads) == (level == 2)
 
 
 def test_the_example_launch_keeps_promises_and_owns_up_to_assumptions():

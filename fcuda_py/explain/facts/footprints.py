@@ -6,10 +6,9 @@ used a tile shows in the kernel that it left.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 from fcuda_py.analyses.accesses import Access, find_accesses
@@ -22,6 +21,8 @@ from fcuda_py.analyses.polyhedra import (
     bounded_effort,
     listed,
     parameters_of,
+    pinned,
+    shift,
 )
 from fcuda_py.analyses.polynomials import Polynomial
 from fcuda_py.analyses.tiles import Tile, find_tiles, member_at
@@ -33,7 +34,7 @@ from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Threads, Transfer
 from fcuda_py.ir.types import I64
 
-_MOST_ELEMENTS = 20_000
+_MOST_RUNS = 2100
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def footprint(group: Group, space: Polyhedra, known: Definitions) -> Footprint:
         values = {name: value(space.parameters[name]) for name in parameters_of(points)}
         settled = {name: number for name, number in values.items() if number is not None}
         guessed.extend(values.keys() - settled.keys())
-        return list(_runs(listed(points, settled, _MOST_ELEMENTS)))
+        return _runs(points, settled)
 
     guessed: list[str] = []
     with bounded_effort():
@@ -136,7 +137,13 @@ def footprint(group: Group, space: Polyhedra, known: Definitions) -> Footprint:
     return Footprint(touched, fetches, flushes, exact, value(tile.address.base), strides)
 
 
-def _runs(points: Sequence[tuple[int, ...]]) -> Iterator[Run]:
-    for (row, _), members in groupby(enumerate(points), lambda p: (p[1][:-1], p[1][-1] - p[0])):
-        columns = [point[-1] for _, point in members]
-        yield Run(row, columns[0], len(columns))
+def _runs(points: Points, values: Mapping[str, int]) -> list[Run]:
+    """A run starts where the left neighbour is missing, and ends where the right one is."""
+    with bounded_effort():
+        points = pinned(points, values)
+        rows = [0] * (points.n_dim() - 1)
+        edges = [points - shift(points, [*rows, step]) for step in (1, -1)]
+    firsts, lasts = (listed(edge, _MOST_RUNS) for edge in edges)
+    if len(firsts) != len(lasts):
+        raise Unknown("nothing bounds the elements that it touches")
+    return [Run(a[:-1], a[-1], b[-1] - a[-1] + 1) for a, b in zip(firsts, lasts, strict=True)]

@@ -13,9 +13,19 @@ from fcuda_py.explain.spelling import array_names
 from fcuda_py.hardware.memory import banks
 from fcuda_py.ir.directives import Storage
 from fcuda_py.ir.effects import effects
-from fcuda_py.ir.expressions import Array
-from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Declare, Stmt, Threads, Transfer
+from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.rewrite import find, rewrite, walk
+from fcuda_py.ir.statements import (
+    Declare,
+    For,
+    If,
+    Stmt,
+    Task,
+    Threads,
+    Transfer,
+    While,
+    is_dataflow,
+)
 from fcuda_py.transforms.binding import bram18_of
 
 
@@ -59,17 +69,29 @@ def find_allocation(record: Record) -> Allocation:
     # Colouring puts a host in its tenant's place, and changes nothing else.
     pairs = zip(find(apart, Declare), find(shared, Declare), strict=True)
     hosts = {old.symbol: new.symbol for old, new in pairs}
-    graph = interference_graph(apart)
-    memories = []
+    body = rewrite(apart, _as_one_instant)
+    graph = interference_graph(body)
+    memories = {}
     for declared in find(record.after("binding").body, Declare):
-        tenants = [array for array in graph if hosts.get(array, array) is declared.symbol]
-        if tenants and isinstance(declared.symbol, Array):
-            memories.append(Memory(declared.symbol, declared.storage, tenants))
+        if not isinstance(host := declared.symbol, Array):
+            continue
+        tenants = [array for array in graph if hosts.get(array, array) is host] or [host]
+        is_plain = not (declared.storage.impl or declared.storage.fifo)
+        if is_plain and host.space is not Space.SHARED:  # as good as variables
+            graph.remove_nodes_from(tenants)
+        else:
+            graph.add_nodes_from(tenants)
+            memories[host] = Memory(host, declared.storage, tenants)
     moments = [
         Moment(stmt, frozenset(live), frozenset(a for a in live if a in effects(stmt).symbols))
-        for stmt, live in instants(apart)
+        for instant, live in instants(body)
+        if not isinstance(instant, If | For | While)
+        for stmt in walk([instant])
         if isinstance(stmt, Threads | Transfer)
     ]
-    return Allocation(
-        list({m.array: m for m in memories}.values()), array_names(graph), moments, graph
-    )
+    return Allocation(list(memories.values()), array_names(graph), moments, graph)
+
+
+def _as_one_instant(stmt: Stmt) -> Stmt:
+    """The tasks of a dataflow loop all run at once."""
+    return Task("dataflow", (stmt,)) if is_dataflow(stmt) else stmt

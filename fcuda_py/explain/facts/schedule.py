@@ -21,7 +21,6 @@ from fcuda_py.hardware.model.planning import make_plan
 from fcuda_py.hardware.model.steps import Block, Branch, Memcpy, Pipeline, Repeat, Sequence, Step
 from fcuda_py.hardware.model.tasks import is_fifo
 from fcuda_py.hardware.model.unrolling import Target
-from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Space, Symbol
 from fcuda_py.ir.source import Source
@@ -58,7 +57,7 @@ class Model:
     def __init__(self, translation: Translation, example: Example) -> None:
         options, listing = translation.options, translation.listing
         self._lines = listing.lines
-        self.part = find_part(options.part).at_clock(options.clock)
+        self.part = options.target
         text = Source(f"{listing.top}.cpp", listing.text)
         design = read_design(text, listing.top, Reading())
         self._target = Target(design, self.part, options.fast_math)

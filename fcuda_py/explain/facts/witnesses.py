@@ -14,7 +14,14 @@ from itertools import islice
 
 from fcuda_py.analyses.accesses import Access, find_accesses
 from fcuda_py.analyses.dependences import Crossing, elements, find_crossings
-from fcuda_py.analyses.polyhedra import Polyhedra, Unknown, bounded_effort, listed, parameters_of
+from fcuda_py.analyses.polyhedra import (
+    Polyhedra,
+    Unknown,
+    bounded_effort,
+    listed,
+    parameters_of,
+    pinned,
+)
 from fcuda_py.explain.example import Example
 from fcuda_py.explain.facts.trace import Visit, trace
 from fcuda_py.ir.expressions import Space
@@ -117,7 +124,8 @@ class Witnesses:
     def _touches(self, access: Access) -> tuple[Touches, bool]:
         with bounded_effort():
             points, exact = elements(access, self._space, with_thread=True)
+            exact, points = exact and not parameters_of(points), pinned(points, {})
         threads = defaultdict(list)
-        for point in listed(points, {}, _MOST_TOUCHES):
+        for point in listed(points, _MOST_TOUCHES):
             threads[point[3:]].append(point[:3])
-        return dict(threads), exact and not parameters_of(points)
+        return dict(threads), exact

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from fcuda_py.explain.document import Picture, counted
+from fcuda_py.explain.document import Picture, counted, shortened
 from fcuda_py.explain.facts.footprints import Footprint, Run
 from fcuda_py.explain.markup import Markup, tag
 from fcuda_py.explain.pictures import svg
 
-_FOLD = 32  # cells in a line, where the tile is one long row
-_MOST_LINES, _MOST_COLUMNS = 40, 96
-_TEXT_LINES = 20
+_MOST_LINES, _MOST_COLUMNS = 136, 200
+_TEXT_LINES, _TEXT_COLUMNS = 20, 72
 
 Line = tuple[tuple[int, ...], int]  # a row of the tile, and the column at which the line starts
 
 
-def draw_footprint(footprint: Footprint, usual: Footprint, array: str, block: str) -> Picture:
-    """It is drawn on the grid of the `usual` one if it fits there, so that clipping shows."""
-    grid = _Grid(usual)
-    if not all(map(grid.holds, footprint.runs)):
-        grid = _Grid(footprint)
+def draw_footprints(blocks: Mapping[str, Footprint], array: str) -> list[Picture]:
+    """On one grid if their coordinates are alike, so that clipping shows."""
+    grids = [_Grid(footprint.runs) for footprint in blocks.values()]
+    common = _Grid([run for footprint in blocks.values() for run in footprint.runs])
+    if common.cells <= 1.5 * max(grid.cells for grid in grids) and not common.is_cut:
+        grids = [common] * len(grids)
+    return [
+        _draw(f, grid, array, name) for (name, f), grid in zip(blocks.items(), grids, strict=True)
+    ]
+
+
+def _draw(footprint: Footprint, grid: _Grid, array: str, block: str) -> Picture:
     elements = sum(run.length for run in footprint.touched)
     parts = [
         f"{block} {'touches' if footprint.exact else 'may touch'} {counted(elements, 'element')}"
@@ -36,12 +42,11 @@ def draw_footprint(footprint: Footprint, usual: Footprint, array: str, block: st
 
 
 class _Grid:
-    def __init__(self, footprint: Footprint) -> None:
-        runs = footprint.runs
+    def __init__(self, runs: Sequence[Run]) -> None:
         self._left = min(run.column for run in runs)
         span = max(run.column + run.length for run in runs) - self._left
         folds = len({run.row for run in runs}) == 1 or span > _MOST_COLUMNS
-        fold = _FOLD if span <= _FOLD * _MOST_LINES / 2 else 2 * _FOLD
+        fold = 32 if span <= 640 else 64 if span <= 5000 else 128
         self.columns = min(span, fold) if folds else span
         lines = sorted({line for run in runs for line, _, _ in self._pieces(run)})
         self.is_cut = len(lines) > _MOST_LINES
@@ -49,14 +54,16 @@ class _Grid:
 
     def _pieces(self, run: Run) -> Iterator[tuple[Line, int, int]]:
         column, end = run.column, run.column + run.length
+        end = min(end, column + (_MOST_LINES + 1) * self.columns)
         while column < end:
             start = column - (column - self._left) % self.columns
             stop = min(end, start + self.columns)
             yield (run.row, start), column - start, stop - start
             column = stop
 
-    def holds(self, run: Run) -> bool:
-        return all(line in self.lines for line, _, _ in self._pieces(run))
+    @property
+    def cells(self) -> int:
+        return self.columns * len(self.lines)
 
     def pieces(self, run: Run) -> list[tuple[int, int, int]]:
         """The line, first cell and end of each part of the run that is shown."""
@@ -76,34 +83,49 @@ def _heads(grid: _Grid, footprint: Footprint, array: str) -> list[str]:
 
 def _shapes(grid: _Grid, footprint: Footprint, array: str) -> Markup:
     heads = _heads(grid, footprint, array)
-    cell = 15 if grid.columns <= 40 else 9
-    left, top = max(map(len, heads)) * svg.LETTER + 12, 4
+    side = max(grid.columns, len(heads))
+    cell = 16 if side <= 36 else 8 if side <= 80 else 4
+    left = round(max(map(len, heads)) * svg.LETTER) + 12
     width, height = grid.columns * cell, len(heads) * cell
-    shapes = [svg.box(left, top, width, height, svg.NEUTRAL_FILL)]
-    fill = "#a9cbf3" if footprint.exact else svg.COMPUTE_FILL
-    for row, first, end in (piece for run in footprint.touched for piece in grid.pieces(run)):
-        shapes.append(
-            svg.box(left + first * cell, top + row * cell, (end - first) * cell, cell, fill)
-        )
-    rules = [f"M{left + n * cell:.1f} {top}v{height}" for n in range(grid.columns + 1)]
-    rules += [f"M{left:.1f} {top + n * cell}h{width}" for n in range(len(heads) + 1)]
-    shapes.append(tag("path", d="".join(rules), stroke="white"))
-    both = bool(footprint.fetches and footprint.flushes)
-    kinds = (footprint.fetches, svg.TRANSFER, -0.2), (footprint.flushes, svg.STORE, 0.2)
-    for runs, stroke, aside in kinds:
-        for run in runs:
-            for number, (row, first, end) in enumerate(grid.pieces(run)):
-                x, y = left + first * cell, top + (row + 0.5 + aside * both) * cell
-                start = x + (0 if number else cell / 2)
-                shapes.append(svg.line(start, y, left + end * cell - 1, y, stroke, stroke_width=2))
-                if not number:
-                    shapes.append(tag("circle", cx=start, cy=y, r=cell / 4, fill=stroke))
-    every = 1 if cell > 12 else 2
-    for row, head in list(enumerate(heads))[::every]:
-        shapes.append(
-            svg.label(left - 6, top + (row + 0.5) * cell, head, "end", svg.FAINT, font_size=11)
-        )
-    return svg.drawing(left + width + 4, top + height + 4, shapes)
+    touched = "".join(
+        f"M{first * cell} {row * cell}h{(end - first) * cell}v{cell}H{first * cell}z"
+        for run in footprint.touched
+        for row, first, end in grid.pieces(run)
+    )
+    cells = [
+        svg.box(0, 0, width, height, svg.NEUTRAL_FILL),
+        tag("path", d=touched, fill="#a9cbf3" if footprint.exact else svg.COMPUTE_FILL),
+    ]
+    if cell > 4:
+        rules = [f"M{n * cell} 0v{height}" for n in range(grid.columns + 1)]
+        rules += [f"M0 {n * cell}h{width}" for n in range(len(heads) + 1)]
+        cells.append(tag("path", d="".join(rules), stroke="white"))
+    aside = cell // 4 * bool(footprint.fetches and footprint.flushes)
+    cells += _bursts(grid, footprint.fetches, cell, cell // 2 - aside, svg.TRANSFER)
+    cells += _bursts(grid, footprint.flushes, cell, cell // 2 + aside, svg.STORE)
+    for row, head in list(enumerate(heads))[:: 1 if cell == 16 else 32 // cell]:
+        cells.append(svg.label(-6, (row + 0.5) * cell, head, "end", svg.FAINT, font_size=11))
+    moved = tag("g", cells, transform=f"translate({left} 6)")
+    return svg.drawing(left + width + 4, height + 10, moved)
+
+
+def _bursts(grid: _Grid, runs: Sequence[Run], cell: int, down: int, ink: str) -> list[Markup]:
+    lines, dots = [], []
+    for run in runs:
+        for number, (row, first, end) in enumerate(grid.pieces(run)):
+            start = f"M{first * cell + cell // 2 * (not number)} {row * cell + down}"
+            lines.append(f"{start}H{end * cell - 1}")
+            dots += [f"{start}h0"] * (not number)
+    return [
+        tag("path", d="".join(lines), stroke=ink, stroke_width=max(cell / 8, 0.8)),
+        tag(
+            "path",
+            d="".join(dots),
+            stroke=ink,
+            stroke_width=max(cell // 2, 4),
+            stroke_linecap="round",
+        ),
+    ] * bool(runs)
 
 
 def _rows(grid: _Grid, footprint: Footprint, array: str) -> Iterator[str]:
@@ -119,6 +141,6 @@ def _rows(grid: _Grid, footprint: Footprint, array: str) -> Iterator[str]:
     mark([burst._replace(length=1) for burst in bursts], ">")
     heads = _heads(grid, footprint, array)[:_TEXT_LINES]
     for head, row in zip(heads, cells, strict=False):
-        yield f"{head:>{max(map(len, heads))}} {''.join(row)}"
+        yield f"{head:>{max(map(len, heads))}} {shortened(''.join(row), _TEXT_COLUMNS)}"
     if len(cells) > len(heads):
         yield "..."

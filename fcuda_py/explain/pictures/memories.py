@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -12,8 +13,8 @@ from fcuda_py.explain.pictures import dot, svg
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.statements import Transfer
 
-_MOST_ARRAYS, _MOST_MOMENTS, _MOST_SQUARES = 24, 40, 32
-_ROW = 22
+_MOST_ARRAYS, _MOST_MOMENTS, _MOST_SQUARES = 24, 40, 256
+_ROW, _SQUARE, _SQUARES_IN_ROW = 22, 14, 32
 
 
 def _shown(allocation: Allocation) -> dict[Array, int]:
@@ -93,32 +94,40 @@ def draw_interference(allocation: Allocation, name: str) -> Graph:
 
 
 def draw_map(allocation: Allocation) -> Picture:
-    memories = [allocation.memories[n] for n in dict.fromkeys(_shown(allocation).values())]
-    widest = min(max(memory.bram18 for memory in memories), _MOST_SQUARES)
-    left = 30 + max(widest * 16, 76)
+    numbers = dict.fromkeys(_shown(allocation).values())
+    memories = {number: allocation.memories[number] for number in numbers}
+    widest = min(max(memory.bram18 for memory in memories.values()), _SQUARES_IN_ROW)
+    left, y = 36 + max(widest * _SQUARE, 76), 22
     shapes, rows, longest = [], [], 0
-    for row, memory in enumerate(memories):
-        number, y = allocation.memories.index(memory), 6 + (row + 0.5) * 36
+    for number, memory in memories.items():
         tenants = shortened(", ".join(allocation.names[array] for array in memory.tenants), 64)
-        shapes += [svg.label(16, y, str(number + 1), "end"), *_blocks(memory, number, y)]
-        shapes.append(svg.label(left + 6, y - 7, tenants))
-        shapes.append(svg.label(left + 6, y + 8, _geometry(memory), fill=svg.FAINT, font_size=11))
+        shapes += [svg.label(18, y, str(number + 1), "end"), *_blocks(memory, number, y)]
+        shapes.append(svg.label(left, y - 7, tenants))
+        shapes.append(svg.label(left, y + 8, _geometry(memory), fill=svg.FAINT, font_size=11))
         rows.append(f"memory {number + 1}: {tenants}: {_geometry(memory)}")
         longest = max(longest, len(tenants), len(_geometry(memory)))
-    picture = svg.drawing(left + 12 + longest * svg.LETTER, 12 + 36 * len(memories), shapes)
+        y += max(36, 8 + _SQUARE * math.ceil(min(memory.bram18, _MOST_SQUARES) / _SQUARES_IN_ROW))
+    picture = svg.drawing(left + 6 + longest * svg.LETTER, y - 8, shapes)
     return Picture("The memories. One square is one BRAM18.", picture, "\n".join(rows))
 
 
 def _blocks(memory: Memory, number: int, y: float) -> Iterator[Markup]:
     fill = svg.colour(number)
     for block in range(min(memory.bram18, _MOST_SQUARES)):
-        yield svg.box(26 + 16 * block, y - 7, 14, 14, fill, stroke=svg.INK)
+        row, column = divmod(block, _SQUARES_IN_ROW)
+        x, top = 26 + _SQUARE * column, y - 6 + _SQUARE * row
+        yield svg.box(x, top, _SQUARE - 3, _SQUARE - 3, fill, stroke=svg.FAINT)
     if not memory.bram18:
         yield svg.box(26, y - 8, 74, 16, fill, rx=8)
         yield svg.label(63, y, memory.kind, "middle", font_size=10)
 
 
 def _geometry(memory: Memory) -> str:
-    banks, words = memory.geometry
-    cost = f"{memory.bram18} BRAM18" if memory.bram18 else memory.kind
-    return f"{counted(banks, 'bank')} of {words:,} x {memory.array.type.bits} bits, {cost}"
+    (banks, words), storage = memory.geometry, memory.storage
+    bits = memory.array.type.bits * max(memory.array.word, 1)
+    shape = f"{counted(banks, 'bank')} of {words:,} x {bits} bits"
+    if storage.depth:
+        shape = (
+            f"FIFO of {storage.depth:,} x {bits} bits" if storage.fifo else f"{shape}, ping-pong"
+        )
+    return f"{shape}, {f'{memory.bram18} BRAM18' if memory.bram18 else memory.kind}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -32,12 +33,12 @@ def hunks(diff: Diff, context: int = _CONTEXT) -> list[list[Change]]:
 
 
 def _keys(lines: list[str]) -> Iterator[str]:
-    """A closing brace matches only one that closes the same thing."""
+    """A closing brace matches only one that closes the same kind of thing."""
     openers: list[str] = []
     for line in map(str.strip, lines):
         closed = openers.pop() if line.startswith("}") and openers else ""
         if line.endswith("{"):
-            openers.append(line.partition("(")[0].strip(" {"))
+            openers.append(re.sub(r"^\w+: |[({].*", "", line))
         yield line + closed
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import groupby
 
 from pygments.lexers.c_like import CudaLexer
@@ -30,3 +31,14 @@ def highlighted(text: str) -> list[Markup]:
             piece = piece.replace("\t", "    ")
             lines[-1].append(tag("span", piece, class_=name) if name and piece else piece)
     return list(map(joined, lines[:-1]))
+
+
+@lru_cache(maxsize=4096)
+def highlighted_line(line: str) -> Markup:
+    """For a line that stands alone. The passes' listings repeat most of theirs."""
+    code = line.lstrip(" ")
+    return (
+        highlighted(code)[0]
+        if code == line
+        else joined([" " * (len(line) - len(code)), highlighted_line(code)])
+    )

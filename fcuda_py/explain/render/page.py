@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from fcuda_py.explain.document import (
@@ -23,9 +23,9 @@ from fcuda_py.explain.document import (
     counted,
 )
 from fcuda_py.explain.markup import Content, Markup, tag
-from fcuda_py.explain.render.diffs import hunks, tally
+from fcuda_py.explain.render.diffs import Change, hunks, tally
 from fcuda_py.explain.render.graphviz import NoLayout, lay_out
-from fcuda_py.explain.render.highlight import highlighted
+from fcuda_py.explain.render.highlight import highlighted_line
 from fcuda_py.explain.render.panes import gap, note, numbered, panes
 
 _MOST_LINES = 300  # of one listing or diff
@@ -33,7 +33,8 @@ _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<link rel="icon" href="data:,">'
 )
-_CHANGES = {"+": "added", "-": "removed", " ": "same"}
+_CLASSES = {"+": "line added", "-": "line removed", " ": "line", "": "line"}
+_GAP = Change(" ", "...")
 
 
 def as_page(document: Document) -> str:
@@ -63,15 +64,20 @@ def _block(block: Block) -> Content:
         case Prose(text):
             return tag("p", _prose(text))
         case Code(text):
-            lines = highlighted(text.rstrip("\n"))
-            return _listing([tag("div", line, class_="line") for line in lines])
+            return _listing([Change("", line) for line in text.splitlines()])
         case Diff():
             if block.before == block.after:
                 return ""
-            return [tag("h4", "In this kernel"), _listing(list(_diff(block)))]
+            return [
+                tag("h4", "In this kernel"),
+                _listing([c for h in hunks(block) for c in (_GAP, *h)][1:]),
+            ]
         case Quote(places, remarks):
-            quoted = [numbered(loc.line, highlighted(loc.text.strip())[0]) for loc in places]
-            return [_listing(quoted), *dict.fromkeys(map(note, remarks))]
+            quoted = (numbered(loc.line, highlighted_line(loc.text.strip())) for loc in places)
+            return [
+                tag("div", tag("div", quoted), class_="listing"),
+                *dict.fromkeys(map(note, remarks)),
+            ]
         case Remarks(remarks):
             return list(
                 dict.fromkeys(note(r, f"line {r.loc.line}: " * bool(r.loc.line)) for r in remarks)
@@ -99,19 +105,14 @@ def _prose(text: str) -> list[str]:
     return [tag("code", part) if n % 2 else part for n, part in enumerate(text.split("`"))]
 
 
-def _listing(rows: Sequence[Markup]) -> Markup:
-    more = [gap(f"and {counted(len(rows) - _MOST_LINES, 'line')} more")] * (len(rows) > _MOST_LINES)
-    return tag("div", tag("div", rows[:_MOST_LINES], more), class_="listing")
-
-
-def _diff(diff: Diff) -> Iterator[Markup]:
-    room = _MOST_LINES
-    for number, hunk in enumerate(hunks(diff)):
-        yield from [gap()] * bool(number)
-        shown = highlighted("\n".join(change.text for change in hunk[: max(room, 0)]))
-        room -= len(hunk)
-        for change, code in zip(hunk, [*shown, *[Markup()] * len(hunk)], strict=False):
-            yield tag("div", code, class_=f"line {_CHANGES[change.sign]}", data_n=change.sign)
+def _listing(lines: Sequence[Change]) -> Markup:
+    rows = [
+        tag("div", highlighted_line(text), class_=_CLASSES[sign], data_n=sign or None)
+        for sign, text in lines[:_MOST_LINES]
+    ]
+    if len(lines) > len(rows):
+        rows.append(gap(f"and {counted(len(lines) - len(rows), 'line')} more"))
+    return tag("div", tag("div", rows), class_="listing")
 
 
 def _table(table: Table) -> Markup:

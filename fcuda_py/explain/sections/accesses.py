@@ -28,7 +28,7 @@ from fcuda_py.explain.document import (
 )
 from fcuda_py.explain.facts.footprints import Footprint, Group, find_groups, footprint
 from fcuda_py.explain.facts.trace import grid_of, trace
-from fcuda_py.explain.pictures.footprint import draw_footprint
+from fcuda_py.explain.pictures.footprint import draw_footprints
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import formula
 from fcuda_py.ir.effects import effects_of
@@ -37,6 +37,7 @@ from fcuda_py.ir.types import I64
 
 _MOST_PICTURED = 24  # groups
 _MOST_MEMBERS = 5
+_TOPICS = ("burst", "reuse", "table", "wide")
 _LONGEST_FORMULA = 600
 
 _INTRODUCTION = (
@@ -62,7 +63,7 @@ class _Cards:
         self._trace = cache(lambda block: trace(self._kernel, record.example, block))
         uniform = effects_of(self._kernel.body).symbols - self._space.algebra.varying
         self._uniform_names = [symbol.name for symbol in uniform]
-        self._untold = record.remarks("burst", "reuse", "table")
+        self._untold = record.remarks(*_TOPICS)
 
     def all(self) -> Iterator[Block]:
         groups = find_groups(self._kernel, self._record.after("bursts"), self._space)
@@ -79,7 +80,7 @@ class _Cards:
         name, places = group.array.name, [access.loc for access in group.accesses]
         about = [
             remark
-            for remark in self._record.remarks("burst", "reuse", "table")
+            for remark in self._record.remarks(*_TOPICS)
             if remark.loc in places and f"'{name}'" in remark.message
         ]
         self._untold = [remark for remark in self._untold if remark not in about]
@@ -144,7 +145,7 @@ class _Cards:
         """For the middle, first and last block of the grid, as far as their outlines differ."""
         x, y, z = grid_of(self._kernel, self._record.example)
         blocks: list[Dim3] = [(x // 2, y // 2, z // 2), (0, 0, 0), (x - 1, y - 1, z - 1)]
-        shown: dict[tuple[int, ...], tuple[Footprint, str]] = {}
+        shown: dict[tuple[int, ...], tuple[str, Footprint]] = {}
         for block in dict.fromkeys(blocks):
             visit = next((v for v in self._trace(block) if v and v.stmt is group.region), None)
             with suppress(Unknown):
@@ -153,11 +154,8 @@ class _Cards:
                     where = "Merged block" if self._kernel.merging else "Block"
                     where += f" {axes[0] if len(axes) == 1 else axes}"
                     where += ", in its first round," * bool(visit.counters)
-                    shown.setdefault(tuple(run.length for run in found.runs), (found, where))
-        frames = [found for found, _ in shown.values()]
-        return [
-            draw_footprint(f, frames[0], group.array.name, where) for f, where in shown.values()
-        ]
+                    shown.setdefault(tuple(run.length for run in found.runs), (where, found))
+        return draw_footprints(dict(shown.values()), group.array.name) if shown else []
 
 
 _NO_PICTURE = "There is no picture: in this launch, the blocks touch nothing here or too much."

@@ -14,7 +14,8 @@ from fcuda_py.ir.effects import on_chip_arrays
 from fcuda_py.plans import bram18
 
 _TITLE = "On-chip memory"
-_LOWER_BUDGETS = 3  # each is a whole translation
+_LOWER_BUDGETS = 3
+_MOST_LINES = 1500  # of all the designs, since each takes time to build and to estimate
 
 _INTRODUCTION = (
     "An array is live from its declaration to its last read. Arrays that are live together "
@@ -23,51 +24,66 @@ _INTRODUCTION = (
 )
 
 
+_FRAMEWORK = (
+    "The other designs are `-O1`'s, whose tasks run one after another and so can share memories. "
+    "`-O2` would tune anew for each budget."
+)
+
+
 def memory(record: Record) -> Section:
     if not on_chip_arrays(record.before("binding").body):
         return Section("memory", _TITLE, [Prose("This design has no on-chip array.")])
     rungs: list[Record] = [record]
-    closing: list[Block] = []
+    notes: list[str] = []
     try:
         for rung in _falling(record):
             rungs.append(rung)
     except Refusal as refusal:
         reason = "; ".join([refusal.diagnostic.message, *refusal.diagnostic.notes])
-        closing = [Prose(re.sub(r"--bram \d+", r"`\g<0>`", f"{reason}."))]
-    if not bram18(record.translation.kernel):
-        closing = [Prose("No BRAM is needed. With `--lutram 0`, small arrays would need it too.")]
-    heading = "budget", "BRAM18", "estimated cycles", "what it costs"
-    table = [Table(heading, list(map(_summary, rungs)))] * (len(rungs) > 1)
-    stepper = Stepper(list(map(_card, rungs)))
-    return Section("memory", _TITLE, [Prose(_INTRODUCTION), *table, *closing, stepper])
+        notes = [re.sub(r"--bram \d+", r"`\g<0>`", f"{reason}.")]
+    if not any(bram18(rung.translation.kernel) for rung in rungs):
+        notes = ["No BRAM is needed. With `--lutram 0`, small arrays would need it too."]
+    blocks: list[Block] = [Prose(_INTRODUCTION)]
+    if len(rungs) > 1:
+        heading = "design", "BRAM18", "estimated cycles", "what it costs"
+        blocks.append(Table(heading, list(map(_summary, rungs))))
+        notes += [_FRAMEWORK] * (record.translation.options.level > 1)
+    blocks += [*map(Prose, notes), Stepper(list(map(_card, rungs)))]
+    return Section("memory", _TITLE, blocks)
 
 
 def _falling(record: Record) -> Iterator[Record]:
     """Just too little for the design, and then half of what each design needs."""
+    options, last = record.translation.options, record
+    if options.level > 1:
+        yield (last := record.again(1, options.bram))
+    lines = 0
     for rung in range(_LOWER_BUDGETS):
-        if not (used := bram18(record.translation.kernel)):
+        lines += len(last.translation.listing.lines)
+        if not (used := bram18(last.translation.kernel)) or (rung and lines > _MOST_LINES):
             return
-        yield (record := record.under_budget(used // 2 if rung else used - 1))
+        yield (last := record.again(min(options.level, 1), used // 2 if rung else used - 1))
 
 
-def _budget(record: Record) -> str:
-    bram = record.translation.options.bram
-    return "no limit" if bram is None else f"--bram {bram}"
+def _flags(record: Record) -> str:
+    options = record.translation.options
+    return f"-O{options.level}" + f" --bram {options.bram}" * (options.bram is not None)
 
 
 def _summary(record: Record) -> list[str | int]:
     cycles = record.model.estimate.cycles
     losses = "; ".join(r.message.partition(", ")[2] for r in record.remarks("budget"))
     used = bram18(record.translation.kernel)
-    return [_budget(record), used, "unknown" if cycles is None else cycles, losses or "-"]
+    return [_flags(record), used, "unknown" if cycles is None else cycles, losses or "-"]
 
 
 def _card(record: Record) -> Card:
-    allocation, bram = find_allocation(record), record.translation.options.bram
+    allocation = find_allocation(record)
     blocks: list[Block] = [Remarks(record.remarks("budget", "share", "motion"))]
     if allocation.memories:
-        graph = draw_interference(allocation, "interference" + f"-bram{bram}" * (bram is not None))
+        name = re.sub(r"\W+", "-", f"interference {_flags(record)}".replace("bram ", "bram"))
+        graph = draw_interference(allocation, name)
         blocks += [Row([draw_live_ranges(allocation), graph, draw_map(allocation)])]
     else:
         blocks.append(Prose("No on-chip array is left."))
-    return Card(_budget(record), blocks)
+    return Card(_flags(record), blocks)

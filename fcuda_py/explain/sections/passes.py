@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 import textwrap
 from collections.abc import Iterator
+from itertools import pairwise
 
 from fcuda_py.explain.document import Block, Card, Code, Diff, Prose, Remarks, Section, Stepper
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import program_text
+from fcuda_py.pipeline import Stage
 
 _FRONT_END = (
     "The kernel as one thread runs it: typed, with every call inlined, and with each pointer "
@@ -16,12 +19,14 @@ _FRONT_END = (
 
 
 def passes(record: Record) -> Section:
-    first, *others = record.stages
+    first = record.translation.history[0]
     before = program_text(first.kernel.body)
     cards = [Card(first.name, [Prose(_FRONT_END), Code(before)])]
-    for stage in others:
-        after = program_text(stage.kernel.body)
-        blocks = [*_lesson(stage.lesson), Remarks(stage.remarks), Diff(before, after)]
+    for previous, stage in pairwise(record.translation.history):
+        is_same = stage.kernel.body == previous.kernel.body
+        after = before if is_same else program_text(stage.kernel.body)
+        remarks = [remark for remark in stage.log.remarks if remark not in previous.log.remarks]
+        blocks = [*_lesson(stage), Remarks(remarks), Diff(before, after)]
         cards.append(Card(stage.name, blocks, "unchanged" * (before == after)))
         before = after
     introduction = (
@@ -31,7 +36,8 @@ def passes(record: Record) -> Section:
     return Section("passes", "The passes", [Prose(introduction), Stepper(cards)])
 
 
-def _lesson(docstring: str) -> Iterator[Block]:
-    for paragraph in docstring.split("\n\n"):
+def _lesson(stage: Stage) -> Iterator[Block]:
+    docstring = stage.step and inspect.getdoc(inspect.getmodule(stage.step.function))
+    for paragraph in (docstring or "").split("\n\n"):
         is_code = paragraph.startswith(" ") or "  =>  " in paragraph
         yield Code(textwrap.dedent(paragraph)) if is_code else Prose(" ".join(paragraph.split()))

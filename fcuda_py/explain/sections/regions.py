@@ -15,7 +15,10 @@ _INTRODUCTION = (
 
 
 def regions(record: Record) -> Section:
-    before, after = record.after("regions"), record.before("colouring", "binding")
+    before, after = (
+        record.after("regions"),
+        record.before("overlap", "wide-transfers", "colouring", "binding"),
+    )
     graphs = [
         draw_regions(before.body, "regions-before", "Before restructuring"),
         draw_regions(after.body, "regions-after", "After restructuring"),
