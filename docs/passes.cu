@@ -57,7 +57,7 @@ __global__ void wrap(const int *x, int *y, unsigned mask) { y[I] = x[I & mask]; 
 __global__ void taps(const float *x, float *y)
 {
     float sum = 0;
-    for (int k = 0; k < 3; k++) sum += x[I + k];
+    for (int k = 0; k < 4; k++) sum += x[I + k];
     y[I] = sum;
 }
 
@@ -143,3 +143,7 @@ __global__ void edge(int *y)
     __syncthreads();
     y[t] = s[t < 63 ? t + 1 : t];
 }
+
+__global__ void largest(const int *x, int *y) { atomicMax(y, x[I]); }
+
+__global__ void ticket(int *next, int *y) { y[I] = atomicAdd(next, 1); }

@@ -31,7 +31,7 @@ class _Row(NamedTuple):
     guard: Expr
     at: Expr
     column: Expr
-    count: Expr
+    length: Expr
 
 
 def stack_tiles(kernel: Kernel) -> Kernel:

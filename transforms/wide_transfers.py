@@ -118,9 +118,9 @@ class _Writer:
     def _bursts(self, rows: _Rows, transfer: Transfer, known: Definitions) -> Body:
         burst = _Burst(rows, transfer, known, self._algebra)
         if not (loop := rows.loop):
-            most = Schedule(trips=(1, -(-transfer.buffer.shape[-1] // transfer.array.word) + 1))
+            sized = Schedule(trips=(1, -(-transfer.buffer.shape[-1] // transfer.array.word) + 1))
             code = [stmt for phase in burst.phases(burst.words) for stmt in phase]
-            return tuple(replace(s, schedule=most) if isinstance(s, For) else s for s in code)
+            return tuple(replace(s, schedule=sized) if isinstance(s, For) else s for s in code)
         bounds = map(known.close, (loop.start, loop.stop, loop.step))
         most = min(self._algebra.ranges.most_trips(*bounds), transfer.buffer.size)
         self._allow(transfer, most)

@@ -37,7 +37,7 @@ def trace(kernel: Kernel, example: Example, block: Dim3 = (0, 0, 0)) -> list[Vis
     known = _at_launch(kernel, example)
     for index, value in zip(BLOCK_IDX, block, strict=True):
         known.step(Assign(index, const(value, U32)))
-    for count in kernel.merging.present.values() if kernel.merging else ():
+    for count, _ in kernel.merging.present.values() if kernel.merging else ():
         known.step(count)
     return list(islice(_run(kernel.body, known, (), certain=True), _MOST_VISITS))
 
