@@ -14,8 +14,9 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
 from fcuda_py.analyses.accesses import Access
@@ -29,8 +30,7 @@ from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Cast, Var
 _MOST_REGISTERS = 64  # words in a dimension that is partitioned completely
 
 
-@dataclass(frozen=True)
-class Position:
+class Position(NamedTuple):
     """Where one access lies along one dimension."""
 
     offset: int
@@ -78,15 +78,17 @@ class Round:
     def elements(self) -> set[Element]:
         return {element for sweep in self.reads | self.writes for element in sweep}
 
-    def cycles(self, array: Array, partitions: Sequence[Partition]) -> int:
-        if math.prod(p.banks for p in partitions) >= array.size > 0:
+    def cycles(self, shape: tuple[int, ...], partitions: Sequence[Partition]) -> int:
+        if math.prod(p.banks for p in partitions) >= math.prod(shape) > 0:
             return 1  # registers have no ports
-        return max(1, *(_busiest(side, array, partitions) for side in (self.reads, self.writes)))
+        return max(1, *(_busiest(side, shape, partitions) for side in (self.reads, self.writes)))
 
 
-def _busiest(sweeps: frozenset[Sweep], array: Array, partitions: Sequence[Partition]) -> int:
+def _busiest(
+    sweeps: frozenset[Sweep], shape: tuple[int, ...], partitions: Sequence[Partition]
+) -> int:
     places = {
-        element: [_along(element, p).bank(p, array.shape[p.dimension]) for p in partitions]
+        element: [_along(element, p).bank(p, shape[p.dimension]) for p in partitions]
         for element in frozenset().union(*sweeps)
     }
     if any(known < 0 for place in places.values() for known, _ in place):
@@ -120,7 +122,7 @@ def word_round(array: Array, word: int) -> Round:
     anywhere = Position(0, 1, Interval(0, array.size), ("word",))
     rows = (anywhere,) * (len(array.shape) - 1)
     lanes = range(min(word, array.shape[-1]))
-    sweep = frozenset((*rows, replace(anywhere, offset=lane)) for lane in lanes)
+    sweep = frozenset((*rows, anywhere._replace(offset=lane)) for lane in lanes)
     return Round(frozenset([sweep]), frozenset())
 
 
@@ -225,43 +227,53 @@ def _digit(monomial: Polynomial, thread: Var, algebra: Algebra) -> _Digit | None
     return _Digit(meaning.op in ("/", ">>"), base) if base and is_mask else None
 
 
-def best_partitions(array: Array, rounds: list[Round], most: int) -> tuple[Partition, ...]:
+@lru_cache(maxsize=256)  # the tuner's designs differ little
+def best_partitions(
+    shape: tuple[int, ...], rounds: tuple[Round, ...], most: int
+) -> tuple[Partition, ...]:
     """The fewest banks, up to `most`, with which the rounds take the fewest cycles."""
-    if all(r.cycles(array, ()) == 1 for r in rounds):
-        return ()
-    options = [list(_options(array, d, rounds)) for d in range(len(array.shape))]
-    choices = [tuple(filter(None, choice)) for choice in itertools.product(*options)]
-    choices = [
-        choice for choice in choices if len(choice) == 1 or not any(p.skewed for p in choice)
-    ]
-    choices.sort(
-        key=lambda choice: (math.prod(p.banks for p in choice), any(p.skewed for p in choice))
-    )
-    best, fewest = choices[0], math.inf
-    for choice in choices:
-        if math.prod(p.banks for p in choice) > most or fewest == len(rounds):
-            break
-        if (cycles := sum(r.cycles(array, choice) for r in rounds)) < fewest:
-            best, fewest = choice, cycles
-    return best
+
+    @cache
+    def cycles(choice: tuple[Partition, ...]) -> int:
+        return sum(one.cycles(shape, choice) for one in rounds)
+
+    def banks(choice: tuple[Partition, ...]) -> int:
+        return math.prod(p.banks for p in choice)
+
+    def improving(choices: Iterable[tuple[Partition, ...]]) -> list[tuple[Partition, ...]]:
+        """Those that are faster than all with fewer banks."""
+        kept: list[tuple[Partition, ...]] = [()]
+        for choice in sorted(choices, key=banks):
+            if banks(choice) > most or cycles(kept[-1]) == len(rounds):
+                break
+            kept += [choice] * (cycles(choice) < cycles(kept[-1]))
+        return kept
+
+    alone = [improving((p,) for p in _options(shape, d, rounds)) for d in range(len(shape))]
+    together = [tuple(itertools.chain(*choice)) for choice in itertools.product(*alone)]
+    registers = tuple(Partition(d, "complete", n) for d, n in enumerate(shape) if n > 1)
+    skews = (n for n in (4, 8, 16, 32, 64) if len(shape) > 1 and shape[-1] % n == 0)
+    skewed = [(Partition(len(shape) - 1, "cyclic", n, skewed=True),) for n in skews]
+    return improving([*together, *skewed, *[registers] * (max(shape) <= _MOST_REGISTERS)])[-1]
 
 
-def _options(array: Array, dimension: int, rounds: list[Round]) -> Iterator[Partition | None]:
-    yield None
-    extent = array.shape[dimension]
-    positions = {access[dimension] for r in rounds for access in r.elements}
+def _options(
+    shape: tuple[int, ...], dimension: int, rounds: Iterable[Round]
+) -> Iterator[Partition]:
+    extent = shape[dimension]
+    each = [{element[dimension] for element in one.elements} for one in rounds]
+    if all(len(positions) < 2 for positions in each):
+        return
     if 1 < extent <= _MOST_REGISTERS:
         yield Partition(dimension, "complete", extent)
-    periods = {position.period for position in positions if position.period}
+    periods = {position.period for positions in each for position in positions if position.period}
     for banks in range(2, min(extent, _MOST_REGISTERS + 1)):
         # Otherwise finding the bank would take a divider.
         if banks.bit_count() == 1 or any(period % banks == 0 for period in periods):
             yield Partition(dimension, "cyclic", banks)
-    if 0 < dimension == len(array.shape) - 1:
-        skews = (banks for banks in (4, 8, 16, 32, 64) if extent % banks == 0)
-        yield from (Partition(dimension, "cyclic", banks, skewed=True) for banks in skews)
     # Lanes with a gap between them each sweep a stretch of their own.
-    stretches = {-(-extent // (p.reach.high - p.reach.low + 1)) for p in positions if p.period}
+    reaches = {position.reach for positions in each for position in positions if position.period}
+    stretches = {-(-extent // (reach.high - reach.low + 1)) for reach in reaches}
     for banks in sorted({2, 4, *stretches} - {1}):
         if extent > banks * 2 or (banks in stretches and extent > banks):
             yield Partition(dimension, "block", banks)

@@ -19,7 +19,7 @@ from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Threads
+from fcuda_py.ir.statements import Threads, Transfer
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan, bram18, first_plan, fit
@@ -29,8 +29,8 @@ from fcuda_py.transforms.merging import nominal_block, obstacle_to_merging
 from fcuda_py.transforms.words import power_of_two
 from fcuda_py.typical import with_typical_launch
 
-_TILE_THREADS = 4096  # enough to hide the wait for memory behind a 512-bit burst
-_NEAR_BOUND = 0.8
+_TILE_BYTES = 16384  # enough to hide the wait for memory behind a 512-bit burst
+_NEAR_BOUND = 0.82
 _WORTH_GROWING = 0.9  # of the cycles
 _EQUALLY_FAST = 1.03
 _MEMCPY_MARGIN = 1.1  # users know `memcpy`, so it may be this much slower
@@ -93,20 +93,24 @@ class _Tuner:
         if plan.merge or obstacle_to_merging(self._kernel):
             yield plan
             return
-        merge: Dim3 = (1, 1, 1)
-        while math.prod(self._threads(merge)) < _TILE_THREADS and (more := self._larger(merge)):
+        single = plan if self._kernel.block else replace(plan, merge=(1, 1, 1))
+        design = self._builder.memories(single, self._options)
+        tiles = [t.buffer.size * t.buffer.type.bytes for t in find(design.body, Transfer)]
+        size, merge = max([*tiles, design.threads]), single.merge or (1, 1, 1)
+        while size * math.prod(merge) < _TILE_BYTES * 0.75 and (more := self._larger(merge)):
             merge = more
-        merged = replace(plan, merge=merge if max(merge) > 1 or not self._kernel.block else None)
-        yield merged
-        if self._in_place(merged):  # merging can make an address non-affine, and so can forwarding
-            yield min(plan, replace(plan, forward=False), key=self._in_place)
+        merged = replace(plan, merge=merge) if max(merge) > 1 else single
+        # Merging can make an address non-affine, and so can forwarding.
+        if self._in_place(merged) <= self._in_place(single):
+            yield merged
+        elif self._in_place(single):
+            single = min(single, replace(single, forward=False), key=self._in_place)
+        if self._in_place(merged) > self._in_place(single) or not self._best():
+            yield single
 
     def _in_place(self, plan: Plan) -> int:
         remarks = self._builder.remarks(plan, self._options)
         return sum(remark.id == "burst" and not remark.applied for remark in remarks)
-
-    def _threads(self, merge: Dim3) -> list[int]:
-        return [n * size for n, size in zip(merge, nominal_block(self._kernel), strict=True)]
 
     def _larger(self, merge: Dim3) -> Dim3 | None:
         """Square tiles share most, but along an axis whose blocks are one thread nothing is."""
@@ -180,10 +184,13 @@ class _Tuner:
     def _more_lanes(self, trial: Trial) -> Plan | None:
         plan = trial.plan
         room = self._options.dsps // max(trial.estimate.area.dsp, 1)
-        regions = find(self._builder.memories(plan, self._options).body, Threads)
-        if self._options.pins_lanes or room < 2 or all(r.lanes < plan.lanes for r in regions):
+        design = self._builder.memories(plan, self._options)
+        regions, row = find(design.body, Threads), (design.block or [design.threads])[0]
+        widest = max((region.lanes for region in regions), default=0)
+        if self._options.pins_lanes or room < 2 or not plan.lanes == widest < row:
             return None
-        return replace(plan, lanes=plan.lanes * (4 if room >= 4 > 16 * trial.share_of_bound else 2))
+        lanes = plan.lanes * (4 if room >= 4 > 16 * trial.share_of_bound else 2)
+        return replace(plan, lanes=lanes, banks=max(plan.banks, lanes))
 
     def _larger_tiles(self, trial: Trial) -> Plan | None:
         merge = (

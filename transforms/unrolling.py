@@ -8,7 +8,7 @@ fewest banks that serve the lanes that are left.
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fcuda_py.analyses.accesses import Access, find_accesses
 from fcuda_py.analyses.axes import lane_gap, thread_stops
@@ -52,21 +52,19 @@ class _Pipeline:
     axis: int
     lanes: int
     gap: int | None = 1
+    _rounds: dict[int, dict[Array, Round]] = field(default_factory=dict)  # by the lanes
 
     def rounds(self, algebra: Algebra) -> dict[Array, Round]:
-        start = self.region.starts[self.axis]
-        return {
-            array: round_of(
-                [a for a in self.accesses if a.array is array],
-                THREAD_IDX[self.axis],
-                start,
-                self.lanes,
-                self.gap,
-                algebra,
-            )
-            for array in arrays_among({access.array for access in self.accesses})
-            if array.space is not Space.ARGUMENT and not _is_in_registers(array)
-        }
+        if self.lanes not in self._rounds:
+            thread, start = THREAD_IDX[self.axis], self.region.starts[self.axis]
+            arrays = arrays_among({access.array for access in self.accesses})
+            self._rounds[self.lanes] = {
+                array: round_of(own, thread, start, self.lanes, self.gap, algebra)
+                for array in arrays
+                if array.space is not Space.ARGUMENT and not _is_in_registers(array)
+                if (own := [access for access in self.accesses if access.array is array])
+            }
+        return self._rounds[self.lanes]
 
 
 def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> Kernel:
@@ -161,7 +159,8 @@ def _partitions(
             if array.space is Space.SHARED and (word := copy.source.word or copy.target.word) > 1:
                 rounds[array].append(word_round(array, word))
     found = {
-        array: best_partitions(array, all_rounds, most) for array, all_rounds in rounds.items()
+        array: best_partitions(array.shape, tuple(dict.fromkeys(all_rounds)), most)
+        for array, all_rounds in rounds.items()
     }
     return {array: partitions for array, partitions in found.items() if partitions}
 
@@ -169,7 +168,9 @@ def _partitions(
 def _busiest(pipeline: _Pipeline, partitions: Partitions, algebra: Algebra) -> tuple[int, str]:
     """The cycles of one round, and the array that sets them."""
     rounds = pipeline.rounds(algebra).items()
-    return max(((r.cycles(a, partitions.get(a, ())), a.name) for a, r in rounds), default=(1, ""))
+    return max(
+        ((r.cycles(a.shape, partitions.get(a, ())), a.name) for a, r in rounds), default=(1, "")
+    )
 
 
 def _shed_idle_lanes(
