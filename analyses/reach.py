@@ -127,5 +127,5 @@ def changed_by(body: Body) -> Live:
 
 
 def changed_by_grid(kernel: Kernel) -> Live:
-    counts = kernel.merging.present.values() if kernel.merging else ()
+    counts = [count for count, _ in kernel.merging.present.values()] if kernel.merging else []
     return changed_by((*counts, *kernel.body)) | set(BLOCK_IDX)
