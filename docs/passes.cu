@@ -147,3 +147,10 @@ __global__ void edge(int *y)
 __global__ void largest(const int *x, int *y) { atomicMax(y, x[I]); }
 
 __global__ void ticket(int *next, int *y) { y[I] = atomicAdd(next, 1); }
+
+__global__ void halve(int *y)
+{
+    int v = T;
+    while (v > 9) v /= 2;
+    y[T] = v;
+}

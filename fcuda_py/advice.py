@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fcuda_py.decoupled_plans import advise_on_decoupling
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
@@ -20,6 +21,8 @@ _NOTHING_TO_DO = {
 def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
     if plan.given_up:
         log.missed("budget", f"to fit --bram {options.bram}, gave up {', '.join(plan.given_up)}")
+    if options.level == 2:
+        advise_on_decoupling(kernel, plan, options, log)
     for flag, value in _pinned(options).items():
         topic = _TOPICS.get(flag, flag)
         if not any(remark.id == topic for remark in log.remarks):
@@ -27,7 +30,7 @@ def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
         remarks = [remark for remark in log.remarks if remark.id == topic]
         if not any(remark.applied for remark in remarks):
             log.warn(flag, f"--{flag} {value} does not apply: {remarks[0].message}", kernel.loc)
-    if kernel.block is None and plan.optimise:
+    if kernel.block is None and plan.optimise and not plan.decoupling:
         message = (
             f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
             "threads; --block would shrink them, fix the loop bounds and allow more lanes"
@@ -57,6 +60,8 @@ def _pinned(options: Options) -> dict[str, object]:
 def _why_untried(flag: str, plan: Plan, options: Options) -> str:
     if options.level < (2 if flag in ("burst", "decouple") else 1):
         return f"-O{options.level} leaves it out"
+    if plan.decoupling:
+        return "decoupled work-items have no blocks, lanes or tiles"
     if flag in _NOTHING_TO_DO and plan.optimise:
         return _NOTHING_TO_DO[flag]
     return "no design that has it fits the budgets"

@@ -91,7 +91,7 @@ def compile_with(builder: Builder, options: Options, log: Log) -> Translation:
     history = tuple(builder.history(plan, options))
     design, said = history[-1].kernel, history[-1].log.copy()
     log.warnings, log.remarks = said.warnings, said.remarks
-    advise(builder.kernel, plan, options, log)
+    advise(builder.regions(), plan, options, log)
     listing = print_design(design, _header(design, options))
     return Translation(builder.kernel, design, listing, options, log, history)
 

@@ -21,11 +21,12 @@ def estimate_text(
     reading: Reading | None = None,
     *,
     fast_math: bool = False,
+    trips: Mapping[str, int] | None = None,
 ) -> Estimate:
     """`clock` is in MHz, and `arguments` are the values of the top function's scalar ports."""
 
     def work() -> Estimate:
         design = read_design(source, top, reading or Reading())
-        return estimate(Target(design, part.at_clock(clock), fast_math), arguments)
+        return estimate(Target(design, part.at_clock(clock), fast_math), arguments, trips)
 
     return with_deep_stack(work)

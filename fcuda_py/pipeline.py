@@ -22,6 +22,7 @@ from fcuda_py.transforms.collectives import expand_collectives
 from fcuda_py.transforms.colouring import share_arrays
 from fcuda_py.transforms.cores import deal_blocks, replicate_cores
 from fcuda_py.transforms.counted_loops import count_loops
+from fcuda_py.transforms.decoupling import decouple_threads
 from fcuda_py.transforms.exits import remove_exits
 from fcuda_py.transforms.forwarding import forward_staged_data
 from fcuda_py.transforms.grid_loops import add_grid_loops
@@ -119,6 +120,11 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
     part, lutram, cores = options.target, options.lutram_bytes, options.cores or 1
     dsps = options.dsps // cores
     yield from _to_regions()
+    if plan.decoupling:
+        yield Step("short-loops", unroll_short_loops, (part, dsps, plan.copies))
+        yield Step("decoupling", decouple_threads, (plan.decoupling, part), logs=True)
+        yield Step("binding", bind_memories, (lutram, options.uram or 0))
+        return
     if plan.optimise:
         yield from _restructuring(plan, part, dsps)
     yield Step("private-values", keep_private_values, (), True, (split_webs, remove_dead_code))
@@ -172,7 +178,9 @@ def _to_loops(plan: Plan, options: Options) -> Iterator[Step]:
     yield Step("ports", assign_ports, (options.target, options.depths), logs=True)
     if plan.optimise:
         yield Step("outlining", outline_tasks)
-    if (options.cores or 1) > 1:
+    if plan.decoupling:
+        yield Step("cores", replicate_cores, (plan.decoupling.copies, "pipeline"))
+    elif (options.cores or 1) > 1:
         yield Step("cores", replicate_cores, (options.cores,))
 
 
@@ -186,6 +194,7 @@ _EVERYTHING = Plan(
 PASS_NAMES = (
     "frontend",
     *(step.name for step in _steps(_EVERYTHING, Options(cores=2, fast_math=True))),
+    "decoupling",
 )
 
 

@@ -15,6 +15,7 @@ from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Transfer
 from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
+from fcuda_py.transforms.decoupling import Decoupling
 
 T = TypeVar("T")
 
@@ -28,6 +29,7 @@ class Plan:
     optimise: bool = True
     forward: bool = False  # whether shared arrays that only stage data give way to tiles
     merge: Dim3 | None = None  # blocks that become one
+    decoupling: Decoupling | None = None  # in place of the choices below
     tile: int = 16384  # the most elements in one buffer
     strip: int = 4096  # the same, where we are free to choose
     strip_length: int = 256  # the most rounds of a loop in one strip

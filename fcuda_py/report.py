@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +18,7 @@ from fcuda_py.ir.source import Source
 from fcuda_py.ir.statements import Barrier, Body, Collective
 from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
+from fcuda_py.typical import read_number
 
 SCHEMA = 1
 _IN_SUMMARY = (
@@ -58,7 +60,9 @@ def summarise(design: Kernel, options: Options, log: Log, output: str) -> str:
     return "\n".join(map(printable, dict.fromkeys(lines)))
 
 
-def estimate_design(design: Kernel, listing: Listing, options: Options) -> Estimate:
+def estimate_design(
+    design: Kernel, listing: Listing, options: Options, trips: Mapping[str, int] | None = None
+) -> Estimate:
     """Made from the printed text, so that it knows only what Vitis would know."""
     values = dict(options.arguments)
     for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, options.block)):
@@ -66,12 +70,11 @@ def estimate_design(design: Kernel, listing: Listing, options: Options) -> Estim
     arguments: dict[str, int | float] = {}
     for name, port in zip(listing.port_names, design.ports, strict=True):
         if isinstance(port.parameter, Var) and port.source in values:
-            text = {"true": "1", "false": "0"}.get(values[port.source], values[port.source])
             with suppress(ValueError):  # such as an enumerator, which only `verify` can read
-                arguments[name] = float(text) if port.parameter.type.is_float else int(text, 0)
+                arguments[name] = read_number(values[port.source], port.parameter.type)
     code, part = Source(f"{listing.top}.cpp", listing.text), find_part(options.part)
     return estimate_text(
-        code, listing.top, part, options.clock, arguments, fast_math=options.fast_math
+        code, listing.top, part, options.clock, arguments, fast_math=options.fast_math, trips=trips
     )
 
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fcuda_py.backend.printer import print_design
+from fcuda_py.decoupled_plans import decoupled_plans
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Dim3
@@ -68,6 +69,8 @@ class _Tuner:
         self._lines = 0
 
     def best(self) -> Trial | None:
+        if (trial := self._decoupled()) and self._options.decouple:
+            return trial
         for seed in self._seeds():
             if (trial := self._fitted(seed)) and trial.share_of_bound >= _NEAR_BOUND:
                 break
@@ -76,6 +79,10 @@ class _Tuner:
         if not (best := self._best()) or best.share_of_bound < _NEAR_BOUND / 4:
             self._try_framework()
         return self._best()
+
+    def _decoupled(self) -> Trial | None:
+        plans = (plan for plan in decoupled_plans(self._kernel, self._launch) if self._fits(plan))
+        return next(filter(None, map(self._judge, plans)), None)
 
     def _seeds(self) -> Iterator[Plan]:
         """The designs to start from, the most promising first."""

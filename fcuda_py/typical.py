@@ -7,13 +7,17 @@ tested against is a size, and as large as the grid. One that only shifts such a 
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 from fcuda_py.analyses.definitions import walk_known
+from fcuda_py.ir.build import const
 from fcuda_py.ir.effects import effects_of, uses
 from fcuda_py.ir.expressions import (
+    BLOCK_DIM,
     BLOCK_IDX,
     COMPARISONS,
+    GRID_DIM,
     Binary,
     Const,
     Expr,
@@ -23,6 +27,7 @@ from fcuda_py.ir.expressions import (
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, subexpressions
 from fcuda_py.ir.statements import For, While
+from fcuda_py.ir.types import Scalar
 from fcuda_py.options import Options
 from fcuda_py.transforms.merging import nominal_block
 
@@ -43,6 +48,23 @@ def with_typical_launch(kernel: Kernel, options: Options) -> Options:
     scalars = [(p.source, p.parameter) for p in kernel.ports if isinstance(p.parameter, Var)]
     assumed = {name: str(min(values.get(v, 1), v.type.max)) for name, v in scalars}
     return replace(options, grid=grid, block=block, arguments={**assumed, **options.arguments})
+
+
+def launch_values(kernel: Kernel, launch: Options) -> dict[Var, Const]:
+    """What the sizes and the scalar parameters hold in a launch that has been completed."""
+    sizes = zip(GRID_DIM + BLOCK_DIM, (*(launch.grid or ()), *(launch.block or ())), strict=True)
+    values = {variable: const(size, variable.type) for variable, size in sizes}
+    for port in kernel.ports:
+        if isinstance(variable := port.parameter, Var):
+            with suppress(ValueError, OverflowError):
+                number = read_number(launch.arguments[port.source], variable.type)
+                values[variable] = const(number, variable.type)
+    return values
+
+
+def read_number(text: str, type: Scalar) -> int | float:
+    text = {"true": "1", "false": "0"}.get(text, text)
+    return float(text) if type.is_float else int(text, 0)
 
 
 class _Uses:

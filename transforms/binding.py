@@ -32,6 +32,7 @@ _HANDSHAKE_WORDS = 2  # a FIFO this shallow is registers
 
 def bind_memories(kernel: Kernel, lutram_bytes: int, uram: int) -> Kernel:
     """A declaration that states a `depth` is that of a FIFO, or of a ping-pong buffer."""
+    lutram_bytes, uram = lutram_bytes // kernel.pipelines, uram // kernel.pipelines
     declared = [(d.symbol, d.storage.depth) for d in find(kernel.body, Declare)]
     depths = {array: depth for array, depth in declared if isinstance(array, Array) and depth}
     storage = {
@@ -138,7 +139,9 @@ def bram18_by_array(kernel: Kernel) -> dict[Array, int]:
     """For one core."""
     declared = find(all_code(kernel.body), Declare)
     own = ((d.symbol, d.storage) for d in declared if not isinstance(d.symbol, Replica))
-    return {array: bram18_of(array, storage) for array, storage in own if isinstance(array, Array)}
+    return {
+        a: bram18_of(a, storage) * kernel.pipelines for a, storage in own if isinstance(a, Array)
+    }
 
 
 def bram18_if_scaled(kernel: Kernel, scale: float, most_banks: int, lutram_bytes: int) -> int:

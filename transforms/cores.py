@@ -57,7 +57,7 @@ def _buffers(kernel: Kernel) -> list[Port]:
     return [port for port in kernel.ports if isinstance(port.parameter, Array)]
 
 
-def replicate_cores(kernel: Kernel, cores: int) -> Kernel:
+def replicate_cores(kernel: Kernel, cores: int, name: str = "core") -> Kernel:
     """Needs a finished design.
 
     What follows the blocks merges a core's partial results into memory. It runs for one core after
@@ -72,7 +72,7 @@ def replicate_cores(kernel: Kernel, cores: int) -> Kernel:
     passed = [d for d in moved if d.symbol in effects_of(work).symbols]
     merge = (*(d for d in moved if d not in passed), *merge)
     given = [CORE, *(s for port in kernel.ports for s in port.symbols), *(d.symbol for d in passed)]
-    core, merger = (_function(*part, given) for part in (("core", work), ("merge", merge)))
+    core, merger = (_function(*part, given) for part in ((name, work), ("merge", merge)))
     ports, tables, calls, merges = list(kernel.ports), list(passed), [], []
     for number in range(cores):
         own: dict[Symbol, Expr | Array] = {CORE: const(number)}

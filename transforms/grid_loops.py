@@ -23,9 +23,12 @@ def add_grid_loops(kernel: Kernel) -> Kernel:
         start, step, name = const(0, U32), const(1, U32), f"blocks_{'xyz'[axis]}"
         plain = Schedule(pipeline="off")
         body = (For(BLOCK_IDX[axis], start, kernel.grid[axis], step, body, name, plain, "blocks"),)
-    checks = tuple(Assert(_is_kept(promise)) for promise in kernel.promises)
-    body = checks + kernel.before_grid + body + kernel.after_grid
+    body = promise_checks(kernel) + kernel.before_grid + body + kernel.after_grid
     return replace(kernel, body=body, before_grid=(), after_grid=())
+
+
+def promise_checks(kernel: Kernel) -> Body:
+    return tuple(Assert(_is_kept(promise)) for promise in kernel.promises)
 
 
 def _declare_shared_arrays(body: Body, before_grid: Body) -> Body:

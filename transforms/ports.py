@@ -19,7 +19,8 @@ from fcuda_py.ir.types import I32, U32
 
 def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log) -> Kernel:
     """`depths` are the bytes that co-simulation will provide, by the port's source."""
-    bundles = _bundles([p.parameter for p in kernel.ports if isinstance(p.parameter, Array)], part)
+    arrays = [port.parameter for port in kernel.ports if isinstance(port.parameter, Array)]
+    bundles = share_bundles(arrays, part.memory_ports)
     if len(set(bundles.values())) < len(bundles):
         log.missed("bundle", "some buffers share an AXI adapter, and take turns on it", kernel.loc)
     ports = []
@@ -28,7 +29,9 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
             size = depths.get(port.source) or array.size * array.type.bytes
             depth = -(-size // (array.type.bytes * max(array.word, 1))) or None
             adapter = port.interface or Interface("")
-            adapter = replace(adapter, bundle=f"gmem{bundles[array]}", depth=depth)
+            adapter = replace(
+                adapter, bundle=adapter.bundle or f"gmem{bundles[array]}", depth=depth
+            )
             port = replace(port, interface=adapter)
         ports.append(port)
     read = effects_of(kernel.body).reads
@@ -49,7 +52,7 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
     )
 
 
-def _bundles(arrays: list[Array], part: Part) -> dict[Array, int]:
+def share_bundles(arrays: list[Array], most: int) -> dict[Array, int]:
     """An adapter each while there are enough. Only one adapter keeps aliased accesses in order."""
     bundles: dict[Array, int] = {}
     members: list[list[Array]] = []
@@ -57,7 +60,7 @@ def _bundles(arrays: list[Array], part: Part) -> dict[Array, int]:
         aliased = [i for i, group in enumerate(members) if any(a.may_alias for a in group)]
         if array.may_alias and aliased:
             chosen = aliased[0]
-        elif len(members) < part.memory_ports:
+        elif len(members) < most:
             chosen = len(members)
             members.append([])
         else:  # elements of different widths on one adapter would lose their bursts

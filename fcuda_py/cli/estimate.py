@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from fcuda_py.cli.arguments import add_argument_option
+from fcuda_py.cli.arguments import add_argument_option, assignment, at_least
 from fcuda_py.cli.hls_options import add_design_options, part_from, reading_from
 from fcuda_py.estimation import estimate_text
 from fcuda_py.frontend.decoding import load_source
@@ -19,6 +19,13 @@ from fcuda_py.ir.diagnostics import Refusal, printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_design_options(parser)
     add_argument_option(parser)
+    parser.add_argument(
+        "--trips",
+        action="append",
+        type=_trip_count,
+        metavar="LOOP=N",
+        help="the trip count of a loop that depends on data; LOOP is its label or its line",
+    )
     parser.add_argument(
         "--fast-math", action="store_true", help="Vitis may reorder floating-point sums"
     )
@@ -37,12 +44,18 @@ def run(arguments: argparse.Namespace) -> int:
         values,
         reading_from(arguments),
         fast_math=arguments.fast_math,
+        trips=dict(arguments.trips or ()),
     )
     if arguments.json:
         print(json.dumps(estimate.as_dict(), indent=2))
     else:
         print("\n".join(map(printable, _describe(estimate, part))))
     return 0
+
+
+def _trip_count(text: str) -> tuple[str, int]:
+    loop, count = assignment(text)
+    return loop, at_least(0)(count)
 
 
 def _number(name: str, text: str) -> int | float:

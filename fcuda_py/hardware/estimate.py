@@ -27,7 +27,9 @@ from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.ir.build import const
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Const, Var
+from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import For, While
 
 _BANDWIDTH_BOUND = 0.95  # the share of the cycles from which memory is called the bottleneck
 
@@ -83,9 +85,13 @@ class Estimate:
         }
 
 
-def estimate(target: Target, arguments: Mapping[str, int | float]) -> Estimate:
+def estimate(
+    target: Target, arguments: Mapping[str, int | float], trips: Mapping[str, int] | None = None
+) -> Estimate:
+    """`trips` are for loops whose count cannot be worked out, by their label or their line."""
     plan = make_plan(target)
     timer = Timer(plan, _argument_values(target.design.arguments, arguments))
+    timer.control.measured = _trips_by_place(target, trips or {})
     cost, missing = None, None
     try:
         cost = timer.sequence(plan.top)
@@ -122,6 +128,17 @@ def _argument_values(
             raise Refusal("argument", f"'{name}' takes {limits}, not {value}")
         values[port] = const(value, port.type)
     return values
+
+
+def _trips_by_place(target: Target, given: Mapping[str, int]) -> dict[Loc, int]:
+    loops = [s for s in walk((target.design.top,)) if isinstance(s, For | While)] if given else []
+    found: dict[Loc, int] = {}
+    for name, count in given.items():
+        named = [loop.loc for loop in loops if name in (loop.name, str(loop.loc.line))]
+        if not named:
+            raise Refusal("argument", f"'{name}' is neither the label nor the line of a loop")
+        found |= dict.fromkeys(named, count)
+    return found
 
 
 def _oversized(plan: Plan) -> Iterator[tuple[Loc, str]]:

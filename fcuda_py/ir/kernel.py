@@ -87,6 +87,7 @@ class Kernel:
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
     merging: Merging | None = None
+    pipelines: int = 1  # copies of the body that run side by side in one core
     # What runs once for the launch, for as long as `body` is the program of one block.
     before_grid: Body = ()
     after_grid: Body = ()

@@ -176,7 +176,7 @@ def _is_complete(items: Sequence[Item]) -> bool:
     if last == ":":
         return items[0].text in ("public", "protected", "private")
     if last != "{":
-        return last == ";" or last.startswith("#")
+        return last.endswith(";") or last.startswith("#")
     if opens_scope(items):
         return True
     head = skeleton(items[:-1])

@@ -20,6 +20,8 @@ from fcuda_py.ir.expressions import Array, Space
 
 _DEFAULT_LATENCY, _DEFAULT_WIDTH = 64, 512  # of the Vitis flow; the others have none
 _ADAPTER_READ, _ADAPTER_WRITE = 8, 5  # cycles that the adapter adds to the memory's latency
+USUAL_READ_LATENCY = _DEFAULT_LATENCY + _ADAPTER_READ
+USUAL_WRITE_LATENCY = _DEFAULT_LATENCY + _ADAPTER_WRITE
 
 
 @dataclass(frozen=True)

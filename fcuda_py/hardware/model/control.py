@@ -66,6 +66,7 @@ class Control:
         self.values = dict(values)
         self.leaving: Label | None = None  # the scope whose end an `Exit` is on its way to
         self.assumptions: dict[Loc, str] = {}
+        self.measured: Mapping[Loc, int] = {}  # trip counts, in place of assumed ones
         self.work = 0
         self._relevant = relevant
         self._live_after = {
@@ -214,6 +215,9 @@ class Control:
         return min(bisect.bisect_left(range(most), True, key=leaves) + 1, most)
 
     def _assume(self, loop: Loop, reason: Unknown) -> int:
+        if (measured := self.measured.get(loop.loc)) is not None:
+            self.assumptions[loop.loc] = f"the trip count was given as {measured}"
+            return measured
         stated = loop.schedule.trips
         if reason.argument and not stated:
             raise reason

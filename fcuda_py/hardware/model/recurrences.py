@@ -11,8 +11,9 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
-from fcuda_py.hardware.model.banking import banks_of
+from fcuda_py.hardware.model.banking import banks_of, is_registers
 from fcuda_py.hardware.model.circuit import Access, Circuit, Level
 from fcuda_py.hardware.model.values import Node, Terms
 from fcuda_py.ir.directives import Storage
@@ -42,15 +43,23 @@ def find_recurrences(circuit: Circuit, storage: Mapping[Array, Storage]) -> list
     """All of them, whatever the pragmas say."""
     found = [Recurrence(r.variable, (r.before,), (r.after,)) for r in circuit.registers]
     for array, accesses in circuit.by_array.items():
-        if array.space is Space.STREAM or not circuit.levels:
+        own = storage.get(array) or Storage()
+        if array.space is Space.STREAM or not circuit.levels or _is_scratch(array, accesses, own):
             continue
         loads, stores = _by_shape(accesses, False), _by_shape(accesses, True)
-        paired = _only_pairs(accesses, storage.get(array) or Storage())
+        paired = _only_pairs(accesses, own)
         for stored_shape, writers in stores.items():
             for loaded_shape, readers in loads.items():
                 between = _between(circuit.levels, loaded_shape, readers, stored_shape, writers)
                 found += [replace(r, is_only_pair=r.sinks[0] in paired) for r in between]
     return found
+
+
+def _is_scratch(array: Array, accesses: Sequence[Access], storage: Storage) -> bool:
+    """Is it registers that each iteration begins by overwriting, so that they carry nothing?"""
+    first = takewhile(lambda access: access.is_store and not access.guard, accesses)
+    elements = {a.index for a in first if not any(position.terms for position in a.index)}
+    return len(elements) == array.size and is_registers(array, storage)
 
 
 def _only_pairs(accesses: Sequence[Access], storage: Storage) -> set[Node]:

@@ -1,0 +1,57 @@
+"""Which designs of decoupled work-items are worth trying, and why the chosen design is not one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.options import Options
+from fcuda_py.plans import Plan
+from fcuda_py.transforms.decoupling import (
+    Decoupling,
+    has_divergent_loops,
+    most_pipelines,
+    obstacle_to_decoupling,
+    unhindered_pipelines,
+)
+from fcuda_py.typical import launch_values
+
+_MOST_UNASKED = 4  # each takes a set of the part's memory ports, which other kernels may want
+
+
+def decoupled_plans(kernel: Kernel, launch: Options) -> Iterator[Plan]:
+    """The fastest first. `kernel` has its regions formed."""
+    part = launch.target
+    if (_pins_tiles(launch) and not launch.decouple) or obstacle_to_decoupling(kernel, part):
+        return
+    most, cores = most_pipelines(kernel, part)[0], launch.cores or 1
+    cores = cores if cores * (launch.decouple or 1) <= most else 1
+    unasked = max(1, min(_MOST_UNASKED, unhindered_pipelines(kernel, part) // cores))
+    counts = range(min(launch.decouple or unasked, most // cores), 0, -1)
+    choices = [(count, roomy) for count in counts for roomy in (True, False)]
+    if not launch.decouple:  # a pipeline fewer costs less than stores that make no bursts
+        choices.sort(key=lambda choice: not choice[1])
+    typical = tuple(launch_values(kernel, launch).items())
+    for count, roomy in choices:
+        yield Plan(decoupling=Decoupling(count, cores, typical, roomy))
+
+
+def _pins_tiles(options: Options) -> bool:
+    return bool(options.pins_lanes or options.coarsen_blocks or options.burst in ("memcpy", "loop"))
+
+
+def advise_on_decoupling(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
+    wanted, cores = options.decouple, options.cores or 1
+    if choice := plan.decoupling:
+        most, limit = most_pipelines(kernel, options.target)
+        if choice.cores < cores:
+            log.missed("cores", f"one core: {limit}", kernel.loc)
+        if wanted and choice.pipelines < wanted:
+            reason = limit if choice.pipelines == most else "no more fit the budgets"
+            message = f"--decouple {wanted} is lowered to {choice.pipelines}: {reason}"
+            log.warn("decouple", message, kernel.loc)
+    elif wanted or (has_divergent_loops(kernel) and not _pins_tiles(options)):
+        otherwise = "no such design fits the budgets" + ("" if wanted else " and is faster")
+        reason = obstacle_to_decoupling(kernel, options.target) or otherwise
+        log.missed("decouple", f"the threads are not decoupled: {reason}", kernel.loc)

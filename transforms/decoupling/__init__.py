@@ -1,0 +1,188 @@
+"""Decoupled work-items: threads with data-dependent loops, at one round of a loop a cycle.
+
+    for each thread:                     dataflow, once for each pipeline:
+        while (accepted < n):      =>        compute: one step of another thread in each cycle
+            do ... while (rejected)          pack:    results, in order again, into words
+            out[...] = ...                   store:   runs of words, as bursts
+
+On the left each round waits for the one before it, for the whole depth of its arithmetic. On the
+right no thread waits for another's rejections, and the pipeline is always full. The scheme is that
+of Varela et al., "Exploiting Decoupled OpenCL Work-Items with Data Dependencies on FPGAs".
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.definitions import Definitions
+from fcuda_py.analyses.work_items import divergent_loops, rolled_loops, what_ties_threads
+from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.build import binary, const, int_value
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import effects_of, may_fault, uses, variables_among
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Const, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, rewrite
+from fcuda_py.ir.statements import (
+    Assert,
+    Assign,
+    Atomic,
+    Barrier,
+    Body,
+    Dataflow,
+    Declare,
+    For,
+    Stmt,
+    Task,
+)
+from fcuda_py.ir.types import F64, I32, I64
+from fcuda_py.transforms.cores import CORE
+from fcuda_py.transforms.decoupling.outlets import Outlet, make_outlets, stored_in_rows
+from fcuda_py.transforms.decoupling.pace import Census
+from fcuda_py.transforms.decoupling.queues import queue_length
+from fcuda_py.transforms.decoupling.rotation import Numbering, Rotation, Share, slots_needed
+from fcuda_py.transforms.decoupling.wiring import (
+    buffers,
+    choose_adapters,
+    fewest_ports,
+    spread_loads,
+)
+from fcuda_py.transforms.grid_loops import promise_checks
+from fcuda_py.transforms.promotion import promote_elements
+from fcuda_py.transforms.regions import dissolve_regions
+from fcuda_py.transforms.stride_loops import unify_stride_loops
+
+_ASSUMPTION = "The launch has fewer than 2^31 threads."
+
+
+@dataclass(frozen=True)
+class Decoupling:
+    pipelines: int  # in each core
+    cores: int
+    typical: tuple[tuple[Var, Const], ...]  # a launch, for the loops' `loop_tripcount`
+    roomy: bool = True  # whether to spend memory on queues, and on banks for private arrays
+
+    @property
+    def copies(self) -> int:
+        return self.pipelines * self.cores
+
+
+def has_divergent_loops(kernel: Kernel) -> bool:
+    """Needs regions. Threads go through a stride loop together."""
+    return bool(divergent_loops(_as_thread(kernel).body)) and bool(
+        divergent_loops(_as_thread(unify_stride_loops(kernel, Log())).body)
+    )
+
+
+def obstacle_to_decoupling(kernel: Kernel, part: Part) -> str | None:
+    """Needs regions."""
+    if not has_divergent_loops(kernel):
+        return "no loop's trip count differs between the threads of a block"
+    if reason := what_ties_threads(_as_thread(kernel).body):
+        return reason
+    if fewest_ports(kernel) > part.memory_ports:
+        return f"a pipeline needs {fewest_ports(kernel)} ports, and the part has fewer"
+    return None
+
+
+def most_pipelines(kernel: Kernel, part: Part) -> tuple[int, str]:
+    """How many there can be, and why no more."""
+    if find(kernel.body, Atomic):
+        return 1, "atomics must all go through one task"
+    each = max(fewest_ports(kernel), 1)
+    return part.memory_ports // each, f"each needs {each} of the {part.memory_ports} memory ports"
+
+
+def unhindered_pipelines(kernel: Kernel, part: Part) -> int:
+    """How many there can be while each access has a port to itself."""
+    spread = spread_loads(promote_elements(_as_thread(kernel)), part.memory_ports)
+    return part.memory_ports // max(len(buffers(spread)), 1)
+
+
+def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -> Kernel:
+    """Needs regions, and no obstacle. Makes one pipeline, which `replicate_cores` then copies."""
+    count, ports, typical = choice.copies, part.memory_ports // choice.copies, dict(choice.typical)
+    kernel = spread_loads(promote_elements(_as_thread(kernel)), ports)
+    numbering, census = Numbering(kernel), Census(kernel.body, typical)
+    launched = Definitions(formulas=dict(typical)).close(numbering.total(I64))
+    items = -(-(int_value(launched) or 1) // count)
+
+    prelude, thread = _split_off_invariants(kernel.body)
+    thread, queued = numbering.located(thread), stored_in_rows(kernel) if choice.roomy else []
+    slots = slots_needed(thread, queued, part)
+    outlets = make_outlets(
+        replace(kernel, body=thread), dict.fromkeys(queued, queue_length(slots)), part
+    )
+    for outlet in outlets:
+        thread = outlet.divert(thread)
+    rotation = Rotation(thread, numbering, [o.queue for o in outlets if o.queue], slots)
+    steps = max(items, slots) * census.steps
+    share = Share(CORE if count > 1 else const(0), count)
+    compute = (
+        *prelude,
+        *rotation.code(share, min(steps, I32.max // 2), choice.roomy),
+        *(stmt for outlet in outlets for stmt in outlet.close()),
+    )
+    transfers = [
+        stmt
+        for outlet in outlets
+        for stmt in outlet.tasks(min(items * census.stores[outlet.array], I32.max))
+    ]
+    region: Body = (
+        *(stmt for stmt in transfers if isinstance(stmt, Declare)),
+        Task("compute", compute, loc=kernel.loc),
+        *(stmt for stmt in transfers if isinstance(stmt, Task)),
+    )
+    _remark(kernel, choice, slots, outlets, log)
+    fits = Assert(binary("<=", numbering.total(F64), const(I32.max, F64)))
+    return replace(
+        kernel,
+        body=(*promise_checks(kernel), fits, Dataflow(region, "work_items", loc=kernel.loc)),
+        ports=choose_adapters(kernel, {o.array: o.port for o in outlets if o.queue}, ports),
+        assumptions=(*kernel.assumptions, _ASSUMPTION),
+        partitions=rotation.slots.partitions,
+        pipelines=choice.pipelines,
+    )
+
+
+def _as_thread(kernel: Kernel) -> Kernel:
+    body = rewrite(dissolve_regions(kernel.body), lambda s: () if s == Barrier("cut") else s)
+    return replace(kernel, body=body)
+
+
+def _split_off_invariants(body: Body) -> tuple[Body, Body]:
+    """What is the same for the whole launch is computed once, and needs no slots."""
+    assignments = Counter(stmt.target for stmt in find(body, Assign))
+    changing = {*THREAD_IDX, *BLOCK_IDX, *variables_among(effects_of(body).writes)}
+    changing |= {loop.counter for loop in find(body, For)}
+    prelude: list[Stmt] = []
+
+    def hoist(stmt: Stmt) -> Stmt | Body:
+        if not (isinstance(stmt, Assign) and assignments[stmt.target] == 1):
+            return stmt
+        if may_fault(stmt.value) or uses(stmt.value) & changing:
+            return stmt
+        changing.discard(stmt.target)
+        prelude.append(stmt)
+        return ()
+
+    rest = rewrite(body, hoist)
+    hoisted = effects_of(prelude).writes
+    return tuple(prelude), rewrite(
+        rest, lambda s: () if isinstance(s, Declare) and s.symbol in hoisted else s
+    )
+
+
+def _remark(
+    kernel: Kernel, choice: Decoupling, slots: int, outlets: list[Outlet], log: Log
+) -> None:
+    where = f"each of {choice.copies} pipelines" if choice.copies > 1 else "one pipeline"
+    if choice.cores > 1:
+        log.applied("cores", f"{choice.cores} cores take the threads in turn", kernel.loc)
+    message = f"the loops become one step, and {slots} threads take turns in {where}"
+    log.applied("decouple", message, rolled_loops(kernel.body)[0].loc)
+    for outlet in outlets:
+        if outlet.queue:
+            message = f"stores to '{outlet.array.name}' are put in order and packed into bursts"
+            log.applied("decouple", message, outlet.array.loc)

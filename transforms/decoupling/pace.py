@@ -1,0 +1,134 @@
+"""How long a step takes, and how many of them a launch needs. These decide speed, never results."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+from fcuda_py.analyses.work_items import is_rolled
+from fcuda_py.hardware.model.bursts import USUAL_READ_LATENCY, USUAL_WRITE_LATENCY
+from fcuda_py.hardware.model.control import Control
+from fcuda_py.hardware.operators import logic, operator
+from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.build import const
+from fcuda_py.ir.effects import effects, effects_of
+from fcuda_py.ir.expressions import (
+    BLOCK_IDX,
+    THREAD_IDX,
+    Array,
+    Binary,
+    Const,
+    Expr,
+    Load,
+    Select,
+    Space,
+    Symbol,
+    Var,
+)
+from fcuda_py.ir.rewrite import bodies, expressions, loads, operands
+from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Store, While
+from fcuda_py.transforms.inner_loops import constant_trips
+
+_RAM_LATENCY = 2
+
+
+def _copies(stmt: Stmt) -> int:
+    return (constant_trips(stmt) or 0) if isinstance(stmt, For) and not is_rolled(stmt) else 1
+
+
+def accesses_in_a_step(body: Body, array: Array) -> tuple[int, int]:
+    """The most loads and the most stores, if each rolled loop makes one round."""
+
+    def most(body: Body, own: Callable[[Stmt], int]) -> int:
+        return sum(
+            own(stmt) + _copies(stmt) * max((most(b, own) for b in bodies(stmt)), default=0)
+            for stmt in body
+            if array in effects(stmt).symbols
+        )
+
+    return (
+        most(body, lambda stmt: sum(load.array is array for load in loads(stmt))),
+        most(body, lambda stmt: isinstance(stmt, Store) and stmt.array is array),
+    )
+
+
+class Latencies:
+    """The cycle of a step in which each symbol gets its last value."""
+
+    def __init__(self, step: Body, part: Part) -> None:
+        self._part = part
+        self._ready: defaultdict[Symbol, float] = defaultdict(float)
+        self._run(step, 0)
+
+    def of(self, symbol: Symbol) -> int:
+        return math.ceil(self._ready[symbol])
+
+    def _run(self, body: Body, enabled: float) -> None:
+        for stmt in body:
+            own = max((self._value(expr, enabled) for expr in expressions(stmt)), default=0.0)
+            if isinstance(stmt, Assign):
+                self._ready[stmt.target] = own
+            elif isinstance(stmt, Store):
+                self._ready[stmt.array] = max(self._ready[stmt.array], max(own, enabled) + 1)
+            elif isinstance(stmt, If):
+                self._branch(stmt, own, max(own, enabled))
+            else:
+                for inner in bodies(stmt) * _copies(stmt):
+                    self._run(inner, enabled)
+
+    def _branch(self, branch: If, decided: float, enabled: float) -> None:
+        before = self._ready.copy()
+        self._run(branch.then, enabled)
+        taken, self._ready = self._ready, before
+        self._run(branch.otherwise, enabled)
+        for symbol in effects(branch).writes:
+            choice = logic("select", symbol.type.bits, self._part).delay
+            self._ready[symbol] = max(self._ready[symbol], taken[symbol], decided) + choice
+
+    def _value(self, expr: Expr, enabled: float) -> float:
+        """Arithmetic is done just in case. Only memory waits to hear that it is needed."""
+        if isinstance(expr, Var):
+            return self._ready[expr]
+        is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
+        times = [0.0]
+        for operand in operands(expr):
+            times.append(self._value(operand, max(enabled, *times[:2]) if is_lazy else enabled))
+        if not isinstance(expr, Load):
+            hardware = operator(expr, self._part)
+            return max(times) + hardware.latency + hardware.delay
+        stored = self._ready[expr.array]
+        if expr.array.space is Space.GLOBAL:
+            return (
+                max(*times, enabled, stored and stored + USUAL_WRITE_LATENCY)
+                + USUAL_READ_LATENCY
+                + 1
+            )
+        return max(*times, stored) + _RAM_LATENCY
+
+
+class Census:
+    """The first thread's rounds in a typical launch, counted as the estimator counts any loop's."""
+
+    def __init__(self, body: Body, typical: Mapping[Var, Const]) -> None:
+        first = {index: const(0, index.type) for index in THREAD_IDX + BLOCK_IDX}
+        self._control = Control(body, {**typical, **first}, set(effects_of(body).symbols))
+        self.stores: defaultdict[Array, int] = defaultdict(int)
+        self.steps = 1 + self._further_steps(body, 1)
+
+    def _further_steps(self, body: Body, times: int) -> int:
+        control, steps = self._control, 0
+        for stmt in body:
+            before = dict(control.values)
+            if isinstance(stmt, Store):
+                self.stores[stmt.array] += times
+            elif isinstance(stmt, For | While):
+                trips = max(control.trips(stmt), 1)
+                control.enter(stmt, 0)
+                inner = self._further_steps(stmt.body, times * trips)
+                steps += trips * (1 + inner) - 1 if is_rolled(stmt) else 0
+            elif bodies(stmt):
+                steps += max(self._further_steps(arm, times) for arm in bodies(stmt))
+            control.values = before
+            control.run((stmt,))
+        return steps
