@@ -10,7 +10,7 @@ import itertools
 from typing import NamedTuple
 
 from fcuda_py.analyses.definitions import walk_known
-from fcuda_py.ir.build import truncating_division
+from fcuda_py.ir.build import const, truncating_division
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import (
     BLOCK_DIM,
@@ -53,6 +53,7 @@ class Ranges:
 
     def __init__(self, kernel: Kernel) -> None:
         self._known = {p.variable: Interval(p.low, p.high) for p in kernel.promises}
+        self._powers = {p.variable for p in kernel.promises if p.power_of_two}
         self._counters: set[Var] = set()
         for axis in range(3):
             most = min(MAX_BLOCK[axis], kernel.max_threads)
@@ -111,10 +112,38 @@ class Ranges:
             case Select(_, then, otherwise):
                 a, b = self._evaluate(then, index), self._evaluate(otherwise, index)
                 return Interval(min(a.low, b.low), max(a.high, b.high))
+            case Binary("&" | "%") if self._powers and self._leaves_nothing(expr):
+                return Interval(0, 0)
             case Binary(op, left, right) if not left.type.is_float:
                 a, b = self._evaluate(left, index), self._evaluate(right, index)
                 return _compare(op, a, b) if op in COMPARISONS else _combine(op, a, b)
         return None
+
+    def power_of_two(self, expr: Expr) -> Interval | None:
+        """Its range, if it is sure to be a positive power of two."""
+        low, high = found = self.of(expr)
+        match expr:
+            case Cast(operand) if (inner := self.power_of_two(operand)) and inner == found:
+                return found
+            case Binary("*" | "/" | "<<" | ">>" as op, left, right) if low > 0:
+                scales = op in ("<<", ">>") or self.power_of_two(right)
+                return found if scales and self.power_of_two(left) else None
+        return found if expr in self._powers or (low == high > 0 and low.bit_count() == 1) else None
+
+    def modulus(self, remainder: Binary) -> Interval | None:
+        """The range of `n` in `x % n`, `x / n` or `x & (n - 1)`, if `n` is a power of two."""
+        match remainder:
+            case Binary("&", _, Const(mask) as right):
+                return self.power_of_two(const(mask + 1, right.type))
+            case Binary("&", _, Binary("-", n, Const(1)) | Cast(Binary("-", n, Const(1)))):
+                return self.power_of_two(n)
+        return self.power_of_two(remainder.right) if remainder.op in ("%", "/") else None
+
+    def _leaves_nothing(self, remainder: Binary) -> bool:
+        """As in `n % 4` and `n & (n - 1)`."""
+        dividend, divisor = self.power_of_two(remainder.left), self.modulus(remainder)
+        of_itself = remainder.right == Binary("-", remainder.left, const(1, remainder.type))
+        return bool(dividend and divisor and (of_itself or dividend.low >= divisor.high))
 
     def most_trips(self, start: Expr, stop: Expr, step: Expr) -> int:
         span = self.of(stop).high - self.of(start).low

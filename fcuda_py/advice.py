@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
+
 from fcuda_py.decoupled_plans import advise_on_decoupling
+from fcuda_py.hardware.model.area import Area
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
@@ -20,7 +23,8 @@ _NOTHING_TO_DO = {
 
 def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
     if plan.given_up:
-        log.missed("budget", f"to fit --bram {options.bram}, gave up {', '.join(plan.given_up)}")
+        budget = options.as_stated("bram", options.bram)
+        log.missed("budget", f"to fit {budget}, gave up {', '.join(plan.given_up)}")
     if options.level == 2:
         advise_on_decoupling(kernel, plan, options, log)
     for flag, value in _pinned(options).items():
@@ -29,7 +33,8 @@ def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
             log.missed(topic, _why_untried(flag, plan, options), kernel.loc)
         remarks = [remark for remark in log.remarks if remark.id == topic]
         if not any(remark.applied for remark in remarks):
-            log.warn(flag, f"--{flag} {value} does not apply: {remarks[0].message}", kernel.loc)
+            message = f"{options.as_stated(flag, value)} does not apply: {remarks[0].message}"
+            log.warn(flag, message, options.pragmas.get(flag, kernel).loc)
     if kernel.block is None and plan.optimise and not plan.decoupling:
         message = (
             f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
@@ -40,6 +45,16 @@ def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
         log.missed("block", message)
     if options.level == 2 and not options.grid:
         log.missed("launch", "tuned for a large launch; --grid and --arg can state a typical one")
+
+
+def warn_of_excess(area: Area, options: Options, log: Log) -> None:
+    part = options.target
+    for name, used in asdict(area).items():
+        limit, whose = getattr(part, name), f"{part.name} has"
+        if name == "dsp" and options.dsps < min(limit, used):
+            limit, whose = options.dsps, "the budget (--dsp) is"
+        if used > limit:
+            log.warn("budget", f"the estimate is {used:,} {name.upper()}, but {whose} {limit:,}")
 
 
 def _pinned(options: Options) -> dict[str, object]:

@@ -7,6 +7,7 @@ import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -17,12 +18,15 @@ from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.page import as_frame
 from fcuda_py.explain.story import explain
 from fcuda_py.frontend.decoding import decode, read_source
+from fcuda_py.given_launch import check_launch
 from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal, Remark
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Coarsening, Options
 from fcuda_py.project.component import make_component
 from fcuda_py.project.writer import write_project
+from fcuda_py.report import estimate_design
+from fcuda_py.stack import with_deep_stack
 from fcuda_py.verify.check import Verification, check_design
 from fcuda_py.verify.reference import DEFAULT_SECONDS
 from fcuda_py.verify.rig import Rig
@@ -150,7 +154,7 @@ class Design:
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        return tuple(self._translation.log.warnings)
+        return self._translation.warnings
 
     def estimate(
         self,
@@ -161,10 +165,12 @@ class Design:
         **named: object,
     ) -> dict[str, Any]:
         """Estimated cycles and resources for a launch, in the form of the report's `estimate`."""
-        options = self._translation.options
+        translation, options = self._translation, self._translation.options
         given = _as_text(self._given(arguments, named))
         options = replace(options, grid=_sizes("grid", grid) or options.grid, arguments=given)
-        return dict(replace(self._translation, options=options).report["estimate"])
+        options = check_launch(translation.source_kernel, options, Log())
+        estimate = partial(estimate_design, translation.kernel, translation.listing, options)
+        return with_deep_stack(estimate).as_dict()
 
     def simulate(
         self,

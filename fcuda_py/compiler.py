@@ -8,17 +8,18 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
-from fcuda_py.advice import advise
+from fcuda_py.advice import advise, warn_of_excess
 from fcuda_py.backend.printer import Listing, print_design
 from fcuda_py.frontend import Program, read_program
+from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.hardware.parts import find_part
-from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder, Stage
-from fcuda_py.report import build_report
+from fcuda_py.report import build_report, estimate_design
 from fcuda_py.settings import apply_settings
 from fcuda_py.stack import with_deep_stack
 from fcuda_py.transforms.binding import bram18_by_array
@@ -50,12 +51,31 @@ class Translation:
         return self.listing.prototype
 
     @cached_property
-    def report(self) -> dict[str, Any]:
-        return with_deep_stack(
-            lambda: build_report(
-                self.source_kernel, self.kernel, self.listing, self.options, self.log
+    def estimate(self) -> Estimate | None:
+        """Made when it is first asked for. The design stands without one, with a warning."""
+        try:
+            found = with_deep_stack(
+                lambda: estimate_design(self.kernel, self.listing, self.options)
             )
-        )
+        except Refusal as refusal:
+            self.log.warn("estimate", f"there is no estimate: {refusal.diagnostic.message}")
+            return None
+        except Exception as error:
+            self.log.warn("estimate", f"there is no estimate, through a bug in fcuda: {error!r}")
+            return None
+        warn_of_excess(found.area, self.options, self.log)
+        return found
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        """With those that only the estimate can give."""
+        _ = self.estimate
+        return tuple(self.log.warnings)
+
+    @cached_property
+    def report(self) -> dict[str, Any]:
+        parts = self.source_kernel, self.kernel, self.listing, self.estimate, self.log
+        return with_deep_stack(lambda: build_report(*parts))
 
 
 def load_program(source: Source, options: Options, log: Log) -> Program:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.ir.expressions import Dim3
+from fcuda_py.ir.kernel import Pragma
 
 DEFAULT_LUTRAM_BYTES = 32768
 
@@ -61,6 +62,12 @@ class Options:
     grid: Dim3 | None = None
     arguments: Mapping[str, str] = field(default_factory=dict)  # a number, or @file.npy
     depths: Mapping[str, int] = field(default_factory=dict)  # each buffer's bytes in co-simulation
+
+    pragmas: Mapping[str, Pragma] = field(default_factory=dict)  # for settings from the source
+
+    def as_stated(self, flag: str, value: object) -> str:
+        """A setting in the words that the user chose for it."""
+        return f"'{self.pragmas[flag].text}'" if flag in self.pragmas else f"--{flag} {value}"
 
     @property
     def lutram_bytes(self) -> int:

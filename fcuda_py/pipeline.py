@@ -10,7 +10,7 @@ from fcuda_py.ir.diagnostics import Log, Remark
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.plans import Plan
-from fcuda_py.transforms.annotations import check_annotations
+from fcuda_py.transforms.annotations import check_annotations, evaluate_sizes
 from fcuda_py.transforms.barrier_check import check_barriers
 from fcuda_py.transforms.barrier_removal import remove_barriers
 from fcuda_py.transforms.binding import bind_memories
@@ -81,7 +81,8 @@ class Step:
 def _to_regions() -> Iterator[Step]:
     """From one thread's code to a block's."""
     yield Step("collectives", expand_collectives)
-    yield Step("launch", specialise_launch, then=(propagate,))  # constants make conditions uniform
+    # Before the check, since constants make conditions uniform.
+    yield Step("launch", specialise_launch, then=(propagate, evaluate_sizes))
     yield Step("barrier-check", check_barriers, logs=True)  # while exits still show who is live
     yield Step("exits", remove_exits, then=(split_webs, simplify))
     yield Step("counted-loops", count_loops, then=(split_webs, simplify))

@@ -69,7 +69,7 @@ def fit(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Pl
         design = build(plan)
         if options.bram is None or bram18(design) <= options.bram:
             return plan
-        smallest = min(smallest or design, design, key=bram18)
+        smallest = min(design, smallest or design, key=bram18)  # of equals, the barest
     assert smallest
     needs = sorted(((-n, array.name) for array, n in bram18_by_array(smallest).items() if n))
     raise Refusal(

@@ -1,4 +1,4 @@
-"""The report on a design, as data for programs and as a summary for people."""
+"""The report on a design, as data for programs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from fcuda_py.backend.printer import Listing
 from fcuda_py.estimation import estimate_text
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.hardware.parts import find_part
-from fcuda_py.ir.diagnostics import Log, printable
+from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import all_code, walk
@@ -21,14 +21,11 @@ from fcuda_py.transforms.binding import bram18_by_array
 from fcuda_py.typical import read_number
 
 SCHEMA = 1
-_IN_SUMMARY = (
-    "stencil", "decouple", "coarsen-blocks", "burst", "overlap", "unroll", "coarsen",
-    "convergence", "atomics", "cores", "budget", "block", "launch",
-)  # fmt: skip
+_NO_ESTIMATE = dict.fromkeys(("cycles", "bram18", "uram", "dsp", "lut", "ff"))
 
 
 def build_report(
-    source: Kernel, design: Kernel, listing: Listing, options: Options, log: Log
+    source: Kernel, design: Kernel, listing: Listing, estimate: Estimate | None, log: Log
 ) -> dict[str, Any]:
     ports = zip(listing.port_names, design.ports, strict=True)
     return {
@@ -43,21 +40,9 @@ def build_report(
             {"id": r.id, "line": r.loc.line, "applied": r.applied, "message": r.message}
             for r in log.remarks
         ],
-        "estimate": estimate_design(design, listing, options).as_dict(),
+        "estimate": estimate.as_dict() if estimate else dict(_NO_ESTIMATE),
         "warnings": [{"id": w.id, "line": w.loc.line, "message": w.message} for w in log.warnings],
     }
-
-
-def summarise(design: Kernel, options: Options, log: Log, output: str) -> str:
-    used = sum(bram18_by_array(design).values())
-    budget = "" if options.bram is None else f" of {options.bram}"
-    block = "{} x {} x {}".format(*design.block) if design.block else "set at run time"
-    lines = [f"{design.name} -> {output}: block {block}, {used}{budget} BRAM18"]
-    for topic in _IN_SUMMARY:
-        for remark in sorted((r for r in log.remarks if r.id == topic), key=lambda r: r.loc.line):
-            place = f"line {remark.loc.line}: " if remark.loc.line else ""
-            lines.append(f"  {'+' if remark.applied else '-'} {place}{remark.message}")
-    return "\n".join(map(printable, dict.fromkeys(lines)))
 
 
 def estimate_design(

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 
 from fcuda_py.analyses.ranges import MAX_BLOCK, MAX_GRID
+from fcuda_py.given_launch import check_launch
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, MAX_THREADS, Array, Dim3, Var
 from fcuda_py.ir.kernel import Kernel, Pragma, Promise
@@ -25,27 +26,36 @@ _TASK_MARKS = ("compute", "transfer", "sync", "blocks", "portmerge")
 
 
 def apply_settings(kernel: Kernel, options: Options, log: Log) -> tuple[Kernel, Options]:
-    stated = _Stated(log)
+    stated = _Stated(kernel, log)
     for pragma in kernel.pragmas:
         stated.read(pragma)
     counts = {name: n for name, n in stated.counts.items() if getattr(options, name) is None}
     ranges = stated.ranges + [(text, NOWHERE) for text in options.ranges]
     promises = {p.variable: p for text, loc in ranges for p in [_promise(text, kernel, loc)]}
     block = options.block or stated.block or kernel.block
-    _check_block(block, kernel)
+    if block and (problem := _fault_of(block, kernel)):
+        raise Refusal("block", problem, kernel.loc)
+    if block and kernel.block and kernel.block != block:
+        message = (
+            f"the file launches this kernel with blocks of {_spelled(kernel.block)}, but the "
+            f"design runs only blocks of {_spelled(block)}"
+        )
+        log.warn("block", message, kernel.loc)
     kernel = replace(kernel, block=block, promises=tuple(promises.values()))
     for names, loc in stated.aliases + [(names, NOWHERE) for names in options.may_alias]:
         kernel = _allow_aliasing(kernel, names, loc)
-    return kernel, replace(options, **counts)  # type: ignore[arg-type]
+    options = replace(options, pragmas={name: stated.origins[name] for name in counts})
+    return kernel, check_launch(kernel, replace(options, **counts), log)  # type: ignore[arg-type]
 
 
 class _Stated:
     """What the kernel's `#pragma fcuda` lines say."""
 
-    def __init__(self, log: Log) -> None:
-        self._log = log
+    def __init__(self, kernel: Kernel, log: Log) -> None:
+        self._kernel, self._log = kernel, log
         self.block: Dim3 | None = None
         self.counts: dict[str, int] = {}
+        self.origins: dict[str, Pragma] = {}  # the words that set each count
         self.ranges: list[tuple[str, Loc]] = []
         self.aliases: list[tuple[tuple[str, ...], Loc]] = []
 
@@ -54,9 +64,9 @@ class _Stated:
         name, value, loc = name.lower().replace("-", "_"), value.strip(), pragma.loc
         given = pragma.clauses
         if name in _COUNTS:
-            self.counts[name] = _count(value, _COUNTS[name], loc)
+            self._set_count(name, value, Pragma(f"{name} {value}", loc))
         elif name == "block":
-            self._set_block(value.split(","), loc)
+            self.block = _block(value.split(","), loc)
         elif name == "range":
             self.ranges.append((value, loc))
         elif name == "may_alias":
@@ -64,25 +74,34 @@ class _Stated:
         elif name == "grid":  # the original FCUDA's word for the block size
             self._read_grid([given.get(f"{axis}_dim", "1") for axis in "xyz"], loc)
         elif name == "coreinfo":
-            self.counts["cores"] = _count(given.get("num_cores", "1"), 1, loc)
+            cores = given.get("num_cores", "1")
+            self._set_count("cores", cores, Pragma(f"num_cores={cores}", loc))
         elif name in _TASK_MARKS:
-            if given.get("unroll", "").isdecimal() and int(given["unroll"]) > 1:
-                self.counts["unroll"] = max(self.counts.get("unroll", 1), int(given["unroll"]))
+            lanes = given.get("unroll", "")
+            if lanes.isdecimal() and _count(lanes, 0, loc) > self.counts.get("unroll", 1):
+                self._set_count("unroll", lanes, Pragma(f"unroll={lanes}", loc))
         else:
             known = ", ".join(["block", "range", "may_alias", *_COUNTS])
             raise Refusal("pragma", f"unknown pragma '{name}': fcuda knows {known}", loc)
 
-    def _read_grid(self, sizes: list[str], loc: Loc) -> None:
-        if all(size.isdecimal() for size in sizes):
-            self._set_block(sizes, loc)
-        else:
-            self._log.warn("pragma", "GRID is ignored: its sizes are not plain numbers", loc)
+    def _set_count(self, name: str, text: str, origin: Pragma) -> None:
+        self.counts[name], self.origins[name] = _count(text, _COUNTS[name], origin.loc), origin
 
-    def _set_block(self, sizes: list[str], loc: Loc) -> None:
-        if len(sizes) > 3:
-            raise Refusal("pragma", "a block has at most three sizes", loc)
-        x, y, z = (*(_count(size, 1, loc) for size in sizes), 1, 1)[:3]
-        self.block = x, y, z
+    def _read_grid(self, sizes: list[str], loc: Loc) -> None:
+        """There it only sizes arrays, so some files state more than any launch has."""
+        if not all(size.isdecimal() for size in sizes):
+            self._log.warn("pragma", "GRID is ignored: its sizes are not plain numbers", loc)
+        elif problem := _fault_of(block := _block(sizes, loc), self._kernel):
+            self._log.warn("pragma", f"GRID is ignored: {problem}", loc)
+        else:
+            self.block = block
+
+
+def _block(sizes: list[str], loc: Loc) -> Dim3:
+    if len(sizes) > 3:
+        raise Refusal("pragma", "a block has at most three sizes", loc)
+    x, y, z = (*(_count(size, 1, loc) for size in sizes), 1, 1)[:3]
+    return x, y, z
 
 
 def _count(text: str, least: int, loc: Loc) -> int:
@@ -91,16 +110,17 @@ def _count(text: str, least: int, loc: Loc) -> int:
     return int(text)
 
 
-def _check_block(block: Dim3 | None, kernel: Kernel) -> None:
-    if block is None:
-        return
-    shape = " x ".join(map(str, block))
+def _fault_of(block: Dim3, kernel: Kernel) -> str | None:
+    shape = _spelled(block)
     if math.prod(block) > MAX_THREADS or block[2] > MAX_BLOCK[2] or min(block) < 1:
-        message = f"no GPU runs a block of {shape}: the limits are 1024 threads, and 64 along z"
-        raise Refusal("block", message, kernel.loc)
+        return f"no GPU runs a block of {shape}: the limits are 1024 threads, and 64 along z"
     if math.prod(block) > kernel.max_threads:
-        message = f"a block of {shape} exceeds __launch_bounds__({kernel.max_threads})"
-        raise Refusal("block", message, kernel.loc)
+        return f"a block of {shape} exceeds __launch_bounds__({kernel.max_threads})"
+    return None
+
+
+def _spelled(block: Dim3) -> str:
+    return " x ".join(map(str, block))
 
 
 def _promise(text: str, kernel: Kernel, loc: Loc) -> Promise:

@@ -22,6 +22,8 @@ from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions
 from fcuda_py.ir.statements import Body, Copy, Declare, Stmt, Store, Threads, Transfer
 from fcuda_py.ir.types import Scalar
 
+_FEWEST_REGISTERS = 16  # an array of fewer is not worth sharing
+
 
 @dataclass(frozen=True)
 class _Colour:
@@ -43,7 +45,8 @@ class _Colour:
     def cost(self, lutram: bool) -> tuple[int, int]:
         """BRAM18 blocks, and then bits."""
         count, words = banks(self.shape, self.partitions)
-        blocks = 0 if lutram and words <= LUTRAM_WORDS else bram18_blocks(words, self.type.bits)
+        in_logic = words <= (LUTRAM_WORDS if lutram else 1)
+        blocks = 0 if in_logic else bram18_blocks(words, self.type.bits)
         return count * blocks, count * words * self.type.bits
 
     def joined(self, other: _Colour) -> _Colour | None:
@@ -83,8 +86,9 @@ def _colour(kernel: Kernel, lutram: bool) -> list[_Colour]:
     colours: list[_Colour] = []
     for new in sorted(alone, key=lambda colour: colour.cost(lutram), reverse=True):
         best, saved = None, (0, 0)
-        in_registers = banks(new.shape, new.partitions)[1] == 1
-        for position, old in enumerate(() if in_registers else colours):
+        count, words = banks(new.shape, new.partitions)
+        is_tiny = words == 1 and count < _FEWEST_REGISTERS
+        for position, old in enumerate(() if is_tiny else colours):
             if set(graph[new.members[0]]).isdisjoint(old.members) and (both := old.joined(new)):
                 costs = zip(old.cost(lutram), new.cost(lutram), both.cost(lutram), strict=True)
                 blocks, bits = (a + b - together for a, b, together in costs)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.liveness import Live, rewrite_live
 from fcuda_py.analyses.ranges import Ranges
-from fcuda_py.ir.build import cast, const, negate, refold
+from fcuda_py.ir.build import binary, cast, const, negate, refold
 from fcuda_py.ir.effects import effects, own_reads, own_writes, uses
 from fcuda_py.ir.expressions import (
     BLOCK_DIM,
@@ -101,6 +101,10 @@ def _decide(stmt: Stmt, known: Definitions, ranges: Ranges) -> Stmt | Body:
         expr = refold(expr)
         if isinstance(expr, Var) and isinstance(value := known.close(expr), Const):
             return value
+        if isinstance(expr, Binary) and expr.op == "%" and not isinstance(expr.right, Const):
+            is_mask = ranges.power_of_two(known.close(expr.right))
+            if is_mask and ranges.of_index(known.close(expr.left)).low >= 0:  # saves a divider
+                return Binary("&", expr.left, binary("-", expr.right, 1))
         if not (isinstance(expr, Binary) and expr.op in COMPARISONS and expr.left.type.is_integer):
             return expr
         low, high = ranges.of(known.close(expr))

@@ -5,21 +5,24 @@ carry happens within the block, they are `(u & mask) + t`, `u % n + t` and `u / 
 so is a test on uniform values, made once for the block:
 
     if (no carry) threads { fast } else threads { as it was }
+
+Where `n` is promised to be a large enough power of two, no test is needed.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from fcuda_py.analyses.accesses import find_accesses
 from fcuda_py.analyses.axes import block_sizes
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
-from fcuda_py.analyses.polynomials import Algebra
-from fcuda_py.analyses.ranges import Ranges
+from fcuda_py.analyses.polynomials import Algebra, Polynomial, terms
+from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.analyses.uniformity import private_symbols
 from fcuda_py.ir.build import all_of, binary, cast
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.expressions import THREAD_IDX, Binary, Const, Expr, Space
+from fcuda_py.ir.expressions import THREAD_IDX, TRUE, Binary, Const, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import map_expressions, rewrite_expression, subexpressions
 from fcuda_py.ir.statements import Body, If, Stmt, Threads, While
@@ -42,9 +45,12 @@ def version_addresses(kernel: Kernel, log: Log) -> Kernel:
                     tests[found[0]], linear[node] = None, found[1]
         if not linear:
             return region
+        fast = replace(region, body=_replace(region.body, linear, known))
+        if all_of(tests) == TRUE:
+            log.applied("version", "the promised range makes the addresses contiguous", region.loc)
+            return fast
         message = "a fast copy runs when the block's addresses turn out contiguous"
         log.applied("version", message, region.loc)
-        fast = replace(region, body=_replace(region.body, linear, known))
         return If(all_of(tests), (fast,), (region,), loc=region.loc)
 
     return split_webs(replace(kernel, body=rewrite_known(kernel.body, version)))
@@ -76,9 +82,17 @@ def _without_carry(node: Expr, width: Expr, algebra: Algebra) -> tuple[Expr, Exp
             binary(">=", start, 0),
             binary(">", binary("-", modulus, low), last),
         ]
-    return all_of(tests), binary("/", start, modulus) if node.op == "/" else binary(
-        "+", low, thread
-    )
+    if _is_aligned(parts[0], width, algebra.ranges.modulus(node)):
+        tests = [] if node.op == "&" else [binary(">=", start, 0)]
+    quotient, remainder = binary("/", start, modulus), binary("+", low, thread)
+    return all_of(tests), quotient if node.op == "/" else remainder
+
+
+def _is_aligned(start: Polynomial, width: Expr, power_of_two: Interval | None) -> bool:
+    """Does the block lie in one aligned stretch, whose length divides every possible modulus?"""
+    if not (power_of_two and isinstance(width, Const)):
+        return False
+    return width.value <= math.gcd(power_of_two.low, *(factor for factor, _ in terms(start)))
 
 
 def _replace(body: Body, linear: dict[Expr, Expr], known: Definitions) -> Body:

@@ -19,6 +19,7 @@ from fcuda_py.cli.arguments import (
 )
 from fcuda_py.compiler import compile_source, load_program
 from fcuda_py.frontend.decoding import load_source
+from fcuda_py.given_launch import takes_argument
 from fcuda_py.ir.diagnostics import Log, Refusal, printable
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     components = []
     for own in list(_each_kernel(source, options)) if arguments.all else [options]:
         rig = Rig(source, compile_source(source, own))
-        for warning in rig.translation.log.warnings:
+        for warning in rig.translation.warnings:
             print(warning, file=sys.stderr)
         try:
             launch = rig.launch(None, arguments.run_block)
@@ -78,8 +79,7 @@ def _each_kernel(source: Source, options: Options) -> Iterator[Options]:
     for name in names or [None]:  # without a kernel, it refuses and says why
         kernel = with_deep_stack(partial(program.kernel, name, options.shared_bytes))
         prefix = f"{top_name(kernel.name)}/"
-        parameters = {_root(port.source) for port in kernel.ports}
-        shared = [key for key in options.arguments if _root(key) in parameters]
+        shared = [key for key in options.arguments if takes_argument(kernel, key)]
         keys = [*shared, *(key for key in options.arguments if key.startswith(prefix))]
         own = {key.removeprefix(prefix): options.arguments[key] for key in keys}
         unused = {key: value for key, value in unused.items() if key not in keys}
@@ -90,7 +90,3 @@ def _each_kernel(source: Source, options: Options) -> Iterator[Options]:
         yield replace(options, kernel=name, arguments=own, **sizes)  # type: ignore[arg-type]
     if unused:
         raise Refusal("argument", f"no kernel has an argument '{next(iter(unused))}'")
-
-
-def _root(name: str) -> str:
-    return name.partition(".")[0].rpartition("::")[2]

@@ -5,20 +5,23 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fcuda_py.backend.printer import show
 from fcuda_py.cli.arguments import add_translation_options, options_from
+from fcuda_py.cli.summary import summarise
 from fcuda_py.compiler import Translation, compile_kernel, load_program
+from fcuda_py.explain.spelling import program_text
 from fcuda_py.files import write_files
 from fcuda_py.frontend import Program
 from fcuda_py.frontend.decoding import load_source
-from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.given_launch import takes_argument
+from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline import PASS_NAMES
-from fcuda_py.report import summarise
+from fcuda_py.stack import with_deep_stack
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,9 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         program = load_program(load_source(arguments.file), options, log)
     finally:
-        _print_warnings(log)
+        _print_warnings(log.warnings)
     if arguments.all:
-        return _translate_all(program, options, arguments)
+        return _translate_all(program, options, log, arguments)
     translation = _translate(program, options, log, arguments)
     output = arguments.output or f"{translation.top}.cpp"
     _deliver(translation, output, arguments.report, arguments)
@@ -54,25 +57,39 @@ def run(arguments: argparse.Namespace) -> int:
 def _translate(
     program: Program, options: Options, log: Log, arguments: argparse.Namespace
 ) -> Translation:
+    awaited = dict.fromkeys(name for name in arguments.dump_after if name != "all")
+
     def dump(name: str, kernel: Kernel) -> None:
         if name in arguments.dump_after or "all" in arguments.dump_after:
-            print(f"// after {name}\n{show(kernel.body)}", file=sys.stderr)
+            print(f"// after {name}\n{program_text(kernel.body)}", file=sys.stderr)
+            awaited.pop(name, None)
 
     shown = len(log.warnings)
     try:
-        return compile_kernel(program, options, log, dump if arguments.dump_after else None)
-    finally:
-        _print_warnings(Log(log.warnings[shown:]))
+        translation = compile_kernel(program, options, log, dump if arguments.dump_after else None)
+        for name in awaited:
+            print(f"// {name} has no part in this design\n", file=sys.stderr)
+        _print_warnings(translation.warnings[shown:])
+    except Refusal:
+        _print_warnings(log.warnings[shown:])
+        raise
+    return translation
 
 
-def _translate_all(program: Program, options: Options, arguments: argparse.Namespace) -> int:
+def _translate_all(
+    program: Program, options: Options, log: Log, arguments: argparse.Namespace
+) -> int:
     folder, names = Path(arguments.output or "."), program.kernels()
     if not names:
         program.kernel(None, None)  # refuses, and says why there is none
     written: set[str] = set()
+    unused, of_the_file = dict(options.arguments), tuple(log.warnings)
     for name in names:
+        log.warnings, log.remarks = list(of_the_file), []
         try:
-            translation = _translate(program, replace(options, kernel=name), Log(), arguments)
+            own = _options_for(name, program, options)
+            unused = {key: value for key, value in unused.items() if key not in own.arguments}
+            translation = _translate(program, own, log, arguments)
             stem = translation.top
             while stem in written:
                 stem += "_"
@@ -81,8 +98,19 @@ def _translate_all(program: Program, options: Options, arguments: argparse.Names
             written.add(stem)
         except Refusal as refusal:
             print(refusal, file=sys.stderr)
+    for key in unused:
+        print(Diagnostic("warning", "argument", f"no kernel takes --arg {key}"), file=sys.stderr)
     print(f"{len(written)} of {len(names)} kernels translated", file=sys.stderr)
     return int(len(written) < len(names))
+
+
+def _options_for(name: str, program: Program, options: Options) -> Options:
+    """With only those arguments that this kernel takes."""
+    own = {}
+    if options.arguments:
+        kernel = with_deep_stack(lambda: program.kernel(name, options.shared_bytes))
+        own = {key: text for key, text in options.arguments.items() if takes_argument(kernel, key)}
+    return replace(options, kernel=name, arguments=own)
 
 
 def _make_folder(folder: Path) -> None:
@@ -108,11 +136,9 @@ def _deliver(
         sys.stdout.write(translation.code)
     if arguments.remarks:
         print(*translation.log.remarks, sep="\n", file=sys.stderr)
-    print(
-        summarise(translation.kernel, translation.options, translation.log, output), file=sys.stderr
-    )
+    print(summarise(translation, output), file=sys.stderr)
 
 
-def _print_warnings(log: Log) -> None:
-    for warning in log.warnings:
+def _print_warnings(warnings: Sequence[Diagnostic]) -> None:
+    for warning in warnings:
         print(warning, file=sys.stderr)

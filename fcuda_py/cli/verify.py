@@ -41,10 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     source = load_source(arguments.file)
-    design = Design(source, compile_source(source, options_from(arguments)))
-    for warning in design.warnings:
+    translation = compile_source(source, options_from(arguments))
+    for warning in translation.log.warnings:
         print(warning, file=sys.stderr)
-    verification = design.verify(
+    verification = Design(source, translation).verify(
         block=arguments.run_block,
         design=arguments.design,
         reference=arguments.reference,

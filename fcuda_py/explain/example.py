@@ -80,7 +80,7 @@ def _first_usable(
     promise = next((p for p in kernel.promises if p.variable is variable), None)
     for origin, offer in offers.items():
         value = _number(str(offer.get(name)), variable)
-        if value is not None and (not promise or promise.low <= value <= promise.high):
+        if value is not None and (not promise or promise.allows(int(value))):
             return const(value, variable.type), origin
     fallback = 1 if variable.type.is_float else _ASSUMED_MEMBER
     return const(promise.high if promise else fallback, variable.type), "assumed"

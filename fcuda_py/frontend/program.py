@@ -10,12 +10,13 @@ from typing import TypeVar
 
 from fcuda_py.frontend.launches import Host, Launch
 from fcuda_py.frontend.lexer import tokenize
+from fcuda_py.frontend.our_pragmas import is_for_original_fcuda, pragmas_of, warn_of_strays
 from fcuda_py.frontend.prelude import prelude_tokens
 from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.semantics import binding, functions, lookup
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.deduction import unless_ill_formed
-from fcuda_py.frontend.semantics.elaborator import Elaborator
+from fcuda_py.frontend.semantics.elaborator import Elaborator, UnmarkedElaborator
 from fcuda_py.frontend.semantics.entities import Function, Instance
 from fcuda_py.frontend.semantics.kernels import KernelBuilder
 from fcuda_py.frontend.semantics.types import is_integer
@@ -25,13 +26,12 @@ from fcuda_py.frontend.syntax.regions import Region, Slice, Unit, UnknownName
 from fcuda_py.frontend.syntax.slicer import slice_file
 from fcuda_py.frontend.tokens import Token, TokenStream
 from fcuda_py.ir.diagnostics import Log, Refusal
-from fcuda_py.ir.kernel import Kernel, Pragma
+from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Loc, Source
 
 T = TypeVar("T")
 
 _WITH_PARAMETERS = re.compile(r"([^<(]+(?:<.*>)?)\s*(\(.*\))")
-_OUR_PRAGMA = re.compile(r"\s*fcuda\b\s*(.*)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ class Program:
         self._root = slice_file(self._unit)
         self._entries = list(dict.fromkeys(_entries(self._root)))
         self._spelled: dict[_Entry, list[str]] = {}
+        self._elaborator = UnmarkedElaborator if is_for_original_fcuda(self._unit) else Elaborator
+        warn_of_strays(self._unit, _definitions(self._root), log)
 
     @cached_property
     def _host(self) -> Host:
@@ -99,7 +101,7 @@ class Program:
         return explained
 
     def _context(self) -> Context:
-        cx = Elaborator(self._unit, self._root)
+        cx = self._elaborator(self._unit, self._root)
         cx.out.loc = self._whole_file
         return cx
 
@@ -124,14 +126,19 @@ class Program:
         for block in cx.device_variables:
             block.host_may_write = block.initialized and self._host.may_write(block.name)
         if shared := cx.dynamic_shared:
-            size = shared_bytes or _agreed([launch.shared_bytes for launch in launches])
+            launched = _agreed([launch.shared_bytes for launch in launches])
+            size = shared_bytes or launched
             if not size:
                 message = f"the size of '{shared.name}' is not known: give it with --shared-bytes"
                 raise Refusal("shared-size", message, shared.loc)
+            if launched and size < launched:
+                message = f"--shared-bytes {size} is less than the {launched} of this launch"
+                self._log.warn("shared-size", message, launches[0].loc)
             shared.size = size
         kernel, _ = builder.finish(_spelling(entry, instance), self._log)
         block_size = _agreed([launch.block for launch in launches])
-        return replace(kernel, block=block_size, pragmas=tuple(_pragmas(definition.function.piece)))
+        assert definition.function.piece
+        return replace(kernel, block=block_size, pragmas=pragmas_of(definition.function.piece))
 
     def _chosen(self, cx: Context, name: str) -> tuple[_Entry, Instance]:
         """`name(int *)` picks one of several overloads."""
@@ -227,13 +234,19 @@ class Program:
         return self._spelled[entry]
 
 
-def _entries(region: Region) -> Iterator[_Entry]:
+def _entries(root: Region) -> Iterator[_Entry]:
+    for piece in _definitions(root):
+        yield from (_Entry(piece.region, name) for name in piece.names if not piece.qualifier)
+
+
+def _definitions(region: Region) -> Iterator[Slice]:
+    """Of kernels."""
     for piece in region.slices:
         if "__global__" in piece.words and piece.has_body and not piece.in_library:
-            yield from (_Entry(piece.region, name) for name in piece.names if not piece.qualifier)
+            yield piece
     for inner in region.namespaces.values():
         if inner.parent is region and region.namespaces[inner.name] is inner:
-            yield from _entries(inner)
+            yield from _definitions(inner)
 
 
 def _declarations(cx: Context, entry: _Entry) -> list[Function]:
@@ -262,14 +275,3 @@ def _choices(names: Sequence[str]) -> list[str]:
 
 def _agreed(values: Sequence[T | None]) -> T | None:
     return values[0] if len(set(values)) == 1 else None
-
-
-def _pragmas(piece: Slice | None) -> Iterator[Pragma]:
-    """Ours, from just before the kernel and from inside it."""
-    assert piece
-    start = piece.start
-    while start and piece.unit.texts[start - 1] == "#pragma":
-        start -= 1
-    for token in piece.unit.tokens[start : piece.end]:
-        if token.kind == "pragma" and (match := _OUR_PRAGMA.match(token.text)):
-            yield Pragma(match[1], token.loc)

@@ -50,6 +50,9 @@ class Promise:
     high: int
     power_of_two: bool = False
 
+    def allows(self, value: int) -> bool:
+        return self.low <= value <= self.high and (not self.power_of_two or value.bit_count() == 1)
+
 
 @dataclass(frozen=True)
 class Pragma:
@@ -83,6 +86,8 @@ class Kernel:
     block: Dim3 | None = None  # None: the launch decides
     max_threads: int = MAX_THREADS
     pragmas: tuple[Pragma, ...] = ()  # those just before the kernel, and those inside it
+    enumerators: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by parameter
+    built_in: tuple[str, ...] = ()  # device variables that need no port
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)

@@ -35,6 +35,7 @@ _DEVICE_VARIABLE = {"__device__", "__constant__", "__managed__", "texture"}
 _FOR_BOTH = {"using", "typedef", "namespace", "const", "constexpr", "__shared__"}
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _IDLE_PRAGMA = re.compile(r"^#pragma (?!pack).*", re.MULTILINE)
+_ORIGINAL_FCUDA = re.compile(r"^#pragma fcuda\s+grid\b", re.MULTILINE | re.IGNORECASE)
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _STUB_DEPTH = 12  # how many `../` a missing header's name may begin with
 
@@ -85,7 +86,8 @@ def extract_device_code(
     body, mark, name = text.rpartition(_KERNEL_MARK)
     if not mark:
         raise Refusal("reference", "g++ cannot preprocess this file", Loc(source))
-    declarations = list(_declarations(read_items(_IDLE_PRAGMA.sub("", body)), ()))
+    items, unmarked = read_items(_IDLE_PRAGMA.sub("", body)), bool(_ORIGINAL_FCUDA.search(body))
+    declarations = list(_declarations(items, (), unmarked))
     kernel_items = [Item(item.text, inside=item.inside) for item in read_items(name)]
     return DeviceCode(source, kernel_items, _reached(declarations, kernel_items), missing)
 
@@ -141,7 +143,10 @@ def _headers_named(rule: Path) -> list[str]:
     return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
 
 
-def _declarations(items: Sequence[Item], scope: tuple[str, ...]) -> Iterator[Declaration]:
+def _declarations(
+    items: Sequence[Item], scope: tuple[str, ...], unmarked: bool
+) -> Iterator[Declaration]:
+    """In an `unmarked` file, as for the original FCUDA, nothing needs `__device__`."""
     for member in split_declarations(items):
         if opens_scope(member):
             head = [item.text for item in member[:-1]]
@@ -149,13 +154,13 @@ def _declarations(items: Sequence[Item], scope: tuple[str, ...]) -> Iterator[Dec
                 w for w in head if w.isidentifier() and w not in ("inline", "namespace", "extern")
             ]
             yield Declaration([Item(" ".join([*head, "{"]) + " ")], frozenset())
-            yield from _declarations(member[-1].inside, (*scope, *inner))
+            yield from _declarations(member[-1].inside, (*scope, *inner), unmarked)
             yield Declaration([Item("}")], frozenset())
-        elif declaration := _for_device(member):
+        elif declaration := _for_device(member, unmarked):
             yield replace(declaration, scope=scope)
 
 
-def _for_device(items: list[Item]) -> Declaration | None:
+def _for_device(items: list[Item], unmarked: bool) -> Declaration | None:
     """The declaration with its names, unless only the host could use it."""
     head = skeleton(items)
     words = [item.text for item in head]
@@ -170,7 +175,7 @@ def _for_device(items: list[Item]) -> Declaration | None:
     if words[0].startswith("#") or words[:2] == ["using", "namespace"]:
         return Declaration(items, frozenset(), optional=True)
     if (parameters := parameter_list(head)) is not None:
-        if _DEVICE_FUNCTION.isdisjoint(words) and words[0] != "const":
+        if _DEVICE_FUNCTION.isdisjoint(words) and words[0] != "const" and not unmarked:
             return None
         return Declaration(items, _function_names(head, parameters))
 
@@ -179,7 +184,9 @@ def _for_device(items: list[Item]) -> Declaration | None:
         _drop_host_methods(items)
         variables |= _type_names(head)
     elif (_DEVICE_VARIABLE | _FOR_BOTH).isdisjoint(words):
-        return None
+        if not unmarked:
+            return None
+        words.append("__device__")
     on_device = not _DEVICE_VARIABLE.isdisjoint(words)
     fixed = not {"constexpr", "template", "__shared__"}.isdisjoint(words)
     fixed |= "const" in words and ("=" in words or "{" in words)

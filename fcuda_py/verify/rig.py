@@ -89,8 +89,7 @@ class Rig:
         }
         for promise in self.translation.kernel.promises:
             value = known.get(promise.variable.name, promise.low)
-            uneven = promise.power_of_two and value.bit_count() != 1
-            if uneven or not promise.low <= value <= promise.high:
+            if not promise.allows(value):
                 message = f"{promise.variable.name}={value} is outside the range promised for it"
                 raise Refusal("argument", message)
         return memory

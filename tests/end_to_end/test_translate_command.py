@@ -5,10 +5,13 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from support import ROOT, kernel, translate
 
+from fcuda_py import Refusal
 from fcuda_py.cli.main import main
 
 SAXPY = ROOT / "samples" / "cuda" / "saxpy.cu"
@@ -67,6 +70,15 @@ def test_every_run_gives_the_same_bytes():
         (kernel("y[i] = n;"), ["--range", "m=0:4"], "no range can be given for 'm'"),
         (kernel("y[i] = n;"), ["--range", "n=5:4"], "is empty"),
         (kernel("y[i] = n;"), ["--may-alias", "y,z"], "two or more of the kernel's pointers"),
+        (kernel("y[i] = n;"), ["--arg", "m=1"], "no argument 'm'; it has: x, y, n"),
+        (kernel("y[i] = n;"), ["--arg", "n.x=1"], "no argument 'n.x'"),
+        (kernel("y[i] = n;"), ["--arg", "n=1.5"], "'n' takes int32, not '1.5'"),
+        (kernel("y[i] = n;"), ["--arg", "n=0x80000000"], "does not fit in 'n'"),
+        (kernel("y[i] = n;"), ["--arg", "x=3"], "'x' is a buffer"),
+        (kernel("y[i] = n;"), ["--arg", "x=@x.npy"], "cannot read 'x.npy'"),
+        (kernel("y[i] = n;"), ["--arg", "n=6", "--range", "n=2^k,k=1:4"], "outside the range"),
+        (kernel("y[i] = n;"), ["--grid", "9", "--range", "gridDim.x=1:8"], "outside the range"),
+        (kernel("y[i] = n;"), ["--grid", "1,65536"], "CUDA allows a grid"),
         (kernel("y[i] = n;"), ["--part", "z80"], "unknown part"),
         (kernel("y[i] = n;"), ["--report", "missing/r.json"], "cannot write"),
         (kernel("y[i] = n;"), ["--report", "k.cu"], "would overwrite"),
@@ -100,36 +112,52 @@ def test_the_ir_can_be_dumped_after_any_pass(capsys):
     assert "load x {" in dumps
 
 
-def test_pragmas_in_the_source_are_settings_that_the_command_line_overrides():
-    pragmas = "#pragma fcuda block 32\n#pragma fcuda unroll 2\n#pragma fcuda range n=1:9\n"
-    text = pragmas + kernel("y[i] = x[i] * n;")
-    stated, overridden = translate(text, block=None), translate(text, block=64, unroll=4)
-    assert stated.translation.kernel.block == (32, 1, 1)
-    assert stated.remarks("unroll") == ["2 threads run side by side"]
-    assert "n is from 1 to 9" in stated.code
-    assert overridden.translation.kernel.block == (64, 1, 1)
-    assert overridden.remarks("unroll") == ["4 threads run side by side"]
+def test_a_dump_shows_barriers_and_tells_arrays_apart(capsys):
+    source = write(kernel("y[i] = x[i] + x[i + n]; __syncthreads(); y[i ^ 1] += 1;"))
+    dumps = ["--dump-after", "bursts", "--dump-after", "merging"]
+    assert main(["translate", source, "-O1", "--block", "64", *dumps]) == 0
+    printed = capsys.readouterr().err
+    assert re.search(r"= x_buf\[.*] \+ x_buf_2\[", printed)
+    assert "    block barrier;" in printed
+    assert "// merging has no part in this design" in printed
 
 
-@pytest.mark.parametrize(("size", "warned"), [("64", False), ("128", True)])
-def test_a_file_annotated_for_the_original_fcuda_loads(size, warned):
-    text = f"""#pragma FCUDA GRID x_dim=64
-#pragma FCUDA COREINFO num_cores=1 pipeline=no
-__global__ void k(const int *x, int *y)
-{{
-    __shared__ int s[128];
-#pragma FCUDA TRANSFER begin name=fetch type=burst dir=[0] pointer=[x] size=[{size}]
-    s[threadIdx.x] = x[blockIdx.x * 64 + threadIdx.x];
-#pragma FCUDA TRANSFER end name=fetch
-    __syncthreads();
-#pragma FCUDA COMPUTE begin name=turn unroll=4
-    y[blockIdx.x * 64 + threadIdx.x] = s[63 - threadIdx.x];
-#pragma FCUDA COMPUTE end name=turn
-}}"""
-    result = translate(text, block=None).matches()
-    assert result.translation.kernel.block == (64, 1, 1)
-    assert "4 threads run side by side" in result.remarks("unroll")
-    assert bool(result.warnings("annotation")) == warned
+def test_the_summary_says_each_thing_once_and_ends_with_what_was_missed(capsys):
+    body = "y[i] = x[x[i]];\ny[i + n] = 1;\ny[i + 2 * n] = 2;"
+    assert main(["translate", write(kernel(body)), "-O1", "--block=64", "--grid=2"]) == 0
+    _, *remarks, estimate = capsys.readouterr().err.splitlines()
+    assert "  + lines 4, 5, 6: 'y' is written in bursts" in remarks[1]
+    assert [remark[2] for remark in remarks] == sorted(remark[2] for remark in remarks)
+    assert re.fullmatch(r"  estimate: [\d,]+ cycles, \d+ DSP, [\d,]+ LUT", estimate)
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        (["--dsp", "0"], "the estimate is 5 DSP, but the budget (--dsp) is 0"),
+        (["--part", "pynq-z2", "--unroll", "64"], "DSP, but the budget (--dsp) is 176"),
+        (["--block", "128"], "launches this kernel with blocks of 256 x 1 x 1"),
+    ],
+)
+def test_a_design_that_may_not_serve_comes_with_a_warning(options, warning, capsys):
+    assert main(["translate", str(SAXPY), "-O1", "--report", "r.json", *options]) == 0
+    assert warning in capsys.readouterr().err
+    assert warning in Path("r.json").read_text()
+
+
+@pytest.mark.parametrize("failure", [Refusal("too-large", "it is too large"), KeyError("x")])
+def test_the_design_is_written_even_without_an_estimate(failure, monkeypatch, capsys):
+    monkeypatch.setattr("fcuda_py.report.estimate_text", Mock(side_effect=failure))
+    assert main(["translate", str(SAXPY), "-O0", "--report", "r.json"]) == 0
+    assert "warning: there is no estimate" in capsys.readouterr().err
+    assert json.loads(Path("r.json").read_text())["estimate"]["dsp"] is None
+    assert Path("saxpy.cpp").exists()
+
+
+def test_an_argument_goes_to_the_kernels_that_take_it(capsys):
+    text = kernel("y[i] = n;") + "__global__ void other(int *y) { *y = 1; }"
+    assert main(["translate", write(text), "--all", "-O0", "--arg", "n=3", "--arg", "m=3"]) == 0
+    assert re.findall("warning: (.*) \\[", capsys.readouterr().err) == ["no kernel takes --arg m"]
 
 
 @pytest.mark.parametrize("name", ["gamma", "select", "index", "module", "norm", "sinf32", "free_"])

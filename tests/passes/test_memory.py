@@ -45,6 +45,13 @@ def test_arrays_with_disjoint_lives_share_one_even_across_types():
     assert any("'a'" in message and "'c'" in message for message in result.remarks("share"))
 
 
+@pytest.mark.parametrize("lutram", [None, 0])
+def test_declared_arrays_are_shared_wherever_they_are_kept(lutram):
+    source = CASES / "core" / "disjoint_lifetimes.cu"
+    result = translate(source, 40, level=1, bram=16, lutram=lutram).matches()
+    assert re.search(r"(samples|codes|ratio)_(or_\w+|pool)\[40];", result.code)
+
+
 def test_arrays_that_are_live_together_do_not():
     result = translate(kernel(CHAIN.format("(int)a[t]")), unroll=1).matches({"n": 0})
     assert not any("'a'" in message and "'c'" in message for message in result.remarks("share"))
@@ -87,3 +94,11 @@ def test_a_budget_that_nothing_meets_names_the_least_that_works():
     with pytest.raises(Refusal, match=r"the least that works is --bram 8[\s\S]*'s' \(8\)"):
         translate(text, bram=3)
     translate(text, bram=8).matches({"n": 0})
+
+
+def test_a_refusal_blames_no_buffer_that_could_be_dropped():
+    with pytest.raises(Refusal, match="--bram 3") as refusal:
+        translate(CASES / "bench" / "mm.cu", (16, 16), level=1, bram=0, lutram=0)
+    assert refusal.value.diagnostic.notes == (
+        "needed by 'a_tile' (1), 'b_tile' (1), 'sum_slots' (1)",
+    )

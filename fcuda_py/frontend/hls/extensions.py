@@ -9,13 +9,13 @@ from pycparser import c_ast
 from fcuda_py.frontend.hls.library import SIGNED, Sized, instance_of, number_argument
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.semantics import casts, initialization, lookup, names, standard, types
-from fcuda_py.frontend.semantics.elaborator import Elaborator
+from fcuda_py.frontend.semantics.elaborator import UnmarkedElaborator
 from fcuda_py.frontend.semantics.entities import NOTHING, Class, Entity, Scope, Value
 from fcuda_py.frontend.semantics.primitives import PRIMITIVES
 from fcuda_py.frontend.semantics.types import Arithmetic, ArrayType, ClassType, Pointer, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
-from fcuda_py.frontend.syntax.regions import Region, Slice, Unit
+from fcuda_py.frontend.syntax.regions import Region, Unit
 from fcuda_py.frontend.syntax.type_parser import plain_name
 from fcuda_py.ir import build
 from fcuda_py.ir.diagnostics import Diagnostic
@@ -30,18 +30,11 @@ _LONGEST_BIT_CAST = 8  # bytes
 _BASE = "<base>"
 
 
-class ExtendedElaborator(Elaborator):
+class ExtendedElaborator(UnmarkedElaborator):
     def __init__(self, unit: Unit, root: Region, missing_headers: tuple[str, ...]) -> None:
         super().__init__(unit, root, missing_headers)
         self.findings: list[Diagnostic] = []
         self._has_sized = "fcuda_members" in root.declared
-
-    def is_device_code(self, piece: Slice) -> bool:
-        return True
-
-    def define_variable(self, variable: nodes.Variable, scope: Scope) -> Value:
-        on_chip = replace(variable, specifiers=variable.specifiers | {"__device__"})
-        return super().define_variable(on_chip, scope)
 
     def class_of(self, type: Type) -> Class | None:
         return type.cls if isinstance(type, Sized | ClassType) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fcuda_py.frontend.semantics import (
     declarations,
@@ -18,6 +19,7 @@ from fcuda_py.frontend.semantics.entities import Entity, Instance, Scope, Value
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Node
+from fcuda_py.frontend.syntax.regions import Slice
 
 
 class Elaborator(Context):
@@ -49,3 +51,14 @@ class Elaborator(Context):
 
     def inline(self, instance: Instance, this: Value | None, arguments: Sequence[Value]) -> Value:
         return inlining.inline(self, instance, this, arguments)
+
+
+class UnmarkedElaborator(Elaborator):
+    """For plain C and C++, in which every function and variable is the device's."""
+
+    def is_device_code(self, piece: Slice) -> bool:
+        return True
+
+    def define_variable(self, variable: nodes.Variable, scope: Scope) -> Value:
+        on_chip = replace(variable, specifiers=variable.specifiers | {"__device__"})
+        return super().define_variable(on_chip, scope)

@@ -14,6 +14,7 @@ from fcuda_py.frontend.semantics.entities import Instance, Value
 from fcuda_py.frontend.semantics.initialization import Initializer
 from fcuda_py.frontend.semantics.types import ClassType, Pointer, Reference, ScalarType, Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import MAX_THREADS, Array, Space, Var
 from fcuda_py.ir.kernel import Kernel, Port, Record
@@ -30,6 +31,7 @@ class KernelBuilder:
         self.cx = cx
         self.instance = instance
         self.parameters: list[Block] = []
+        self.enumerators: dict[str, dict[str, int]] = {}
         self.body: Body = ()
 
     def walk(self) -> None:
@@ -61,6 +63,9 @@ class KernelBuilder:
             return Value(type, block.address, True)
         if not isinstance(type, ScalarType) or type.scalar == addresses.ADDRESS:
             cx.refuse("type-mismatch", f"a kernel cannot take a '{type}'")
+        if isinstance(type, types.Enum):
+            named = ((n, v.expr) for n, v in type.members.names.items() if isinstance(v, Value))
+            self.enumerators[name] = {n: int_value(value) or 0 for n, value in named}
         place = cx.out.new(name, type)
         self.parameters.append(addresses.block_at(place.expr))
         return place
@@ -86,6 +91,8 @@ class KernelBuilder:
             body,
             max_threads=self._max_threads(),
             assumptions=(*self.cx.assumptions, *by_warp, *_assumptions(lowered, used, log)),
+            enumerators=self.enumerators,
+            built_in=tuple(b.name for b in self.cx.device_variables if b not in used),
             loc=self.instance.function.syntax.coord,
         )
         return kernel, lowered

@@ -1,0 +1,42 @@
+"""The few lines that tell at a terminal what a translation came to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fcuda_py.compiler import Translation
+from fcuda_py.ir.diagnostics import printable
+from fcuda_py.plans import bram18
+
+# From the design's shape, through its memory traffic, to its arithmetic.
+_TOPICS = (
+    "stencil", "decouple", "cores", "coarsen-blocks", "burst", "atomics", "wide", "overlap",
+    "unroll", "coarsen", "convergence", "budget", "block", "launch",
+)  # fmt: skip
+
+
+def summarise(translation: Translation, output: str) -> str:
+    design, options = translation.kernel, translation.options
+    budget = "" if options.bram is None else f" of {options.bram}"
+    block = "{} x {} x {}".format(*design.block) if design.block else "set at run time"
+    lines = [f"{design.name} -> {output}: block {block}, {bram18(design)}{budget} BRAM18"]
+    lines += [*_remarks(translation, applied=True), *_remarks(translation, applied=False)]
+    if estimate := translation.estimate:
+        cycles = f"{estimate.cycles:,} cycles, " if estimate.cycles is not None else ""
+        lines.append(f"  estimate: {cycles}{estimate.area.dsp:,} DSP, {estimate.area.lut:,} LUT")
+    return "\n".join(map(printable, lines))
+
+
+def _remarks(translation: Translation, applied: bool) -> Iterator[str]:
+    """Each message once, with all its lines."""
+    said = sorted(translation.log.remarks, key=lambda remark: remark.loc.line)
+    places: defaultdict[str, dict[int, None]] = defaultdict(dict)
+    for topic in _TOPICS:
+        for remark in said:
+            if remark.id == topic and remark.applied == applied:
+                places[remark.message][remark.loc.line] = None
+    for message, found in places.items():
+        lines = [str(line) for line in found if line]
+        place = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}: " if lines else ""
+        yield f"  {'+' if applied else '-'} {place}{message}"
