@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from fcuda_py.backend.printer import Listing
@@ -55,8 +54,7 @@ def estimate_design(
     arguments: dict[str, int | float] = {}
     for name, port in zip(listing.port_names, design.ports, strict=True):
         if isinstance(port.parameter, Var) and port.source in values:
-            with suppress(ValueError):  # such as an enumerator, which only `verify` can read
-                arguments[name] = read_number(values[port.source], port.parameter.type)
+            arguments[name] = read_number(values[port.source], port.parameter.type)
     code, part = Source(f"{listing.top}.cpp", listing.text), find_part(options.part)
     return estimate_text(
         code, listing.top, part, options.clock, arguments, fast_math=options.fast_math, trips=trips

@@ -63,8 +63,7 @@ def launch_values(kernel: Kernel, launch: Options) -> dict[Var, Const]:
 
 
 def read_number(text: str, type: Scalar) -> int | float:
-    text = {"true": "1", "false": "0"}.get(text, text)
-    return float(text) if type.is_float else int(text, 0)
+    return float(text) if type.is_float else int(text)
 
 
 class _Uses:

@@ -2,7 +2,7 @@
 
 That tool copies as many elements as the clause says, whatever the statement does, and some files
 rely on it. We translate what the CUDA says, so a clause that disagrees deserves a warning. A clause
-agrees if it counts the threads of a row that make the access, or the elements of a burst.
+agrees if it counts the threads of a row that make the access, or the elements of the bursts.
 """
 
 from __future__ import annotations
@@ -85,8 +85,9 @@ def _lengths(kernel: Kernel, pointer: str, lines: range) -> tuple[set[int], bool
         for accesses in _marked_accesses(kernel, pointer, lines):
             tiling = find_tiles(accesses, space)
             with bounded_effort():
-                for tile in tiling.reading + tiling.writing:
-                    lengths.add(width(tile.points, len(tile.address.coordinates) - 1))
+                tiles = tiling.reading + tiling.writing
+                widths = [width(tile.points, len(tile.address.coordinates) - 1) for tile in tiles]
+                lengths |= {*widths, sum(widths)}
                 for access in accesses:
                     row, _ = space.image(access.context, space.thread()[-1:])
                     varies = uses(access.index[0]) & (space.algebra.varying | {THREAD_IDX[0]})

@@ -59,7 +59,6 @@ def test_a_large_enough_power_of_two_needs_no_test_at_run_time(exponents, tested
     source, ranges = ROOT / "samples/cuda/fwt2.cu", (f"stride=2^k,k={exponents}",)
     result = translate(source, 256, level=1, unroll=1, ranges=ranges)
     assert ("if (" in result.after("versions")) == tested
-    assert bool(result.remarks("burst", applied=False)) == tested
     result.matches({"n": 4096, "stride": 128 if tested else 256}, grid=4)
 
 

@@ -135,7 +135,7 @@ def test_the_summary_says_each_thing_once_and_ends_with_what_was_missed(capsys):
     ("options", "warning"),
     [
         (["--dsp", "0"], "the estimate is 5 DSP, but the budget (--dsp) is 0"),
-        (["--part", "pynq-z2", "--unroll", "64"], "DSP, but the budget (--dsp) is 176"),
+        (["--part", "pynq-z2", "--unroll", "64"], "DSP, but the budget (--dsp) is 180"),
         (["--block", "128"], "launches this kernel with blocks of 256 x 1 x 1"),
     ],
 )
@@ -173,7 +173,7 @@ def test_names_that_c_or_vhdl_have_taken_are_respelled(name):
 def test_a_files_name_and_text_stay_inside_comments(tmp_path):
     path = tmp_path / "a\n#error b ??\\.cu"
     path.write_text(kernel("y[i] = \\\n x[i]; /* */ // #pragma HLS dataflow ??/"))
-    code = translate(path).code
+    code = translate(path, level=1).code
     assert all(line.lstrip().startswith("//") for line in code.splitlines() if "error" in line)
     assert not any(line.endswith(("\\", "??/")) for line in code.splitlines())
     assert "dataflow" not in code

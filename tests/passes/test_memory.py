@@ -41,7 +41,7 @@ def test_bram18_geometry(words, bits, blocks):
 
 
 def test_arrays_with_disjoint_lives_share_one_even_across_types():
-    result = translate(kernel(CHAIN.format(0)), unroll=1).matches({"n": 0})
+    result = translate(kernel(CHAIN.format(0)), level=1, unroll=1).matches({"n": 0})
     assert any("'a'" in message and "'c'" in message for message in result.remarks("share"))
 
 
@@ -53,7 +53,7 @@ def test_declared_arrays_are_shared_wherever_they_are_kept(lutram):
 
 
 def test_arrays_that_are_live_together_do_not():
-    result = translate(kernel(CHAIN.format("(int)a[t]")), unroll=1).matches({"n": 0})
+    result = translate(kernel(CHAIN.format("(int)a[t]")), level=1, unroll=1).matches({"n": 0})
     assert not any("'a'" in message and "'c'" in message for message in result.remarks("share"))
 
 
@@ -62,7 +62,7 @@ def test_an_array_that_is_carried_round_a_loop_is_live_all_through_it():
     for (int k = 0; k < n; k++) {
         int v = a[(t + k) % 64]; __syncthreads(); y[i] += v; __syncthreads();
         b[t] = k + t; __syncthreads(); y[i] += b[63 - t]; __syncthreads(); }"""
-    translate(kernel(body), unroll=1).matches({"n": 3})
+    translate(kernel(body), level=1, unroll=1).matches({"n": 3})
 
 
 @pytest.mark.parametrize("name", ["dwt", "mm_naive", "conv2d", "divergent"])
@@ -80,8 +80,10 @@ def test_transfers_move_next_to_their_uses_as_the_budget_falls():
     s[511 - t] += b[i]; __syncthreads();
     c[i] = s[t];"""
     text = kernel(body, "const int *a, const int *b, int *c")
-    roomy = translate(text, 512, unroll=1).matches()
-    tight = translate(text, 512, unroll=1, bram=roomy.translation.report["bram18"] - 1).matches()
+    roomy = translate(text, 512, level=1, unroll=1).matches()
+    tight = translate(
+        text, 512, level=1, unroll=1, bram=roomy.translation.report["bram18"] - 1
+    ).matches()
     assert roomy.remarks("motion") == ["the load of 'b' moves earlier"]
     assert not tight.remarks("motion")
     assert not tight.remarks("burst", applied=False)
