@@ -62,6 +62,11 @@ def bounded_effort() -> Iterator[None]:
             context.set_max_operations(0)
 
 
+def renew_effort() -> None:
+    """Within `bounded_effort`: allow as much again, for the next of a bounded number of steps."""
+    isl.DEFAULT_CONTEXT.reset_operations()
+
+
 def whole(shape: Sequence[int]) -> Points:
     """Every index of an array."""
     return isl.Set(f"{{ [{', '.join(f'0:{extent - 1}' for extent in shape)}] }}")

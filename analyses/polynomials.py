@@ -58,6 +58,10 @@ def primitive(polynomial: Polynomial) -> tuple[int, Polynomial]:
     return (-int(content), -rest) if terms(rest)[0][0] < 0 else (int(content), rest)
 
 
+def degree(polynomial: Polynomial) -> int:
+    return max((sum(n for _, n in _powers(m)) for _, m in terms(polynomial)), default=0)
+
+
 def _powers(monomial: Polynomial) -> list[tuple[sympy.Symbol, int]]:
     powers = () if monomial == ONE else monomial.as_powers_dict().items()
     return sorted(((atom, int(n)) for atom, n in powers), key=lambda pair: pair[0].name)

@@ -43,6 +43,30 @@ def least(space: Polyhedra, points: Points, dimension: int) -> Expr:
     return _evaluate(space, points, points.dim_min(dimension), points.params())
 
 
+def extreme(space: Polyhedra, points: Points, dimension: int, greatest: bool) -> Expr:
+    """Like `least`, at either end, and as a `min` or a `max` where that says the same."""
+    value = (points.dim_max(dimension) if greatest else points.dim_min(dimension)).coalesce()
+    pieces = [isl.PwAff.from_aff(aff) for _, aff in value.get_pieces()]
+    ways: tuple[tuple[BinaryOp, Callable[[isl.PwAff, isl.PwAff], isl.PwAff]], ...] = (
+        ("min", isl.PwAff.min),
+        ("max", isl.PwAff.max),
+    )
+    for op, combine in ways:
+        if reduce(combine, pieces).intersect_domain(value.domain()).is_equal(value):
+            sides = dict.fromkeys(_evaluate(space, points, piece, None) for piece in pieces)
+            type = max((side.type for side in sides), key=lambda t: t.bits)
+            return reduce(lambda a, b: binary(op, a, b), [cast(side, type) for side in sides])
+    return _evaluate(space, points, value, points.params())
+
+
+def is_inhabited(space: Polyhedra, points: Points, given: Points | None = None) -> Expr:
+    """Whether the set has a point. It means nothing when `given` has none."""
+    builder = _builder(space, points)
+    builder = builder if given is None else builder.restrict(given.params())
+    test = builder.expr_from_set(points.params().coalesce())
+    return cast(_Scanner(space, lambda *_: (), 0).expression(test), BOOL)
+
+
 def end(space: Polyhedra, points: Points, dimension: int) -> Expr:
     """One more than the greatest value along a dimension that is not negative, or 0 if empty."""
     past = points.dim_max(dimension).add_constant_val(1)

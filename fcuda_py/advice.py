@@ -40,7 +40,7 @@ def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
             f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
             "threads; --block would shrink them, fix the loop bounds and allow more lanes"
         )
-        if plan.merge:
+        if plan.merge or plan.stencil:
             message = "the block size is a run-time port; --block would save only a little logic"
         log.missed("block", message)
     if options.level == 2 and not options.grid:

@@ -22,6 +22,7 @@ from fcuda_py.pipeline import Builder, Stage
 from fcuda_py.report import build_report, estimate_design
 from fcuda_py.settings import apply_settings
 from fcuda_py.stack import with_deep_stack
+from fcuda_py.stencil_plans import say_why_no_stencil
 from fcuda_py.transforms.binding import bram18_by_array
 from fcuda_py.tuning import choose_plan
 from fcuda_py.version import VERSION
@@ -112,6 +113,7 @@ def compile_with(builder: Builder, options: Options, log: Log) -> Translation:
     design, said = history[-1].kernel, history[-1].log.copy()
     log.warnings, log.remarks = said.warnings, said.remarks
     advise(builder.regions(), plan, options, log)
+    say_why_no_stencil(builder, plan, options, log)
     listing = print_design(design, _header(design, options))
     return Translation(builder.kernel, design, listing, options, log, history)
 

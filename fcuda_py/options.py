@@ -82,5 +82,9 @@ class Options:
         return self.target.dsp_budget if self.dsp is None else self.dsp
 
     @property
+    def brams(self) -> int:
+        return self.target.bram_budget if self.bram is None else self.bram
+
+    @property
     def pins_lanes(self) -> bool:
         return bool(self.unroll or self.coarsen or self.convergence == "dynamic")

@@ -49,6 +49,7 @@ from fcuda_py.transforms.simplify import propagate, remove_dead_code, simplify
 from fcuda_py.transforms.split_statements import rejoin_statements, split_statements
 from fcuda_py.transforms.stacking import stack_tiles
 from fcuda_py.transforms.staging import stage_partitioned_copies
+from fcuda_py.transforms.stencil import Budget, make_stencil_pipeline
 from fcuda_py.transforms.stride_loops import unify_stride_loops
 from fcuda_py.transforms.strip_mining import strip_mine
 from fcuda_py.transforms.tables import cache_constants, hoist_loads
@@ -126,6 +127,12 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
         yield Step("decoupling", decouple_threads, (plan.decoupling, part), logs=True)
         yield Step("binding", bind_memories, (lutram, options.uram or 0))
         return
+    if plan.stencil:
+        limits = Budget(part, dsps, options.brams, lutram, plan.lanes, bool(options.unroll), cores)
+        yield Step("forwarding", forward_staged_data, logs=True, then=(simplify,))
+        yield Step("stencil", make_stencil_pipeline, (limits,), logs=True)
+        yield Step("binding", bind_memories, (lutram, options.uram or 0))
+        return
     if plan.optimise:
         yield from _restructuring(plan, part, dsps)
     yield Step("private-values", keep_private_values, (), True, (split_webs, remove_dead_code))
@@ -196,6 +203,7 @@ PASS_NAMES = (
     "frontend",
     *(step.name for step in _steps(_EVERYTHING, Options(cores=2, fast_math=True))),
     "decoupling",
+    "stencil",
 )
 
 

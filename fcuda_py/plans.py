@@ -27,6 +27,7 @@ _SMALLER_STRIPS = (1024, 256)
 @dataclass(frozen=True)
 class Plan:
     optimise: bool = True
+    stencil: bool = False  # one scan through line buffers, in place of the choices below
     forward: bool = False  # whether shared arrays that only stage data give way to tiles
     merge: Dim3 | None = None  # blocks that become one
     decoupling: Decoupling | None = None  # in place of the choices below

@@ -25,6 +25,7 @@ from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan, bram18, first_plan, fit
 from fcuda_py.report import estimate_design
+from fcuda_py.stencil_plans import GOOD_STENCIL, stencil_plans
 from fcuda_py.transforms.binding import bram18_if_scaled
 from fcuda_py.transforms.merging import nominal_block, obstacle_to_merging
 from fcuda_py.transforms.words import power_of_two
@@ -64,12 +65,15 @@ class _Tuner:
         self._builder, self._options, self._part = builder, options, options.target
         self._kernel = builder.regions()
         self._launch = with_typical_launch(self._kernel, options)
-        self._bram = options.bram if options.bram is not None else self._part.bram_budget
+        self._bram = options.brams
         self._trials: dict[Plan, Trial | None] = {}
         self._lines = 0
 
     def best(self) -> Trial | None:
         if (trial := self._decoupled()) and self._options.decouple:
+            return trial
+        stencils = map(self._judge, filter(self._fits, stencil_plans(self._builder, self._options)))
+        if (trial := next(filter(None, stencils), None)) and trial.share_of_bound >= GOOD_STENCIL:
             return trial
         for seed in self._seeds():
             if (trial := self._fitted(seed)) and trial.share_of_bound >= _NEAR_BOUND:

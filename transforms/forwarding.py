@@ -13,10 +13,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.accesses import Access, find_accesses
+from fcuda_py.analyses.axes import block_sizes
 from fcuda_py.analyses.definitions import Definitions, walk_known
 from fcuda_py.analyses.dependences import elements
 from fcuda_py.analyses.polyhedra import Polyhedra, Unknown, bounded_effort
-from fcuda_py.analyses.polynomials import Polynomial, terms
+from fcuda_py.analyses.polynomials import ZERO, Polynomial, terms
 from fcuda_py.analyses.substitution import substituted
 from fcuda_py.ir.build import all_of, binary, cast, const, negate, select
 from fcuda_py.ir.diagnostics import Log
@@ -29,9 +30,20 @@ from fcuda_py.ir.effects import (
     reads_memory,
     uses,
 )
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Cast, Const, Expr, Load, Select, Space, Var
+from fcuda_py.ir.expressions import (
+    THREAD_IDX,
+    Array,
+    Binary,
+    Cast,
+    Const,
+    Expr,
+    Load,
+    Select,
+    Space,
+    Var,
+)
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, rewrite, rewrite_expressions, substitute, walk
+from fcuda_py.ir.rewrite import bodies, map_operands, rewrite, rewrite_expressions, substitute, walk
 from fcuda_py.ir.statements import Body, Stmt, Store, Threads
 from fcuda_py.ir.types import I32
 
@@ -136,23 +148,56 @@ class _Forwarder:
         guards = list(context.guards)
         if any(map(reads_memory, guards)):
             raise Unknown("data decides what it holds")
-        if not covered:
-            if context.spans or not self._kernel.block:
-                raise Unknown("its stores differ")
-            for thread, size in zip(THREAD_IDX, self._kernel.block, strict=True):
-                if thread in frozenset().union(*map(uses, store.index)):
-                    signed = cast(thread, I32)
-                    guards[:0] = binary(">=", signed, 0), binary("<", signed, size)
+        if covered and (direct := self._by_index(store, value, element)):
+            return direct
         solution = self._solve(store, element)
+        if not covered and (context.spans or not self._kernel.block):
+            raise Unknown("its stores differ")
+        named = frozenset().union(*map(uses, store.index))
+        for thread, size in zip(THREAD_IDX, block_sizes(self._kernel), strict=True):
+            if thread in solution and not (covered and thread in named):  # there may be none such
+                signed = cast(thread, I32)
+                guards[:0] = binary(">=", signed, 0), binary("<", signed, cast(size, I32))
+        for index, stand_in in zip(store.index, element, strict=True):
+            if algebra.is_uniform(index) and not covered:
+                guards.append(binary("==", stand_in, cast(index, I32)))
         *tests, value = (substituted(e, solution, algebra) for e in (*guards, value))
         return _Case(tuple(tests), value)
+
+    def _by_index(self, store: Access, value: Expr, element: list[Var]) -> _Case | None:
+        """For indices such as `k / 18` and `k % 18`, if they are all that tells threads apart."""
+        stand_ins: dict[Expr, Expr] = {
+            index: cast(stand_in, index.type)
+            for index, stand_in in zip(store.index, element, strict=True)
+            if isinstance(index, Binary) and index.op in ("/", "%", ">>", "&")
+        }
+
+        def named(expr: Expr) -> Expr:
+            return stand_ins.get(expr) or map_operands(expr, named)
+
+        *guards, value = map(named, (*store.context.guards, value))
+        is_told = self._space.algebra.varying.isdisjoint(uses(value).union(*map(uses, guards)))
+        return _Case(tuple(guards), value) if stand_ins and is_told else None
 
     def _solve(self, store: Access, element: list[Var]) -> dict[Var, Polynomial]:
         """For each dimension, one of the thread's indices or counters in terms of the element."""
         algebra, solution = self._space.algebra, dict[Var, Polynomial]()
-        if len(frozenset().union(*map(uses, store.index)) & algebra.varying) < len(element):
-            raise Unknown("its index cannot be solved for the thread")
-        for index, stand_in in zip(store.index, element, strict=True):
+        equations = [
+            (index, algebra.polynomial(stand_in))
+            for index, stand_in in zip(store.index, element, strict=True)
+            if not algebra.is_uniform(index)
+        ]
+        if not equations:
+            raise Unknown("all threads share it")
+        free = set(THREAD_IDX).difference(*map(uses, store.index))
+        for guard in store.context.guards:  # as in `if (threadIdx.x == 0) tile[y][0] = ...`
+            pinned = uses(guard) & algebra.varying
+            is_free = len(pinned) == 1 and pinned <= free
+            match guard:
+                case Binary("==", left, right) if left.type.is_integer and is_free:
+                    equations.append((binary("-", left, right), ZERO))
+                    free -= pinned
+        for index, wanted in equations:
             others = frozenset().union(*(uses(i) for i in store.index if i is not index))
             polynomial = algebra.polynomial(index)
             for factor, monomial in terms(polynomial):
@@ -161,7 +206,7 @@ class _Forwarder:
                 inputs = frozenset().union(*(uses(algebra.meaning(a)) for a in algebra.atoms(rest)))
                 if abs(factor) == 1 and unknown in algebra.varying - others - inputs:
                     assert isinstance(unknown, Var)
-                    solution[unknown] = (factor * (algebra.polynomial(stand_in) - rest)).expand()
+                    solution[unknown] = (factor * (wanted - rest)).expand()
                     break
             else:
                 raise Unknown("its index cannot be solved for the thread")

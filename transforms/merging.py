@@ -18,7 +18,7 @@ from fcuda_py.analyses.polynomials import Algebra, Polynomial
 from fcuda_py.analyses.ranges import MAX_BLOCK, Ranges
 from fcuda_py.analyses.substitution import substituted
 from fcuda_py.analyses.uniformity import communicates
-from fcuda_py.ir.build import all_of, binary, cast, const
+from fcuda_py.ir.build import all_of, binary, cast, const, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects_of, on_chip_arrays, uses
 from fcuda_py.ir.expressions import (
@@ -105,6 +105,30 @@ def guard_absent_threads(kernel: Kernel) -> Kernel:
     return replace(kernel, body=rewrite(kernel.body, guard))
 
 
+def with_global_index(
+    body: Body, axis: int, whole: Polynomial, size: Expr, algebra: Algebra
+) -> Body:
+    """Put `whole` for `blockIdx * size + threadIdx`, wherever both then vanish."""
+    thread, block = THREAD_IDX[axis], BLOCK_IDX[axis]
+    values = {thread: whole - algebra.polynomial(size) * algebra.polynomial(block)}
+    if int_value(size) == 1:
+        values = {block: whole}
+
+    def is_bound(expr: Expr) -> bool:
+        return not uses(expr).isdisjoint((thread, block))
+
+    def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
+        known = known.inside(stmt) if isinstance(stmt, For | While) else known
+
+        def freed(expr: Expr) -> Expr:
+            new = substituted(known.close(expr), values, algebra)
+            return expr if is_bound(new) else new
+
+        return map_expressions(stmt, freed)
+
+    return rewrite_known(body, in_statement, Definitions(keeps=is_bound))
+
+
 class _Merger:
     def __init__(self, kernel: Kernel, factors: Dim3) -> None:
         self._kernel = kernel
@@ -133,26 +157,9 @@ class _Merger:
 
     def _along(self, axis: int, body: Body) -> Body:
         polynomial, own = self._algebra.polynomial, self._axes[axis]
-        thread, block = THREAD_IDX[axis], BLOCK_IDX[axis]
         whole = own.size * own.factor * polynomial(own.group) + polynomial(own.place)
-        size = polynomial(const(own.size) if self._kernel.block else BLOCK_DIM[axis])
-        values: dict[Var, Polynomial] = {thread: whole - size * polynomial(block)}
-        if size == 1:
-            values = {block: whole}
-
-        def is_bound(expr: Expr) -> bool:
-            return not uses(expr).isdisjoint((thread, block))
-
-        def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
-            known = known.inside(stmt) if isinstance(stmt, For | While) else known
-
-            def freed(expr: Expr) -> Expr:
-                new = substituted(known.close(expr), values, self._algebra)
-                return expr if is_bound(new) else new
-
-            return map_expressions(stmt, freed)
-
-        return rewrite_known(body, in_statement, Definitions(keeps=is_bound))
+        size = const(own.size) if self._kernel.block else BLOCK_DIM[axis]
+        return with_global_index(body, axis, whole, size, self._algebra)
 
     def merged(self) -> Kernel:
         kernel, bound = self._kernel, self.bound_axes()

@@ -26,8 +26,12 @@ def word_of(channel: Array, name: str = "word") -> Array:
 
 def registers(name: str, type: Scalar, shape: tuple[int, ...]) -> tuple[Array, Declare]:
     array = Array(name, type, shape, Space.PRIVATE, temporary=True)
-    apart = tuple(Partition(d, "complete", n) for d, n in enumerate(shape) if n > 1)
-    return array, Declare(array, Storage(apart))
+    return array, in_registers(array)
+
+
+def in_registers(array: Array) -> Declare:
+    apart = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape) if n > 1)
+    return Declare(array, Storage(apart))
 
 
 def unrolled(counter: Var, count: int, body: Body, name: str = "lanes") -> For:

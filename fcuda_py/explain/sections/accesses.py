@@ -48,9 +48,18 @@ _INTRODUCTION = (
 )
 
 
+_STENCIL = (
+    "The threads read windows that slide with them, so grid and threads become one scan. Each "
+    "element comes in once, and line buffers keep it until the last window has passed over it."
+)
+
+
 def accesses(record: Record) -> Section:
-    if not record.ran("bursts"):
-        blocks: list[Block] = [Prose("This design makes no bursts: it accesses memory in place.")]
+    blocks: list[Block]
+    if record.ran("stencil"):
+        blocks = [Prose(_STENCIL), Remarks(record.remarks("stencil", *_TOPICS))]
+    elif not record.ran("bursts"):
+        blocks = [Prose("This design makes no bursts: it accesses memory in place.")]
     else:
         blocks = [Prose(_INTRODUCTION), *_Cards(record).all()]
     return Section("accesses", "Global accesses", blocks)

@@ -28,7 +28,7 @@ _INTRODUCTION = (
 
 def barriers(record: Record) -> Section:
     kernel = record.after("regions")
-    left = record.after("barriers") if record.ran("barriers") else kernel
+    left = next((record.after(n) for n in ("barriers", "stencil") if record.ran(n)), kernel)
     places, kept = _places(kernel), _places(left)
     if not places:
         return Section("barriers", "Barriers", [Prose("The kernel has no barrier.")])

@@ -17,7 +17,7 @@ _INTRODUCTION = (
 def regions(record: Record) -> Section:
     before, after = (
         record.after("regions"),
-        record.before("overlap", "wide-transfers", "colouring", "binding"),
+        record.before("stencil", "overlap", "wide-transfers", "colouring", "binding"),
     )
     graphs = [
         draw_regions(before.body, "regions-before", "Before restructuring"),

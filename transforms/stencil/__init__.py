@@ -1,0 +1,16 @@
+"""Stencil pipelines: one scan over the image, in which each element crosses the chip's edge once.
+
+    dst[y * w + x] = f(src[(y - 1) * w + x], src[y * w + x + 1], ...)
+
+      =>   read_src -> unpack_src -> compute -> pack_dst -> write_dst
+              words        groups             groups      words
+
+`folding` makes one nest of grid and threads, and `analyses.windows` finds its windows. `sizing`
+picks lanes and line buffers, and `layout` the addresses of a pass. `movers`, `gearboxes` and
+`compute` make the tasks. An axis on which the coefficients depend stays a loop around all this.
+"""
+
+from fcuda_py.transforms.stencil.assembly import make_stencil_pipeline
+from fcuda_py.transforms.stencil.sizing import Budget
+
+__all__ = ["Budget", "make_stencil_pipeline"]

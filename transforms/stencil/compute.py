@@ -1,0 +1,174 @@
+"""The compute task: slide each window on by one group, and run the lanes on it.
+
+    lines[0][step]  ->  | a b | c d e f |      The new group enters at the lower right. The rows
+    lines[1][step]  ->  | g h | i j k l |      above it come from the line buffers, and the columns
+    FIFO            ->  | m n | o p q r |      to its left are shifted in from the step before.
+
+The lanes share this one widened window. Each runs the thread's own code, with its own guards.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fcuda_py.analyses.definitions import Definitions, rewrite_known
+from fcuda_py.analyses.windows import Table, Window
+from fcuda_py.ir.build import all_of, cast, const, flat_index, select
+from fcuda_py.ir.directives import Dependence, Partition, Schedule, Storage
+from fcuda_py.ir.effects import uses
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Var
+from fcuda_py.ir.rewrite import map_expressions, map_operands
+from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Receive, Send, Stmt, Store, Task
+from fcuda_py.ir.types import I32, I64, U64
+from fcuda_py.transforms.stencil.layout import Tile
+from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, extents, kept, line_buffers
+from fcuda_py.transforms.stencil.terms import (
+    PIPELINE,
+    Code,
+    add,
+    counters,
+    less,
+    loop,
+    op,
+    sweep,
+    when,
+)
+from fcuda_py.transforms.words import enabled, registers, unrolled, word_of
+
+
+class ComputeTask:
+    """Is told of each array, and then given the thread's code."""
+
+    def __init__(self, axes: Sequence[Var], tile: Tile, shape: Shape) -> None:
+        self._axes, self._tile, self._shape = axes, tile, shape
+        self._position, self._lane = counters(tile.steps), Var("lane", I32)
+        self._setup, self._slide, self._open, self._close = Code(), Code(), Code(), Code()
+        self._inputs: dict[Array, tuple[Window, Array]] = {}
+        self._tables: dict[Array, tuple[Table, Array]] = {}
+        self._outputs: dict[Array, tuple[Window, Array, Var]] = {}
+        self._buffers: list[Array] = []
+
+    def _registers(self, name: str, like: Array, shape: tuple[int, ...]) -> Array:
+        array, declaration = registers(name, like.type, shape)
+        self._setup.append(declaration)
+        return array
+
+    def add_table(self, table: Table) -> None:
+        (low, high), name, k = table.reach, table.array.name, Var("k", I32)
+        values = self._registers(f"{name}_table", table.array, (high - low + 1,))
+        (first,), (last,) = table.spans[0].firsts, table.spans[0].lasts
+        if len(table.spans) > 1 or table.spans[0].exists != TRUE:
+            first, last = Var(f"{name}_first", I64), Var(f"{name}_last", I64)
+            self._setup += Assign(first, const(high + 1, I64)), Assign(last, const(low - 1, I64))
+            for span in table.spans:
+                wider = op("min", first, *span.firsts), op("max", last, *span.lasts)
+                self._setup += when(span.exists, Assign(first, wider[0]), Assign(last, wider[1]))
+        copy = Store(values, (less(k, low),), Load(table.array, (add(table.base, k),)))
+        self._setup.append(loop(k, first, add(last, 1), (copy,), values.name))
+        self._tables[table.array] = table, values
+
+    def add_input(self, window: Window, groups: Array) -> None:
+        sizes, keep, name = extents(window), kept(window), window.array.name
+        tall = [size for size in sizes if size > 1]
+        cells = self._registers(f"{name}_window", window.array, (*tall, keep + groups.word))
+        group, i = word_of(groups, f"{name}_group"), Var("i", I32)
+        rows = [Var("r", I32) for _ in tall]
+        self._slide += Declare(group), Receive(group, groups)
+        if keep:
+            shift = Store(cells, (*rows, i), Load(cells, (*rows, add(i, groups.word))))
+            self._slide += _nested([*rows, i], [*tall, keep], (shift,), f"shift_{name}")
+        newest, column = [const(size - 1) for size in tall], add(i, keep)
+        enter: list[Stmt] = [Store(cells, (*newest, column), Load(group, (i,)))]
+        for level, (axis, buffer) in enumerate(line_buffers(window, self._shape).items()):
+            own, layers = rows[: level + 1], [*tall[:level], tall[level] - 1]
+            slot = (flat_index(tuple(own), tuple(layers)), *self._position[axis + 1 :], i)
+            older = (*own, *newest[level + 1 :], column)
+            younger = (*own[:-1], add(own[-1], 1), *older[level + 1 :])
+            enter += _nested(own, layers, (Store(cells, older, Load(buffer, slot)),), "recall")
+            enter += _nested(own, layers, (Store(buffer, slot, Load(cells, younger)),), "remember")
+            ends = [d for d in (0, len(buffer.shape) - 1) if buffer.shape[d] > 1]
+            banks = tuple(Partition(d, "complete", buffer.shape[d]) for d in ends)
+            self._setup.append(Declare(buffer, Storage(banks)))
+            self._buffers.append(buffer)
+        self._slide.append(unrolled(i, groups.word, tuple(enter), f"enter_{name}"))
+        self._inputs[window.array] = window, cells
+
+    def add_output(self, window: Window, groups: Array, masks: Array) -> None:
+        name = window.array.name
+        group, enables = word_of(groups, f"{name}_results"), Var(f"{name}_enables", U64)
+        self._open += Declare(group), Assign(enables, const(0, U64))
+        self._close += Send(groups, group), Send(masks, enables)
+        self._outputs[window.array] = window, group, enables
+
+    def task(self, body: Body, known: Definitions) -> Task:
+        tile, shape, work = self._tile, self._shape, Code()
+        done = [less(c, lead) for c, lead in zip(self._position, shape.lead_in, strict=True)]
+        for axis, first, steps in zip(self._axes[:-1], tile.firsts, done, strict=False):
+            work.append(Assign(axis, cast(add(first, steps), axis.type)))
+        column = work.let("column", op("*", done[-1], shape.lanes))
+        left = work.let("left", less(tile.counts[-1], column))
+        index = cast(add(tile.firsts[-1], column, self._lane), self._axes[-1].type)
+        thread = Assign(self._axes[-1], index), *rewrite_known(body, self._on_chip, known)
+        lanes = unrolled(self._lane, shape.lanes, (If(op("<", self._lane, left), thread),))
+        started = [
+            op(">=", c, lead) for c, lead in zip(self._position, shape.lead_in, strict=True) if lead
+        ]
+        if shape.room[-1]:
+            started.append(op("<", done[-1], tile.groups))
+        step = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
+        apart = tuple(Dependence(buffer, LEAST_STEPS, "raw") for buffer in self._buffers)
+        scan = sweep(self._position, tile.steps, step, replace(PIPELINE, dependences=apart))
+        return Task("compute", (*self._setup, *scan), loc=body[0].loc)
+
+    def _on_chip(self, stmt: Stmt, known: Definitions) -> Stmt | Body:
+        """The statement with windows, tables and groups in the place of global memory."""
+        before = Code()
+
+        def convert(expr: Expr) -> Expr:
+            if isinstance(expr, Load) and expr.array in self._inputs | self._tables:
+                return self._load(expr.array, known.close(expr.index[0]), before)
+            return map_operands(expr, convert)
+
+        if isinstance(stmt, Store) and stmt.array in self._outputs:
+            window, group, enables = self._outputs[stmt.array]
+            if (tap := window.taps[known.close(stmt.index[0])]) is None:
+                return ()
+            at = self._column(window, tap.offsets[-1])
+            store = Store(group, (at,), convert(stmt.value), loc=stmt.loc)
+            return *before, store, enabled(enables, at, group.type)
+        if isinstance(stmt, For):
+            return replace(stmt, schedule=Schedule(unroll="full"))
+        stmt = map_expressions(stmt, convert)
+        return *before, stmt
+
+    def _column(self, window: Window, offset: Expr) -> Expr:
+        return add(op("*", self._lane, window.spread), offset, -window.reach[-1].low)
+
+    def _load(self, array: Array, index: Expr, before: Code) -> Expr:
+        source, cells = self._inputs.get(array) or self._tables[array]
+        if (tap := source.taps[index]) is None:
+            return const(0, array.type)
+        if isinstance(source, Table):
+            return Load(cells, (less(tap.offsets[0], source.reach.low),))
+        rows = [
+            less(offset, low)
+            for offset, (low, high) in zip(tap.offsets[:-1], source.reach, strict=False)
+            if low < high
+        ]
+        if uses(tap.offsets[-1]).isdisjoint(self._axes):
+            return Load(cells, (*rows, self._column(source, tap.offsets[-1])))
+        # A choice among the few columns that it can be, and not among all lanes' columns.
+        rows = [before.let(f"{array.name}_row", row) for row in rows]
+        offset, (low, high) = before.let(f"{array.name}_offset", tap.offsets[-1]), tap.reach[-1]
+        value: Expr = Load(cells, (*rows, self._column(source, const(high))))
+        for column in reversed(range(low, high)):
+            here = Load(cells, (*rows, self._column(source, const(column))))
+            value = select(op("==", offset, column), here, value)
+        return value
+
+
+def _nested(indices: Sequence[Var], counts: Sequence[int], body: Body, name: str) -> Body:
+    for index, count in reversed(list(zip(indices, counts, strict=True))):
+        body = (unrolled(index, count, body, name),)
+    return body

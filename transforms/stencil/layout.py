@@ -1,0 +1,138 @@
+"""Where in memory one pass of the scan finds its data, worked out before the tasks start.
+
+A pass covers a tile of threads: all the busy ones, unless the line buffers are too short for that.
+Each array then has a box of planes, rows and columns. Where less than a word lies between its
+rows, a whole plane is one run of words, so that a word which two rows share moves once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fcuda_py.analyses.windows import Window
+from fcuda_py.ir.build import all_of, cast, const
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
+from fcuda_py.ir.statements import Assign
+from fcuda_py.ir.types import I64
+from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, kept
+from fcuda_py.transforms.stencil.terms import Code, Term, add, less, op, when, within
+
+AXIS_NAMES = ("plane", "row", "column")
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The threads of one pass."""
+
+    firsts: tuple[Expr, ...]
+    counts: tuple[Expr, ...]
+    is_cut: tuple[bool, ...]  # along which axes other passes may cover more
+    groups: Expr  # steps in a row that have work
+    steps: tuple[Expr, ...]  # along each axis, with the lead-in
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The box of one array in one pass. Addresses count elements."""
+
+    window: Window
+    port: Array
+    start: Expr
+    strides: tuple[Expr, ...]
+    counts: tuple[Expr, ...]  # planes, rows, and the elements of a row
+    skips: tuple[Expr, ...]  # of an input: planes, rows and columns that the scan passes before it
+    exists: Expr
+    joined: Expr  # whether the rows of a plane are one run
+    words: tuple[Expr, Expr] | None  # the first and last that may be touched, if that is a limit
+
+    def word_at(self, address: Expr) -> Expr:
+        return op(">>", address, self.port.word.bit_length() - 1)
+
+    def address(self, position: Sequence[Term]) -> Expr:
+        """Of a row's first element."""
+        return add(
+            self.start, *(op("*", p, s) for p, s in zip(position, self.strides, strict=True))
+        )
+
+
+def axis_names(rank: int) -> tuple[str, ...]:
+    return AXIS_NAMES[-rank:]
+
+
+def make_tile(
+    firsts: Sequence[Expr], counts: Sequence[Expr], is_cut: Sequence[bool], shape: Shape, code: Code
+) -> Tile:
+    names = axis_names(len(firsts))
+    groups = code.let("groups", add(op("/", less(counts[-1], 1), shape.lanes), 1))
+    steps = [add(n, lead) for n, lead in zip([*counts[:-1], groups], shape.lead_in, strict=True)]
+    if shape.room[-1]:
+        steps[-1] = op("max", steps[-1], LEAST_STEPS)
+    named = [code.let(f"{name}_steps", n) for name, n in zip(names, steps, strict=True)]
+    return Tile(tuple(firsts), tuple(counts), tuple(is_cut), groups, tuple(named))
+
+
+def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -> Layout:
+    name, names = window.array.name, axis_names(len(tile.firsts))
+    strides = tuple(
+        code.let(f"{name}_{n}_pitch", s) for n, s in zip(names, window.strides, strict=False)
+    )
+    firsts, counts, skips = [], [], []
+    for axis, label in enumerate(names):
+        first, count, skip = _along(window, axis, tile, shape, code, f"{name}_first_{label}")
+        firsts.append(first)
+        counts.append(code.let(f"{name}_{label}s", count))
+        skips.append(code.let(f"{name}_{label}_skip", skip))
+    rows = (op("*", row, stride) for row, stride in zip(firsts, strides, strict=False))
+    start = code.let(f"{name}_start", cast(add(window.base, *rows, firsts[-1]), I64))
+    exists: Expr = TRUE
+    if not window.writes:
+        clipped = [op(">", n, 0) for n, is_cut in zip(counts, tile.is_cut, strict=True) if is_cut]
+        exists = code.let(f"{name}_needed", all_of([window.box.exists, *clipped]))
+    joined: Expr = TRUE
+    if strides:
+        gap = less(strides[-1], counts[-1])
+        joined = code.let(f"{name}_joined", within(gap, 0, port.word - 1))
+    words = _limits(window, port, strides, code) if window.anchors else None
+    return Layout(window, port, start, strides, tuple(counts), tuple(skips), exists, joined, words)
+
+
+def _along(
+    window: Window, axis: int, tile: Tile, shape: Shape, code: Code, name: str
+) -> tuple[Expr, Expr, Expr]:
+    """The box's first coordinate, its size, and how far before it the scan starts."""
+    own, count, (low, high) = tile.firsts[axis], tile.counts[axis], window.reach[axis]
+    ahead = high - shape.lead_in[axis]
+    if axis == len(tile.firsts) - 1:
+        own, count = (op("*", cast(n, I64), window.spread) for n in (own, count))
+        high = low + kept(window)
+        ahead = high - shape.lead_in[axis] * shape.group(window)
+    if window.writes:
+        return add(own, low), count, const(0)
+    first, last = window.box.firsts[axis], window.box.lasts[axis]
+    if tile.is_cut[axis]:
+        first = op("max", first, add(own, low))
+        last = op("min", last, add(own, count, high - 1))
+    first = code.let(name, first)
+    size, skip = add(less(last, first), 1), add(less(first, own), -ahead)
+    return first, cast(size, own.type), cast(skip, own.type)
+
+
+def _limits(window: Window, port: Array, strides: Sequence[Expr], code: Code) -> tuple[Expr, Expr]:
+    """The words from the least to the greatest address of the anchors' corners."""
+    name, shift = window.array.name, port.word.bit_length() - 1
+    lowest, highest = Var(f"{name}_lowest", I64), Var(f"{name}_highest", I64)
+    code += Assign(lowest, const(I64.max, I64)), Assign(highest, const(-1, I64))
+    for box in window.anchors:
+        rows = [
+            [op("*", code.let(f"{name}_edge", edge), stride) for edge in edges]
+            for stride, *edges in zip(strides, box.firsts, box.lasts, strict=False)
+        ]
+        low = add(window.base, *(op("min", *ends) for ends in rows), box.firsts[-1])
+        high = add(window.base, *(op("max", *ends) for ends in rows), box.lasts[-1])
+        widen = Assign(lowest, op("min", lowest, low)), Assign(highest, op("max", highest, high))
+        code += when(box.exists, *widen)
+    return (
+        code.let(f"{name}_first_word", op(">>", lowest, shift)),
+        code.let(f"{name}_last_word", op(">>", highest, shift)),
+    )
