@@ -1,4 +1,4 @@
-"""Stencil pipelines: right for every size and launch, and tiles with a reason where they are not."""
+"""Stencil pipelines are right for every size and launch. Where tiles remain, a remark says why."""
 
 import json
 from dataclasses import replace
