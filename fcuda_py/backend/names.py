@@ -51,7 +51,7 @@ class Names:
     """The names in use, scope by scope. No name ever hides another."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken: ChainMap[str, None] = ChainMap(dict.fromkeys(taken))
+        self._taken = ChainMap(dict.fromkeys(taken, 1))  # with the last number put after each
         self._names: dict[Symbol, str] = {}
 
     def __getitem__(self, symbol: Symbol) -> str:
@@ -62,11 +62,11 @@ class Names:
         self._names[symbol] = text
 
     def fresh(self, wanted: str) -> str:
-        name, number = wanted, 1
+        name, number = wanted, self._taken.get(wanted, 1)
         while name in self._taken:
             number += 1
             name = f"{wanted}_{number}"
-        self._taken[name] = None
+        self._taken.update({name: 1, wanted: number})
         return name
 
     def declare(self, symbol: Symbol) -> str:

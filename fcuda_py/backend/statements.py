@@ -10,6 +10,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import xor
 from pathlib import PurePath
 
 from fcuda_py.analyses.liveness import exposed
@@ -19,7 +21,14 @@ from fcuda_py.backend.pragmas import loop_pragmas, storage_pragmas
 from fcuda_py.backend.wrapping import wrap
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import printable
-from fcuda_py.ir.effects import effects, effects_of, own_reads, own_writes, variables_among
+from fcuda_py.ir.effects import (
+    effects,
+    effects_of,
+    own_reads,
+    own_writes,
+    remembered,
+    variables_among,
+)
 from fcuda_py.ir.expressions import (
     Array,
     Binary,
@@ -114,7 +123,7 @@ class StatementPrinter:
                 users[variable].append(position)
         starting: defaultdict[int, list[Var]] = defaultdict(list)
         for variable, (first, *others) in users.items():
-            if others or not _can_sink(variable, body[first]):
+            if others or variable not in _sinkable(body[first]):
                 starting[first].append(variable)
         undeclared -= {variable for group in starting.values() for variable in group}
         for position, stmt in enumerate(body):
@@ -274,8 +283,8 @@ class StatementPrinter:
         match branch.otherwise:
             case ():
                 pass
-            case (If() as inner,) if all(
-                _can_sink(v, inner) for v in variables_among(effects(inner).symbols & undeclared)
+            case (If() as inner,) if not variables_among(
+                effects(inner).symbols & undeclared - _sinkable(inner)
             ):
                 self._branch("} else if", inner, undeclared)
             case otherwise:
@@ -307,8 +316,10 @@ class StatementPrinter:
         self.lines.append(Line("#endif", loc))
 
 
-def _can_sink(variable: Var, stmt: Stmt) -> bool:
-    """May the declaration move into this statement, the only one that mentions the variable?"""
-    arms = [body for body in bodies(stmt) if variable in effects_of(body).symbols]
-    carried = isinstance(stmt, For | While) and variable in exposed(stmt)
-    return len(arms) == 1 and not carried and variable not in own_reads(stmt)
+@remembered
+def _sinkable(stmt: Stmt) -> frozenset[Symbol]:
+    """Those whose declaration may move into this statement, if no other mentions them."""
+    in_one_arm = reduce(
+        xor, (effects_of(body).symbols for body in bodies(stmt)), frozenset[Symbol]()
+    )
+    return in_one_arm - (exposed(stmt) if isinstance(stmt, For | While) else own_reads(stmt))

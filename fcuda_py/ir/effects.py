@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import wraps
+from functools import cached_property, wraps
 from typing import TypeVar, cast
 
 from fcuda_py.ir.expressions import Array, Binary, Const, Expr, Load, Space, Symbol, Var
@@ -97,7 +97,7 @@ class Effects:
     exits: frozenset[Label] = frozenset()  # the scopes outside that it may leave
     synchronises: bool = False
 
-    @property
+    @cached_property
     def symbols(self) -> frozenset[Symbol]:
         return self.reads | self.writes
 
