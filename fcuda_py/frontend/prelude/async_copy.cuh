@@ -69,6 +69,9 @@ __device__ void memcpy_async(const Group &group, T *to, const T *from, size_t by
 template <thread_scope Scope>
 struct barrier {
     char unused;
+    struct arrival_token {};
+    __device__ arrival_token arrive() { return {}; }
+    __device__ void wait(arrival_token) { arrive_and_wait(); }
     __device__ void arrive_and_wait()
     {
         if constexpr (Scope != thread_scope_block)

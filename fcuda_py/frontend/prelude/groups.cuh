@@ -197,8 +197,10 @@ __device__ T reduce(const thread_block_tile<Size, Parent> &tile, T value, Op op)
 template <class T, class Op>
 __device__ T reduce(const coalesced_group &group, T value, Op op)
 {
-    if (group.size() == 32) return reduce(thread_block_tile<32>(), value, op);
-    return group.shfl(inclusive_scan(group, value, op), group.size() - 1);
+    if (group.size() < 32) return group.shfl(inclusive_scan(group, value, op), group.size() - 1);
+    // Not as a tile, which would ask every lane of every warp to take this branch.
+    for (int distance = 16; distance > 0; distance /= 2) value = op(value, __shfl_xor(value, distance));
+    return value;
 }
 
 }  // namespace cooperative_groups
