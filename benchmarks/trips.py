@@ -2,9 +2,10 @@
 
 Usage: python benchmarks/trips.py FILE.cu --block N --grid N [--arg NAME=VALUE ...] [more options]
 
-The options are those of `fcuda verify`; buffers that are not given get random data. Where a loop is
-entered many times, the mean counts, to the nearest whole number. Where copies of it run side by
-side, once each, the longest does. Branches that depend on data still count as their slower side.
+The options are those of `fcuda verify`; buffers that are not given get random data, which is small
+numbers, so give a generator's seeds yourself. Where a loop is entered many times, the mean counts,
+to the nearest whole number. Where copies of it run side by side, once each, the longest does.
+Branches that depend on data still count as their slower side.
 """
 
 from __future__ import annotations

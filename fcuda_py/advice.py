@@ -19,6 +19,12 @@ _NOTHING_TO_DO = {
     "convergence": "this design has no merged threads that could disagree on a branch",
     "burst": "this design has no bursts that a wide port could make",
 }
+_BESIDE_DECOUPLING = {
+    "unroll": "decoupled work-items have no thread loop; --coarsen puts several threads in each",
+    "coarsen-blocks": "decoupled work-items take merged blocks only where --block is known",
+    "convergence": _NOTHING_TO_DO["convergence"],
+    "burst": "decoupled work-items have no tiles to copy",
+}
 
 
 def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
@@ -76,7 +82,7 @@ def _why_untried(flag: str, plan: Plan, options: Options) -> str:
     if options.level < (2 if flag in ("burst", "decouple") else 1):
         return f"-O{options.level} leaves it out"
     if plan.decoupling:
-        return "decoupled work-items have no blocks, lanes or tiles"
+        return _BESIDE_DECOUPLING.get(flag, "there is one thread in each work-item")
     if flag in _NOTHING_TO_DO and plan.optimise:
         return _NOTHING_TO_DO[flag]
     return "no design that has it fits the budgets"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
-from fcuda_py.plans import Plan
+from fcuda_py.plans import Plan, first_plan
 from fcuda_py.transforms.decoupling import (
     Decoupling,
     has_divergent_loops,
@@ -15,6 +15,7 @@ from fcuda_py.transforms.decoupling import (
     obstacle_to_decoupling,
     unhindered_pipelines,
 )
+from fcuda_py.transforms.decoupling.numbering import Lanes
 from fcuda_py.typical import launch_values
 
 _MOST_UNASKED = 4  # each takes a set of the part's memory ports, which other kernels may want
@@ -33,8 +34,11 @@ def decoupled_plans(kernel: Kernel, launch: Options) -> Iterator[Plan]:
     if not launch.decouple:  # a pipeline fewer costs less than stores that make no bursts
         choices.sort(key=lambda choice: not choice[1])
     typical = tuple(launch_values(kernel, launch).items())
+    pinned = first_plan(launch)
+    lanes = Lanes(pinned.lanes, pinned.gapped, pinned.converge) if pinned.coarsen else Lanes()
+    merge = pinned.merge if kernel.block else None
     for count, roomy in choices:
-        yield Plan(decoupling=Decoupling(count, cores, typical, roomy))
+        yield Plan(merge=merge, decoupling=Decoupling(count, cores, typical, lanes, roomy))
 
 
 def _pins_tiles(options: Options) -> bool:

@@ -123,6 +123,8 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
     dsps = options.dsps // cores
     yield from _to_regions()
     if plan.decoupling:
+        if plan.merge:
+            yield Step("merging", merge_blocks, (plan.merge,), logs=True)
         yield Step("short-loops", unroll_short_loops, (part, dsps, plan.copies))
         yield Step("decoupling", decouple_threads, (plan.decoupling, part), logs=True)
         yield Step("binding", bind_memories, (lutram, options.uram or 0))

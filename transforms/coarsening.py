@@ -33,14 +33,19 @@ def coarsen_threads(kernel: Kernel, dynamic: bool, log: Log) -> Kernel:
     def coarsen(loop: Stmt, after: Live) -> Stmt | Body:
         if not (isinstance(loop, For) and loop.counter in of_threads):
             return loop
-        if reason := _obstacle(loop, after):
-            log.missed("coarsen", f"these threads run one after another: {reason}", loop.loc)
-            return loop
-        count = int_value(loop.stop) or 1
-        log.applied("coarsen", f"{count} threads become one, statement by statement", loop.loc)
-        return (Converger if dynamic else Interleaver)(loop, count, log).body(loop.body)
+        return merge_lanes(loop, dynamic, log, after)
 
     return replace(kernel, body=rewrite_live(kernel.body, coarsen))
+
+
+def merge_lanes(loop: For, dynamic: bool, log: Log, after: Live = frozenset()) -> Body:
+    """Each round of the loop is a thread."""
+    if reason := _obstacle(loop, after):
+        log.missed("coarsen", f"these threads run one after another: {reason}", loop.loc)
+        return (loop,)
+    count = int_value(loop.stop) or 1
+    log.applied("coarsen", f"{count} threads become one, statement by statement", loop.loc)
+    return (Converger if dynamic else Interleaver)(loop, count, log).body(loop.body)
 
 
 def _obstacle(loop: For, after: Live) -> str | None:

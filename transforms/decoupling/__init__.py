@@ -15,13 +15,14 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from fcuda_py.analyses.axes import presence
 from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.analyses.work_items import divergent_loops, rolled_loops, what_ties_threads
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.build import binary, const, int_value
+from fcuda_py.ir.build import all_of, binary, const, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects_of, may_fault, uses, variables_among
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Const, Var
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, TRUE, Const, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rewrite
 from fcuda_py.ir.statements import (
@@ -33,15 +34,17 @@ from fcuda_py.ir.statements import (
     Dataflow,
     Declare,
     For,
+    If,
     Stmt,
     Task,
 )
 from fcuda_py.ir.types import F64, I32, I64
 from fcuda_py.transforms.cores import CORE
+from fcuda_py.transforms.decoupling.numbering import Lanes, Numbering
 from fcuda_py.transforms.decoupling.outlets import Outlet, make_outlets, stored_in_rows
 from fcuda_py.transforms.decoupling.pace import Census
 from fcuda_py.transforms.decoupling.queues import queue_length
-from fcuda_py.transforms.decoupling.rotation import Numbering, Rotation, Share, slots_needed
+from fcuda_py.transforms.decoupling.rotation import Rotation, Share, slots_needed
 from fcuda_py.transforms.decoupling.wiring import (
     buffers,
     choose_adapters,
@@ -61,7 +64,8 @@ class Decoupling:
     pipelines: int  # in each core
     cores: int
     typical: tuple[tuple[Var, Const], ...]  # a launch, for the loops' `loop_tripcount`
-    roomy: bool = True  # whether to spend memory on queues, and on banks for private arrays
+    lanes: Lanes
+    roomy: bool  # whether to spend memory on queues, and on banks for private arrays
 
     @property
     def copies(self) -> int:
@@ -103,21 +107,20 @@ def unhindered_pipelines(kernel: Kernel, part: Part) -> int:
 def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -> Kernel:
     """Needs regions, and no obstacle. Makes one pipeline, which `replicate_cores` then copies."""
     count, ports, typical = choice.copies, part.memory_ports // choice.copies, dict(choice.typical)
-    kernel = spread_loads(promote_elements(_as_thread(kernel)), ports)
-    numbering, census = Numbering(kernel), Census(kernel.body, typical)
-    launched = Definitions(formulas=dict(typical)).close(numbering.total(I64))
-    items = -(-(int_value(launched) or 1) // count)
+    kernel = promote_elements(_as_thread(kernel))
+    numbering, census = Numbering(kernel, choice.lanes), Census(kernel.body, typical)
+    launched = Definitions(formulas=dict(typical)).close(numbering.threads(I64))
+    threads = -(-(int_value(launched) or 1) // count)
+    queued = stored_in_rows(kernel) if choice.roomy and choice.lanes.count == 1 else []
 
     prelude, thread = _split_off_invariants(kernel.body)
-    thread, queued = numbering.located(thread), stored_in_rows(kernel) if choice.roomy else []
-    slots = slots_needed(thread, queued, part)
-    outlets = make_outlets(
-        replace(kernel, body=thread), dict.fromkeys(queued, queue_length(slots)), part
-    )
+    kernel = spread_loads(replace(kernel, body=numbering.work_item(thread, log)), ports)
+    thread, slots = kernel.body, slots_needed(kernel.body, queued, part)
+    outlets = make_outlets(kernel, dict.fromkeys(queued, queue_length(slots)), part)
     for outlet in outlets:
         thread = outlet.divert(thread)
     rotation = Rotation(thread, numbering, [o.queue for o in outlets if o.queue], slots)
-    steps = max(items, slots) * census.steps
+    steps = max(threads // choice.lanes.count, slots) * census.steps
     share = Share(CORE if count > 1 else const(0), count)
     compute = (
         *prelude,
@@ -127,7 +130,7 @@ def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -
     transfers = [
         stmt
         for outlet in outlets
-        for stmt in outlet.tasks(min(items * census.stores[outlet.array], I32.max))
+        for stmt in outlet.tasks(min(threads * census.stores[outlet.array], I32.max))
     ]
     region: Body = (
         *(stmt for stmt in transfers if isinstance(stmt, Declare)),
@@ -135,10 +138,11 @@ def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -
         *(stmt for stmt in transfers if isinstance(stmt, Task)),
     )
     _remark(kernel, choice, slots, outlets, log)
-    fits = Assert(binary("<=", numbering.total(F64), const(I32.max, F64)))
+    fits = binary("<=", numbering.threads(F64), const(I32.max, F64))
+    checks = (*promise_checks(kernel), *[Assert(fits)] * (fits != TRUE))
     return replace(
         kernel,
-        body=(*promise_checks(kernel), fits, Dataflow(region, "work_items", loc=kernel.loc)),
+        body=(*checks, Dataflow(region, "work_items", loc=kernel.loc)),
         ports=choose_adapters(kernel, {o.array: o.port for o in outlets if o.queue}, ports),
         assumptions=(*kernel.assumptions, _ASSUMPTION),
         partitions=rotation.slots.partitions,
@@ -148,6 +152,9 @@ def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -
 
 def _as_thread(kernel: Kernel) -> Kernel:
     body = rewrite(dissolve_regions(kernel.body), lambda s: () if s == Barrier("cut") else s)
+    if kernel.merging:  # the grid's edge may cut a merged block short
+        parts = (assign for assign, _ in kernel.merging.present.values())
+        body = (*parts, If(all_of(presence(kernel).values()), body))
     return replace(kernel, body=body)
 
 
@@ -180,8 +187,8 @@ def _remark(
     where = f"each of {choice.copies} pipelines" if choice.copies > 1 else "one pipeline"
     if choice.cores > 1:
         log.applied("cores", f"{choice.cores} cores take the threads in turn", kernel.loc)
-    message = f"the loops become one step, and {slots} threads take turns in {where}"
-    log.applied("decouple", message, rolled_loops(kernel.body)[0].loc)
+    message = f"the loops become one step, and {slots} work-items take turns in {where}"
+    log.applied("decouple", message, [*rolled_loops(kernel.body), kernel][0].loc)
     for outlet in outlets:
         if outlet.queue:
             message = f"stores to '{outlet.array.name}' are put in order and packed into bursts"

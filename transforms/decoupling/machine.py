@@ -64,7 +64,7 @@ def _as_while(loop: Stmt) -> Stmt | Body:
         goes_on = Var("goes_on", BOOL)
         body = Assign(goes_on, loop.condition, loc=loc), If(goes_on, loop.body, loc=loc)
         return Assign(goes_on, TRUE, loc=loc), While(goes_on, body, loc=loc)
-    return loop
+    return replace(loop) if isinstance(loop, While) else loop  # each is known by its identity
 
 
 class _Flattener:

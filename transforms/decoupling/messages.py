@@ -19,7 +19,7 @@ FIFO_DEPTH = 32
 
 
 def declare_fifo(fifo: Array) -> Stmt:
-    return Declare(fifo, Storage(depth=FIFO_DEPTH))
+    return Declare(fifo, Storage(depth=FIFO_DEPTH, fifo=True))
 
 
 def until_the_end(name: str, more: Var, body: Body, trips: int) -> Body:

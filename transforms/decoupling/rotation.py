@@ -13,33 +13,27 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from dataclasses import dataclass
 
-from fcuda_py.analyses.axes import axes_that_matter, block_sizes
 from fcuda_py.analyses.liveness import live_before
 from fcuda_py.analyses.work_items import may_read_back
 from fcuda_py.hardware.model.bursts import USUAL_WRITE_LATENCY
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.build import all_of, binary, cast, const, int_value, negate, select
+from fcuda_py.ir.build import all_of, binary, cast, const, negate, select
 from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import arrays_among, effects_of, variables_among
 from fcuda_py.ir.expressions import (
-    BLOCK_IDX,
     FALSE,
-    GRID_DIM,
-    THREAD_IDX,
     Array,
     Expr,
     Space,
     Symbol,
     Var,
 )
-from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import substitute_in
 from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Stmt, While
-from fcuda_py.ir.types import BOOL, I32, U32, Scalar
+from fcuda_py.ir.types import BOOL, I32, U32
 from fcuda_py.transforms.decoupling.machine import RUNNING, VACANT, flatten_loops
+from fcuda_py.transforms.decoupling.numbering import Numbering
 from fcuda_py.transforms.decoupling.pace import Latencies
 from fcuda_py.transforms.decoupling.queues import Queue
 from fcuda_py.transforms.decoupling.slots import Slots
@@ -55,34 +49,6 @@ class Share:
 
     number: Expr
     pipelines: int
-
-
-class Numbering:
-    """Work-items count through the threads of a block, and then through the blocks."""
-
-    def __init__(self, kernel: Kernel) -> None:
-        self.item = Var("item", U32)
-        self._sizes = {
-            indices[axis]: sizes[axis]
-            for indices, sizes in ((THREAD_IDX, block_sizes(kernel)), (BLOCK_IDX, GRID_DIM))
-            for axis in axes_that_matter(kernel.body, indices)
-            if int_value(sizes[axis]) != 1
-        }
-
-    def total(self, type: Scalar) -> Expr:
-        sizes = [cast(size, type) for size in self._sizes.values()] or [const(1, type)]
-        return reduce(partial(binary, "*"), reversed(sizes))
-
-    def located(self, thread: Body) -> Body:
-        """The thread's code, for the work-item whose number is in `item`."""
-        coordinates = {index: replace(index) for index in self._sizes}
-        rest: Expr = self.item
-        head: list[Stmt] = []
-        for index, size in self._sizes.items():
-            is_last = len(head) == len(self._sizes) - 1
-            head.append(Assign(coordinates[index], rest if is_last else binary("%", rest, size)))
-            rest = binary("/", rest, size)
-        return *head, *substitute_in(thread, coordinates)
 
 
 def _written_buffers(thread: Body) -> list[Array]:
@@ -103,7 +69,7 @@ class Rotation:
     def __init__(self, thread: Body, numbering: Numbering, queues: list[Queue], slots: int) -> None:
         self._thread, self._numbering, self._queues = thread, numbering, queues
         self._machine, self.slots = flatten_loops(thread), Slots(slots)
-        self._item, self._items = Var("next_item", U32), Var("items", U32)
+        self._item, self._items = Var("next_item", U32), numbering.items
         self._occupied = Var("occupied", BOOL)
         own: list[Symbol] = [self._machine.resume, *(s for queue in queues for s in queue.state)]
         if queues:  # a slot takes every so many work-items, and neighbours stay neighbours
@@ -130,7 +96,7 @@ class Rotation:
         schedule = Schedule(pipeline=1, trips=trips, dependences=self._dependences())
         return (
             *self._machine.names,
-            Assign(self._items, self._numbering.total(U32)),
+            self._numbering.count_items(),
             *(Declare(array) for array in slots.arrays.values()),
             *self._start(share),
             *(stmt for queue in queues for stmt in queue.start()),

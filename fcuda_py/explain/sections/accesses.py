@@ -46,8 +46,11 @@ _INTRODUCTION = (
     "its guards, and each row of that set is one burst. The pictures show the touched elements, "
     "and each burst from the mark where it starts."
 )
-
-
+_DECOUPLED = (
+    "The threads are decoupled work-items, so there are no tiles. Each load is a request of its "
+    "own, and other threads take their steps while it is in flight. Stores to a buffer that the "
+    "kernel never reads leave through a FIFO, to a task of their own."
+)
 _STENCIL = (
     "The threads read windows that slide with them, so grid and threads become one scan. Each "
     "element comes in once, and line buffers keep it until the last window has passed over it."
@@ -58,6 +61,8 @@ def accesses(record: Record) -> Section:
     blocks: list[Block]
     if record.ran("stencil"):
         blocks = [Prose(_STENCIL), Remarks(record.remarks("stencil", *_TOPICS))]
+    elif record.ran("decoupling"):
+        blocks = [Prose(_DECOUPLED), Remarks(record.remarks("decouple"))]
     elif not record.ran("bursts"):
         blocks = [Prose("This design makes no bursts: it accesses memory in place.")]
     else:
