@@ -1,5 +1,3 @@
-import os
-
 import pytest
 from support import ROOT
 
@@ -16,15 +14,3 @@ def explain(capsys, monkeypatch):
         return capsys.readouterr().out
 
     return run
-
-
-@pytest.fixture
-def up_to_date():
-    """With FCUDA_REFRESH=1 the file is rewritten instead."""
-
-    def check(path, text, essence=lambda text: text):
-        if os.environ.get("FCUDA_REFRESH"):
-            path.write_text(text)
-        assert essence(path.read_text()) == essence(text), "run again with FCUDA_REFRESH=1"
-
-    return check

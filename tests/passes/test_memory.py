@@ -89,6 +89,13 @@ def test_transfers_move_next_to_their_uses_as_the_budget_falls():
     assert not tight.remarks("burst", applied=False)
 
 
+def test_they_do_so_in_a_sample():
+    options = {"block": (16, 16), "level": 1, "lutram": 0}
+    roomy, tight = (translate(CASES / "bench/lud.cu", bram=n, **options) for n in (None, 16))
+    assert roomy.remarks("motion")
+    assert not tight.remarks("motion") + tight.remarks("burst", applied=False)
+
+
 def test_a_budget_that_nothing_meets_names_the_least_that_works():
     text = kernel(
         "__shared__ int s[4096]; s[64 * t] = x[i]; __syncthreads(); y[i] = s[64 * (63 - t)];"
