@@ -8,6 +8,7 @@ burst; the others number the rows. A large constant factor is a stride too, as i
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -78,10 +79,17 @@ def address_of(access: Access, algebra: Algebra) -> Address:
         else:
             factor, stride = primitive(coefficient)
             rows[stride] += factor * atom
-    levels = sorted(rows.items(), key=lambda row: str(row[0])) + _levels(
-        steps, algebra, 1 if access.writes else 2
-    )
+    levels = [_dense(*row) for row in sorted(rows.items(), key=lambda row: str(row[0]))]
+    levels += _levels(steps, algebra, 1 if access.writes else 2)
     return Address(base, tuple(s for s, _ in levels), tuple(c for _, c in levels))
+
+
+def _dense(stride: Polynomial, coordinate: Polynomial) -> tuple[Polynomial, Polynomial]:
+    """Rows `3 * y` at a stride of `width` are rows `y` at a stride of `3 * width`."""
+    common = math.gcd(*(factor for factor, _ in terms(coordinate)))
+    return product(number(common), stride), sum(
+        (c // common * m for c, m in terms(coordinate)), ZERO
+    )
 
 
 def _levels(

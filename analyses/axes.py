@@ -39,6 +39,7 @@ def thread_stops(region: Threads, kernel: Kernel) -> dict[int, Expr]:
     """Where the region's loop ends along each axis that needs one, innermost first."""
     sizes = block_sizes(kernel)
     axes = [a for a in axes_that_matter(region.body, THREAD_IDX) if int_value(sizes[a]) != 1]
+    axes.sort(key=lambda axis: axis != region.axis)
     return {axis: region.limits[axis] or sizes[axis] for axis in axes}
 
 

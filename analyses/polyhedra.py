@@ -82,6 +82,18 @@ def bounds(points: Points, dimension: int) -> Interval | None:
     return Interval(low.to_python(), high.to_python()) if low.is_int() and high.is_int() else None
 
 
+def stride(points: Points, dimension: int) -> tuple[int, int]:
+    """The largest step, with its offset, that reaches all the values along a dimension."""
+    rank = points.dim(isl.dim_type.set)
+    values = points.project_out(isl.dim_type.param, 0, points.dim(isl.dim_type.param))
+    values = values.project_out(isl.dim_type.set, dimension + 1, rank - dimension - 1)
+    values = values.project_out(isl.dim_type.set, 0, dimension)
+    if not (extent := bounds(values, 0)):
+        return 1, 0
+    step = max(values.get_stride(0).to_python(), 1)
+    return step, extent.low % step
+
+
 def sample(points: Points) -> list[int]:
     """Some point of the set, for some values of the parameters."""
     return list(_coordinates(points.sample_point(), points.dim(isl.dim_type.set)))

@@ -154,3 +154,15 @@ __global__ void halve(int *y)
     while (v > 9) v /= 2;
     y[T] = v;
 }
+
+__global__ void reuse(const int *x, int *y)
+{
+    __shared__ int s[128];
+    s[T] = x[T], s[T + 64] = x[T + 64];
+    __syncthreads();
+    int sum = s[2 * T] + s[2 * T + 1];
+    __syncthreads();
+    s[T] = sum;
+    __syncthreads();
+    y[T] = s[63 - T];
+}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from fcuda_py.decoupled_plans import advise_on_decoupling
 from fcuda_py.hardware.model.area import Area
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.plans import Plan
+from fcuda_py.tuning.decoupled import advise_on_decoupling
 
 _TOPICS = {"burst": "wide"}  # the id of the remarks on a flag, where it is not the flag's name
 _NO_LANES = "this design has no thread loop that takes lanes"

@@ -22,9 +22,9 @@ from fcuda_py.pipeline import Builder, Stage
 from fcuda_py.report import build_report, estimate_design
 from fcuda_py.settings import apply_settings
 from fcuda_py.stack import with_deep_stack
-from fcuda_py.stencil_plans import say_why_no_stencil
 from fcuda_py.transforms.binding import bram18_by_array
 from fcuda_py.tuning import choose_plan
+from fcuda_py.tuning.stencils import say_why_no_stencil
 from fcuda_py.version import VERSION
 
 Observer = Callable[[str, Kernel], None]

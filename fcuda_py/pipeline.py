@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.diagnostics import Log, Remark
+from fcuda_py.ir.expressions import THREAD_IDX
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.plans import Plan
+from fcuda_py.transforms.adders import bind_adders
 from fcuda_py.transforms.annotations import check_annotations, evaluate_sizes
 from fcuda_py.transforms.barrier_check import check_barriers
 from fcuda_py.transforms.barrier_removal import remove_barriers
@@ -29,6 +31,7 @@ from fcuda_py.transforms.grid_loops import add_grid_loops
 from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loops
 from fcuda_py.transforms.lane_arrays import spread_private_arrays
 from fcuda_py.transforms.launch import specialise_launch
+from fcuda_py.transforms.lives import split_lives
 from fcuda_py.transforms.masked_writes import apply_masks
 from fcuda_py.transforms.masks import mask_divergent_control
 from fcuda_py.transforms.merging import guard_absent_threads, merge_blocks
@@ -46,6 +49,7 @@ from fcuda_py.transforms.residence import keep_atomics_on_chip
 from fcuda_py.transforms.rotation import rotate_lanes
 from fcuda_py.transforms.rounds import write_out_rounds
 from fcuda_py.transforms.simplify import propagate, remove_dead_code, simplify
+from fcuda_py.transforms.specialisation import Values, add_fallback, assume_values
 from fcuda_py.transforms.split_statements import rejoin_statements, split_statements
 from fcuda_py.transforms.stacking import stack_tiles
 from fcuda_py.transforms.staging import stage_partitioned_copies
@@ -79,8 +83,10 @@ class Step:
         return kernel
 
 
-def _to_regions() -> Iterator[Step]:
+def _to_regions(assumed: Values) -> Iterator[Step]:
     """From one thread's code to a block's."""
+    if assumed:
+        yield Step("specialise", assume_values, (assumed,))
     yield Step("collectives", expand_collectives)
     # Before the check, since constants make conditions uniform.
     yield Step("launch", specialise_launch, then=(propagate, evaluate_sizes))
@@ -93,10 +99,11 @@ def _to_regions() -> Iterator[Step]:
 
 
 def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
-    if plan.forward:
-        yield Step("forwarding", forward_staged_data, logs=True, then=(simplify,))
     if plan.streamlined:
         yield Step("rounds", write_out_rounds, logs=True, then=(split_webs, simplify))
+        yield Step("lives", split_lives, logs=True)
+    if plan.forward:
+        yield Step("forwarding", forward_staged_data, logs=True, then=(simplify,))
     if plan.merge:
         yield Step("merging", merge_blocks, (plan.merge,), logs=True)
     yield Step("stride-loops", unify_stride_loops, logs=True, then=(simplify,))
@@ -121,7 +128,7 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
 def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
     part, lutram, cores = options.target, options.lutram_bytes, options.cores or 1
     dsps = options.dsps // cores
-    yield from _to_regions()
+    yield from _to_regions(plan.assumed)
     if plan.decoupling:
         if plan.merge:
             yield Step("merging", merge_blocks, (plan.merge,), logs=True)
@@ -146,10 +153,12 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
             yield Step("partials", gather_updates, (plan.lanes, options.fast_math), logs=True)
             yield Step("residence", keep_atomics_on_chip, logs=True)
         if plan.port_bits:
-            widths = Widths(plan.lanes, plan.port_bits, options.burst == "loop")
+            banks = min(plan.banks, plan.tile_banks)
+            widths = Widths(plan.lanes, banks, plan.port_bits, options.burst == "loop")
             yield Step("widening", widen_ports, (widths, part), logs=True)
         pinned = plan.coarsen or bool(options.unroll)
-        budget = LaneBudget(plan.lanes, pinned, plan.banks, dsps, plan.coarsen, plan.gapped)
+        style = plan.coarsen, plan.gapped, plan.across_blocks, plan.fabric
+        budget = LaneBudget(plan.lanes, pinned, plan.banks, plan.tile_banks, dsps, *style)
         yield Step("unroll", unroll_threads, (budget, part), logs=True)
         if plan.coarsen:
             yield Step("lane-arrays", spread_private_arrays)
@@ -184,7 +193,14 @@ def _to_loops(plan: Plan, options: Options) -> Iterator[Step]:
         yield Step("requests", overlap_requests, logs=True)
     if plan.streamlined:
         yield Step("coalescing", coalesce_loops)
+    if plan.fabric:
+        yield Step("adders", bind_adders, logs=True)
     yield Step("pipelining", pipeline_innermost_loops)
+
+
+def _to_functions(plan: Plan, options: Options, fallback: Kernel | None) -> Iterator[Step]:
+    if plan.assumed:
+        yield Step("fallback", add_fallback, (plan.assumed, fallback), logs=True)
     yield Step("ports", assign_ports, (options.target, options.depths), logs=True)
     if plan.optimise:
         yield Step("outlining", outline_tasks)
@@ -194,12 +210,25 @@ def _to_loops(plan: Plan, options: Options) -> Iterator[Step]:
         yield Step("cores", replicate_cores, (options.cores,))
 
 
-def _steps(plan: Plan, options: Options) -> list[Step]:
-    return [*_to_memories(plan, options), *_to_loops(plan, options)]
+def _steps(plan: Plan, options: Options, fallback: Kernel | None = None) -> list[Step]:
+    ending = _to_functions(plan, options, fallback)
+    return [*_to_memories(plan, options), *_to_loops(plan, options), *ending]
+
+
+def fallback_options(options: Options) -> Options:
+    """A fallback leaves all the LUTRAM and URAM to the design that it stands beside."""
+    return replace(options, level=1, unroll=1, lutram=0, uram=0)
 
 
 _EVERYTHING = Plan(
-    forward=True, merge=(1, 1, 1), coarsen=True, streamlined=True, port_bits=1, overlap=True
+    forward=True,
+    merge=(1, 1, 1),
+    coarsen=True,
+    streamlined=True,
+    port_bits=1,
+    overlap=True,
+    fabric=True,
+    assumed=((THREAD_IDX[0], 0),),
 )
 PASS_NAMES = (
     "frontend",
@@ -229,8 +258,8 @@ class Builder:
     def __init__(self, kernel: Kernel, log: Log) -> None:
         self.kernel, self._start = kernel, Stage(None, kernel, log.copy())
 
-    def regions(self) -> Kernel:
-        return self._run(_to_regions())[-1].kernel
+    def regions(self, assumed: Values = ()) -> Kernel:
+        return self._run(_to_regions(assumed))[-1].kernel
 
     def memories(self, plan: Plan, options: Options) -> Kernel:
         """As far as it takes to count the BRAM."""
@@ -241,7 +270,11 @@ class Builder:
 
     def history(self, plan: Plan, options: Options) -> list[Stage]:
         """The last stage is the finished design."""
-        return self._run(_steps(plan, options))
+        fallback = None
+        if plan.fallback:
+            spare = plan.fallback, fallback_options(options)
+            fallback = self._run([*_to_memories(*spare), *_to_loops(*spare)])[-1].kernel
+        return self._run(_steps(plan, options, fallback))
 
     def _run(self, steps: Iterable[Step]) -> list[Stage]:
         history = [self._start]

@@ -16,6 +16,7 @@ from fcuda_py.ir.statements import Transfer
 from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
 from fcuda_py.transforms.decoupling import Decoupling
+from fcuda_py.transforms.specialisation import Values
 
 T = TypeVar("T")
 
@@ -42,11 +43,16 @@ class Plan:
     coarsen: bool = False  # whether the lanes' statements are interleaved
     gapped: bool = False
     converge: bool = False  # whether merged threads test at run time that they agree on a branch
+    across_blocks: bool = False  # whether lanes serve different blocks, where they can
+    fabric: bool = False  # whether adders leave their DSPs to the multipliers
     banks: int = 256  # the most in one array
+    tile_banks: int = 1024  # the same, in the buffer of a transfer
     streamlined: bool = False  # known rounds are written out, and nests become one pipeline
     port_bits: int = 0  # the widest port; 0 leaves every burst a `memcpy`
     overlap: bool = False
     share: bool = True
+    assumed: Values = ()  # the arguments that it is built for
+    fallback: Plan | None = None  # of the design for all others
     given_up: tuple[str, ...] = ()
 
     def without(self, loss: str) -> Plan:

@@ -17,7 +17,7 @@ from fcuda_py.ir.source import Source
 from fcuda_py.ir.statements import Barrier, Body, Collective
 from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
-from fcuda_py.typical import read_number
+from fcuda_py.tuning.typical import read_number
 
 SCHEMA = 1
 _NO_ESTIMATE = dict.fromkeys(("cycles", "bram18", "uram", "dsp", "lut", "ff"))

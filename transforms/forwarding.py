@@ -43,8 +43,16 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, map_operands, rewrite, rewrite_expressions, substitute, walk
-from fcuda_py.ir.statements import Body, Stmt, Store, Threads
+from fcuda_py.ir.rewrite import (
+    bodies,
+    find,
+    map_operands,
+    rewrite,
+    rewrite_expressions,
+    substitute,
+    walk,
+)
+from fcuda_py.ir.statements import Body, For, Stmt, Store, Threads, While
 from fcuda_py.ir.types import I32
 
 
@@ -93,6 +101,9 @@ class _Forwarder:
     def recipe(self, array: Array) -> tuple[list[Var], Expr]:
         """Stand-ins for an element's index, and its value in terms of them."""
         region, known, readers = self._stager(array)
+        loops = (s for s in walk(readers) if isinstance(s, For | While) and find(s.body, Threads))
+        if array in effects_of(loops).reads:
+            raise Unknown("each round of a loop would fetch it again")
         stores = [a for a in find_accesses(region.body, known) if a.array is array]
         element = [Var("element", I32) for _ in array.shape]
         alike = len({(store.index, store.context.spans) for store in stores}) == 1

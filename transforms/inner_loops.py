@@ -16,14 +16,14 @@ from fcuda_py.analyses.liveness import exposed
 from fcuda_py.analyses.polyhedra import Polyhedra, Unknown, bounded_effort, bounds
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.analyses.uniformity import find_uniformity
-from fcuda_py.hardware.operators import dsp_count
+from fcuda_py.hardware.operators import dsp_count, operator
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import binary, const, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import bodies, expressions, map_bodies, rewrite, walk
-from fcuda_py.ir.statements import Body, For, If, Stmt, Threads, While
+from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Threads, While
 from fcuda_py.transforms.cutting import cut_regions, with_cut
 from fcuda_py.transforms.pipelining import can_pipeline
 
@@ -36,11 +36,16 @@ def constant_trips(loop: For) -> int | None:
     return None if start is None or stop is None or step is None else len(range(start, stop, step))
 
 
-def dsps_of(body: Body, part: Part) -> int:
-    """For one lane."""
+def dsps_of(body: Body, part: Part, fabric: bool = False) -> int:
+    """For one lane. With `fabric`, the adders that can do without DSPs do."""
     return sum(
         sum(dsp_count(expr, part) for expr in expressions(stmt))
-        + _copies(stmt) * sum(dsps_of(inner, part) for inner in bodies(stmt))
+        - (
+            operator(stmt.value, part).dsp
+            if fabric and isinstance(stmt, Assign) and stmt.adder
+            else 0
+        )
+        + _copies(stmt) * sum(dsps_of(inner, part, fabric) for inner in bodies(stmt))
         for stmt in body
     )
 

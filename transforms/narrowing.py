@@ -1,6 +1,7 @@
 """Shrink each thread loop to the threads that do something.
 
     threads { if (t < s) A }   =>   threads (x < s) { if (t < s) A }
+    threads { if (t % 4 == 0) A }   =>   threads (x < blockDim.x / 4) { t = 4 * x; A }
 
 By now all that a region leaves behind is in memory, so its work is its stores. isl finds the
 threads that can reach one. A test against the edge of the data is left alone: it would save time
@@ -12,17 +13,18 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.accesses import Context, contexts
-from fcuda_py.analyses.axes import thread_stops
+from fcuda_py.analyses.axes import presence, thread_stops
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
-from fcuda_py.analyses.polyhedra import Points, Polyhedra, Unknown, bounded_effort, bounds
+from fcuda_py.analyses.polyhedra import Points, Polyhedra, Unknown, bounded_effort, bounds, stride
 from fcuda_py.analyses.scanning import end
 from fcuda_py.analyses.tiles import union
-from fcuda_py.ir.build import cast
+from fcuda_py.ir.build import binary, cast
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Expr
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.statements import Assert, Print, Stmt, Store, Threads
+from fcuda_py.ir.rewrite import substitute_in
+from fcuda_py.ir.statements import Assert, If, Print, Stmt, Store, Threads
 from fcuda_py.ir.types import U32
 
 _MOST_CASES = 16
@@ -68,7 +70,27 @@ def _narrowed(region: Threads, busy: Points, space: Polyhedra) -> Threads:
         if not _reaches_end(busy, everyone, axis):
             limits[axis] = cast(end(space, busy, axis), U32)
     x, y, z = starts
-    return replace(region, starts=(x, y, z), limits=tuple(limits))
+    region = replace(region, starts=(x, y, z), limits=tuple(limits))
+    for axis in thread_stops(region, space.kernel):
+        region = _thinned(region, axis, *stride(busy, axis), space.kernel)
+    return region
+
+
+def _thinned(region: Threads, axis: int, step: int, first: int, kernel: Kernel) -> Threads:
+    """Only the threads `first`, `first + step` and so on have work."""
+    if step == 1:
+        return region
+    thread, body = THREAD_IDX[axis], region.body
+    if exists := presence(kernel).get(axis):  # later on, the index no longer tells
+        body = (If(exists, body, loc=region.loc),)
+    count = binary("/", binary("+", thread_stops(region, kernel)[axis], step - 1 - first), step)
+    x, y, z = (0 if a == axis else start for a, start in enumerate(region.starts))
+    return replace(
+        region,
+        body=substitute_in(body, {thread: binary("+", binary("*", thread, step), first)}),
+        starts=(x, y, z),
+        limits=tuple(count if a == axis else limit for a, limit in enumerate(region.limits)),
+    )
 
 
 def _reaches_end(busy: Points, everyone: Points, axis: int) -> bool:

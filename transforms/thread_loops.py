@@ -68,7 +68,7 @@ def _own_counters(region: Threads, lane: Expr) -> tuple[list[Var], Body]:
 def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     """One loop for all axes, so that the pipeline does not drain at the end of each row."""
     stops = {axis: cast(stop, I32) for axis, stop in thread_stops(region, kernel).items()}
-    fast, lanes, loc = min(stops), region.lanes, region.loc
+    fast, lanes, loc = next(iter(stops)), region.lanes, region.loc
     named = {a: Assign(Var(f"end_{'xyz'[a]}", I32), s) for a, s in stops.items() if size(s) > 3}
     stops |= {axis: assign.target for axis, assign in named.items()}
     counts = [_count(region.starts[axis], stop) for axis, stop in stops.items()]

@@ -8,6 +8,7 @@ fewest banks that serve the lanes that are left.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from fcuda_py.analyses.accesses import Access, find_accesses
@@ -21,7 +22,7 @@ from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Partition
-from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.effects import arrays_among, effects_of, uses
 from fcuda_py.ir.expressions import LANE, THREAD_IDX, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
@@ -32,6 +33,7 @@ from fcuda_py.transforms.pipelining import can_pipeline
 Partitions = dict[Array, tuple[Partition, ...]]
 
 _WORTH_KEEPING = 0.7  # half the lanes must give less than this share of the speed
+_MOST_SHARING = 2  # of operators, as a guess before the banks are known
 _MOST_REGISTERS = 32  # words of a private array
 
 
@@ -40,9 +42,12 @@ class LaneBudget:
     lanes: int
     pinned: bool  # by the user: use them whether they pay or not
     banks: int  # the most in one array
+    tile_banks: int  # the same, in one that a transfer fills or empties
     dsps: int
     coarsened: bool = False  # the lanes will be interleaved, so they may go through loops together
     gapped: bool = False
+    across_blocks: bool = False  # where it can, each lane serves another of the merged blocks
+    fabric: bool = False  # adders will take no DSPs
 
 
 @dataclass
@@ -52,6 +57,7 @@ class _Pipeline:
     axis: int
     lanes: int
     gap: int | None = 1
+    across_blocks: bool = False
     _rounds: dict[int, dict[Array, Round]] = field(default_factory=dict)  # by the lanes
 
     def rounds(self, algebra: Algebra) -> dict[Array, Round]:
@@ -70,16 +76,17 @@ class _Pipeline:
 def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> Kernel:
     algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
     pipelines = _find_pipelines(kernel, budget, algebra, log)
-    while not budget.pinned and _dsps(pipelines, part) > budget.dsps:
-        dearest = max(pipelines, key=lambda p: (p.lanes > 1, _dsps([p], part)))
-        if dearest.lanes == 1:
-            break
-        dearest.lanes //= 2
-    partitions = _partitions(kernel, pipelines, budget.banks, algebra)
+    if not budget.pinned:
+        _fit_dsps(pipelines, budget, part, lambda _: _MOST_SHARING)
+    partitions = _partitions(kernel, pipelines, budget, algebra)
+    if budget.across_blocks:
+        pipelines = [_across_blocks(p, kernel, budget, partitions, algebra) for p in pipelines]
+        partitions = _partitions(kernel, pipelines, budget, algebra)
     if not budget.pinned:
         for pipeline in pipelines:
             _shed_idle_lanes(pipeline, partitions, algebra, log)
-        partitions = _partitions(kernel, pipelines, budget.banks, algebra)
+        _fit_dsps(pipelines, budget, part, lambda p: _busiest(p, partitions, algebra)[0])
+        partitions = _partitions(kernel, pipelines, budget, algebra)
     scheduled = {id(p.region): _schedule(p, partitions, algebra, log) for p in pipelines}
     for array in filter(_is_in_registers, arrays_among(effects_of(scheduled.values()).symbols)):
         partitions[array] = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape))
@@ -110,6 +117,31 @@ def _find_pipelines(
         gap = lane_gap(replace(region, lanes=lanes, gapped=gapped), kernel)
         pipelines.append(_Pipeline(region, accesses, axis, lanes, int_value(gap)))
     return pipelines
+
+
+def _across_blocks(
+    pipeline: _Pipeline, kernel: Kernel, budget: LaneBudget, banks: Partitions, algebra: Algebra
+) -> _Pipeline:
+    """Lay the lanes across the merged blocks instead, if the threads of one queue for the banks.
+
+    Each block has rows of its own, so these lanes never meet, however tangled the rest of an index.
+    """
+    region, accesses = pipeline.region, pipeline.accesses
+    if not (kernel.merging and kernel.block) or find(region.body, Atomic):
+        return pipeline
+    for axis, (_, size) in kernel.merging.present.items():
+        block, lanes = THREAD_IDX[axis], min(budget.lanes, kernel.block[axis])
+        own = [access.index for access in accesses if any(block in uses(i) for i in access.index)]
+        in_rows = all(algebra.polynomial(block) in map(algebra.polynomial, i[:-1]) for i in own)
+        if size > 1 or not in_rows or axis not in thread_stops(region, kernel):
+            continue
+        across = _Pipeline(region, accesses, axis, lanes, across_blocks=True)
+        alone = _partitions(replace(kernel, body=()), [across], budget, algebra)
+        speed = pipeline.lanes / _busiest(pipeline, banks, algebra)[0]
+        is_faster = lanes / _busiest(across, alone, algebra)[0] > speed
+        if is_faster and not _no_use_for_lanes(kernel, region, accesses):
+            return across
+    return pipeline
 
 
 def _accesses_of_a_round(region: Threads, known: Definitions) -> list[Access]:
@@ -143,12 +175,24 @@ def _is_in_registers(array: Array) -> bool:
     return array.space is Space.PRIVATE and array.size <= _MOST_REGISTERS
 
 
-def _dsps(pipelines: list[_Pipeline], part: Part) -> int:
-    return sum(p.lanes * dsps_of(p.region.body, part) for p in pipelines)
+def _fit_dsps(
+    pipelines: list[_Pipeline], budget: LaneBudget, part: Part, interval: Callable[[_Pipeline], int]
+) -> None:
+    """Halve the dearest one's lanes until all fit. The cycles of a round share their operators."""
+
+    def dsps(pipeline: _Pipeline) -> float:
+        each = dsps_of(pipeline.region.body, part, budget.fabric)
+        return pipeline.lanes * each / interval(pipeline)
+
+    while sum(map(dsps, pipelines)) > budget.dsps:
+        dearest = max(pipelines, key=lambda p: (p.lanes > 1, dsps(p)))
+        if dearest.lanes == 1:
+            break
+        dearest.lanes //= 2
 
 
 def _partitions(
-    kernel: Kernel, pipelines: list[_Pipeline], most: int, algebra: Algebra
+    kernel: Kernel, pipelines: list[_Pipeline], budget: LaneBudget, algebra: Algebra
 ) -> Partitions:
     rounds: defaultdict[Array, list[Round]] = defaultdict(list)
     for pipeline in pipelines:
@@ -158,8 +202,11 @@ def _partitions(
         for array in filter(None, (copy.source, copy.target, copy.mask)):
             if array.space is Space.SHARED and (word := copy.source.word or copy.target.word) > 1:
                 rounds[array].append(word_round(array, word))
+    most = {t.buffer: min(budget.banks, budget.tile_banks) for t in find(kernel.body, Transfer)}
     found = {
-        array: best_partitions(array.shape, tuple(dict.fromkeys(all_rounds)), most)
+        array: best_partitions(
+            array.shape, tuple(dict.fromkeys(all_rounds)), most.get(array, budget.banks)
+        )
         for array, all_rounds in rounds.items()
     }
     return {array: partitions for array, partitions in found.items() if partitions}
@@ -191,8 +238,10 @@ def _shed_idle_lanes(
 
 def _schedule(pipeline: _Pipeline, partitions: Partitions, algebra: Algebra, log: Log) -> Threads:
     region, (cycles, name) = pipeline.region, _busiest(pipeline, partitions, algebra)
+    region = replace(region, axis=pipeline.axis) if pipeline.across_blocks else region
     if pipeline.lanes > 1:
-        log.applied("unroll", f"{pipeline.lanes} threads run side by side", region.loc)
+        who = "threads of different blocks" if region.axis else "threads"
+        log.applied("unroll", f"{pipeline.lanes} {who} run side by side", region.loc)
     if cycles > 1 and can_pipeline(region.body):
         log.missed(
             "pipeline", f"a round takes {cycles} cycles, for the ports of '{name}'", region.loc

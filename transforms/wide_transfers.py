@@ -20,7 +20,7 @@ from fcuda_py.ir.directives import Interface, Schedule
 from fcuda_py.ir.effects import effects_of, reads_memory, uses
 from fcuda_py.ir.expressions import TRUE, Expr, Load, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import map_bodies, rewrite, substitute
+from fcuda_py.ir.rewrite import find, map_bodies, rewrite, substitute, walk
 from fcuda_py.ir.statements import (
     Assign,
     Body,
@@ -34,6 +34,8 @@ from fcuda_py.ir.statements import (
     Send,
     Stmt,
     Store,
+    Task,
+    Threads,
     Transfer,
 )
 from fcuda_py.ir.types import I32, U64
@@ -63,11 +65,27 @@ def make_wide_transfers(kernel: Kernel) -> Kernel:
         body = writer.body(stmt.body, stmt, known)
         return replace(stmt, body=rewrite(body, lambda s: replace(s, loc=stmt.loc)))
 
-    body = rewrite_known(kernel.body, in_transfer)
+    body = rewrite(rewrite_known(kernel.body, in_transfer), _answered_last)
     ports = (
         replace(p, interface=writer.adapters.get(p.parameter, p.interface)) for p in kernel.ports
     )
     return replace(kernel, body=body, ports=tuple(ports))
+
+
+def _answered_last(task: Stmt) -> Stmt:
+    """A task that only stores need not wait for one burst's answer before it starts the next."""
+    if not isinstance(task, Task) or any(isinstance(s, Threads | Receive) for s in walk(task.body)):
+        return task
+    answers, ports = find(task.body, Response), {t.array for t in find(task.body, Transfer)}
+    if len(ports) > 1 or not 1 < len(answers) <= Interface("").writes_outstanding:
+        return task
+    if find(find(task.body, For), Response):
+        return task
+    due, trips = Var("unanswered", I32), Schedule(trips=(0, len(answers)))
+    counted = Assign(due, binary("+", due, 1))
+    body = rewrite(task.body, lambda stmt: counted if isinstance(stmt, Response) else stmt)
+    wait = For(Var("answer", I32), const(0), due, const(1), (answers[0],), "responses", trips)
+    return replace(task, body=(Assign(due, const(0)), *body, replace(wait, loc=task.loc)))
 
 
 class _Writer:

@@ -15,7 +15,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, own_reads, own_writes
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, find, rename_arrays, rewrite
+from fcuda_py.ir.rewrite import bodies, find, rename_arrays, rewrite, walk
 from fcuda_py.ir.statements import Body, Copy, For, Stmt, Transfer, While
 from fcuda_py.ir.types import BOOL
 from fcuda_py.transforms.words import power_of_two
@@ -30,6 +30,7 @@ _WIDEST = 512  # bits: the byte enables of a word must fit an integer
 @dataclass(frozen=True)
 class Widths:
     lanes: int  # threads that compute in a cycle
+    banks: int  # the most in a tile, each of which takes one element of a word
     bits: int = _WIDEST
     always: bool = False  # even where `memcpy` would do as well
 
@@ -37,15 +38,15 @@ class Widths:
 def widen_ports(kernel: Kernel, widths: Widths, part: Part, log: Log) -> Kernel:
     transfers = find(kernel.body, Transfer)
     bits = min(widths.bits, part.port_bits, _WIDEST)
-    cycles = max(
-        [kernel.threads // widths.lanes, 1, *(t.buffer.size // _most(t, bits) for t in transfers)]
-    )
     spare = part.memory_ports - sum(isinstance(port.parameter, Array) for port in kernel.ports)
     wide: dict[Array, Array] = {}
     for array in arrays_among({transfer.array for transfer in transfers}):
         own = [transfer for transfer in transfers if transfer.array is array]
         tiles = sum(transfer.buffer.size for transfer in own)
+        beside = (t.buffer.size // _most(t, bits) for t in _beside(own[0], kernel.body))
+        cycles = max(kernel.threads // widths.lanes, 1, *beside)
         word = min(max(_most(t, bits) for t in own), power_of_two(_SLACK * tiles // cycles))
+        word = min(word, power_of_two(widths.banks))
         one_burst = word == 1 and not any(find(t.body, For) for t in own)
         if (one_burst or array.size) and not widths.always:
             continue
@@ -62,6 +63,13 @@ def widen_ports(kernel: Kernel, widths: Widths, part: Part, log: Log) -> Kernel:
         kernel.body, lambda s: rename_arrays((s,), wide) if isinstance(s, Transfer) else s
     )
     return _with_ports(replace(kernel, body=body), wide)
+
+
+def _beside(transfer: Transfer, body: Body) -> list[Transfer]:
+    """Those that the same loop repeats."""
+    loops = [stmt for stmt in walk(body) if isinstance(stmt, For | While)]
+    around = [loop.body for loop in loops if any(stmt is transfer for stmt in walk(loop.body))]
+    return find(around[-1] if around else body, Transfer)
 
 
 def _most(transfer: Transfer, bits: int) -> int:

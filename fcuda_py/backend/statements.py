@@ -142,6 +142,9 @@ class StatementPrinter:
                 self._define(defined, stmt.value, stmt.loc, "" if changes else "const ")
             else:
                 self._statement(stmt, undeclared)
+            if isinstance(stmt, Assign) and stmt.in_fabric and stmt.adder:
+                name = self._names[stmt.target]
+                self.pragmas([f"bind_op variable={name} op={stmt.adder} impl=fabric"], stmt.loc)
 
     def _emit(self, text: str, loc: Loc) -> None:
         self.lines += [Line(row, loc) for row in wrap("    " * self._depth + text)]

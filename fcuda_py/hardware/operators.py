@@ -110,7 +110,7 @@ def core(name: str, part: Part) -> Operator:
 
 
 def without_dsps(adder: Operator, part: Part) -> Operator:
-    """The shorter adder that Vitis takes where a recurrence would miss the interval asked for."""
+    """The shorter adder: Vitis takes it on request, or where a recurrence would miss its II."""
     return core(f"{adder.name}_fabric", part) if adder.name in ("fadd", "dadd") else adder
 
 

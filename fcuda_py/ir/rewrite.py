@@ -147,7 +147,7 @@ def map_expressions(stmt: Stmt, change: ExprMap) -> Stmt:
 
     match stmt:
         case Assign():
-            return Assign(stmt.target, change(stmt.value), loc=stmt.loc)
+            return Assign(stmt.target, change(stmt.value), stmt.in_fabric, loc=stmt.loc)
         case Store():
             return Store(stmt.array, each(stmt.index), change(stmt.value), loc=stmt.loc)
         case If() | While() | Assert():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from fcuda_py.ir.directives import Schedule, Storage
-from fcuda_py.ir.expressions import Array, Dim3, Expr, Symbol, Var
+from fcuda_py.ir.expressions import Array, Binary, Dim3, Expr, Symbol, Var
 from fcuda_py.ir.source import NOWHERE, Loc
 
 Hazard: TypeAlias = Literal["raw", "war", "waw"]  # read after write, and so on
@@ -37,6 +37,16 @@ class Declare(Located):
 class Assign(Located):
     target: Var
     value: Expr
+    in_fabric: bool = False  # its adder takes no DSP
+
+    @property
+    def adder(self) -> str | None:
+        """What `bind_op` calls the last operation, if that is a floating-point sum."""
+        value = self.value
+        if not (isinstance(value, Binary) and value.op in ("+", "-") and value.type.is_float):
+            return None
+        prefix = {32: "f", 64: "d"}.get(value.type.bits)
+        return prefix and prefix + ("add" if value.op == "+" else "sub")
 
 
 @dataclass(frozen=True)
@@ -162,6 +172,7 @@ class Threads(Located):
     starts: Dim3 = (0, 0, 0)  # below this, each axis has no work
     limits: tuple[Expr | None, ...] = (None, None, None)  # from here on, each axis has no work
     lanes: int = 1  # threads that run side by side
+    axis: int | None = None  # along which they lie, where that is not the innermost
     gapped: bool = False  # the lanes lie evenly spread over the axis, and not next to one another
     interval: int = 1  # cycles from one set of lanes to the next
 

@@ -10,7 +10,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.options import Coarsening
 from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan
-from fcuda_py.stencil_plans import say_why_no_stencil
+from fcuda_py.tuning.stencils import say_why_no_stencil
 
 BLOCK = (8, 4)
 

@@ -37,6 +37,7 @@ class Assembler:
         self._directives = list(walker.directives)
         self._arrays: dict[Symbol, Array] = {}  # those that are replaced
         self._beats: set[Expr] = set()  # variables that hold the place of a burst's next word
+        self._in_fabric: set[tuple[Expr, str]] = set()  # variables, and the operation bound
         self._storage: dict[Array, Storage] = {}
         self._interfaces: dict[Array, Interface] = {}
 
@@ -122,8 +123,10 @@ class Assembler:
                 continue
             probed = stmt.value.array if isinstance(stmt.value, Load) else stmt.value
             array = self._arrays.get(probed, probed) if isinstance(probed, Var | Array) else None
+            directive = self._directives[place]
+            if directive.name == "bind_op" and directive.choice("impl", "fabric"):
+                self._in_fabric.add((stmt.value, directive.options.get("op", "").lower()))
             if isinstance(array, Array):
-                directive = self._directives[place]
                 self._directives[place] = replace(
                     directive, subject=(*(directive.subject or ()), array)
                 )
@@ -163,6 +166,8 @@ class Assembler:
                 return Store(self._arrays[target], (), value, loc=stmt.loc)
             case Assign(_, Call(name, (to, origin, count))) if name == MEMCPY:
                 return _copy(stmt, to, origin, count)
+            case Assign(target) if (target, stmt.adder) in self._in_fabric:
+                return replace(stmt, in_fabric=True)
             case Store(array, index, value):
                 return Store(*self._element(array, index), value, loc=stmt.loc)
             case While(_, _, _, placeholder) if id(placeholder) in self._walker.loops:

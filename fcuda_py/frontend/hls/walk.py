@@ -178,7 +178,9 @@ class DesignWalker(ExtendedElaborator):
         value = self._parsed_as(first, lambda node: self.evaluate(node, scope))
         if not value:
             return directive
-        for element in self.first_elements(value):
+        is_bound = directive.name == "bind_op" and isinstance(value.type, types.Arithmetic)
+        scalars = [standard.rvalue(self, value).expr] if is_bound else []
+        for element in scalars or self.first_elements(value):
             self.probes[probe := Var("probe", element.type)] = len(self.directives)
             self.out.emit(Assign(probe, element, loc=self.out.loc))
         type = value.type

@@ -15,7 +15,7 @@ from fcuda_py.hardware.model.accesses import Accesses
 from fcuda_py.hardware.model.arithmetic import Arithmetic, unknown
 from fcuda_py.hardware.model.circuit import Circuit, Guard, Loop
 from fcuda_py.hardware.model.values import Value, bare, number
-from fcuda_py.hardware.operators import WIRE, operator
+from fcuda_py.hardware.operators import WIRE, operator, without_dsps
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.design import WITH_BITS, Design
 from fcuda_py.ir.effects import effects_of, remembered, variables_among
@@ -88,7 +88,9 @@ class Unroller:
                 return
             match stmt:
                 case Assign(target, value):
-                    self.variables[target] = self.value(value)
+                    self.variables[target] = result = self.value(value)
+                    for node, _ in result.terms if stmt.in_fabric else ():
+                        node.operator = without_dsps(node.operator, self.target.part)
                 case Store(array, index, value):
                     stored, at = self.value(value), tuple([self.value(i) for i in index])
                     self.accesses.store(array, at, stored, self.guard, stmt.loc)

@@ -16,7 +16,7 @@ from fcuda_py.transforms.decoupling import (
     unhindered_pipelines,
 )
 from fcuda_py.transforms.decoupling.numbering import Lanes
-from fcuda_py.typical import launch_values
+from fcuda_py.tuning.typical import launch_values
 
 _MOST_UNASKED = 4  # each takes a set of the part's memory ports, which other kernels may want
 

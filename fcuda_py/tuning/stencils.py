@@ -20,10 +20,10 @@ GOOD_STENCIL = 0.6
 _MOST_LANES = 64
 
 
-def stencil_plans(builder: Builder, options: Options) -> Iterator[Plan]:
+def stencil_plans(builder: Builder, options: Options, start: Plan) -> Iterator[Plan]:
     """The widest first. The next is for when its logic turns out too large."""
-    plan = _widest(options)
-    if _flag_against(options) or _obstacle(builder, options):
+    plan = _widest(options, start)
+    if _flag_against(options) or _obstacle(builder, options, start):
         return
     yield plan
     loops = find(builder.memories(plan, options).body, For)
@@ -41,20 +41,19 @@ def say_why_no_stencil(builder: Builder, plan: Plan, options: Options, log: Log)
     if flag:
         reason = f"{flag} asks for another design"
     else:
-        reason = _obstacle(builder, options) or "tiles are estimated to be faster or smaller"
+        reason = _obstacle(builder, options, plan) or "tiles are estimated to be faster or smaller"
     log.missed("stencil", f"no stencil pipeline: {reason}", place)
     if flag and options.stencil == "auto":
         log.warn("stencil", f"--stencil auto does not apply: {reason}", place)
 
 
-def _widest(options: Options) -> Plan:
-    return Plan(
-        stencil=True, lanes=options.unroll or _MOST_LANES, port_bits=options.target.port_bits
-    )
+def _widest(options: Options, like: Plan) -> Plan:
+    plan = Plan(stencil=True, assumed=like.assumed, fallback=like.fallback)
+    return replace(plan, lanes=options.unroll or _MOST_LANES, port_bits=options.target.port_bits)
 
 
-def _obstacle(builder: Builder, options: Options) -> str | None:
-    remarks = builder.remarks(_widest(options), options)
+def _obstacle(builder: Builder, options: Options, like: Plan) -> str | None:
+    remarks = builder.remarks(_widest(options, like), options)
     return next((r.message for r in remarks if r.id == "stencil" and not r.applied), None)
 
 
