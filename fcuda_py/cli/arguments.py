@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -146,3 +146,25 @@ def options_from(arguments: argparse.Namespace) -> Options:
             given[setting.name] = tuple(value) if isinstance(value, list) else value
     given["arguments"] = dict(given.get("arguments", ()))
     return Options(**given)
+
+
+def flags_of(settings: Mapping[str, object]) -> list[str]:
+    """The words that `options_from` would turn into these settings."""
+    add_translation_options(parser := argparse.ArgumentParser())
+    flags = {a.dest: a.option_strings[0] for a in parser._actions if a.option_strings}
+    words: list[str] = []
+    for name, value in settings.items():
+        flag = flags[name]
+        match value:
+            case True:
+                words.append(flag)
+            case Mapping():
+                words += (word for key in value for word in (flag, f"{key}={value[key]}"))
+            case (int(), int(), int()):
+                words += flag, ",".join(map(str, value)).removesuffix(",1").removesuffix(",1")
+            case tuple() if not isinstance(value, Coarsening):
+                texts = (",".join(v) if isinstance(v, tuple) else str(v) for v in value)
+                words += (word for text in texts for word in (flag, text))
+            case _:
+                words += [f"-O{value}"] if flag == "-O" else [flag, str(value)]
+    return words

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from fcuda_py.cli.arguments import add_argument_option, assignment, at_least
 from fcuda_py.cli.hls_options import add_design_options, part_from, reading_from
+from fcuda_py.cli.tables import columns
 from fcuda_py.estimation import estimate_text
 from fcuda_py.frontend.decoding import load_source
 from fcuda_py.hardware.estimate import Estimate
@@ -70,7 +71,7 @@ def _number(name: str, text: str) -> int | float:
 def _describe(estimate: Estimate, part: Part) -> Iterator[str]:
     yield f"Estimate for {part.name} at {part.clock_mhz:g} MHz (not a synthesis result)"
     yield ""
-    yield from _columns(_summary(estimate, part), "<<")
+    yield from columns(_summary(estimate, part), "<<")
     if estimate.loops:
         rows = [("loop", "line", "II", "depth", "iterations", "cycles", "limited by")]
         for loop in estimate.loops:
@@ -78,7 +79,7 @@ def _describe(estimate: Estimate, part: Part) -> Iterator[str]:
             line, interval, depth, iterations, cycles = map(_figure, figures)
             rows.append((loop.name, line, interval, depth, iterations, cycles, loop.bottleneck))
         yield ""
-        yield from _columns(rows, "<>>>>><")
+        yield from columns(rows, "<>>>>><")
     if estimate.assumptions:
         yield ""
         yield from estimate.assumptions
@@ -104,10 +105,3 @@ def _summary(estimate: Estimate, part: Part) -> list[tuple[str, str]]:
 
 def _figure(number: float | None) -> str:
     return "-" if number is None else f"{number:,}".removesuffix(".0")
-
-
-def _columns(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, alignments, widths, strict=True)
-        yield "  ".join(f"{cell:{align}{width}}" for cell, align, width in cells).rstrip()

@@ -20,6 +20,7 @@ from fcuda_py.version import VERSION
 COMMANDS = {
     "translate": "translate a CUDA kernel to Vitis HLS C++",
     "explain": "show how a kernel became its design, as a page or as text",
+    "explore": "list the designs that trade cycles against resources best",
     "verify": "run a kernel and its translation on the same inputs, and compare",
     "lint": "find what Vitis would reject or ignore in HLS C++",
     "estimate": "estimate the cycles and resources of HLS C++",

@@ -1,0 +1,80 @@
+"""The Pareto front of cycles against resources, among the designs that flags can ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from fcuda_py.backend.printer import print_design
+from fcuda_py.hardware.estimate import Estimate
+from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.options import Options
+from fcuda_py.pipeline import Builder
+from fcuda_py.report import estimate_design
+from fcuda_py.tuning import choose_plan
+from fcuda_py.tuning.typical import with_typical_launch
+
+Choice: TypeAlias = Mapping[str, Any]  # settings of `Options`
+
+
+@dataclass(frozen=True)
+class Point:
+    choice: Choice
+    estimate: Estimate
+    cycles: int
+
+    @property
+    def costs(self) -> tuple[int, ...]:
+        area = self.estimate.area
+        return self.cycles, area.lut, area.dsp, area.bram18, area.uram
+
+
+class Explorer:
+    def __init__(self, builder: Builder, options: Options) -> None:
+        self._builder, self._options = builder, options
+        self.launch = with_typical_launch(builder.regions(), options)
+
+    def choices(self) -> list[Choice]:
+        """Those that leave the user's own settings standing, the most telling first."""
+        options = self._options
+        return [
+            choice
+            for choice in _choices(options)
+            if choice.get("level", -1) < options.level and (options.level or not choice)
+            if not ("unroll" in choice and options.pins_lanes)
+            if not any(getattr(options, name) for name in ("cores", "burst") if name in choice)
+        ]
+
+    def point(self, choice: Choice) -> Point | None:
+        """None if no such design is within the budgets."""
+        options = replace(self._options, **choice)
+        try:
+            design = self._builder.history(choose_plan(self._builder, options), options)[-1].kernel
+            found = estimate_design(design, print_design(design, ()), self.launch)
+        except Refusal:
+            if choice:
+                return None
+            raise
+        part, area = options.target, found.area
+        fits = (
+            area.dsp <= self._options.dsps and area.lut <= part.lut and area.bram18 <= part.bram18
+        )
+        return Point(choice, found, found.cycles) if found.cycles and fits else None
+
+
+def _choices(options: Options) -> Iterator[Choice]:
+    yield from ({}, {"level": 0}, {"unroll": 4}, {"cores": 2}, {"level": 1, "unroll": 1})
+    yield {"bram": min(options.brams, 64) // 4}
+    yield from ({"unroll": 1}, {"level": 1}, {"burst": "memcpy"}, {"unroll": 8}, {"cores": 4})
+    yield from ({"bram": min(options.brams, 128) // 2}, {"unroll": 2}, {"dsp": options.dsps // 4})
+    yield from ({"level": 1, "unroll": 4}, {"bram": 0})
+
+
+def pareto_front(points: Iterable[Point]) -> list[Point]:
+    """Fastest first. Of equal designs, the one with the fewest flags stays."""
+    front: list[Point] = []
+    for point in sorted(points, key=lambda point: (point.costs, len(point.choice))):
+        if not any(all(a <= b for a, b in zip(p.costs, point.costs, strict=True)) for p in front):
+            front.append(point)
+    return front
