@@ -34,6 +34,7 @@ from fcuda_py.analyses.polynomials import Polynomial, as_number, terms
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import THREAD_IDX
 
+_MOST_TILES = 64  # of one array in one region: each access is compared with them all
 _UNDER_DATA = "whether it happens depends on data, or on a loop that cannot be analysed"
 
 
@@ -89,7 +90,7 @@ def find_tiles(accesses: list[Access], space: Polyhedra, in_place: bool = True) 
         try:
             with bounded_effort():
                 if not any(_join(tile, access, space) for tile in tiling.reading):
-                    tiling.reading.append(_start(access, space))
+                    _add_tile(tiling.reading, access, space)
         except Unknown as reason:
             tiling.direct[access] = str(reason)
     try:
@@ -108,8 +109,10 @@ def member_at(access: Access, address: Address, space: Polyhedra) -> Member:
     return Member(access, address, *space.image(access.context, address.coordinates))
 
 
-def _start(access: Access, space: Polyhedra) -> Tile:
-    return Tile([member_at(access, address_of(access, space.algebra), space)])
+def _add_tile(tiles: list[Tile], access: Access, space: Polyhedra) -> None:
+    if len(tiles) == _MOST_TILES:
+        raise Unknown(f"it is touched in more than {_MOST_TILES} places that lie apart")
+    tiles.append(Tile([member_at(access, address_of(access, space.algebra), space)]))
 
 
 def _join(tile: Tile, access: Access, space: Polyhedra, must: bool = False) -> bool:
@@ -175,7 +178,7 @@ def _written_tiles(late: list[Access], reading: list[Tile], space: Polyhedra) ->
     must = any(not a.writes or a.context.outermost_loop for a in late)
     for access in late:
         if not (tiles and _join(tiles[-1], access, space, must)):
-            tiles.append(_start(access, space))
+            _add_tile(tiles, access, space)
     if len(tiles) > 1:
         firsts = [member.access for tile in tiles for member in tile.members[:1]]
         lasts = [tile.members[-1].access for tile in tiles]

@@ -20,6 +20,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -48,6 +49,7 @@ class Outcome:
     id: str = ""  # of the diagnostic
     detail: str = ""
     helped: bool = False  # it took -D, --shared-bytes or template arguments
+    seconds: float = 0  # of the processor, without g++
 
 
 @dataclass(frozen=True)
@@ -178,7 +180,7 @@ def isolated(work: Callable[[], Outcome], seconds: float) -> Outcome:
     def run() -> None:
         signal.setitimer(signal.ITIMER_PROF, seconds)
         try:
-            sender.send(work())
+            sender.send(replace(work(), seconds=time.process_time()))
         except Exception as error:
             sender.send(failure(error))
 
@@ -253,7 +255,8 @@ def main() -> None:
         for kernel, outcome in survey(folder, arguments):
             results[folder.name].append(outcome)
             if arguments.list:
-                print(outcome.verdict, kernel, outcome.detail, sep="\t", flush=True)
+                said = outcome.detail or (f"{outcome.seconds:.1f} s" if outcome.seconds else "")
+                print(outcome.verdict, kernel, said, sep="\t", flush=True)
     heads = ["folder", "kernels", "share", *VERDICTS, "took options", "refusals"]
     print(f"| {' | '.join(heads)} |\n{'| --- ' * len(heads)}|")
     for name, outcomes in results.items():

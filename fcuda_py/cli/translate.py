@@ -91,11 +91,11 @@ def _translate_all(
             unused = {key: value for key, value in unused.items() if key not in own.arguments}
             translation = _translate(program, own, log, arguments)
             stem = translation.top
-            while stem in written:
+            while stem.lower() in written:  # some file systems ignore case
                 stem += "_"
             _make_folder(folder)
             _deliver(translation, str(folder / f"{stem}.cpp"), folder / f"{stem}.json", arguments)
-            written.add(stem)
+            written.add(stem.lower())
         except Refusal as refusal:
             print(refusal, file=sys.stderr)
     for key in unused:

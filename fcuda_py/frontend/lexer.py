@@ -19,7 +19,7 @@ from fcuda_py.ir.source import Loc, Source
 
 _TOKEN = re.compile(
     r"""
-    (?: [ \t\f\v\ufeff]++ | //[^\n]*+ | /\*(?s:.*?)\*/ )*+
+    (?: [^\S\n]++ | [\u200b\ufeff] | //[^\n]*+ | /\*(?s:.*?)\*/ )*+
     (?: (?P<newline> \n++ | \Z )
       | (?P<raw>     (?:u8|[uUL])? R" (?P<fence>[^\s()\\]{0,16}) \( (?s:.*?) \) (?P=fence) " )
       | (?P<open>    /\* | (?:u8|[uUL])? R" [^\s()\\]{0,16} \( )

@@ -105,6 +105,12 @@ def test_one_refusal_does_not_stop_the_other_kernels(capsys):
     assert "2 of 3 kernels translated" in capsys.readouterr().err
 
 
+def test_designs_do_not_differ_by_case_alone():
+    text = "__global__ void fill(int *y) { *y = 1; } __global__ void Fill(int *y) { *y = 2; }"
+    assert main(["translate", write(text), "--all", "-O0", "-o", "designs"]) == 0
+    assert {"fill.cpp", "Fill_.cpp"} < set(os.listdir("designs"))
+
+
 def test_the_ir_can_be_dumped_after_any_pass(capsys):
     assert main(["translate", str(SAXPY), "--dump-after", "all"]) == 0
     dumps = capsys.readouterr().err

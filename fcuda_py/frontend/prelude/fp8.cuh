@@ -50,7 +50,8 @@ __device__ __nv_fp8_storage_t __nv_cvt_halfraw_to_fp8(__half_raw x, __nv_saturat
         typedef __nv_fp8_##name One;                                                              \
         __nv_fp8x2_storage_t __x;                                                                 \
         __nv_fp8x2_##name() = default;                                                            \
-        __device__ explicit __nv_fp8x2_##name(float2 v) : __x(One::pair(v.x, v.y)) {}             \
+        template <class Pair> __device__ explicit __nv_fp8x2_##name(Pair v)                       \
+            : __x(One(v.x).__x | One(v.y).__x << 8) {}                                            \
         __device__ explicit operator float2() const { return {One::at(__x, 0), One::at(__x, 1)}; } \
     };                                                                                            \
     struct __nv_fp8x4_##name {                                                                    \
@@ -58,6 +59,8 @@ __device__ __nv_fp8_storage_t __nv_cvt_halfraw_to_fp8(__half_raw x, __nv_saturat
         __nv_fp8x4_storage_t __x;                                                                 \
         __nv_fp8x4_##name() = default;                                                            \
         __device__ explicit __nv_fp8x4_##name(float4 v) : __x(One::pair(v.x, v.y) | One::pair(v.z, v.w) << 16) {} \
+        template <class Pair> __device__ explicit __nv_fp8x4_##name(Pair low, Pair high)          \
+            : __x(__nv_fp8x2_##name(low).__x | (unsigned)__nv_fp8x2_##name(high).__x << 16) {}    \
         __device__ explicit operator float4() const                                               \
         { return {One::at(__x, 0), One::at(__x, 1), One::at(__x, 2), One::at(__x, 3)}; }          \
     };
