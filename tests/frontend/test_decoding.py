@@ -20,7 +20,9 @@ SAVED = {
     "Latin-1": CLEAN.replace("comment", "größe é").encode("latin-1"),
     "GBK": CLEAN.replace("comment", "线程块").encode("gbk"),
     "GBK ending in a backslash's byte": CLEAN.encode().replace(b"comment", b"\xd5\x5c"),
-    "spaces from a web page": CLEAN.replace("  1", "\xa0\u200b1").replace("t a", "t\u3000a").encode(),
+    "spaces from a web page": CLEAN.replace("  1", "\xa0\u200b1")
+    .replace("t a", "t\u3000a")
+    .encode(),
     "no last newline": CLEAN.rstrip().encode(),
     "DOS end of file": CLEAN.encode() + b"\x1a",
 }

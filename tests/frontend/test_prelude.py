@@ -139,6 +139,11 @@ def test_asynchronous_copies_have_arrived_after_the_wait(run, copy):
     assert (run(body, "namespace cg = cooperative_groups;") == T[::-1]).all()
 
 
+def test_pairs_of_halves_pack_into_fp8(run):
+    body = "y[t] = __nv_fp8x4_e4m3(__floats2half2_rn(1, 2), __floats2half2_rn(-1, 0.5f)).__x;"
+    assert (run(body) == 0x30B84038).all()
+
+
 def test_libcu_atomics(run):
     body = """
         cuda::atomic_ref<int, cuda::thread_scope_device> sum(y[0]), top(y[1]), once(y[2]);

@@ -111,7 +111,7 @@ def _receive(cx: DesignWalker, top: Top, name: str, type: Type) -> Value:
         variables.attach_buffers(cx, block, type)
         return Value(type, block.address, True)
     if not isinstance(type, types.Arithmetic | types.Enum):
-        cx.refuse("type-mismatch", f"a top function cannot take a '{type}'")
+        cx.refuse("type-mismatch", f"a top function cannot take the type '{type}'")
     place = cx.out.new(name, type)
     top.values.append(addresses.block_at(place.expr))
     return place

@@ -108,7 +108,7 @@ def call_value(cx: Context, target: Value, this: Value | None, arguments: Sequen
         if isinstance(name, Pointer) and isinstance(name.target, types.Signature):
             message = "a function cannot be chosen at run time: use a switch or a template"
             cx.refuse("function-pointer", message)
-        cx.refuse("type-mismatch", f"a '{name}' cannot be called")
+        cx.refuse("type-mismatch", f"the type '{name}' cannot be called")
     if name.signature and len(arguments) == len(name.signature.parameters):
         pairs = zip(arguments, name.signature.parameters, strict=True)
         arguments = [cx.convert(value, type) for value, type in pairs]
@@ -152,7 +152,7 @@ def object_of(cx: Context, node: nodes.Member, scope: Scope) -> Value:
 
 def member_of(cx: Context, whole: Value, name: Name, scope: Scope) -> Value:
     if not isinstance(whole.type, ClassType):
-        cx.refuse("type-mismatch", f"a '{whole.type}' has no member '{name}'")
+        cx.refuse("type-mismatch", f"the type '{whole.type}' has no member '{name}'")
     cls = whole.type.cls
     if name.last.text in (CONVERSION, DESTRUCTOR):
         cx.refuse("unsupported", "conversions and destructors cannot be called by name")

@@ -189,7 +189,9 @@ def _field(cx: Context, node: nodes.Variable, scope: Scope) -> tuple[Field, int]
         if not (
             isinstance(type, ScalarType) and types.is_integer(type) and 0 <= width <= 8 * type.size
         ):
-            raise Refusal("type-mismatch", f"a '{type}' has no {width} bits to give", node.coord)
+            raise Refusal(
+                "type-mismatch", f"the type '{type}' has no {width} bits to give", node.coord
+            )
         bits = Bits(0, width, type.in_bits if isinstance(type, Enum) else type.scalar)
     mutable = "mutable" in node.specifiers
     field = Field(node.identifier, type, 0, node.initializer, mutable=mutable, bits=bits)

@@ -123,4 +123,4 @@ def _result_type(cx: Context, first: Value, second: Value) -> tuple[Type, bool]:
     for value, type in ((first, b), (second, a)):
         if overloads.conversion_rank(cx, value, type):
             return type, False
-    return cx.refuse("type-mismatch", f"the two sides of ?: are a '{a}' and a '{b}'")
+    return cx.refuse("type-mismatch", f"the two sides of ?: are '{a}' and '{b}'")

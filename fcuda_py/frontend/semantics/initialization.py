@@ -246,7 +246,7 @@ def _initialize_array(
     elif types.unqualified(source.type) == types.unqualified(type):
         objects.copy_object(cx, place, source, assigning=False)
     else:
-        cx.refuse("initializer", f"an array needs values in braces, not a '{source.type}'")
+        cx.refuse("initializer", f"an array needs values in braces, not '{source.type}'")
 
 
 def _initialize_class(cx: Context, place: Value, cls: Class, given: Initializer | None) -> None:

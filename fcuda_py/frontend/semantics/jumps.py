@@ -141,7 +141,7 @@ def switch(cx: Context, node: nodes.Switch, scope: Scope) -> None:
     """An if-else chain. Cases that fall into one another share a link of it."""
     value = operators.scalar(cx, cx.evaluate(node.selector, scope), "switch")
     if not isinstance(value.type, types.Arithmetic | types.Enum) or value.type.scalar.is_float:
-        cx.refuse("type-mismatch", f"switch needs an integer, not a '{value.type}'")
+        cx.refuse("type-mismatch", f"switch needs an integer, not '{value.type}'")
     selector = cx.out.hold(build.cast(value.expr, types.promoted(value.type).scalar), "selector")
     items = node.body.block_items or [] if isinstance(node.body, c_ast.Compound) else [node.body]
     before, *cases = _cases(cx, items, selector, scope)

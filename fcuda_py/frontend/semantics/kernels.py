@@ -62,7 +62,7 @@ class KernelBuilder:
             self.parameters += [block, *variables.attach_buffers(cx, block, type)]
             return Value(type, block.address, True)
         if not isinstance(type, ScalarType) or type.scalar == addresses.ADDRESS:
-            cx.refuse("type-mismatch", f"a kernel cannot take a '{type}'")
+            cx.refuse("type-mismatch", f"a kernel cannot take the type '{type}'")
         if isinstance(type, types.Enum):
             named = ((n, v.expr) for n, v in type.members.names.items() if isinstance(v, Value))
             self.enumerators[name] = {n: int_value(value) or 0 for n, value in named}

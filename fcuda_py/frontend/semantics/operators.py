@@ -127,7 +127,7 @@ def dereference(cx: Context, value: Value) -> Value:
         return value
     value = scalar(cx, value, "*")
     if not isinstance(value.type, Pointer) or isinstance(value.type.target, types.Void):
-        cx.refuse("type-mismatch", f"a '{value.type}' does not point at an object")
+        cx.refuse("type-mismatch", f"the type '{value.type}' does not point at an object")
     return Value(value.type.target, value.expr, True)
 
 
@@ -146,7 +146,7 @@ def unary(cx: Context, op: str, value: Value) -> Value:
     if op == "+" and isinstance(value.type, Pointer | NullPointer):
         return value
     if not isinstance(value.type, Arithmetic | Enum) or (op == "~" and value.type.scalar.is_float):
-        cx.refuse("type-mismatch", f"{op} of a '{value.type}' has no meaning")
+        cx.refuse("type-mismatch", f"{op} of the type '{value.type}' has no meaning")
     type = types.promoted(value.type)
     operand = build.cast(value.expr, type.scalar)
     return Value(type, operand if op == "+" else build.unary("-" if op == "-" else "~", operand))

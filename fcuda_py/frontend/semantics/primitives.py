@@ -44,7 +44,7 @@ _CONVERSION = re.compile(
 def _number(cx: Context, value: Value) -> tuple[Arithmetic | Enum, Expr]:
     value = standard.rvalue(cx, value)
     if not isinstance(value.type, Arithmetic | Enum):
-        cx.refuse("type-mismatch", f"this needs a number, not a '{value.type}'")
+        cx.refuse("type-mismatch", f"this needs a number, not '{value.type}'")
     return value.type, value.expr
 
 
@@ -154,7 +154,7 @@ def _printed(cx: Context, value: Value, type: Arithmetic) -> Expr:
 def _pointer(cx: Context, value: Value) -> tuple[Type, Expr]:
     value = standard.rvalue(cx, value)
     if not isinstance(value.type, Pointer):
-        cx.refuse("type-mismatch", f"this needs a pointer, not a '{value.type}'")
+        cx.refuse("type-mismatch", f"this needs a pointer, not '{value.type}'")
     return value.type.target, cx.out.hold(value.expr, "at")
 
 

@@ -200,5 +200,5 @@ def constant_integer(cx: Context, node: Node, scope: Scope) -> int:
     if isinstance(value.type, ClassType):
         value = constant_value(cx, node, scope, types.LONG)
     if not types.is_integer(value.type):
-        cx.refuse("type-mismatch", f"this needs an integer, not a '{value.type}'")
+        cx.refuse("type-mismatch", f"this needs an integer, not '{value.type}'")
     return build.int_value(value.expr) or 0

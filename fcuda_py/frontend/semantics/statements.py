@@ -205,7 +205,7 @@ def _elements(
     if isinstance(whole.type, ArrayType) and whole.type.length is not None:
         return number(0), number(whole.type.length), partial(operators.subscript, cx, whole)
     if not isinstance(whole.type, ClassType):
-        cx.refuse("type-mismatch", f"a '{whole.type}' has no elements to loop over")
+        cx.refuse("type-mismatch", f"the type '{whole.type}' has no elements to loop over")
     begin, end = (_end_of(cx, whole, name, scope) for name in ("begin", "end"))
     if isinstance(begin.type, ClassType):
 
