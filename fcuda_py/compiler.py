@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any
@@ -19,6 +19,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder, Stage
+from fcuda_py.plans import Plan
 from fcuda_py.report import build_report, estimate_design
 from fcuda_py.settings import apply_settings
 from fcuda_py.stack import with_deep_stack
@@ -38,6 +39,8 @@ class Translation:
     options: Options
     log: Log
     history: tuple[Stage, ...]
+    builder: Builder
+    plan: Plan
 
     @property
     def code(self) -> str:
@@ -50,6 +53,10 @@ class Translation:
     @property
     def prototype(self) -> str:
         return self.listing.prototype
+
+    def with_depths(self, depths: Mapping[str, int]) -> Translation:
+        options = replace(self.options, depths=depths)
+        return with_deep_stack(lambda: compile_with(self.builder, options, Log(), self.plan))
 
     @cached_property
     def estimate(self) -> Estimate | None:
@@ -107,15 +114,17 @@ def compile_kernel(
     return with_deep_stack(work)
 
 
-def compile_with(builder: Builder, options: Options, log: Log) -> Translation:
-    plan = choose_plan(builder, options)
+def compile_with(
+    builder: Builder, options: Options, log: Log, plan: Plan | None = None
+) -> Translation:
+    plan = plan or choose_plan(builder, options)
     history = tuple(builder.history(plan, options))
     design, said = history[-1].kernel, history[-1].log.copy()
     log.warnings, log.remarks = said.warnings, said.remarks
     advise(builder.regions(), plan, options, log)
     say_why_no_stencil(builder, plan, options, log)
     listing = print_design(design, _header(design, options))
-    return Translation(builder.kernel, design, listing, options, log, history)
+    return Translation(builder.kernel, design, listing, options, log, history, builder, plan)
 
 
 def _header(kernel: Kernel, options: Options) -> list[str]:

@@ -13,13 +13,13 @@ from fcuda_py.ir.diagnostics import Log, Remark
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder
 
 
 @dataclass(frozen=True)
 class Record:
     program: Program
     translation: Translation
+    first: Record | None = None  # of which this is a variant, for the same example launch
 
     @staticmethod
     def of(source: Source, options: Options, log: Log) -> Record:
@@ -28,15 +28,24 @@ class Record:
 
     def again(self, level: int, bram: int | None) -> Record:
         options = replace(self.translation.options, level=level, bram=bram)
-        return Record(self.program, compile_with(self._builder, options, Log()))
+        return Record(
+            self.program, compile_with(self.translation.builder, options, Log()), self.first or self
+        )
 
     @cached_property
-    def _builder(self) -> Builder:
-        return Builder(self.translation.source_kernel, Log())
+    def at_level_1(self) -> Record:
+        return self.again(1, self.translation.options.bram)
+
+    @property
+    def streams(self) -> bool:
+        """Whether the design has left blocks and tiles behind."""
+        return self.ran("stencil") or self.ran("decoupling")
 
     @cached_property
     def example(self) -> Example:
         in_file = self.program.typical_launch(self.translation.options.kernel)
+        if (self.first or self).ran("decoupling"):  # its trip counts are for the tuner's launch
+            in_file = {}
         return example_launch(self.translation, self.after("regions"), in_file)
 
     @cached_property

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
-from fcuda_py.explain.document import Document, file_name
+from fcuda_py.explain.document import Document, Prose, Section, file_name
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.sections.accesses import accesses
 from fcuda_py.explain.sections.barriers import barriers
@@ -14,6 +14,7 @@ from fcuda_py.explain.sections.overview import overview
 from fcuda_py.explain.sections.passes import passes
 from fcuda_py.explain.sections.regions import regions
 from fcuda_py.explain.sections.timeline import timeline
+from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.stack import with_deep_stack
 
 SECTIONS = {
@@ -28,6 +29,16 @@ def explain(record: Record, only: Collection[str] = ()) -> Document:
     def work() -> Document:
         kernel = record.translation.source_kernel
         wanted = [tell for name, tell in SECTIONS.items() if name in only or not only]
-        return Document(f"{kernel.name}, from {file_name(kernel.loc)}", [t(record) for t in wanted])
+        return Document(
+            f"{kernel.name}, from {file_name(kernel.loc)}", [_told(t, record) for t in wanted]
+        )
 
     return with_deep_stack(work)
+
+
+def _told(tell: Callable[[Record], Section], record: Record) -> Section:
+    try:
+        return tell(record)
+    except Refusal as refusal:  # such as a design too large to estimate
+        reason = Prose(f"This section is left out: {refusal.diagnostic.message}.")
+        return Section(tell.__name__, tell.__name__.capitalize(), [reason])

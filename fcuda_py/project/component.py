@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fcuda_py.backend.expressions import C_TYPES
-from fcuda_py.compiler import Translation, compile_source
+from fcuda_py.compiler import Translation
+from fcuda_py.given_launch import as_text, check_launch
+from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Parameter, Port, Record
 from fcuda_py.verify.check import Latitude, changed_buffers, default_tolerance, latitudes
@@ -86,7 +88,7 @@ def padded(size: int) -> int:
 
 
 def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: int) -> Component:
-    """Runs the CUDA source, and translates it again with the depths of that run's buffers."""
+    """Runs the CUDA source, and gives the design the depths of that run's buffers."""
     reference, sample = rig.reference, rig.sample(launch, given, seed)
     signature, top = reference.signature, rig.translation.top
     depths = {
@@ -94,12 +96,10 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
         for port in rig.translation.kernel.ports
         if port.interface
     }
-    options = rig.translation.options
-    translation = compile_source(rig.source, replace(options, depths=depths))
-    scalars = {
-        name: str(value) for name, value in given.items() if isinstance(value, str | int | float)
-    }
-    tested = replace(translation.options, grid=launch.grid, arguments=scalars)  # for the estimate
+    translation = rig.translation.with_depths(depths)
+    tested = replace(translation.options, grid=launch.grid, arguments=as_text(given))
+    tested = check_launch(translation.source_kernel, tested, Log())
+    translation = replace(translation, options=tested)  # for the estimate
 
     allowed = latitudes(reference, sample, default_tolerance(reference))
     warnings = [
@@ -109,6 +109,4 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
     ]
     if not changed_buffers(reference, sample.inputs, sample.expected):
         warnings.append(f"{top}: this launch changes no buffer, so its test bench proves nothing")
-    return Component(
-        replace(translation, options=tested), signature, sample, allowed, tuple(warnings)
-    )
+    return Component(translation, signature, sample, allowed, tuple(warnings))

@@ -1,9 +1,13 @@
 """What the page states is true of the kernel and of its design."""
 
+from unittest.mock import Mock
+
 import pytest
 from support import ROOT, dim3, kernel
 
+from fcuda_py import Refusal
 from fcuda_py.analyses.polyhedra import Polyhedra
+from fcuda_py.explain.facts import schedule
 from fcuda_py.explain.facts.footprints import find_groups, footprint
 from fcuda_py.explain.facts.memories import find_allocation
 from fcuda_py.explain.facts.trace import trace
@@ -139,3 +143,24 @@ def test_the_timeline_ends_where_the_estimate_does(level):
 def test_the_example_launch_keeps_promises_and_owns_up_to_assumptions():
     text = told("if (i < n) y[i] = 1;", "overview", ranges=("n=1:100",), grid=(2, 1, 1))
     assert "for `gridDim.x = 2`; `n = 100` assumed" in text
+
+
+def test_a_stencil_shows_its_tasks_and_what_a_block_touches():
+    text = as_text(explain(sample("jacobi2d", level=2), ["regions", "accesses", "memory"]))
+    assert "in[] -> read_in\n" in text
+    assert "write_out -> out[]\n" in text
+    assert "isl set" in text
+    assert text.count("Live ranges") == 1  # only those of -O1
+
+
+def test_decoupled_threads_are_compared_for_one_launch():
+    record = sample("gamma", level=2)
+    assert record.ran("decoupling")
+    assert record.model.estimate.cycles < record.at_level_1.model.estimate.cycles
+
+
+def test_a_section_that_cannot_be_made_says_why(monkeypatch):
+    monkeypatch.setattr(schedule, "estimate", Mock(side_effect=Refusal("size", "too large")))
+    text = as_text(explain(sample("saxpy"), ["regions", "timeline"]))
+    assert "This section is left out: too large." in text
+    assert "After restructuring" in text

@@ -75,11 +75,12 @@ class Model:
         """The estimator's words, whose line numbers are the design's."""
 
         def both_lines(found: re.Match[str]) -> str:
-            origin = self._lines[int(found[1]) - 1].loc.line
-            return f"(design line {found[1]}{f', from source line {origin}' * bool(origin)})"
+            origin = self._lines[int(found[2]) - 1].loc.line
+            source = f", from source line {origin}" * bool(origin)
+            return f"`{found[1]}` (design line {found[2]}{source})"
 
         words = self.estimate.bottleneck
-        return words and re.sub(r"\(line (\d+)\)", both_lines, words)
+        return words and re.sub(r"^(.*?) \(line (\d+)\)", both_lines, words)
 
     def timeline(self) -> Timeline | None:
         if not self.estimate.cycles:
@@ -180,11 +181,14 @@ class _Layout:
             name = _name(step)
             self._names[name] += 1
             name += f" ({self._names[name]})" * (self._names[name] > 1)
-            kind: Kind = "compute"
-            if name.startswith(("load", "store")):
-                kind = "load" if name.startswith("load") else "store"
-            self._tasks[step] = Task(name, kind, self._cycles(step))
+            self._tasks[step] = Task(name, kind_of(name), self._cycles(step))
         return self._tasks[step]
+
+
+def kind_of(task: str) -> Kind:
+    if task.startswith(("load", "read_")):
+        return "load"
+    return "store" if task.startswith(("store", "write_")) else "compute"
 
 
 def _holds_tasks(sequence: Sequence) -> bool:

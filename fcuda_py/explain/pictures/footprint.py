@@ -9,7 +9,7 @@ from fcuda_py.explain.facts.footprints import Footprint, Run
 from fcuda_py.explain.markup import Markup, tag
 from fcuda_py.explain.pictures import svg
 
-_MOST_LINES, _MOST_COLUMNS = 136, 200
+_MOST_LINES, _MOST_COLUMNS = 40, 200
 _TEXT_LINES, _TEXT_COLUMNS = 20, 72
 
 Line = tuple[tuple[int, ...], int]  # a row of the tile, and the column at which the line starts
@@ -46,7 +46,7 @@ class _Grid:
         self._left = min(run.column for run in runs)
         span = max(run.column + run.length for run in runs) - self._left
         folds = len({run.row for run in runs}) == 1 or span > _MOST_COLUMNS
-        fold = 32 if span <= 640 else 64 if span <= 5000 else 128
+        fold = 32 if span <= 640 else 64 if span <= 2560 else 128
         self.columns = min(span, fold) if folds else span
         lines = sorted({line for run in runs for line, _, _ in self._pieces(run)})
         self.is_cut = len(lines) > _MOST_LINES
@@ -85,10 +85,11 @@ def _shapes(grid: _Grid, footprint: Footprint, array: str) -> Markup:
     heads = _heads(grid, footprint, array)
     side = max(grid.columns, len(heads))
     cell = 16 if side <= 36 else 8 if side <= 80 else 4
+    tall = 16 if cell == 16 and len(heads) <= 24 else 8  # any less, and bursts blur into a hatch
     left = round(max(map(len, heads)) * svg.LETTER) + 12
-    width, height = grid.columns * cell, len(heads) * cell
+    width, height = grid.columns * cell, len(heads) * tall
     touched = "".join(
-        f"M{first * cell} {row * cell}h{(end - first) * cell}v{cell}H{first * cell}z"
+        f"M{first * cell} {row * tall}h{(end - first) * cell}v{tall}H{first * cell}z"
         for run in footprint.touched
         for row, first, end in grid.pieces(run)
     )
@@ -96,33 +97,34 @@ def _shapes(grid: _Grid, footprint: Footprint, array: str) -> Markup:
         svg.box(0, 0, width, height, svg.NEUTRAL_FILL),
         tag("path", d=touched, fill="#a9cbf3" if footprint.exact else svg.COMPUTE_FILL),
     ]
-    if cell > 4:
-        rules = [f"M{n * cell} 0v{height}" for n in range(grid.columns + 1)]
-        rules += [f"M0 {n * cell}h{width}" for n in range(len(heads) + 1)]
-        cells.append(tag("path", d="".join(rules), stroke="white"))
-    aside = cell // 4 * bool(footprint.fetches and footprint.flushes)
-    cells += _bursts(grid, footprint.fetches, cell, cell // 2 - aside, svg.TRANSFER)
-    cells += _bursts(grid, footprint.flushes, cell, cell // 2 + aside, svg.STORE)
-    for row, head in list(enumerate(heads))[:: 1 if cell == 16 else 32 // cell]:
-        cells.append(svg.label(-6, (row + 0.5) * cell, head, "end", svg.FAINT, font_size=11))
+    rules = [f"M{n * cell} 0v{height}" for n in range(grid.columns + 1) if cell > 4]
+    rules += [f"M0 {n * tall}h{width}" for n in range(len(heads) + 1)]
+    cells.append(tag("path", d="".join(rules), stroke="white"))
+    aside = tall // 4 * bool(footprint.fetches and footprint.flushes)
+    cells += _bursts(grid, footprint.fetches, cell, tall, tall // 2 - aside, svg.TRANSFER)
+    cells += _bursts(grid, footprint.flushes, cell, tall, tall // 2 + aside, svg.STORE)
+    for row, head in list(enumerate(heads))[:: 1 if tall == 16 else 4]:
+        cells.append(svg.label(-6, (row + 0.5) * tall, head, "end", svg.FAINT, font_size=11))
     moved = tag("g", cells, transform=f"translate({left} 6)")
     return svg.drawing(left + width + 4, height + 10, moved)
 
 
-def _bursts(grid: _Grid, runs: Sequence[Run], cell: int, down: int, ink: str) -> list[Markup]:
+def _bursts(
+    grid: _Grid, runs: Sequence[Run], cell: int, tall: int, down: int, ink: str
+) -> list[Markup]:
     lines, dots = [], []
     for run in runs:
         for number, (row, first, end) in enumerate(grid.pieces(run)):
-            start = f"M{first * cell + cell // 2 * (not number)} {row * cell + down}"
+            start = f"M{first * cell + cell // 2 * (not number)} {row * tall + down}"
             lines.append(f"{start}H{end * cell - 1}")
             dots += [f"{start}h0"] * (not number)
     return [
-        tag("path", d="".join(lines), stroke=ink, stroke_width=max(cell / 8, 0.8)),
+        tag("path", d="".join(lines), stroke=ink, stroke_width=tall / 8),
         tag(
             "path",
             d="".join(dots),
             stroke=ink,
-            stroke_width=max(cell // 2, 4),
+            stroke_width=tall // 2,
             stroke_linecap="round",
         ),
     ] * bool(runs)

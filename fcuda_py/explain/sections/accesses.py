@@ -31,6 +31,7 @@ from fcuda_py.explain.facts.trace import grid_of, trace
 from fcuda_py.explain.pictures.footprint import draw_footprints
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import formula
+from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.types import I64
@@ -55,6 +56,7 @@ _STENCIL = (
     "The threads read windows that slide with them, so grid and threads become one scan. Each "
     "element comes in once, and line buffers keep it until the last window has passed over it."
 )
+_TILED = "For comparison, here is what one block touches, and how `-O1` would move it."
 
 
 def accesses(record: Record) -> Section:
@@ -67,6 +69,10 @@ def accesses(record: Record) -> Section:
         blocks = [Prose("This design makes no bursts: it accesses memory in place.")]
     else:
         blocks = [Prose(_INTRODUCTION), *_Cards(record).all()]
+    if record.streams:
+        with suppress(Refusal):  # `-O1` may need more BRAM
+            if (tiled := record.at_level_1).ran("bursts"):
+                blocks += [Prose(f"{_TILED} {_INTRODUCTION}"), *_Cards(tiled).all()]
     return Section("accesses", "Global accesses", blocks)
 
 

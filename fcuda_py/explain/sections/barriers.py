@@ -24,6 +24,7 @@ _INTRODUCTION = (
     "would run those two in the wrong order. Such a pair, with the element that they share, is a "
     "witness that the barrier must stay."
 )
+_FOR_LANES = " This design does not rely on that, since it would cost the loop its lanes."
 
 
 def barriers(record: Record) -> Section:
@@ -33,12 +34,13 @@ def barriers(record: Record) -> Section:
     if not places:
         return Section("barriers", "Barriers", [Prose("The kernel has no barrier.")])
     witnesses = Witnesses(kernel, record.example, places.keys() - kept.keys())
-    cards = []
+    cards, plan = [], record.translation.plan
     for number, (loc, kind) in enumerate(places.items()):
         remarks = [remark for remark in record.remarks("barrier") if remark.loc == loc]
         inside: list[Block] = [Quote([loc], remarks)]
         if number < _MOST_WITNESSES:
-            inside += _evidence(witnesses.at(loc), loc in kept, record.example.block)
+            for_lanes = loc in kept and (plan.streamlined or plan.gapped)
+            inside += _evidence(witnesses.at(loc), loc in kept, for_lanes, record.example.block)
         title = f"Line {loc.line}" + ", within a warp" * (kind == "warp")
         cards.append(Card(title, inside, "kept" if loc in kept else "removed", loc not in kept))
     return Section("barriers", "Barriers", [Prose(_INTRODUCTION), Row(cards)])
@@ -48,7 +50,7 @@ def _places(kernel: Kernel) -> dict[Loc, str]:
     return {barrier.loc: barrier.kind for barrier in find(kernel.body, Barrier)}
 
 
-def _evidence(witness: Witness | None, kept: bool, block: Dim3) -> Iterator[Block]:
+def _evidence(witness: Witness | None, kept: bool, for_lanes: bool, block: Dim3) -> Iterator[Block]:
     if not witness:
         if kept:
             yield Prose(
@@ -75,6 +77,7 @@ def _evidence(witness: Witness | None, kept: bool, block: Dim3) -> Iterator[Bloc
     )
     if crossing.in_thread_order:
         text += " The lower thread comes first, so one loop would keep this order."
+        text += _FOR_LANES * for_lanes
     elif kept:
         text += f" In one loop, thread {b} would get there before thread {a}."
     else:

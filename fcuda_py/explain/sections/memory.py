@@ -22,8 +22,8 @@ _INTRODUCTION = (
     "interfere; others may share a memory, as variables share a register, and do where that is "
     "cheaper. If the result exceeds `--bram`, the compiler gives up optimisations until it fits."
 )
-
-
+_ALL_LIVE = "All tasks run at once, so every array and FIFO is always live, and none is shared."
+_OVERLAPPED = "Tasks that overlap run at once, so all their arrays are live together."
 _FRAMEWORK = (
     "The other designs are `-O1`'s, whose tasks run one after another and so can share memories. "
     "`-O2` would tune anew for each budget."
@@ -46,7 +46,8 @@ def memory(record: Record) -> Section:
     blocks: list[Block] = [Prose(_INTRODUCTION)]
     if len(rungs) > 1:
         heading = "design", "BRAM18", "estimated cycles", "what it costs"
-        blocks.append(Table(heading, list(map(_summary, rungs))))
+        shown = len(heading) - (not any(rung.remarks("budget") for rung in rungs))
+        blocks.append(Table(heading[:shown], [_summary(rung)[:shown] for rung in rungs]))
         notes += [_FRAMEWORK] * (record.translation.options.level > 1)
     blocks += [*map(Prose, notes), Stepper(list(map(_card, rungs)))]
     return Section("memory", _TITLE, blocks)
@@ -56,7 +57,7 @@ def _falling(record: Record) -> Iterator[Record]:
     """Just too little for the design, and then half of what each design needs."""
     options, last = record.translation.options, record
     if options.level > 1:
-        yield (last := record.again(1, options.bram))
+        yield (last := record.at_level_1)
     lines = 0
     for rung in range(_LOWER_BUDGETS):
         lines += len(last.translation.listing.lines)
@@ -80,7 +81,10 @@ def _summary(record: Record) -> list[str | int]:
 def _card(record: Record) -> Card:
     allocation = find_allocation(record)
     blocks: list[Block] = [Remarks(record.remarks("budget", "share", "motion"))]
-    if allocation.memories:
+    if record.streams and allocation.memories:
+        blocks += [Prose(_ALL_LIVE), draw_map(allocation)]
+    elif allocation.memories:
+        blocks += [Prose(_OVERLAPPED)] * any(r.applied for r in record.remarks("overlap"))
         name = re.sub(r"\W+", "-", f"interference {_flags(record)}".replace("bram ", "bram"))
         graph = draw_interference(allocation, name)
         blocks += [Row([draw_live_ranges(allocation), graph, draw_map(allocation)])]

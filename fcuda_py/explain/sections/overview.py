@@ -8,6 +8,12 @@ from fcuda_py.explain.record import Record
 from fcuda_py.plans import bram18
 
 _ORIGINS = {"given": "", "file": " from the file's launch", "assumed": " assumed"}
+_FORMS = {  # by the first of these passes that has run
+    "stencil": "stencil scan",
+    "decoupling": "decoupled threads",
+    "bursts": "tiles",
+    "regions": "thread loops",
+}
 
 
 def overview(record: Record) -> Section:
@@ -18,6 +24,7 @@ def overview(record: Record) -> Section:
     budget = "" if options.bram is None else f" of {options.bram}"
     rows = [
         ("Design", f"-O{options.level} for {part.name} at {part.clock_mhz:g} MHz"),
+        ("Form", next(words for name, words in _FORMS.items() if record.ran(name))),
         ("Block", "{} x {} x {}".format(*block) if block else "set at run time"),
         ("Estimated cycles", f"{estimate.cycles:,}" if estimate.cycles is not None else "unknown"),
         ("BRAM18 for buffers", f"{bram18(translation.kernel)}{budget}"),

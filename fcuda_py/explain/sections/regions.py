@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from fcuda_py.explain.document import Prose, Row, Section
+from fcuda_py.explain.document import Block, Prose, Row, Section
 from fcuda_py.explain.pictures.regions import draw_regions
+from fcuda_py.explain.pictures.tasks import draw_tasks
 from fcuda_py.explain.record import Record
+from fcuda_py.ir.rewrite import find
+from fcuda_py.ir.statements import Dataflow
 
 _INTRODUCTION = (
     "Barriers and uniform control cut a block's program into regions, and each compute region "
@@ -12,15 +15,24 @@ _INTRODUCTION = (
     "stand amid the computation (blue). Restructuring gives them regions of their own, fuses "
     "regions where a barrier can go, and moves transfers out of the way."
 )
+_STREAMS = (
+    "In this design the regions then give way to tasks that all run at once, with FIFOs between "
+    "them, and that serve the whole grid."
+)
+_MERGED = (
+    "In this design, neighbouring blocks are merged first: `threadIdx` and `blockIdx` then speak "
+    "of the merged block, and `merged_x` counts its parts."
+)
 
 
 def regions(record: Record) -> Section:
-    before, after = (
-        record.after("regions"),
-        record.before("stencil", "overlap", "wide-transfers", "colouring", "binding"),
-    )
-    graphs = [
-        draw_regions(before.body, "regions-before", "Before restructuring"),
-        draw_regions(after.body, "regions-after", "After restructuring"),
-    ]
-    return Section("regions", "Regions", [Prose(_INTRODUCTION), Row(graphs)])
+    graphs = [draw_regions(record.after("regions").body, "regions-before", "Before restructuring")]
+    blocks: list[Block] = [Prose(_INTRODUCTION)]
+    if record.streams and (streaming := find(record.before("binding").body, Dataflow)):
+        graphs.append(draw_tasks(streaming[0], "regions-after", "After restructuring"))
+        blocks.append(Prose(_STREAMS))
+    else:
+        after = record.before("overlap", "wide-transfers", "colouring", "binding")
+        graphs.append(draw_regions(after.body, "regions-after", "After restructuring"))
+        blocks += [Prose(_MERGED)] * bool(after.merging)
+    return Section("regions", "Regions", [*blocks, Row(graphs)])

@@ -33,8 +33,10 @@ def timeline(record: Record) -> Section:
         if (found := model.timeline()) and found.bars:
             blocks.append(draw_timeline(found, estimate.cycles))
     if estimate.assumptions:
-        blocks.append(Prose(f"In the design, at {'; at '.join(estimate.assumptions)}."))
-    longest = sorted(estimate.loops, key=lambda loop: -(loop.cycles or 0))[:_MOST_LOOPS]
+        rows = [text.removeprefix("line ").split(": ", 1) for text in estimate.assumptions]
+        blocks.append(Table(("design line", "assumption"), rows))
+    firsts = {(loop.name, loop.line): loop for loop in reversed(estimate.loops)}  # of the cores
+    longest = sorted(firsts.values(), key=lambda loop: -(loop.cycles or 0))[:_MOST_LOOPS]
     loops = [
         (
             loop.name,
@@ -43,8 +45,7 @@ def timeline(record: Record) -> Section:
             "-" if loop.cycles is None else loop.cycles,
             loop.bottleneck,
         )
-        for loop in estimate.loops
-        if loop in longest
+        for loop in sorted(longest, key=lambda loop: loop.line)
     ]
     resources = [
         (name.upper(), used, available, f"{used / available:.1%}" if available else "-")

@@ -151,7 +151,7 @@ def _obstacle(
 ) -> str | None:
     array, first = accesses[0].array, addresses[0]
     if design.interfaces[array].manual:
-        return "its bursts are made by hand"
+        return "it makes its own requests"
     if not circuit.levels:
         return "it is not in a pipelined loop"
     if other := next((a.array for a in accesses if a.array is not array), None):
