@@ -26,7 +26,8 @@ from fcuda_py.hardware.model.timing import Timer
 from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.ir.build import const
 from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.ir.expressions import Const, Var
+from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.expressions import Const, Space, Var
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import For, While
@@ -61,6 +62,7 @@ class Estimate:
     bandwidth_bound: int | None  # the cycles that the memory needs for those bytes
     dsp_bound: int | None  # the cycles that the part's DSP budget needs for the operations
     assumptions: tuple[str, ...]
+    spent: tuple[float, ...]  # the cycles in each of `all_steps`
 
     @property
     def area(self) -> Area:
@@ -112,6 +114,7 @@ def estimate(
         bandwidth_bound=math.ceil(memory_cycles) if cost else None,
         dsp_bound=_dsp_bound(plan, cost) if cost else None,
         assumptions=tuple(f"line {loc.line}: {text}" for loc, text in assumed.items()),
+        spent=tuple(cost.spent.get(step, 0.0) for step in all_steps(plan.top)) if cost else (),
     )
 
 
@@ -194,6 +197,9 @@ def _cause(plan: Plan, step: Step, cost: Cost | None) -> str:
             return (
                 "its slowest task" if loop.schedule.dataflow else "its body: iterations take turns"
             )
+        case Straight(body):
+            if any(array.space is Space.GLOBAL for array in arrays_among(effects_of(body).symbols)):
+                return "waiting for memory"
     return "its operations' latency"
 
 

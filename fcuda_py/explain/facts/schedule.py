@@ -77,7 +77,8 @@ class Model:
         def both_lines(found: re.Match[str]) -> str:
             origin = self._lines[int(found[2]) - 1].loc.line
             source = f", from source line {origin}" * bool(origin)
-            return f"`{found[1]}` (design line {found[2]}{source})"
+            name = found[1] if found[1] == "straight code" else f"`{found[1]}`"
+            return f"{name} (design line {found[2]}{source})"
 
         words = self.estimate.bottleneck
         return words and re.sub(r"^(.*?) \(line (\d+)\)", both_lines, words)
@@ -100,6 +101,7 @@ class _Layout:
         loops = (s for s in steps.all_steps(plan.top) if isinstance(s, Pipeline | Repeat | Memcpy))
         self._plan = plan
         self._totals: dict[Step, LoopEstimate] = dict(zip(loops, estimate.loops, strict=True))
+        self._spent = dict(zip(steps.all_steps(plan.top), estimate.spent, strict=True))
         self._tasks: dict[Step, Task] = {}
         self._names: Counter[str] = Counter()
         self.bars: list[Bar] = []
@@ -166,8 +168,8 @@ class _Layout:
         return start + cycles
 
     def _cycles(self, step: Step) -> float:
-        if step in self._totals:
-            return self._totals[step].cycles or 0
+        if not isinstance(step, Block | Branch):
+            return self._spent[step]
         total = 0.0
         for sequence in steps.sequences(step):
             stages: dict[int, float] = {}

@@ -14,7 +14,7 @@ from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.statements import Transfer
 
 _MOST_ARRAYS, _MOST_MOMENTS, _MOST_SQUARES = 24, 40, 256
-_ROW, _SQUARE, _SQUARES_IN_ROW = 22, 14, 32
+_ROW, _SQUARE, _SQUARES_IN_ROW = 22, 14, 16
 
 
 def _shown(allocation: Allocation) -> dict[Array, int]:
