@@ -85,6 +85,10 @@ class Algebra:
     def atoms(self, polynomial: Polynomial) -> list[Polynomial]:
         return sorted(polynomial.atoms(sympy.Symbol), key=str)
 
+    def uniform_atoms(self) -> list[Expr]:
+        """The meanings of all that have been made so far."""
+        return [expr for expr in self._atoms if self.is_uniform(expr)]
+
     def atom(self, expr: Expr) -> Polynomial:
         """A symbol for exactly the value of `expr`."""
         while isinstance(expr, Cast) and self._keeps_value(expr):

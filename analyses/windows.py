@@ -12,9 +12,11 @@ array whose index does not move with the scan is a table of coefficients.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from fcuda_py.analyses.accesses import Access
 from fcuda_py.analyses.boxes import Box, box_around, cornered_pieces, has_its_corners, hull
@@ -25,6 +27,7 @@ from fcuda_py.analyses.polyhedra import (
     Unknown,
     bounded_effort,
     bounds,
+    differences,
     relation,
     renew_effort,
 )
@@ -63,6 +66,7 @@ class Window:
     box: Box
     # Boxes whose corners the kernel touches, where `box` or the scan may stick out beyond them.
     anchors: tuple[Box, ...]
+    has_rows_apart: bool  # of an output: whether it is proven that no two of its rows overlap
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +94,7 @@ class _Footprint:
     tap: Tap
     elements: Points
     exact: bool
+    by_row: Callable[[], list[Points]]  # the same elements, for each row of the window
 
 
 def find_stencil(
@@ -185,7 +190,15 @@ class _Finder:
             _taps(group, found),
             self._box(elements, self._rank),
             tuple(self._box(piece, self._rank) for piece in anchors),
+            writes and self._has_rows_apart(elements, lattice),
         )
+
+    def _has_rows_apart(self, elements: Points, lattice: Lattice) -> bool:
+        if self._rank != 2:
+            return self._rank == 1
+        pitch = lattice.strides[0]
+        forward, backward = (self._space.at_least(2, 1, side) for side in (pitch, -pitch))
+        return bool((differences(elements) & forward & backward).is_empty())
 
     def _sticks_out(self, elements: Points, reach: Sequence[Interval], lattice: Lattice) -> bool:
         """Does the scan reach further than the elements that are stored?"""
@@ -240,6 +253,13 @@ class _Finder:
         coordinates = ", ".join(f"{scale} * a{d} + o{d}" for d, scale in enumerate(scales))
         busy = self._busy.apply(relation(f"{{ [{axes}] -> {pairs} }}"))
         to_element = relation(f"{{ {pairs} -> [{coordinates}] }}")
+
+        def by_row(points: Points, reach: Sequence[Interval]) -> list[Points]:
+            rows = itertools.product(*(range(low, high + 1) for low, high in reach[:-1]))
+            tests = (" and ".join(f"o{d} = {n}" for d, n in enumerate(row)) for row in rows)
+            picks = (relation(f"{{ {pairs} -> [{coordinates}] : {test} }}") for test in tests)
+            return [points.apply(pick).coalesce() for pick in picks]
+
         found: dict[Expr, _Footprint] = {}
         result = []
         for access, own in offsets.items():
@@ -257,7 +277,9 @@ class _Finder:
             offset = tuple(self._space.algebra.expression(o, I32) for o in own)
             tap = Tap(offset, tuple(filter(None, reach)))
             elements = points.apply(to_element).coalesce()
-            found[access.index[0]] = _Footprint(access, tap, elements, exact)
+            found[access.index[0]] = _Footprint(
+                access, tap, elements, exact, partial(by_row, points, tap.reach)
+            )
             result.append(found[access.index[0]])
         if not result:
             raise Unknown("no thread that stores anything touches it")
@@ -278,7 +300,10 @@ def _touched(found: Sequence[_Footprint], rank: int) -> list[Points]:
     """Sets whose corners are certainly touched, and whose boxes hold all that may be."""
     certain = [footprint.elements for footprint in found if footprint.exact]
     doubtful = [footprint.elements for footprint in found if not footprint.exact]
-    pieces = cornered_pieces(certain, rank) if certain else []
+    try:
+        pieces = cornered_pieces(certain, rank) if certain else []
+    except Unknown:  # a ring or a disc, made by a test in a loop
+        pieces = cornered_pieces([row for f in found if f.exact for row in f.by_row()], rank)
     if doubtful and not (
         pieces and union(doubtful).is_subset(union([hull(piece, rank) for piece in pieces]))
     ):

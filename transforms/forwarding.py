@@ -10,6 +10,8 @@ the store's index for it; isl checks that some thread did.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.accesses import Access, find_accesses
@@ -54,6 +56,7 @@ from fcuda_py.ir.rewrite import (
 )
 from fcuda_py.ir.statements import Body, For, Stmt, Store, Threads, While
 from fcuda_py.ir.types import I32
+from fcuda_py.transforms.reshaping import reshaped, tiles_with_rows
 
 
 @dataclass(frozen=True)
@@ -65,16 +68,13 @@ class _Case:
 
 
 def forward_staged_data(kernel: Kernel, log: Log) -> Kernel:
-    shared = [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]
-    if not shared:
+    if not _shared(kernel):
         return kernel
-    forwarder, recipes = _Forwarder(kernel), {}
-    for array in shared:
-        try:
-            with bounded_effort():
-                recipes[array] = forwarder.recipe(array)
-        except Unknown:
-            continue
+    if tiles := tiles_with_rows(kernel):  # the others stay flat
+        solved = _recipes(reshaped(kernel, tiles), tiles.values())
+        kernel = reshaped(kernel, {flat: tile for flat, tile in tiles.items() if tile in solved})
+    recipes = _recipes(kernel, _shared(kernel))
+    for array in recipes:
         message = f"'{array.name}' only stages global data, so its readers take that from a tile"
         log.applied("forward", message, array.loc)
 
@@ -87,6 +87,18 @@ def forward_staged_data(kernel: Kernel, log: Log) -> Kernel:
         )
 
     return replace(kernel, body=rewrite_expressions(kernel.body, forward)) if recipes else kernel
+
+
+def _shared(kernel: Kernel) -> list[Array]:
+    return [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]
+
+
+def _recipes(kernel: Kernel, arrays: Iterable[Array]) -> dict[Array, tuple[list[Var], Expr]]:
+    forwarder, recipes = _Forwarder(kernel), {}
+    for array in arrays:
+        with suppress(Unknown), bounded_effort():
+            recipes[array] = forwarder.recipe(array)
+    return recipes
 
 
 class _Forwarder:
@@ -198,16 +210,9 @@ class _Forwarder:
             for index, stand_in in zip(store.index, element, strict=True)
             if not algebra.is_uniform(index)
         ]
+        equations += self._pinned_threads(store, element)
         if not equations:
             raise Unknown("all threads share it")
-        free = set(THREAD_IDX).difference(*map(uses, store.index))
-        for guard in store.context.guards:  # as in `if (threadIdx.x == 0) tile[y][0] = ...`
-            pinned = uses(guard) & algebra.varying
-            is_free = len(pinned) == 1 and pinned <= free
-            match guard:
-                case Binary("==", left, right) if left.type.is_integer and is_free:
-                    equations.append((binary("-", left, right), ZERO))
-                    free -= pinned
         for index, wanted in equations:
             others = frozenset().union(*(uses(i) for i in store.index if i is not index))
             polynomial = algebra.polynomial(index)
@@ -222,6 +227,28 @@ class _Forwarder:
             else:
                 raise Unknown("its index cannot be solved for the thread")
         return solution
+
+    def _pinned_threads(self, store: Access, element: list[Var]) -> list[tuple[Expr, Polynomial]]:
+        """Equations from guards, as in `if (threadIdx.x == 0) tile[y][0] = ...`.
+
+        Each gets `element - index` added for a fixed index. That is 0 where the store counts, and
+        gives the halo's address the same form as the others'.
+        """
+        algebra, tests = self._space.algebra, dict[Var, Expr]()
+        free = set(THREAD_IDX).difference(*map(uses, store.index))
+        for guard in store.context.guards:
+            match guard, [*uses(guard) & algebra.varying]:
+                case Binary("==", left, right), [Var() as thread] if thread in free:
+                    if left.type.is_integer:
+                        left, right = (left, right) if thread in uses(left) else (right, left)
+                        tests[thread] = binary("-", left, right)
+        zeros = [
+            algebra.polynomial(stand_in) - algebra.polynomial(index)
+            for index, stand_in in zip(store.index, element, strict=True)
+            if algebra.is_uniform(index)
+        ]
+        pinned = [tests[thread] for thread in reversed(THREAD_IDX) if thread in tests]
+        return list(zip(pinned, [*zeros, *[ZERO] * len(pinned)], strict=False))
 
 
 def _sets(stmt: Stmt, array: Array) -> bool:

@@ -43,10 +43,9 @@ def _pipeline(kernel: Kernel, budget: Budget, log: Log) -> Kernel:
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
     if budget.cores * buffers > budget.part.memory_ports:
         raise Unknown("it would need more memory ports than the part has")
-    nest = fold_grid(kernel)
-    scan = find_scan(kernel, nest)
-    shape = choose_shape(scan.stencil, _arithmetic(kernel, nest), budget)
-    design = _Assembler(kernel, nest, scan, shape, budget.cores).design()
+    scan = find_scan(kernel, fold_grid(kernel))
+    shape = choose_shape(scan.stencil, _arithmetic(kernel, scan.nest), budget)
+    design = _Assembler(kernel, scan, shape, budget.cores).design()
     _report(kernel, scan, shape, log)
     if budget.pinned:
         log.applied("unroll", f"{shape.lanes} lanes share each window", kernel.loc)
@@ -96,9 +95,9 @@ def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
 
 
 class _Assembler:
-    def __init__(self, kernel: Kernel, nest: Nest, scan: Scan, shape: Shape, cores: int) -> None:
-        self._cores, self._shared_axis = cores, divisible_axis(nest, scan) if cores > 1 else None
-        self._kernel, self._nest, self._scan, self._shape = kernel, nest, scan, shape
+    def __init__(self, kernel: Kernel, scan: Scan, shape: Shape, cores: int) -> None:
+        self._cores, self._shared_axis = cores, divisible_axis(scan) if cores > 1 else None
+        self._kernel, self._nest, self._scan, self._shape = kernel, scan.nest, scan, shape
         windows = (*scan.stencil.inputs, *scan.stencil.outputs)
         self._wide = {w.array: replace(w.array, word=shape.word(w)) for w in windows}
         self._channels: list[Stmt] = []
@@ -175,7 +174,7 @@ class _Assembler:
             else:
                 compute.add_input(window, groups)
                 before += reader(layout, words), unpacker(layout, tile, words, groups)
-        tasks = (*before, compute.task(self._nest.body, scan.known), *after)
+        tasks = (*before, compute.task(self._nest.body, self._nest.known()), *after)
         return Dataflow((*self._channels, *tasks), "scan", loc=self._kernel.loc)
 
     def _fifo(self, name: str, type: Scalar, word: int, depth: int = 2) -> Array:

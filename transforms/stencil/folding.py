@@ -79,6 +79,13 @@ class Nest:
     body: Body  # its loops all have constant trips
     own_loops: tuple[Var, ...]  # the axes that were loops of the thread, outermost first
 
+    def known(self) -> Definitions:
+        """At the start of the thread's code."""
+        known = Definitions()
+        for stmt in self.prologue:
+            known.step(stmt)
+        return known
+
     def own_end(self, axis: Span) -> Var | None:
         return next((e.target for e in self.extents if e.target is axis.stop), None)
 
@@ -114,8 +121,8 @@ def _check_independent(kernel: Kernel) -> None:
     if any(array.may_alias for array in globals_among(acts.symbols)):
         raise Unknown("its buffers may overlap")
     if find(kernel.body, Barrier):
-        storing = [stmt for stmt in kernel.body if globals_among(effects(stmt).writes)]
-        if len(storing) > 1 or find(storing, Barrier) or not acts.reads.isdisjoint(written):
+        touching = [stmt for stmt in kernel.body if not effects(stmt).symbols.isdisjoint(written)]
+        if len(touching) > 1 or find(touching, Barrier):
             raise Unknown("a barrier may order its accesses to global memory")
 
 

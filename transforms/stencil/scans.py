@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.accesses import Access, Span, find_accesses
-from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.analyses.lattices import slopes
 from fcuda_py.analyses.polyhedra import Polyhedra, Unknown
 from fcuda_py.analyses.polynomials import Polynomial, as_number, degree
 from fcuda_py.analyses.windows import Stencil, Tap, Window, find_stencil
-from fcuda_py.ir.effects import effects_of, uses
+from fcuda_py.ir.effects import effects_of, may_fault, uses
 from fcuda_py.ir.expressions import Space
 from fcuda_py.ir.kernel import Kernel, Promise
-from fcuda_py.ir.statements import Body, For, Threads
+from fcuda_py.ir.rewrite import find
+from fcuda_py.ir.statements import Assign, Body, For, Threads
 from fcuda_py.ir.types import BOOL
 from fcuda_py.transforms.stencil.folding import Nest
+from fcuda_py.transforms.stencil.unflattening import unflattened
 
 _MOST_AXES = 3
 _MOST_WIRED = 128  # elements in an array of the thread's own, or a constant one
@@ -26,45 +27,60 @@ _MOST_CHOICES = 32  # the same, if it takes a multiplexer
 
 @dataclass(frozen=True)
 class Scan:
+    nest: Nest
     outer: tuple[Span, ...]  # loops around the pipeline
     axes: tuple[Span, ...]
     stencil: Stencil
-    known: Definitions  # at the start of the thread's code
+
+    @property
+    def needs_order(self) -> bool:
+        """May two rounds of a thread's loops store to one element? Rows could overlap."""
+        is_outside = any(axis.counter in self.nest.own_loops for axis in self.outer)
+        return is_outside or not all(window.has_rows_apart for window in self.stencil.outputs)
 
 
 def find_scan(kernel: Kernel, nest: Nest) -> Scan:
-    """Scans as many axes as it can. Raises `Unknown` with the reason if not even one."""
-    known = Definitions()
-    for stmt in nest.prologue:
-        known.step(stmt)
-    axes = _from_outermost(kernel, nest, known)
-    reasons = []
+    """Raises `Unknown` with the reason if there is none."""
+    try:
+        return _deepest_scan(kernel, nest)
+    except Unknown:
+        if not (rows := unflattened(kernel, nest)):
+            raise
+    return _deepest_scan(kernel, rows)
+
+
+def _deepest_scan(kernel: Kernel, nest: Nest) -> Scan:
+    axes, reasons = _from_outermost(kernel, nest), []
     for first in range(max(len(axes) - _MOST_AXES, 0), len(axes)):
         outer, inner = axes[:first], axes[first:]
-        accesses, space = _accesses(kernel, nest, outer, inner, known)
+        counters = [axis.counter for axis in inner]
+        if any(not uses(axis.stop).isdisjoint(counters) for axis in inner):
+            continue
+        accesses, space = _accesses(kernel, nest, outer, inner)
         try:
-            _check_arrays(nest, accesses, inner)
+            _check_arrays(accesses, inner)
             off_chip = [a for a in accesses if a.array.space in (Space.GLOBAL, Space.ARGUMENT)]
             ends = {a: end for a, axis in enumerate(inner) if (end := nest.own_end(axis))}
-            stencil = find_stencil(off_chip, [axis.counter for axis in inner], ends, space)
-            _check_order(nest, stencil, off_chip)
-            _check_rounds(nest, stencil, axes)
+            scan = Scan(nest, outer, inner, find_stencil(off_chip, counters, ends, space))
+            _check_divisions(nest, space)
+            _check_order(nest, scan.stencil, off_chip)
+            _check_rounds(scan)
         except Unknown as reason:
             reasons.append(reason)
         else:
-            return Scan(outer, inner, stencil, known)
+            return scan
     raise reasons[0]
 
 
-def divisible_axis(nest: Nest, scan: Scan) -> int:
+def divisible_axis(scan: Scan) -> int:
     """The outermost one along which parts of the scan may run in any order."""
-    if any(axis.counter in nest.own_loops for axis in scan.outer):
-        raise Unknown("the rounds of a thread's loop must stay on one core")
-    for position, axis in enumerate(scan.axes):
-        is_injective = axis is scan.axes[-1] and len(nest.own_loops) == 1
-        if is_injective or axis.counter not in nest.own_loops:
-            return position
-    raise Unknown("the rounds of a thread's nested loops must stay on one core")
+    own = scan.nest.own_loops
+    if not any(axis.counter in own for axis in scan.outer):
+        for position, axis in enumerate(scan.axes):
+            is_injective = axis is scan.axes[-1] and len(own) == 1
+            if is_injective or axis.counter not in own or not scan.needs_order:
+                return position
+    raise Unknown("the rounds of a thread's loops must stay on one core")
 
 
 def loops_over(axes: Sequence[Span], body: Body) -> Body:
@@ -75,18 +91,18 @@ def loops_over(axes: Sequence[Span], body: Body) -> Body:
 
 
 def _accesses(
-    kernel: Kernel, nest: Nest, outer: Sequence[Span], inner: Sequence[Span], known: Definitions
+    kernel: Kernel, nest: Nest, outer: Sequence[Span], inner: Sequence[Span]
 ) -> tuple[list[Access], Polyhedra]:
     region = Threads(loops_over(inner, nest.body))
     sizes = [extent.target for extent in nest.extents]
     promises = (*kernel.promises, *(Promise(size, 0, size.type.max) for size in sizes))
     model = replace(kernel, body=nest.prologue + loops_over(outer, (region,)), promises=promises)
-    return find_accesses(region.body, known), Polyhedra(model)
+    return find_accesses(region.body, nest.known()), Polyhedra(model)
 
 
-def _from_outermost(kernel: Kernel, nest: Nest, known: Definitions) -> tuple[Span, ...]:
+def _from_outermost(kernel: Kernel, nest: Nest) -> tuple[Span, ...]:
     """In the order of the strides of the first store, whichever the source calls x."""
-    accesses, space = _accesses(kernel, nest, (), nest.axes, known)
+    accesses, space = _accesses(kernel, nest, (), nest.axes)
     stores = [a for a in accesses if a.writes and a.array.space is Space.GLOBAL]
     try:
         found = slopes(stores[0].index[0], [axis.counter for axis in nest.axes], space.algebra)
@@ -100,7 +116,7 @@ def _from_outermost(kernel: Kernel, nest: Nest, known: Definitions) -> tuple[Spa
     return tuple(sorted(nest.axes, key=sizes.__getitem__, reverse=True))
 
 
-def _check_arrays(nest: Nest, accesses: Sequence[Access], axes: Sequence[Span]) -> None:
+def _check_arrays(accesses: Sequence[Access], axes: Sequence[Span]) -> None:
     for access in accesses:
         array = access.array
         if array.space in (Space.GLOBAL, Space.ARGUMENT):
@@ -113,11 +129,20 @@ def _check_arrays(nest: Nest, accesses: Sequence[Access], axes: Sequence[Span]) 
             raise Unknown(f"'{array.name}' would not fit in the registers of each lane")
 
 
-def _check_rounds(nest: Nest, stencil: Stencil, axes: Sequence[Span]) -> None:
-    """Rows may overlap, and then the last of a thread's stores to an element must stay the last."""
-    order = tuple(axis.counter for axis in axes if axis.counter in nest.own_loops)
-    is_tiled = any(low < high for window in stencil.inputs for low, high in window.reach[:-1])
-    if len(order) > 1 and (is_tiled or order != nest.own_loops):
+def _check_divisions(nest: Nest, space: Polyhedra) -> None:
+    """Boxes and strides are worked out ahead of the guards that may protect a division."""
+    known = nest.known()
+    safe = {known.close(stmt.value) for stmt in find(nest.prologue, Assign)}
+    if any(may_fault(value) and value not in safe for value in space.algebra.uniform_atoms()):
+        raise Unknown("its bounds divide by a value that may be 0")
+
+
+def _check_rounds(scan: Scan) -> None:
+    """The last of a thread's stores to an element must stay the last."""
+    own = scan.nest.own_loops
+    order = tuple(axis.counter for axis in scan.outer + scan.axes if axis.counter in own)
+    is_tiled = any(low < high for w in scan.stencil.inputs for low, high in w.reach[:-1])
+    if len(order) > 1 and (is_tiled or order != own) and scan.needs_order:
         raise Unknown("the rounds of a thread's nested loops must keep their order")
 
 

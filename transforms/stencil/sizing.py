@@ -25,6 +25,7 @@ LEAST_STEPS = 4  # in a row that has line buffers: a slot is written before it i
 
 _WIDEST_WORD = 64  # bytes: the enables are one 64-bit integer
 _USUAL_ROW = 2048
+_ROWS_IN_3D = (16, 32, 64, 128, 256)  # what a tile may hold, since volumes are seldom wider
 _DEPTHS = (LUTRAM_WORDS, 512, 1024, 2048)
 _FIFO_WORDS = 16
 _CYCLES_BETWEEN_RUNS = 14
@@ -102,7 +103,7 @@ def choose_shape(stencil: Stencil, thread: Kernel, budget: Budget) -> Shape:
     lutram = budget.lutram_bytes - fifo_bytes * (fifo_words > 2)
     for lanes in range(min(most, budget.lanes), least - 1, -1):
         lead_in = _lead_in(stencil, lanes, rank)
-        shapes = (Shape(lanes, word_bytes, lead_in, r, fifo_words) for r in _rooms(lead_in))
+        shapes = (Shape(lanes, word_bytes, lead_in, r, fifo_words) for r in _rooms(lead_in, lanes))
         fitting = [s for s in shapes if _fits(stencil, s, budget.bram18, lutram)]
         roomy = [s for s in fitting if (s.tile(rank - 1) or _USUAL_ROW) >= _USUAL_ROW - 64]
         if fitting:
@@ -133,7 +134,7 @@ def _lead_in(stencil: Stencil, lanes: int, rank: int) -> tuple[int, ...]:
     return *rows, max((-(-(keep + group - 1) // group) for keep, group in groups), default=0)
 
 
-def _rooms(lead_in: tuple[int, ...]) -> Iterator[tuple[int | None, ...]]:
+def _rooms(lead_in: tuple[int, ...], lanes: int) -> Iterator[tuple[int | None, ...]]:
     """From the smallest buffers to the largest. An axis is cut up if one outside it has a halo."""
     whole = next((a + 1 for a, steps in enumerate(lead_in[:-1]) if steps), len(lead_in))
     endless, tiled = (None,) * whole, lead_in[whole:]
@@ -142,8 +143,9 @@ def _rooms(lead_in: tuple[int, ...]) -> Iterator[tuple[int | None, ...]]:
     elif len(tiled) == 1:
         yield from ((*endless, depth) for depth in _DEPTHS if depth > tiled[0])
     else:
+        lengths = [max(-(-row // lanes) + tiled[1], LEAST_STEPS) for row in _ROWS_IN_3D]
         for depth in _DEPTHS:
-            rooms = [(depth // steps, steps) for steps in (8, 16, 32, LUTRAM_WORDS)]
+            rooms = [(depth // steps, steps) for steps in lengths if steps <= depth] or [(1, depth)]
             if _use(best := max(rooms, key=lambda room: _use(room, tiled)), tiled):
                 yield *endless, *best
 

@@ -12,11 +12,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from fcuda_py.analyses.accesses import Context, contexts
-from fcuda_py.analyses.definitions import Definitions, rewrite_known, walk_known
-from fcuda_py.analyses.polyhedra import Points, Polyhedra, Unknown, bounded_effort, bounds
+from fcuda_py.analyses.definitions import Definitions, rewrite_known, size, walk_known
+from fcuda_py.analyses.polyhedra import (
+    Points,
+    Polyhedra,
+    Unknown,
+    bounded_effort,
+    bounds,
+    renew_effort,
+)
+from fcuda_py.analyses.polynomials import ONE, ZERO, Polynomial, product, terms
 from fcuda_py.analyses.substitution import substituted
 from fcuda_py.analyses.tiles import union
 from fcuda_py.ir.build import all_of, binary, negate, select
@@ -27,6 +35,7 @@ from fcuda_py.ir.expressions import (
     THREAD_IDX,
     Binary,
     Expr,
+    Load,
     Select,
     Space,
     Var,
@@ -81,11 +90,11 @@ class _Chooser:
         self._space = space = Polyhedra(kernel)
         polynomial = space.algebra.polynomial
         self._global = {
-            thread: polynomial(Var("index", I32)) - size * polynomial(block)
-            for thread, block, size in zip(THREAD_IDX, BLOCK_IDX, kernel.block or (), strict=False)
+            thread: polynomial(Var("index", I32)) - n * polynomial(block)
+            for thread, block, n in zip(THREAD_IDX, BLOCK_IDX, kernel.block or (), strict=False)
         }
         sized = zip(BLOCK_IDX, kernel.block or (), strict=False)
-        self._cancelling = {block for block, size in sized if size > 1}
+        self._cancelling = {block for block, n in sized if n > 1}
 
     def in_region(self, region: Stmt, known: Definitions) -> Stmt:
         if not isinstance(region, Threads):
@@ -117,10 +126,14 @@ class _Chooser:
             return self._chosen(context, closed)
 
     def _chosen(self, context: Context, choice: Expr) -> Expr:
+        leaves = [(path, value, self._where(context, path)) for path, value in _leaves(choice, ())]
+        leaves = [leaf for leaf in leaves if not leaf[2].is_empty()]
+        forms = sorted(dict.fromkeys(value for _, value, _ in leaves), key=size, reverse=True)
         values: dict[Expr, tuple[Expr, list[Points]]] = {}
-        for path, value in _leaves(choice, ()):
-            if not (points := self._where(context, path)).is_empty():
-                values.setdefault(self._globally(value), (value, []))[1].append(points)
+        for path, value, points in leaves:  # a clamped address also serves where it clamps nothing
+            place = replace(context, guards=context.guards + path)
+            form = next(form for form in forms if self._agree(form, value, place))
+            values.setdefault(self._globally(form), (form, []))[1].append(points)
         if not values:
             return choice
         # A constant comes last: it is chosen on all sides of the image, which no one test says.
@@ -128,6 +141,7 @@ class _Chooser:
         tests = {self._globally(t): t for t in _tests(choice) if cases and self._is_global(t)}
         holds = {test: self._where(context, (test,)) for test in tests.values()}
         for value, sets in reversed(cases):
+            renew_effort()
             own, others, needed = union(sets), union(rest), []
             for test, points in holds.items():
                 if own.is_subset(points) and not others.is_subset(points):
@@ -138,8 +152,28 @@ class _Chooser:
             result, rest = select(all_of(needed), value, result), rest + sets
         return result
 
+    def _agree(self, form: Expr, value: Expr, place: Context) -> bool:
+        """Do both load the same element there?"""
+        if not (isinstance(form, Load) and isinstance(value, Load) and form.array is value.array):
+            return form == value
+        algebra, gaps = self._space.algebra, dict[Polynomial, Polynomial]()
+        gap = algebra.polynomial(form.index[0]) - algebra.polynomial(value.index[0])
+        for factor, monomial in terms(gap):  # rows and columns must each agree
+            fixed = [a for a in algebra.atoms(monomial) if self._is_fixed(algebra.meaning(a))]
+            stride = reduce(product, fixed, ONE)
+            gaps[stride] = gaps.get(stride, ZERO) + factor * monomial / stride
+        return all(
+            self._space.is_affine(place, gap)
+            and bounds(self._space.image(place, [gap])[0], 0) == (0, 0)
+            for gap in gaps.values()
+        )
+
+    def _is_fixed(self, expr: Expr) -> bool:
+        return self._space.algebra.is_uniform(expr) and uses(expr).isdisjoint(BLOCK_IDX)
+
     def _where(self, context: Context, path: _Path) -> Points:
         """The threads and rounds in which all these tests hold."""
+        renew_effort()
         counters = [self._space.algebra.atom(span.counter) for span in context.spans]
         place = [*self._space.thread(), *counters]
         if not self._space.image(replace(context, guards=path), place)[1]:

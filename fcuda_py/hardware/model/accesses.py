@@ -82,9 +82,9 @@ class Accesses:
             self._effects.pop(known.store.node, None)
         access = self._add(array, index, value, guard, loc)
         stores[access] = None
-        if guard and known and not known.valid:
+        if known and guard != known.valid == guard[: len(known.valid)]:
             value = self._arithmetic.select(bare(guard[-1][0]), value, known.value, array.type)
-            guard = ()
+            guard = known.valid
         alike[index] = _Content(value, guard, access, access)
 
     def _alike(self, array: Array, index: Index) -> dict[Index, _Content]:
