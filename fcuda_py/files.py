@@ -5,10 +5,24 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from fcuda_py.ir.diagnostics import Refusal
+
+
+def refuse_to_overwrite(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
+    written = {path.resolve() for path in outputs if not path.is_char_device()}
+    for path in inputs:
+        if Path(path).resolve() in written:
+            raise Refusal("output", f"the output would overwrite '{path}': choose another name")
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal("output", f"cannot make the folder '{folder}': {error.strerror}") from None
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:

@@ -13,9 +13,9 @@ from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.page import as_page
 from fcuda_py.explain.render.text import as_text
 from fcuda_py.explain.story import SECTIONS, explain
-from fcuda_py.files import write_files
+from fcuda_py.files import make_folder, refuse_to_overwrite, write_files
 from fcuda_py.frontend.decoding import load_source
-from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.ir.diagnostics import Log
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,14 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
     files = {arguments.dot / f"{graph.name}.dot": graph.dot for graph in graphs if arguments.dot}
     if to_file := arguments.output not in (None, "", "-"):
         files[Path(arguments.output)] = result
-    if Path(arguments.file).resolve() in {path.resolve() for path in files}:
-        raise Refusal("output", f"the output would overwrite '{arguments.file}': choose another -o")
+    refuse_to_overwrite([arguments.file], files)
     if arguments.dot:
-        try:
-            arguments.dot.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            message = f"cannot make the folder '{arguments.dot}': {error.strerror}"
-            raise Refusal("output", message) from None
+        make_folder(arguments.dot)
     write_files(files)
     if not to_file:
         sys.stdout.write(result)

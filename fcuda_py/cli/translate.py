@@ -13,7 +13,7 @@ from fcuda_py.cli.arguments import add_translation_options, options_from
 from fcuda_py.cli.summary import summarise
 from fcuda_py.compiler import Translation, compile_kernel, load_program
 from fcuda_py.explain.spelling import program_text
-from fcuda_py.files import write_files
+from fcuda_py.files import make_folder, refuse_to_overwrite, write_files
 from fcuda_py.frontend import Program
 from fcuda_py.frontend.decoding import load_source
 from fcuda_py.given_launch import takes_argument
@@ -93,7 +93,7 @@ def _translate_all(
             stem = translation.top
             while stem.lower() in written:  # some file systems ignore case
                 stem += "_"
-            _make_folder(folder)
+            make_folder(folder)
             _deliver(translation, str(folder / f"{stem}.cpp"), folder / f"{stem}.json", arguments)
             written.add(stem.lower())
         except Refusal as refusal:
@@ -113,13 +113,6 @@ def _options_for(name: str, program: Program, options: Options) -> Options:
     return replace(options, kernel=name, arguments=own)
 
 
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise Refusal("output", f"cannot make the folder '{folder}': {error.strerror}") from None
-
-
 def _deliver(
     translation: Translation, output: str, report: Path | None, arguments: argparse.Namespace
 ) -> None:
@@ -127,8 +120,7 @@ def _deliver(
     if report:
         files.append((report, json.dumps(translation.report, indent=2) + "\n"))
     paths = [path.resolve() for path, _ in files if not path.is_char_device()]
-    if Path(arguments.file).resolve() in paths:
-        raise Refusal("output", f"the output would overwrite '{arguments.file}': choose another -o")
+    refuse_to_overwrite([arguments.file], paths)
     if len(set(paths)) < len(paths):
         raise Refusal("output", "-o and --report name the same file")
     write_files(dict(files))

@@ -13,7 +13,7 @@ import numpy as np
 from fcuda_py.api import Design
 from fcuda_py.cli.arguments import add_test_options, add_translation_options, at_least, options_from
 from fcuda_py.compiler import compile_source
-from fcuda_py.files import write_files
+from fcuda_py.files import refuse_to_overwrite, write_files
 from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import printable
 from fcuda_py.verify.check import LOOSE_TOLERANCE, Verification
@@ -41,6 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     source = load_source(arguments.file)
+    if arguments.save:
+        data = [text[1:] for _, text in arguments.arguments or () if text.startswith("@")]
+        inputs = filter(None, [arguments.file, arguments.design, *data])
+        refuse_to_overwrite(inputs, [arguments.save])
     translation = compile_source(source, options_from(arguments))
     for warning in translation.log.warnings:
         print(warning, file=sys.stderr)
