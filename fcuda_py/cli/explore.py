@@ -15,7 +15,7 @@ from fcuda_py.cli.arguments import add_translation_options, at_least, flags_of, 
 from fcuda_py.cli.tables import columns
 from fcuda_py.compiler import load_program
 from fcuda_py.explain.pictures.front import Dot, draw_front
-from fcuda_py.files import write_files
+from fcuda_py.files import refuse_to_overwrite, write_files
 from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import Log, Refusal, printable
 from fcuda_py.options import Options
@@ -37,8 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.plot and arguments.plot.resolve() == Path(arguments.file).resolve():
-        raise Refusal("output", f"the plot would overwrite '{arguments.file}'")
+    refuse_to_overwrite([arguments.file], filter(None, [arguments.plot]))
     return with_deep_stack(lambda: _explore(arguments))
 
 

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     # fmt: off
     add("--design", type=Path, metavar="D.cpp",
-        help="check this edited design; give the options that it was translated with")
+        help="check this edited design; give its --kernel, -D and block size")
     add("--reference", choices=("cpu", "gpu"), default="cpu",
         help="where the CUDA source runs (default: cpu; gpu needs nvcc)")
     add_test_options(group)

@@ -18,6 +18,7 @@ from fcuda_py.verify.device_code import extract_device_code
 from fcuda_py.verify.inputs import Sample, make_sample
 from fcuda_py.verify.launch import Fault, Launch, spelled
 from fcuda_py.verify.layout import Memory
+from fcuda_py.verify.ports import sources_of
 from fcuda_py.verify.reference import DEFAULT_SECONDS, Reference
 from fcuda_py.verify.simulator import Simulator
 
@@ -42,8 +43,8 @@ class Rig:
         return self.simulator_of(Source(f"{self.translation.top}.cpp", self.translation.code))
 
     def simulator_of(self, design: Source) -> Simulator:
-        """For any text with the translation's top function and ports."""
-        sources = [port.source for port in self.translation.kernel.ports]
+        """For any text with the translation's top function."""
+        sources = sources_of(design, self.translation)
         return Simulator(design, self.translation.top, sources, self.reference.signature)
 
     def launch(self, grid: Dim3 | None, block: Dim3 | None) -> Launch:

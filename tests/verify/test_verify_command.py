@@ -44,6 +44,13 @@ def test_an_edited_design_is_checked_in_place_of_a_fresh_one(verify):
     assert "y[7] is -1.0 in the design and 14.0 in the CUDA source; 2 of 100 values differ" in text
 
 
+def test_a_design_may_have_other_ports_than_a_fresh_one(verify):
+    Path("k.cu").write_text(SCALE)
+    assert main(["translate", "k.cu", "-O0", "--cores", "2", "-o", "cores.cpp"]) == 0
+    status, text = verify(*LAUNCH, "-O0", "--arg", "n=100", "--design", "cores.cpp")
+    assert status == 0, text
+
+
 def test_an_overloaded_kernel_is_chosen_by_its_parameters(verify):
     source = "__global__ void f(float *p) { *p = 1; }\n__global__ void f(int *q) { *q = 999; }"
     _, text = verify("--grid=1", "--block=1", "--kernel=f(int *)", source=source)
@@ -62,6 +69,7 @@ def test_a_block_size_can_stay_a_port(verify):
         (LAUNCH[2:], "give --grid"),
         (LAUNCH[:2], "give --block"),
         ((*LAUNCH, "--arg", "n=9", "--range", "n=0:8"), "n=9 is outside the range"),
+        ((*LAUNCH, "--arg", "n=9", "--save", "k.cu"), "would overwrite 'k.cu'"),
         ((*LAUNCH, "--arg", "n=9", "--design", "none.cpp"), "none.cpp"),
     ],
 )
