@@ -9,15 +9,25 @@ An index that is not affine may be any element.
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 from fcuda_py.analyses.accesses import Access
-from fcuda_py.analyses.polyhedra import Points, Polyhedra, Unknown, bounded_effort, relation, sample
+from fcuda_py.analyses.polyhedra import (
+    Points,
+    Polyhedra,
+    Relation,
+    Unknown,
+    bounded_effort,
+    relation,
+    sample,
+)
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.statements import Hazard
 
-_THREADS = "[z, y, x] -> [c, b, a]"
 _LOWER = "z < c or (z = c and y < b) or (z = c and y = b and x < a)"
+_FORWARD = relation(f"{{ [z, y, x] -> [c, b, a] : {_LOWER} }}")
 
 
 @dataclass(frozen=True)
@@ -38,17 +48,21 @@ class Crossing:
         return "war" if not self.first.writes else "waw" if self.second.writes else "raw"
 
 
-def find_crossings(before: list[Access], after: list[Access], space: Polyhedra) -> list[Crossing]:
-    crossings = []
-    touched: dict[Access, Points] = {}
+def find_crossings(
+    before: list[Access], after: list[Access], space: Polyhedra, every: bool = False
+) -> list[Crossing]:
+    """Without `every`, those of an array end at the first that thread order does not honour."""
+    crossings, blocked = [], set[Array]()
+    touches = cache(partial(_touches, space=space))
     for first, second in itertools.product(before, after):
         same = first.array is second.array
         if not (first.writes or second.writes) or first.array.space is Space.PRIVATE:
             continue
         if not same and first.array.may_alias and second.array.may_alias:
             crossings.append(Crossing(first, second, False))
-        elif same and (crossing := _cross(first, second, touched, space)):
-            crossings.append(crossing)
+        elif same and first.array not in blocked and (found := _cross(first, second, touches)):
+            crossings.append(found)
+            blocked |= set() if every or found.in_thread_order else {first.array}
     return crossings
 
 
@@ -60,22 +74,20 @@ def elements(access: Access, space: Polyhedra, with_thread: bool = False) -> tup
     return points, exact and None not in known
 
 
-def _cross(
-    first: Access, second: Access, touched: dict[Access, Points], space: Polyhedra
-) -> Crossing | None:
+def _touches(access: Access, space: Polyhedra) -> Relation:
+    """From each thread to its elements."""
+    index = ", ".join(f"e{d}" for d in range(len(access.index)))
+    unpack = relation(f"{{ [z, y, x, {index}] -> [[z, y, x] -> [{index}]] }}")
+    return elements(access, space, with_thread=True)[0].apply(unpack).unwrap()
+
+
+def _cross(first: Access, second: Access, touches: Callable[[Access], Relation]) -> Crossing | None:
     try:
         with bounded_effort():
-            for access in (first, second):
-                if access not in touched:
-                    touched[access] = elements(access, space, with_thread=True)[0]
-            index = ", ".join(f"e{d}" for d in range(len(first.index)))
-            unpack = relation(f"{{ [z, y, x, {index}] -> [[z, y, x] -> [{index}]] }}")
-            one, other = (touched[access].apply(unpack).unwrap() for access in (first, second))
-            meetings = one.apply_range(other.reverse())
-            forward = relation(f"{{ {_THREADS} : {_LOWER} }}")
+            meetings = touches(first).apply_range(touches(second).reverse())
             for pairs, in_order in (
-                (meetings & forward.reverse(), False),
-                (meetings & forward, True),
+                (meetings & _FORWARD.reverse(), False),
+                (meetings & _FORWARD, True),
             ):
                 if not pairs.is_empty():
                     z, y, x, c, b, a = sample(pairs.wrap().flatten())

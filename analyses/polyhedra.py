@@ -38,6 +38,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.types import BOOL, I32
 
 Points: TypeAlias = isl.Set
+Relation: TypeAlias = isl.Map
 
 _MOST_OPERATIONS = 400_000
 _LARGEST_FACTOR = 1 << 16  # with more, the value is likelier a hash that wraps than an index
@@ -72,7 +73,7 @@ def whole(shape: Sequence[int]) -> Points:
     return isl.Set(f"{{ [{', '.join(f'0:{extent - 1}' for extent in shape)}] }}")
 
 
-def relation(text: str) -> isl.Map:
+def relation(text: str) -> Relation:
     return isl.Map(text)
 
 

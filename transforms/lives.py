@@ -24,16 +24,22 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rename_arrays, rewrite
 from fcuda_py.ir.statements import Body, Threads
 
+_MOST_TRIES = 32  # each looks at all the code after it
+
 
 def split_lives(kernel: Kernel, log: Log) -> Kernel:
     space, body, known = Polyhedra(kernel), kernel.body, Definitions()
+    tries = 0
     for position in range(len(body)):
+        if tries >= _MOST_TRIES:
+            break
         stmt = body[position]
         filled = effects(stmt).writes - effects(stmt).reads if isinstance(stmt, Threads) else set()
         for array in arrays_among(filled & effects_of(body[:position]).writes):
-            if array.space is Space.SHARED and (
-                new := _reborn(array, body[position:], known, space)
-            ):
+            if array.space is not Space.SHARED:
+                continue
+            tries += 1
+            if new := _reborn(array, body[position:], known, space):
                 log.applied("lives", f"'{array.name}' starts a new life here", stmt.loc)
                 body = body[:position] + rename_arrays(body[position:], {array: new})
         known.step(stmt)

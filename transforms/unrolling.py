@@ -184,11 +184,13 @@ def _fit_dsps(
         each = dsps_of(pipeline.region.body, part, budget.fabric)
         return pipeline.lanes * each / interval(pipeline)
 
-    while sum(map(dsps, pipelines)) > budget.dsps:
-        dearest = max(pipelines, key=lambda p: (p.lanes > 1, dsps(p)))
+    costs = {id(pipeline): dsps(pipeline) for pipeline in pipelines}
+    while sum(costs.values()) > budget.dsps:
+        dearest = max(pipelines, key=lambda p: (p.lanes > 1, costs[id(p)]))
         if dearest.lanes == 1:
             break
         dearest.lanes //= 2
+        costs[id(dearest)] = dsps(dearest)
 
 
 def _partitions(

@@ -78,7 +78,7 @@ class Witnesses:
     def _across(self, position: int, gone: Collection[Loc]) -> Iterator[Witness]:
         before = self._side(range(position - 1, -1, -1), gone)[::-1]
         after = self._side(range(position + 1, len(self._visits)), gone)
-        crossings = find_crossings(before, after, self._space)
+        crossings = find_crossings(before, after, self._space, every=True)
         for crossing in sorted(crossings, key=lambda c: (c.in_thread_order, c.hazard != "raw")):
             yield self._witness(crossing)
 
