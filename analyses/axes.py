@@ -52,4 +52,5 @@ def lane_gap(region: Threads, kernel: Kernel) -> Expr:
         return const(1)
     axis, stop = next(iter(thread_stops(region, kernel).items()))
     most = cast(stop if int_value(stop) else block_sizes(kernel)[axis], I32)
-    return binary("/", binary("+", most, region.lanes - 1 - region.starts[axis]), region.lanes)
+    even = binary("/", binary("+", most, region.lanes - 1 - region.starts[axis]), region.lanes)
+    return binary("+", even, region.extra_gap)

@@ -72,7 +72,7 @@ def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     named = {a: Assign(Var(f"end_{'xyz'[a]}", I32), s) for a, s in stops.items() if size(s) > 3}
     stops |= {axis: assign.target for axis, assign in named.items()}
     counts = [_count(region.starts[axis], stop) for axis, stop in stops.items()]
-    ragged = lanes > 1 and (int_value(counts[0]) or 1) % lanes
+    ragged = lanes > 1 and ((int_value(counts[0]) or 1) % lanes or region.extra_gap)
     gap = lane_gap(region, kernel)
     if region.gapped:
         counts[0] = binary("min", counts[0], gap)

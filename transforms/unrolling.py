@@ -58,6 +58,7 @@ class _Pipeline:
     lanes: int
     gap: int | None = 1
     across_blocks: bool = False
+    extra_gap: int = 0
     _rounds: dict[int, dict[Array, Round]] = field(default_factory=dict)  # by the lanes
 
     def rounds(self, algebra: Algebra) -> dict[Array, Round]:
@@ -79,6 +80,12 @@ def unroll_threads(kernel: Kernel, budget: LaneBudget, part: Part, log: Log) -> 
     if not budget.pinned:
         _fit_dsps(pipelines, budget, part, lambda _: _MOST_SHARING)
     partitions = _partitions(kernel, pipelines, budget, algebra)
+    if budget.gapped and any(_busiest(p, partitions, algebra)[0] > 1 for p in pipelines):
+        odd = [_with_odd_gap(pipeline) for pipeline in pipelines]
+        choices = (pipelines, partitions), (odd, _partitions(kernel, odd, budget, algebra))
+        pipelines, partitions = min(
+            choices, key=lambda c: sum((p.gap or 1) * _busiest(p, c[1], algebra)[0] for p in c[0])
+        )
     if budget.across_blocks:
         pipelines = [_across_blocks(p, kernel, budget, partitions, algebra) for p in pipelines]
         partitions = _partitions(kernel, pipelines, budget, algebra)
@@ -117,6 +124,13 @@ def _find_pipelines(
         gap = lane_gap(replace(region, lanes=lanes, gapped=gapped), kernel)
         pipelines.append(_Pipeline(region, accesses, axis, lanes, int_value(gap)))
     return pipelines
+
+
+def _with_odd_gap(pipeline: _Pipeline) -> _Pipeline:
+    """An even gap may put all lanes in one of the cyclic banks that a wide port needs."""
+    if not pipeline.gap or pipeline.gap % 2:
+        return pipeline
+    return replace(pipeline, gap=pipeline.gap + 1, extra_gap=1, _rounds={})
 
 
 def _across_blocks(
@@ -254,4 +268,5 @@ def _schedule(pipeline: _Pipeline, partitions: Partitions, algebra: Algebra, log
                 f"'{array.name}' has {p.banks} banks along dimension {p.dimension + 1} ({p.kind})"
             )
             log.applied("partition", message, array.loc)
-    return replace(region, lanes=pipeline.lanes, gapped=pipeline.gap != 1, interval=cycles)
+    region = replace(region, gapped=pipeline.gap != 1, extra_gap=pipeline.extra_gap)
+    return replace(region, lanes=pipeline.lanes, interval=cycles)

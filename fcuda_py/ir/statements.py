@@ -174,6 +174,7 @@ class Threads(Located):
     lanes: int = 1  # threads that run side by side
     axis: int | None = None  # along which they lie, where that is not the innermost
     gapped: bool = False  # the lanes lie evenly spread over the axis, and not next to one another
+    extra_gap: int = 0  # threads by which they lie further apart than that
     interval: int = 1  # cycles from one set of lanes to the next
 
 

@@ -67,6 +67,14 @@ def test_gapped_threads_lie_evenly_spread_and_each_has_a_bank():
     assert [region.interval for region in result.nodes("unroll", Threads)] == [1]
 
 
+def test_a_gap_grows_by_one_where_its_lanes_would_share_a_bank_of_a_wide_port():
+    body = "if (i < n) y[i] = 2 * x[i];"
+    result = translate(kernel(body), coarsen=Coarsening(4, gapped=True), burst="loop")
+    regions = result.nodes("unroll", Threads)
+    assert [(region.extra_gap, region.interval) for region in regions] == [(1, 1)]
+    result.matches({"n": 4400}, grid=70)
+
+
 def test_each_branch_is_classified():
     body = """int v = x[i], w = 0;
     if (threadIdx.y < n) v += y[threadIdx.y];
