@@ -68,13 +68,14 @@ def print_table(title: str, field: str, results: dict[str, list[list[Ratio | Non
         name: [[ratio and getattr(ratio, field) for ratio in cell] for cell in cells]
         for name, cells in results.items()
     }
+    full = [cells for cells in values.values() if all(map(all, cells))]
     means: list[list[float | None]] = [
-        [geometric_mean(v or 1 for v in column) for column in zip(*cells, strict=True)]
-        for cells in zip(*values.values(), strict=True)
+        [geometric_mean(filter(None, column)) for column in zip(*cells, strict=True)]
+        for cells in zip(*full, strict=True)
     ]
     print(f"| {title} | {' | '.join(METHODS)} |\n|{' --- |' * (len(METHODS) + 1)}")
     print(*(row(name, cells) for name, cells in values.items()), sep="\n")
-    print(row("geometric mean", means), end="\n\n")
+    print(row("geometric mean of full rows", means) + "\n" if full else "")
 
 
 def main() -> None:

@@ -106,7 +106,7 @@ def test_the_path_for_threads_that_agree_has_no_masks():
 @pytest.mark.parametrize(("coarsen", "kept"), [(Coarsening(4), 0), (GAPPED, 1)])
 def test_a_barrier_that_thread_order_replaces_stays_between_gapped_threads(coarsen, kept):
     body = "__shared__ int s[64]; s[t] = x[i] * t; __syncthreads(); y[i] = t ? s[t - 1] : 0;"
-    result = translate(kernel(body), coarsen=coarsen).matches({"n": 0})
+    result = translate(kernel(body), level=1, coarsen=coarsen).matches({"n": 0})
     assert result.translation.report["barriers"]["kept"] == kept
 
 
