@@ -85,6 +85,15 @@ class Stencil:
     outputs: tuple[Window, ...]
     tables: tuple[Table, ...]
 
+    @property
+    def is_pointwise(self) -> bool:
+        """Do neighbouring threads read no element in common?"""
+        return all(
+            high - low < (w.spread if axis == len(w.reach) else 1)
+            for w in self.inputs
+            for axis, (low, high) in enumerate(w.reach, 1)
+        )
+
 
 @dataclass(frozen=True)
 class _Footprint:
@@ -132,28 +141,12 @@ class _Finder:
                     self._places |= {a: place_of(a.index[0], axes, space.algebra) for a in group}
                     if len({self._places[access].lattice for access in group}) > 1:
                         raise Unknown("it is touched at places that lie far apart")
-        if not any(map(self._slides, self._groups.values())):
-            raise Unknown("neighbouring threads read no element in common")
         self._position = [space.algebra.atom(axis) for axis in axes]
         with bounded_effort():
             stores = {access.context: None for access in accesses if access.writes}
             self._busy = hull(union([space.image(c, self._position)[0] for c in stores]), len(axes))
             if self._busy.is_empty():
                 raise Unknown("no thread stores anything")
-
-    def _slides(self, group: list[Access]) -> bool:
-        """May two threads read one element of this window?"""
-        if group[0].writes or group[0] not in self._places:
-            return False
-        first = self._places[group[0]]
-        for access in group:
-            *rows, column = (
-                self._space.algebra.interval(mine - (as_number(theirs) or 0))
-                for mine, theirs in zip(self._places[access].offsets, first.offsets, strict=True)
-            )
-            if any(map(any, rows)) or max(map(abs, column)) >= first.lattice.spread:
-                return True
-        return False
 
     def stencil(self, ends: Mapping[int, Var]) -> Stencil:
         windows, tables, space = [], [], self._space

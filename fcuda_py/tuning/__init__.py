@@ -14,7 +14,7 @@ from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan, first_plan, fit
 from fcuda_py.tuning.decoupled import decoupled_plans
 from fcuda_py.tuning.specialised import specialised_start
-from fcuda_py.tuning.stencils import GOOD_STENCIL, stencil_plans
+from fcuda_py.tuning.stencils import GOOD_STENCIL, GOOD_TILES, stencil_plans
 from fcuda_py.tuning.tiles import TileSearch
 from fcuda_py.tuning.trials import Judge, Trial
 
@@ -43,9 +43,11 @@ def _tuned(builder: Builder, options: Options) -> Trial | None:
 
 
 def _first_try(judge: Judge) -> Trial | None:
-    stencil = judge.first_of(stencil_plans(judge.builder, judge.options, judge.start))
+    stencil = judge.first_of(stencil_plans(judge.builder, judge.options, judge.start, "stencil"))
     if not stencil or stencil.share_of_bound < GOOD_STENCIL:
         TileSearch(judge).begin()
+    if not (best := judge.best()) or best.share_of_bound < GOOD_TILES:
+        judge.first_of(stencil_plans(judge.builder, judge.options, judge.start, "stream"))
     return judge.best()
 
 

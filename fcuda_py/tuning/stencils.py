@@ -12,18 +12,25 @@ from fcuda_py.ir.statements import For
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan
+from fcuda_py.transforms.stencil import NO_STENCIL
 
 # The share of its bound from which no tiles are tried: it moves no halo twice, and its lanes are as
 # many as the DSPs allow.
 GOOD_STENCIL = 0.6
+GOOD_TILES = 0.9  # the same, from which no stream is tried
 
 _MOST_LANES = 64
 
 
-def stencil_plans(builder: Builder, options: Options, start: Plan) -> Iterator[Plan]:
-    """The widest first. The next is for when its logic turns out too large."""
+def stencil_plans(builder: Builder, options: Options, start: Plan, topic: str) -> Iterator[Plan]:
+    """`topic` is "stencil", or "stream" for a kernel whose windows are single elements.
+
+    The widest comes first. The next is for when its logic turns out too large.
+    """
     plan = _widest(options, start)
-    if _flag_against(options) or _obstacle(builder, options, start):
+    if _flag_against(options):
+        return
+    if not any(r.id == topic and r.applied for r in builder.remarks(plan, options)):
         return
     yield plan
     loops = find(builder.memories(plan, options).body, For)
@@ -42,7 +49,7 @@ def say_why_no_stencil(builder: Builder, plan: Plan, options: Options, log: Log)
         reason = f"{flag} asks for another design"
     else:
         reason = _obstacle(builder, options, plan) or "tiles are estimated to be faster or smaller"
-    log.missed("stencil", f"no stencil pipeline: {reason}", place)
+    log.missed("stencil", NO_STENCIL + reason, place)
     if flag and options.stencil == "auto":
         log.warn("stencil", f"--stencil auto does not apply: {reason}", place)
 
@@ -52,9 +59,10 @@ def _widest(options: Options, like: Plan) -> Plan:
     return replace(plan, lanes=options.unroll or _MOST_LANES, port_bits=options.target.port_bits)
 
 
-def _obstacle(builder: Builder, options: Options, like: Plan) -> str | None:
+def _obstacle(builder: Builder, options: Options, like: Plan) -> str:
     remarks = builder.remarks(_widest(options, like), options)
-    return next((r.message for r in remarks if r.id == "stencil" and not r.applied), None)
+    missed = (r.message for r in remarks if r.id == "stencil" and not r.applied)
+    return next(missed, "").removeprefix(NO_STENCIL)
 
 
 def _flag_against(options: Options) -> str | None:

@@ -39,7 +39,7 @@ class Patterns:
     def kernel(self):
         kinds = [self.stencil] * 4 + [self.map] * 2
         if self.rank == 1:
-            kinds += [self.rejection] * 3 + [self.reduction] * 2
+            kinds += [self.rejection] * 3 + [self.reduction] * 2 + [self.flat_image]
         elif self.rank == 2:
             kinds += [self.product, self.product, self.transpose]
         body = self.pick(kinds)()
@@ -94,14 +94,12 @@ class Patterns:
         border = self.pick(("interior", "interior", "zero", "clamp", "copy", "padded", "wrap"))
         is_staged = self.rank < 3 and border != "padded" and self.random.random() < 0.3
         if is_staged:
-            self.declare_tile(radii, "clamp" if border == "clamp" else "zero")
+            element = self.declare_tile(radii, "clamp" if border == "clamp" else "zero")
 
         def tap(name, offsets):
             if is_staged and name == "in0":
                 places = zip(self.axes, radii, offsets, strict=True)
-                return "tile" + "".join(
-                    f"[{_plus(f'threadIdx.{a} + {r}', d)}]" for a, r, d in reversed(list(places))
-                )
+                return element([_plus(f"threadIdx.{a} + {r}", d) for a, r, d in places])
             at = [_plus(axis, d) for axis, d in zip(self.axes, offsets, strict=True)]
             return self.point(name, at, border, radii)
 
@@ -110,6 +108,8 @@ class Patterns:
             counters = [f"d{axis}" for axis in self.axes]
             weight = f"weights[{' + '.join(f'{5**k} * ({c} + 8)' for k, c in enumerate(counters))}]"
             text = f"acc += {self.pick((weight, weight, '3'))} * {tap('in0', counters)};"
+            if self.random.random() < 0.2:
+                text = f"if ({' || '.join(counters)}) {text}"
             for c, radius in zip(counters, radii, strict=True):
                 text = f"for (int {c} = -{radius}; {c} <= {radius}; {c}++)\n{text}"
             body = [Statement(text)]
@@ -122,12 +122,38 @@ class Patterns:
             ]
         here = self.flat(self.axes)
         body += self.results(here)
-        if border == "interior":
-            return [Statement(f"if ({self.within(self.axes, radii)}) {{@}}", (tuple(body),))]
-        if border == "copy":
-            text = f"if ({self.within(self.axes, radii)}) {{@}} else out0[{here}] = in0[{here}];"
-            body = [Statement(text, (tuple(body),))]
-        return self.guarded(body)
+        if border in ("interior", "copy"):
+            otherwise = f" else out0[{here}] = in0[{here}];" * (border == "copy")
+            body = [
+                Statement(f"if ({self.within(self.axes, radii)}) {{@}}{otherwise}", (tuple(body),))
+            ]
+        if not is_staged and self.random.random() < 0.15:
+            return self.strided(body)
+        return body if border == "interior" else self.guarded(body)
+
+    def strided(self, body):
+        """In a grid-stride loop along each axis."""
+        text = "{\nacc = 0;@}"
+        for a, size in zip(self.axes, self.sizes, strict=True):
+            first, step = (
+                f"blockIdx.{a} * blockDim.{a} + threadIdx.{a}",
+                f"gridDim.{a} * blockDim.{a}",
+            )
+            text = f"for (int {a} = {first}; {a} < {size}; {a} += {step})\n{text}"
+        return [Statement(text, (tuple(body),))]
+
+    def flat_image(self):
+        """Threads find their row by division. The width is odd, and may be negative."""
+        taps = (
+            "acc += in0[x];",
+            "if (column > 0) acc += 2 * in0[x - 1];",
+            "if (row > 0) acc += 3 * in0[x - width];",
+            "if (column < width - 1) acc += in1[row * width + column + 1];",
+            "if (row > 1 && column > 1) acc += in0[(row - 2) * width + column - 2];",
+        )
+        text = "{\nint width = 2 * skew - 3, row = x / width, column = x % width;@}"
+        body = (*map(Statement, self.random.sample(taps, 3)), *self.results("x"))
+        return self.pick((self.guarded, self.strided))([Statement(text, (body,))])
 
     def point(self, name, at, border, radii):
         pairs = list(zip(at, self.sizes, strict=True))
@@ -144,19 +170,26 @@ class Patterns:
         return f"{name}[{self.flat(at)}]"
 
     def declare_tile(self, radii, border):
-        """Each block copies its points and their halo to shared memory."""
+        """Each block copies its points and their halo to shared memory. Returns its indexer."""
         extents = [size + 2 * radius for size, radius in zip(self.block, radii, strict=False)]
-        shape = "".join(f"[{extent}]" for extent in reversed(extents))
+        is_flat = self.rank == 2 and self.random.random() < 0.4
+        shape = "".join(f"[{n}]" for n in ([math.prod(extents)] if is_flat else reversed(extents)))
+
+        def element(at):
+            if is_flat:
+                return f"tile[({at[1]}) * {extents[0]} + {at[0]}]"
+            return "tile" + "".join(f"[{index}]" for index in reversed(at))
+
         at = [
             f"(int)(blockIdx.{a} * blockDim.{a}) + i{a} - {radius}"
             for a, radius in zip(self.axes, radii, strict=True)
         ]
-        element = "".join(f"[i{axis}]" for axis in reversed(self.axes))
-        text = f"tile{element} = {self.point('in0', at, border, radii)};"
+        text = f"{element([f'i{a}' for a in self.axes])} = {self.point('in0', at, border, radii)};"
         for a, extent in zip(self.axes, extents, strict=True):
             text = f"for (int i{a} = threadIdx.{a}; i{a} < {extent}; i{a} += blockDim.{a})\n{text}"
         array = f"__shared__ {self.types['in0']} tile{shape};"
         self.declarations.append(("tile", f"{array}\n{text}\n__syncthreads();"))
+        return element
 
     def rejection(self):
         self.declarations.append(("state", "unsigned state = states[x];"))

@@ -1,7 +1,6 @@
 """Stencil pipelines are right for every size and launch. Where tiles remain, a remark says why."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from support import CASES, dim3, kernel, translate
@@ -10,7 +9,6 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.options import Coarsening
 from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan
-from fcuda_py.tuning.stencils import say_why_no_stencil
 
 BLOCK = (8, 4)
 
@@ -84,6 +82,64 @@ def test_threads_that_only_fill_a_shared_halo_leave_the_scan():
     agrees(result, sizes(((1, 1), 1, 1), ((6, 4), 33, 7), ((2, 2), 33, 7)))
 
 
+def test_a_flat_index_is_divided_into_rows_of_any_sign():
+    body = """for (; i < n; i += gridDim.x * blockDim.x) {
+        int row = i / w, column = i - row * w;
+        y[i] = x[i] + (row > 0 ? x[i - w] : row) + (column < w - 1 ? x[i + 1] : column);
+    }"""
+    result = translate(kernel(body, "const int *x, int *y, int n, int w"), unroll=2)
+    assert "2D scan" in result.remarks("stencil")[0]
+    agrees(result, [(2, {"n": n, "w": w}) for n, w in ((200, 1), (500, 23), (9, 40), (99, -7))])
+
+
+def test_a_pointwise_kernel_streams_where_tiles_would_starve():
+    source = kernel("if (i < n) y[i] += x[i] * z[i + 3];", "const int *x, int *y, int *z, int n")
+    result = translate(source, bram=0)
+    assert result.remarks("stream")
+    assert not result.remarks("stencil")
+    result.matches({"n": 150}, {"n": 1000})
+
+
+def stencil_remarks(source, block=64):
+    """Without the tuner, which would go on to build tiles."""
+    plain = translate(source, block=block, level=0).translation
+    remarks = Builder(plain.source_kernel, Log()).remarks(Plan(stencil=True), plain.options)
+    return [remark.message for remark in remarks if remark.id == "stencil"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"""{INTERIOR} float sum = 0;
+        for (int r = -1; r < 2; r++) for (int c = -1; c < 2; c++)
+            if (r != c) sum += a[i + r * w + c];
+        b[i] = sum;""",
+        f"""for (; y < h - 2; y += gridDim.y * blockDim.y)
+            for (int c = x; c < w - 2; c += gridDim.x * blockDim.x) {{
+                int i = (y + 1) * w + c + 1;
+                b[i] = {STAR};
+            }}""",
+        f"""__shared__ float s[6 * 10];
+        int at = (ty + 1) * 10 + tx + 1;
+        for (int r = ty; r < 6; r += 4) for (int c = tx; c < 10; c += 8)
+            s[r * 10 + c] = a[(y - ty + r) * (w + 2) + x - tx + c];
+        __syncthreads();
+        {INSIDE} b[i] = s[at - 11] + s[at + 11];""",
+        f"""__shared__ float s[6][10];
+        s[ty + 1][tx + 1] = a[i];
+        if (tx == 0) s[ty + 1][0] = a[y * w + max(x - 1, 0)];
+        if (tx == 7) s[ty + 1][9] = a[i + 1];
+        if (ty == 0) s[0][tx + 1] = a[max(y - 1, 0) * w + x];
+        if (ty == 3) s[5][tx + 1] = a[i + w];
+        __syncthreads();
+        {INTERIOR} b[i] = s[ty][tx + 1] + s[ty + 2][tx + 1] + s[ty + 1][tx] + s[ty + 1][tx + 2];""",
+    ],
+    ids=["holes", "grid-stride", "flat tile", "halo by edge threads"],
+)
+def test_a_window_is_found_however_it_is_written(body):
+    assert "'a' streams through a window of 3 x 3" in stencil_remarks(image(body), BLOCK)
+
+
 @pytest.mark.parametrize(
     ("name", "grid", "arguments", "outputs", "least"),
     [
@@ -109,6 +165,7 @@ def test_estimated_outputs_a_cycle(name, grid, arguments, outputs, least):
         ("y[i] = x[i];", "read no element in common"),
         ("y[i] = x[i] + x[(i + 1) % n];", "'x' is no window"),
         ("y[i] = x[i] + x[i + 1] + t;", "their place in the block"),
+        ("if (n > 1 && i < 999 / (n - 1)) y[i] = x[i] + x[i + 1];", "a value that may be 0"),
         ("y[i] = x[i] > 0 ? x[i + 1] : 0;", "only the run can tell"),
         ("if (x[i] > x[i + 1]) y[i] = 1;", "only the run can tell"),
         ("y[i] = x[i]; y[i] += x[i + 1] * y[i];", "may read what it has stored"),
@@ -116,10 +173,7 @@ def test_estimated_outputs_a_cycle(name, grid, arguments, outputs, least):
     ],
 )
 def test_a_remark_says_why_there_is_none(body, reason):
-    plain = translate(kernel(body), level=0).translation
-    options, log = replace(plain.options, level=2), Log()
-    say_why_no_stencil(Builder(plain.source_kernel, log), Plan(), options, log)
-    assert reason in log.remarks[-1].message
+    assert reason in stencil_remarks(kernel(body))[0]
 
 
 def test_flags_that_ask_for_tiles():

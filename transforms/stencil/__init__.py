@@ -10,7 +10,7 @@ picks lanes and line buffers, and `layout` the addresses of a pass. `movers`, `g
 `compute` make the tasks. An axis on which the coefficients depend stays a loop around all this.
 """
 
-from fcuda_py.transforms.stencil.assembly import make_stencil_pipeline
+from fcuda_py.transforms.stencil.assembly import NO_STENCIL, make_stencil_pipeline
 from fcuda_py.transforms.stencil.sizing import Budget
 
-__all__ = ["Budget", "make_stencil_pipeline"]
+__all__ = ["NO_STENCIL", "Budget", "make_stencil_pipeline"]

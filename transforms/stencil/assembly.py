@@ -27,6 +27,8 @@ from fcuda_py.transforms.stencil.sizing import Budget, Shape, choose_shape
 from fcuda_py.transforms.stencil.terms import Code, add, less, loop, op, when
 from fcuda_py.transforms.words import in_registers
 
+NO_STENCIL = "no stencil pipeline: "
+
 _ADAPTER = Interface("", reads_outstanding=2 * BATCH, writes_outstanding=2 * BATCH)
 
 
@@ -35,7 +37,7 @@ def make_stencil_pipeline(kernel: Kernel, budget: Budget, log: Log) -> Kernel:
     try:
         return _pipeline(kernel, budget, log)
     except Unknown as reason:
-        log.missed("stencil", str(reason), kernel.loc)
+        log.missed("stencil", f"{NO_STENCIL}{reason}", kernel.loc)
         return kernel
 
 
@@ -72,19 +74,23 @@ def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:
 
 
 def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
+    topic = "stream" if scan.stencil.is_pointwise else "stencil"
+    if topic == "stream":
+        message = f"{NO_STENCIL}neighbouring threads read no element in common"
+        log.missed("stencil", message, kernel.loc)
     rank, plural = len(scan.axes), "s" * (shape.lanes > 1)
     message = f"the grid is one {rank}D scan that runs {shape.lanes} thread{plural} a cycle"
     if scan.outer:
         message += f", once for each {' and '.join(axis.counter.name for axis in scan.outer)}"
     if columns := shape.tile(rank - 1):
         message += f"; its line buffers hold {columns} columns, and wider images go in strips"
-    log.applied("stencil", message, kernel.loc)
-    for window in scan.stencil.inputs:
+    log.applied(topic, message, kernel.loc)
+    for window in scan.stencil.inputs if topic == "stencil" else ():
         size = " x ".join(str(high - low + 1) for low, high in window.reach)
         message = f"'{window.array.name}' streams through a window of {size}"
         log.applied("stencil", message, window.array.loc)
     for table in scan.stencil.tables:
-        log.applied("stencil", f"'{table.array.name}' is kept in registers", table.array.loc)
+        log.applied(topic, f"'{table.array.name}' is kept in registers", table.array.loc)
     for window in (*scan.stencil.inputs, *scan.stencil.outputs):
         verb = "written" if window.writes else "read"
         message = f"'{window.array.name}' is {verb} in bursts"

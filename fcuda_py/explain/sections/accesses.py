@@ -56,13 +56,20 @@ _STENCIL = (
     "The threads read windows that slide with them, so grid and threads become one scan. Each "
     "element comes in once, and line buffers keep it until the last window has passed over it."
 )
+_STREAM = (
+    "Each thread touches only its own elements, which follow those of the thread before it. So "
+    "grid and threads become one scan, and the buffers stream through it with no tiles."
+)
 _TILED = "For comparison, here is what one block touches, and how `-O1` would move it."
 
 
 def accesses(record: Record) -> Section:
     blocks: list[Block]
     if record.ran("stencil"):
-        blocks = [Prose(_STENCIL), Remarks(record.remarks("stencil", *_TOPICS))]
+        blocks = [
+            Prose(_STREAM if record.remarks("stream") else _STENCIL),
+            Remarks(record.remarks("stencil", "stream", *_TOPICS)),
+        ]
     elif record.ran("decoupling"):
         blocks = [Prose(_DECOUPLED), Remarks(record.remarks("decouple"))]
     elif not record.ran("bursts"):

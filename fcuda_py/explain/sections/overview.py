@@ -9,7 +9,7 @@ from fcuda_py.plans import bram18
 
 _ORIGINS = {"given": "", "file": " from the file's launch", "assumed": " assumed"}
 _FORMS = {  # by the first of these passes that has run
-    "stencil": "stencil scan",
+    "stencil": "one scan",
     "decoupling": "decoupled threads",
     "bursts": "tiles",
     "regions": "thread loops",
