@@ -77,10 +77,12 @@ def union(sets: list[Points]) -> Points:
     return reduce(lambda a, b: a.union(b), sets).coalesce()
 
 
-def find_tiles(accesses: list[Access], space: Polyhedra, in_place: bool = True) -> Tiling:
+def find_tiles(
+    accesses: list[Access], space: Polyhedra, in_place: bool = True, holes: bool = False
+) -> Tiling:
     """`accesses` are a region's accesses to one array, in program order.
 
-    `in_place` lets an update read and write one tile.
+    `in_place` lets an update read and write one tile. `holes` lets a mask close a stride's gaps.
     """
     tiling, writes = Tiling(), [access for access in accesses if access.writes]
     first_write = accesses.index(writes[0]) if writes else len(accesses)
@@ -96,6 +98,8 @@ def find_tiles(accesses: list[Access], space: Polyhedra, in_place: bool = True) 
     try:
         with bounded_effort():
             tiling.writing = _written_tiles(late, tiling.reading * in_place, space)
+            for tile in tiling.writing * holes:
+                _close_holes(tile)
     except Unknown as reason:
         tiling.direct |= dict.fromkeys(late, str(reason))
     taken = {member.access for tile in tiling.writing for member in tile.members}
@@ -218,6 +222,13 @@ def _plan_writes(tile: Tile, alone: bool) -> None:
     # Writing back what was really read is harmless: nobody else may write that.
     sure = [m.points for m in tile.writes if m.exact] + [m.points for m in certain if alone]
     tile.masked = not all(member.exact or _covers(sure, member.points) for member in tile.writes)
+
+
+def _close_holes(tile: Tile) -> None:
+    if tile.flush is not None and tile.flush.involves_locals():
+        filled = fill(tile.flush, len(tile.address.coordinates) - 1)
+        if not filled.is_subset(tile.flush):
+            tile.flush, tile.masked = filled, True
 
 
 def _reads_from_outside(tile: Tile) -> Iterator[Member]:

@@ -114,7 +114,7 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
     yield Step("strips", strip_mine, (plan.strip, plan.strip_length), logs=True)
     yield Step("versions", version_addresses, logs=True)
     yield Step("split", split_statements, logs=True)
-    room = Room(plan.tile, plan.direct, not plan.overlap)
+    room = Room(plan.tile, plan.direct, not plan.overlap, plan.port_bits > 0)
     yield Step("bursts", make_bursts, (room,), True, (rejoin_statements, simplify))
     if plan.port_bits:
         yield Step("stacking", stack_tiles)

@@ -1,19 +1,26 @@
 """What the tests of the passes share: translating with the IR checked, and running a design."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fcuda_py.api import Design
 from fcuda_py.backend.printer import show
-from fcuda_py.compiler import Translation, compile_source
+from fcuda_py.compiler import Translation, compile_with, load_program
 from fcuda_py.ir.check import check_kernel
+from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.source import Source
 from fcuda_py.linting import lint_text
 from fcuda_py.options import Options
+from fcuda_py.pipeline import Builder
+from fcuda_py.plans import Plan
+from fcuda_py.settings import apply_settings
+from fcuda_py.stack import with_deep_stack
+from fcuda_py.tuning.tiles import as_tiled
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "tests" / "cases"
+TILED = as_tiled(Plan(), port_bits=512)
 
 
 def dim3(sizes):
@@ -64,19 +71,33 @@ class Translated:
         return self
 
 
-def translate(text_or_path, block=64, **options):
+def translate(text_or_path, block=64, plan=None, **options):
+    """A `plan` takes the tuner's place."""
     if isinstance(text_or_path, Path):
         source = Source(str(text_or_path), text_or_path.read_text())
     else:
         source = Source("test.cu", text_or_path)
-    stages = {}
+    log, options = Log(), Options(block=dim3(block), **options)
 
-    def observe(name, kernel):
-        check_kernel(kernel)
-        stages[name] = kernel
+    def work():
+        read = load_program(source, options, log).kernel(options.kernel, options.shared_bytes)
+        kernel, settled = apply_settings(read, options, log)
+        translation = compile_with(Builder(kernel, log), settled, log, plan)
+        for stage in translation.history:
+            check_kernel(stage.kernel)
+        return Translated(source, translation, {s.name: s.kernel for s in translation.history})
 
-    translation = compile_source(source, Options(block=dim3(block), **options), observe)
-    return Translated(source, translation, stages)
+    return with_deep_stack(work)
+
+
+def framework(text_or_path, **options):
+    """At -O1, whose passes do not depend on the tuner's choices."""
+    return translate(text_or_path, **{"level": 1} | options)
+
+
+def tiled(text_or_path, block=64, options=None, **choices):
+    """At -O2, with the plan that the tuner starts from, changed by `choices`."""
+    return translate(text_or_path, block, replace(TILED, **choices), **options or {})
 
 
 def kernel(body, parameters="const int *x, int *y, int n"):

@@ -47,6 +47,7 @@ class Room:
     largest: int  # elements in one buffer
     direct: frozenset[Array]  # the arrays that get none
     in_place: bool = True  # whether an update has one buffer, which no other task could then fill
+    holes: bool = False  # whether byte enables will make a burst of strided stores pay
 
 
 def make_bursts(kernel: Kernel, room: Room, log: Log) -> Kernel:
@@ -93,7 +94,7 @@ class _Stager:
             if reason := self._obstacle(array, accesses, region.stmt):
                 self._stay_direct(accesses, reason)
                 continue
-            tiling = find_tiles(accesses, self._space, self._room.in_place)
+            tiling = find_tiles(accesses, self._space, self._room.in_place, self._room.holes)
             for access, why in tiling.direct.items():
                 self._stay_direct([access], why)
             for tile in tiling.reading:

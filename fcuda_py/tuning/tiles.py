@@ -31,6 +31,12 @@ _WAIT = 100  # cycles for each tile, roughly, to wait for memory and to fill the
 _FEWER_BANKS = 0.8  # of the speed, as a guess
 
 
+def as_tiled(plan: Plan, port_bits: int) -> Plan:
+    """With all that goes with overlapped tiles."""
+    plan = replace(plan, tile=1 << 16, strip=1 << 14, strip_length=16, port_bits=port_bits)
+    return replace(plan, forward=True, streamlined=True, overlap=True, share=False)
+
+
 class TileSearch:
     def __init__(self, judge: Judge) -> None:
         self._judge, self._options, self._kernel = judge, judge.options, judge.kernel
@@ -46,17 +52,8 @@ class TileSearch:
 
     def _seeds(self) -> Iterator[Plan]:
         """The designs to start from, the most promising first."""
-        plan = replace(
-            self._judge.start,
-            forward=True,
-            tile=1 << 16,
-            strip=1 << 14,
-            strip_length=16,
-            streamlined=True,
-            port_bits=0 if self._options.burst == "memcpy" else self._options.target.port_bits,
-            overlap=True,
-            share=False,
-        )
+        port_bits = 0 if self._options.burst == "memcpy" else self._options.target.port_bits
+        plan = as_tiled(self._judge.start, port_bits)
         if plan.merge or obstacle_to_merging(self._kernel):
             yield plan
             return

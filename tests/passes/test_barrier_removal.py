@@ -1,7 +1,7 @@
 """Which barriers go, and which must stay."""
 
 import pytest
-from support import CASES, kernel, translate
+from support import CASES, framework, kernel
 
 from fcuda_py.ir.statements import Threads
 
@@ -31,7 +31,7 @@ def verdict(result):
     ],
 )
 def test_a_barrier_goes(first, second, reason):
-    remark = verdict(translate(across(first, second)).matches({"n": 0}))
+    remark = verdict(framework(across(first, second)).matches({"n": 0}))
     assert remark.applied
     assert reason in remark.message
 
@@ -47,19 +47,19 @@ def test_a_barrier_goes(first, second, reason):
     ],
 )
 def test_a_barrier_stays(first, second):
-    remark = verdict(translate(across(first, second)).matches({"n": 1}))
+    remark = verdict(framework(across(first, second)).matches({"n": 1}))
     assert not remark.applied
     assert "threads" in remark.message
 
 
 def test_a_removed_barrier_leaves_its_dependence_in_the_pragmas():
-    result = translate(across("s[t + 1] = t;", "v = s[t];"))
+    result = framework(across("s[t + 1] = t;", "v = s[t];"))
     assert any(region.ordered for region in result.nodes("barriers", Threads))
     last_loop = result.code[result.code.rindex("threadIdx_x++") :]
     assert "dependent=false" not in last_loop
 
 
 def test_dwt_loses_the_barrier_after_its_reads_and_expands_nothing():
-    result = translate(CASES / "bench" / "dwt.cu", block=256)
+    result = framework(CASES / "bench" / "dwt.cu", block=256)
     assert result.translation.report["barriers"] == {"source": 4, "kept": 3}
     assert not result.remarks("expand")

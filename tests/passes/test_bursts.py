@@ -1,7 +1,7 @@
 """Which global accesses become bursts. `matches` also fails on any access out of bounds."""
 
 import pytest
-from support import CASES, kernel, translate
+from support import CASES, framework, kernel
 
 from fcuda_py.ir.expressions import Space
 from fcuda_py.ir.rewrite import loads, walk
@@ -29,7 +29,7 @@ def transfers(result):
 
 
 def test_splitting_leaves_each_global_access_a_plain_copy():
-    result = translate(kernel("y[i] = 2 * x[i] + (i + 1 < n ? x[i + 1] : 0);"))
+    result = framework(kernel("y[i] = 2 * x[i] + (i + 1 < n ? x[i + 1] : 0);"))
     copies = [stmt for stmt in walk(result.stages["split"].body) if loads(stmt)]
     assert len(copies) == 2
     assert all(isinstance(stmt, Assign) and loads(stmt) == [stmt.value] for stmt in copies)
@@ -53,7 +53,7 @@ def test_splitting_leaves_each_global_access_a_plain_copy():
 )
 @pytest.mark.parametrize("block", [64, None])
 def test_regular_accesses_all_burst(body, block):
-    result = translate(kernel(body), block=block).matches(*EDGES, block=64)
+    result = framework(kernel(body), block=block).matches(*EDGES, block=64)
     assert not direct_arrays(result)
 
 
@@ -69,7 +69,7 @@ def test_regular_accesses_all_burst(body, block):
     ],
 )
 def test_bufs_with_pitches_and_halos_burst(body):
-    result = translate(IMAGE.format(body), block=(8, 4)).matches(*IMAGES, grid=(3, 3))
+    result = framework(IMAGE.format(body), block=(8, 4)).matches(*IMAGES, grid=(3, 3))
     assert not direct_arrays(result)
 
 
@@ -86,20 +86,20 @@ def test_bufs_with_pitches_and_halos_burst(body):
     ],
 )
 def test_an_irregular_access_stays_direct_and_the_rest_still_bursts(body, direct, reason):
-    result = translate(kernel(body)).matches({"n": 5})
+    result = framework(kernel(body)).matches({"n": 5})
     assert direct_arrays(result) == {direct}
     assert any(reason in message for message in result.remarks("burst", applied=False))
 
 
 def test_overlapping_reads_share_one_fetch():
-    result = translate(kernel("y[i] = x[i] + x[i + 1] + x[i + 7];"))
+    result = framework(kernel("y[i] = x[i] + x[i + 1] + x[i + 7];"))
     assert transfers(result) == [("load", "x"), ("store", "y")]
     assert "x_buf[71]" in result.after("binding")
 
 
 def test_rows_that_may_overlap_keep_the_order_of_their_writes():
     body = "for (int k = 2; k >= 0; k--) y[k * n + i] = x[i] + k;"
-    result = translate(kernel(body)).matches({"n": 0}, {"n": 200})
+    result = framework(kernel(body)).matches({"n": 0}, {"n": 200})
     assert direct_arrays(result) == {"y"}
 
 
@@ -107,14 +107,14 @@ def test_what_is_on_chip_is_not_read_again():
     body = (
         "y[i] = x[i]; __syncthreads(); int v = y[i - t + 63 - t] + x[i]; __syncthreads(); z[i] = v;"
     )
-    result = translate(kernel(body, "const int *x, int *y, int *z")).matches()
+    result = framework(kernel(body, "const int *x, int *y, int *z")).matches()
     assert transfers(result) == [("load", "x"), ("store", "y"), ("store", "z")]
 
 
 def test_what_may_have_changed_is_read_again():
     body = """int v = y[i]; __syncthreads(); y[i - t + x[t] * n + 63 - t] = t; __syncthreads();
     z[i] = v + y[i];"""
-    result = translate(kernel(body, "const int *x, int *y, int *z, int n")).matches({"n": 0})
+    result = framework(kernel(body, "const int *x, int *y, int *z, int n")).matches({"n": 0})
     assert transfers(result).count(("load", "y")) == 2
 
 
@@ -122,7 +122,7 @@ def test_what_may_have_changed_is_read_again():
     "index", ["(i & (n - 1)) + 2 * (i - (i & (n - 1)))", "i / n * 300 + i % n"]
 )
 def test_an_address_that_is_contiguous_for_some_launches_is_tested_at_run_time(index):
-    result = translate(kernel(f"y[i] = x[{index}];"))
+    result = framework(kernel(f"y[i] = x[{index}];"))
     result.matches({"n": 128}, {"n": 16}, {"n": 100}, {"n": 1})
     assert result.remarks("version")
     assert ("load", "x") in transfers(result)
@@ -130,29 +130,29 @@ def test_an_address_that_is_contiguous_for_some_launches_is_tested_at_run_time(i
 
 def test_a_table_is_fetched_once_for_the_grid():
     body = "if (i < n) for (int k = 0; k < 9; k++) y[i] += x[k];"
-    result = translate(kernel(body)).matches(*EDGES)
+    result = framework(kernel(body)).matches(*EDGES)
     assert result.remarks("table") == ["'x' is fetched once for the whole grid"]
 
 
 def test_data_that_moves_with_the_block_is_no_table():
-    assert not translate(kernel("y[i] = x[blockIdx.x + t];")).remarks("table")
+    assert not framework(kernel("y[i] = x[blockIdx.x + t];")).remarks("table")
 
 
 def test_a_range_lets_a_table_fit_on_chip():
     text = kernel("int v = 0; for (int k = 0; k < n; k++) v += x[k] * t; y[i] = v;")
-    assert not translate(text).remarks("table")
-    assert translate(text, ranges=("n=0:100",)).matches({"n": 100}, {"n": 3}).remarks("table")
+    assert not framework(text).remarks("table")
+    assert framework(text, ranges=("n=0:100",)).matches({"n": 100}, {"n": 3}).remarks("table")
 
 
 def test_a_range_lets_a_guard_vanish():
     text = kernel("if (i < n) y[i] = x[i];")
-    result = translate(text, ranges=("n=2^k,k=8:10", "gridDim.x=1:4")).matches({"n": 256})
+    result = framework(text, ranges=("n=2^k,k=8:10", "gridDim.x=1:4")).matches({"n": 256})
     assert "if (" not in result.after("outlining")
     assert "assert(n >= 256 && n <= 1024 && (n & (n - 1)) == 0);" in result.code
 
 
 def test_pointers_that_may_alias_keep_their_order_and_share_an_adapter():
-    result = translate(kernel("y[i] = 1; y[i] += x[i];"), may_alias=(("x", "y"),))
+    result = framework(kernel("y[i] = 1; y[i] += x[i];"), may_alias=(("x", "y"),))
     assert direct_arrays(result) == {"x", "y"}
     assert result.code.count("bundle=gmem0") == 2
     assert "do not overlap, except x and y" in result.code
@@ -160,6 +160,6 @@ def test_pointers_that_may_alias_keep_their_order_and_share_an_adapter():
 
 @pytest.mark.parametrize("name", ["vecmul", "mm", "transpose", "reduce"])
 def test_all_data_bursts_with_a_run_time_block_size(name):
-    result = translate(CASES / "bench" / f"{name}.cu", block=None, bram=64)
+    result = framework(CASES / "bench" / f"{name}.cu", block=None, bram=64)
     assert not direct_arrays(result)
     assert "--block" in result.remarks("block", applied=False)[0]

@@ -1,7 +1,7 @@
 """From one thread's code to regions: exits, loops, masks and private values."""
 
 import pytest
-from support import kernel, translate
+from support import framework, kernel
 
 from fcuda_py import Refusal
 from fcuda_py.analyses.region_graph import region_graph, sides_of
@@ -11,7 +11,7 @@ SHARED = "__shared__ int s[64];"
 
 
 def test_an_early_return_becomes_a_condition_without_a_flag():
-    result = translate(kernel("if (i >= n) return; y[i] = x[i];"), level=0).matches({"n": 150})
+    result = framework(kernel("if (i >= n) return; y[i] = x[i];"), level=0).matches({"n": 150})
     assert not result.nodes("exits", Exit)
     assert "if (i < n)" in result.code
     assert "did_" not in result.code
@@ -22,7 +22,7 @@ def test_a_break_out_of_two_loops_uses_a_flag():
     for (int a = 0; a < 5; a++) for (int b = 0; b < 5; b++) {
         if (x[i] % 7 == a + b) goto out; v++; }
     out: y[i] = v;"""
-    assert "did_" in translate(kernel(body), level=0).matches({"n": 0}).code
+    assert "did_" in framework(kernel(body), level=0).matches({"n": 0}).code
 
 
 @pytest.mark.parametrize(
@@ -38,14 +38,14 @@ def test_a_break_out_of_two_loops_uses_a_flag():
     ],
 )
 def test_a_loop_is_counted_only_if_its_trips_are_settled_at_the_start(head, counted):
-    result = translate(kernel(f"for ({head}) y[i] += k * x[i];"), level=0)
+    result = framework(kernel(f"for ({head}) y[i] += k * x[i];"), level=0)
     assert bool(result.nodes("counted-loops", For)) == counted
     assert bool(result.nodes("counted-loops", While)) != counted
     result.matches({"n": 11}, {"n": 0})
 
 
 def test_a_counter_keeps_its_final_value():
-    translate(kernel("int k; for (k = t; k < n; k += 7) {} y[i] = k;")).matches({"n": 40})
+    framework(kernel("int k; for (k = t; k < n; k += 7) {} y[i] = k;")).matches({"n": 40})
 
 
 def test_regions_end_at_barriers_and_uniform_control_stays_outside():
@@ -53,7 +53,7 @@ def test_regions_end_at_barriers_and_uniform_control_stays_outside():
     for (int k = 0; k < n; k++) {{
         __syncthreads(); int v = s[63 - t]; __syncthreads(); s[t] = v + k; }}
     y[i] = s[t];"""
-    graph = region_graph(translate(kernel(body)).matches({"n": 3}).stages["regions"].body)
+    graph = region_graph(framework(kernel(body)).matches({"n": 3}).stages["regions"].body)
     kinds = [node.kind for node in graph if node.kind != "uniform"]
     assert kinds == ["compute", "control", "barrier", "compute", "barrier", "compute", "compute"]
     first_barrier = next(node for node in graph if node.kind == "barrier")
@@ -65,7 +65,7 @@ def test_regions_end_at_barriers_and_uniform_control_stays_outside():
 
 def test_an_index_is_recomputed_but_a_loaded_value_gets_slots():
     body = f"{SHARED} int v = x[i]; s[t] = v; __syncthreads(); y[i] = v - s[63 - t];"
-    result = translate(kernel(body), level=0).matches({"n": 0})
+    result = framework(kernel(body), level=0).matches({"n": 0})
     assert result.remarks("expand") == ["'v' outlives a region, so each thread gets a slot for it"]
 
 
@@ -73,18 +73,18 @@ def test_an_index_is_not_recomputed_from_an_input_that_has_changed():
     body = f"""{SHARED} int base = n, j = base + t;
     for (int k = 0; k < 3; k++) {{ s[t] = j; __syncthreads(); y[i] += s[63 - t]; j = base + t;
         base += 5; __syncthreads(); }}"""
-    assert "j_slots" in translate(kernel(body), level=0).matches({"n": 2}).code
+    assert "j_slots" in framework(kernel(body), level=0).matches({"n": 2}).code
 
 
 def test_a_uniform_value_is_kept_once():
     body = f"{SHARED} int m = x[blockIdx.x]; s[t] = m + t; __syncthreads(); y[i] = m * s[63 - t];"
-    assert not translate(kernel(body), level=0).matches({"n": 0}).remarks("expand")
+    assert not framework(kernel(body), level=0).matches({"n": 0}).remarks("expand")
 
 
 def test_a_block_with_no_live_thread_does_not_make_its_uniform_loads():
     body = f"""{SHARED} if (i >= n) return;
     int m = x[blockIdx.x]; s[t] = m; __syncthreads(); y[i] = s[0] + m;"""
-    translate(kernel(body)).matches({"n": 70}, grid=40)
+    framework(kernel(body)).matches({"n": 70}, grid=40)
 
 
 def test_a_lock_is_never_cut_in_two():
@@ -93,7 +93,7 @@ def test_a_lock_is_never_cut_in_two():
     while (!done) if (atomicCAS(&lock, 0, 1) == 0) {
         int seen = total; total = seen + x[i]; atomicExch(&lock, 0); done = true; }
     __syncthreads(); y[i] = total;"""
-    translate(kernel(body)).matches({"n": 0})
+    framework(kernel(body)).matches({"n": 0})
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_lock_is_never_cut_in_two():
 )
 def test_a_barrier_that_only_some_live_threads_reach_is_refused(body):
     with pytest.raises(Refusal, match=r"test.cu:4:\d+: error: .*\[divergent-barrier]"):
-        translate(kernel(body))
+        framework(kernel(body))
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_a_barrier_that_only_some_live_threads_reach_is_refused(body):
     ],
 )
 def test_threads_that_have_nothing_left_to_do_are_excused(body):
-    translate(kernel(SHARED + body)).matches({"n": 150})
+    framework(kernel(SHARED + body)).matches({"n": 150})
 
 
 def test_a_barrier_in_a_block_stride_loop_is_accepted_with_a_warning():
@@ -131,13 +131,13 @@ def test_a_barrier_in_a_block_stride_loop_is_accepted_with_a_warning():
     for (int k = t; k < n; k += 64) {{
         s[t] = x[k]; __syncthreads(); v += s[63 - t]; __syncthreads(); }}
     y[i] = v;"""
-    assert translate(kernel(body)).matches({"n": 128}).warnings("divergent-barrier")
+    assert framework(kernel(body)).matches({"n": 128}).warnings("divergent-barrier")
 
 
 def test_an_axis_that_the_kernel_never_reads_still_counts_for_atomics():
-    result = translate(kernel("atomicAdd(y, x[i]);"), block=None)
+    result = framework(kernel("atomicAdd(y, x[i]);"), block=None)
     result.matches({"n": 0}, grid=(2, 3), block=(8, 4))
-    plain = translate(kernel("y[i] = x[i];"), block=None).translation.kernel
+    plain = framework(kernel("y[i] = x[i];"), block=None).translation.kernel
     assert [port.source for port in plain.ports][3:] == ["gridDim.x", "blockDim.x"]
 
 
@@ -145,12 +145,12 @@ def test_a_thread_loop_shrinks_to_the_threads_with_work():
     body = f"""{SHARED} s[t] = x[i];
     for (int h = 32; h; h /= 2) {{ __syncthreads(); if (t < h) s[t] += s[t + h]; }}
     __syncthreads(); if (t == 63) y[blockIdx.x] = s[0];"""
-    result = translate(kernel(body)).matches({"n": 0})
+    result = framework(kernel(body)).matches({"n": 0})
     _, tree, last = result.nodes("narrow", Threads)
     assert tree.limits[0] is not None
     assert last.starts[0] == 63
 
 
 def test_a_thread_loop_stays_whole_if_the_other_threads_have_work_too():
-    result = translate(kernel("if (t < 8) y[i] = 1; else if (x[i] > 0) y[i] = 2;"))
+    result = framework(kernel("if (t < 8) y[i] = 1; else if (x[i] > 0) y[i] = 2;"))
     assert not result.matches({"n": 0}).remarks("narrow")

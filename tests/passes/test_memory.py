@@ -4,7 +4,7 @@ import math
 import re
 
 import pytest
-from support import CASES, kernel, translate
+from support import CASES, framework, kernel
 
 from fcuda_py import Refusal
 from fcuda_py.hardware.memory import bram18_blocks
@@ -41,19 +41,19 @@ def test_bram18_geometry(words, bits, blocks):
 
 
 def test_arrays_with_disjoint_lives_share_one_even_across_types():
-    result = translate(kernel(CHAIN.format(0)), level=1, unroll=1).matches({"n": 0})
+    result = framework(kernel(CHAIN.format(0)), unroll=1).matches({"n": 0})
     assert any("'a'" in message and "'c'" in message for message in result.remarks("share"))
 
 
 @pytest.mark.parametrize("lutram", [None, 0])
 def test_declared_arrays_are_shared_wherever_they_are_kept(lutram):
     source = CASES / "core" / "disjoint_lifetimes.cu"
-    result = translate(source, 40, level=1, bram=16, lutram=lutram).matches()
+    result = framework(source, 40, bram=16, lutram=lutram).matches()
     assert re.search(r"(samples|codes|ratio)_(or_\w+|pool)\[40];", result.code)
 
 
 def test_arrays_that_are_live_together_do_not():
-    result = translate(kernel(CHAIN.format("(int)a[t]")), level=1, unroll=1).matches({"n": 0})
+    result = framework(kernel(CHAIN.format("(int)a[t]")), unroll=1).matches({"n": 0})
     assert not any("'a'" in message and "'c'" in message for message in result.remarks("share"))
 
 
@@ -62,14 +62,14 @@ def test_an_array_that_is_carried_round_a_loop_is_live_all_through_it():
     for (int k = 0; k < n; k++) {
         int v = a[(t + k) % 64]; __syncthreads(); y[i] += v; __syncthreads();
         b[t] = k + t; __syncthreads(); y[i] += b[63 - t]; __syncthreads(); }"""
-    translate(kernel(body), level=1, unroll=1).matches({"n": 3})
+    framework(kernel(body), unroll=1).matches({"n": 3})
 
 
 @pytest.mark.parametrize("name", ["dwt", "mm_naive", "conv2d", "divergent"])
 @pytest.mark.parametrize(("bram", "lutram"), [(64, 0), (8, 0), (4, None)])
 def test_the_count_is_within_the_budget_and_agrees_with_the_text(name, bram, lutram):
     block = (16, 16) if name in ("mm_naive", "conv2d") else 256
-    result = translate(CASES / "bench" / f"{name}.cu", block, level=1, bram=bram, lutram=lutram)
+    result = framework(CASES / "bench" / f"{name}.cu", block, bram=bram, lutram=lutram)
     assert bram18_in(result.code) == result.translation.report["bram18"] <= bram
     assert lutram != 0 or "impl=lutram" not in result.code
 
@@ -80,10 +80,8 @@ def test_transfers_move_next_to_their_uses_as_the_budget_falls():
     s[511 - t] += b[i]; __syncthreads();
     c[i] = s[t];"""
     text = kernel(body, "const int *a, const int *b, int *c")
-    roomy = translate(text, 512, level=1, unroll=1).matches()
-    tight = translate(
-        text, 512, level=1, unroll=1, bram=roomy.translation.report["bram18"] - 1
-    ).matches()
+    roomy = framework(text, 512, unroll=1).matches()
+    tight = framework(text, 512, unroll=1, bram=roomy.translation.report["bram18"] - 1).matches()
     assert roomy.remarks("motion") == ["the load of 'b' moves earlier"]
     assert not tight.remarks("motion")
     assert not tight.remarks("burst", applied=False)
@@ -91,7 +89,7 @@ def test_transfers_move_next_to_their_uses_as_the_budget_falls():
 
 def test_they_do_so_in_a_sample():
     options = {"block": (16, 16), "level": 1, "lutram": 0}
-    roomy, tight = (translate(CASES / "bench/lud.cu", bram=n, **options) for n in (None, 16))
+    roomy, tight = (framework(CASES / "bench/lud.cu", bram=n, **options) for n in (None, 16))
     assert roomy.remarks("motion")
     assert not tight.remarks("motion") + tight.remarks("burst", applied=False)
 
@@ -101,13 +99,13 @@ def test_a_budget_that_nothing_meets_names_the_least_that_works():
         "__shared__ int s[4096]; s[64 * t] = x[i]; __syncthreads(); y[i] = s[64 * (63 - t)];"
     )
     with pytest.raises(Refusal, match=r"the least that works is --bram 8[\s\S]*'s' \(8\)"):
-        translate(text, bram=3)
-    translate(text, bram=8).matches({"n": 0})
+        framework(text, bram=3)
+    framework(text, bram=8).matches({"n": 0})
 
 
 def test_a_refusal_blames_no_buffer_that_could_be_dropped():
     with pytest.raises(Refusal, match="--bram 3") as refusal:
-        translate(CASES / "bench" / "mm.cu", (16, 16), level=1, bram=0, lutram=0)
+        framework(CASES / "bench" / "mm.cu", (16, 16), bram=0, lutram=0)
     assert refusal.value.diagnostic.notes == (
         "needed by 'a_tile' (1), 'b_tile' (1), 'sum_slots' (1)",
     )
