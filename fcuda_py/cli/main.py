@@ -32,12 +32,13 @@ _REFUSED, _INTERNAL_ERROR, _INTERRUPTED = 1, 70, 130
 
 
 def _load(name: str) -> ModuleType:
-    """Imports leave little garbage, and looking for it takes a quarter of their time."""
+    """Imports and IR leave little garbage, and looking for it takes a quarter of their time."""
     gc.disable()
     try:
         return importlib.import_module(name)
     finally:
         gc.freeze()
+        gc.set_threshold(100_000, 50, 100)
         gc.enable()
 
 

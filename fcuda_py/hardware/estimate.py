@@ -91,7 +91,13 @@ def estimate(
     target: Target, arguments: Mapping[str, int | float], trips: Mapping[str, int] | None = None
 ) -> Estimate:
     """`trips` are for loops whose count cannot be worked out, by their label or their line."""
-    plan = make_plan(target)
+    return estimate_plan(make_plan(target), arguments, trips)
+
+
+def estimate_plan(
+    plan: Plan, arguments: Mapping[str, int | float], trips: Mapping[str, int] | None = None
+) -> Estimate:
+    target = plan.target
     timer = Timer(plan, _argument_values(target.design.arguments, arguments))
     timer.control.measured = _trips_by_place(target, trips or {})
     cost, missing = None, None

@@ -160,7 +160,7 @@ def test_decoupled_threads_are_compared_for_one_launch():
 
 
 def test_a_section_that_cannot_be_made_says_why(monkeypatch):
-    monkeypatch.setattr(schedule, "estimate", Mock(side_effect=Refusal("size", "too large")))
+    monkeypatch.setattr(schedule, "estimate_plan", Mock(side_effect=Refusal("size", "too large")))
     text = as_text(explain(sample("saxpy"), ["regions", "timeline"]))
     assert "This section is left out: too large." in text
     assert "After restructuring" in text

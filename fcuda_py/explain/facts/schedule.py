@@ -15,7 +15,7 @@ from fcuda_py.backend.names import identifier
 from fcuda_py.compiler import Translation
 from fcuda_py.explain.example import Example
 from fcuda_py.frontend.hls import Reading, read_design
-from fcuda_py.hardware.estimate import Estimate, LoopEstimate, estimate
+from fcuda_py.hardware.estimate import Estimate, LoopEstimate, estimate_plan
 from fcuda_py.hardware.model import steps
 from fcuda_py.hardware.model.planning import make_plan
 from fcuda_py.hardware.model.steps import Block, Branch, Memcpy, Pipeline, Repeat, Sequence, Step
@@ -60,7 +60,7 @@ class Model:
         self.part = options.target
         text = Source(f"{listing.top}.cpp", listing.text)
         design = read_design(text, listing.top, Reading())
-        self._target = Target(design, self.part, options.fast_math)
+        self._plan = make_plan(Target(design, self.part, options.fast_math))
         ports = zip(listing.port_names, translation.kernel.ports, strict=True)
         names = {port.source: name for name, port in ports}
         arguments = {}
@@ -68,7 +68,7 @@ class Model:
             struct, _, member = source.partition(".")
             arguments[names.get(source) or f"{names[struct]}.{identifier(member)}"] = given.value
         known = {name: value for name, value in arguments.items() if name in design.arguments}
-        self.estimate: Estimate = estimate(self._target, known)
+        self.estimate: Estimate = estimate_plan(self._plan, known)
 
     @property
     def bottleneck(self) -> str | None:
@@ -86,8 +86,8 @@ class Model:
     def timeline(self) -> Timeline | None:
         if not self.estimate.cycles:
             return None
-        layout = _Layout(plan := make_plan(self._target), self.estimate)
-        end = layout.sequence(plan.top, 0.0, 1.0)
+        layout = _Layout(self._plan, self.estimate)
+        end = layout.sequence(self._plan.top, 0.0, 1.0)
         end = min(end, layout.horizon)
         return Timeline(
             [replace(b, end=min(b.end, end)) for b in layout.bars if b.start < end], end

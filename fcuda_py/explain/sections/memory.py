@@ -58,7 +58,7 @@ def _falling(record: Record) -> Iterator[Record]:
     options, last = record.translation.options, record
     if options.level > 1:
         yield (last := record.at_level_1)
-    lines = 0
+    lines = len(record.translation.listing.lines) * (last is not record)
     for rung in range(_LOWER_BUDGETS):
         lines += len(last.translation.listing.lines)
         if not (used := bram18(last.translation.kernel)) or (rung and lines > _MOST_LINES):
