@@ -10,7 +10,7 @@ the same. We take the one whose coordinates stay closest to the axes.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.polyhedra import Unknown
 from fcuda_py.analyses.polynomials import (
@@ -24,10 +24,10 @@ from fcuda_py.analyses.polynomials import (
     product,
     terms,
 )
-from fcuda_py.ir.build import binary, const
+from fcuda_py.ir.build import binary, const, int_value
 from fcuda_py.ir.effects import reads_memory, uses
-from fcuda_py.ir.expressions import Expr, Select, Var
-from fcuda_py.ir.rewrite import rewrite_expression
+from fcuda_py.ir.expressions import Binary, Expr, Select, Var
+from fcuda_py.ir.rewrite import rewrite_expression, subexpressions
 from fcuda_py.ir.types import I32, I64
 
 
@@ -36,6 +36,7 @@ class Lattice:
     base: Polynomial
     strides: tuple[Polynomial, ...]
     spread: int
+    divisor: int = 1  # of the row's share, where a pitch counts bytes: `(y * pitch) / 4 + x`
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Place:
 
 def slopes(index: Expr, axes: Sequence[Var], algebra: Algebra) -> list[Polynomial]:
     """How far the address moves with each axis. A clamped axis counts as the axis."""
-    coefficients = _linear(index, algebra)[1]
+    coefficients = _linear(_undivided(index, axes)[0], algebra)[1]
     found = [coefficients.get(algebra.atom(axis), ZERO) for axis in axes]
     for atom, coefficient in coefficients.items():
         along = _along(atom, axes, algebra)
@@ -56,6 +57,31 @@ def slopes(index: Expr, axes: Sequence[Var], algebra: Algebra) -> list[Polynomia
 
 
 def place_of(index: Expr, axes: Sequence[Var], algebra: Algebra) -> Place:
+    whole, division = _undivided(index, axes)
+    place, polynomial = _place(whole, axes, algebra), algebra.polynomial
+    if not division:
+        return place
+    rows = product(place.lattice.strides[0], algebra.atom(axes[0]) + place.offsets[0])
+    is_summand = polynomial(index) - polynomial(division) == polynomial(whole) - rows
+    if not (is_summand and polynomial(division.left) == rows):
+        raise Unknown("its index is not a row plus a column")
+    return replace(place, lattice=replace(place.lattice, divisor=int_value(division.right) or 1))
+
+
+def _undivided(index: Expr, axes: Sequence[Var]) -> tuple[Expr, Binary | None]:
+    """The index with a row's offset in bytes, and the division that made it one in elements."""
+    divisions = (
+        node
+        for node in subexpressions(index)
+        if isinstance(node, Binary) and node.op == "/" and (int_value(node.right) or 0) > 1
+        if len(axes) == 2 and uses(node) & {*axes} == {axes[0]}
+    )
+    if (division := next(divisions, None)) is None:
+        return index, None
+    return rewrite_expression(index, lambda e: division.left if e == division else e), division
+
+
+def _place(index: Expr, axes: Sequence[Var], algebra: Algebra) -> Place:
     index = rewrite_expression(index, lambda node: _as_step(node, axes, algebra))
     *strides, last = slopes(index, axes, algebra)
     if (spread := as_number(last)) is None or spread < 1:

@@ -60,6 +60,7 @@ class Window:
     writes: bool
     base: Expr
     strides: tuple[Expr, ...]  # of all axes but the last
+    divisor: int  # of a row times its stride
     spread: int  # elements for each step along the last axis
     reach: tuple[Interval, ...]
     taps: Taps
@@ -178,6 +179,7 @@ class _Finder:
             writes,
             self._uniform(lattice.base),
             tuple(map(self._uniform, lattice.strides[:-1])),
+            lattice.divisor,
             lattice.spread,
             reach,
             _taps(group, found),
@@ -187,7 +189,7 @@ class _Finder:
         )
 
     def _has_rows_apart(self, elements: Points, lattice: Lattice) -> bool:
-        if self._rank != 2:
+        if self._rank != 2 or lattice.divisor > 1:
             return self._rank == 1
         pitch = lattice.strides[0]
         forward, backward = (self._space.at_least(2, 1, side) for side in (pitch, -pitch))

@@ -46,8 +46,8 @@ def test_borders_of_all_kinds_at_any_width_and_launch():
     for (int d = -1; d <= 1; d++)
         if (y + d >= 0 && y + d < h) sum += f[d + 1] * a[i + d * w];
     if (sum > 0) b[i] = sum; else b[i] = 1;
-    if (x > 0 && y < h - 1) u[i] += c[i + w];"""
-    buffers = "const float *a, const short *c, const float *f, float *b, float *u"
+    if (x > 0 && y < h - 1) u[i] += c[i + w] * p[(y + 1) * (4 * w + 3) / 4 + x];"""
+    buffers = "const float *a, const short *c, const float *f, const int *p, float *b, float *u"
     result = translate(image(body, buffers), block=None, unroll=3, bram=0, cores=2)
     assert "hold 186 columns" in result.remarks("stencil")[0]
     assert result.remarks("cores")

@@ -72,7 +72,7 @@ def packer(
     beyond: Expr = add(end, size - 1)
     if rows:
         goes_on = binary("&&", layout.joined, op("<", add(rows[-1], 1), layout.counts[-2]))
-        beyond = select(goes_on, add(start, layout.strides[-1]), beyond)
+        beyond = select(goes_on, add(start, layout.pitch), beyond)
     has_group = code.let("has_group", op("<", step, tile.groups))
     following = code.let("next", select(has_group, op("min", add(here, width), end), beyond))
     code += Declare(group), Assign(enables, const(0, U64))

@@ -40,6 +40,7 @@ class Layout:
     port: Array
     start: Expr
     strides: tuple[Expr, ...]
+    origin: Term  # the box's first row, if rows lie at fractions and so it is not part of `start`
     counts: tuple[Expr, ...]  # planes, rows, and the elements of a row
     skips: tuple[Expr, ...]  # of an input: planes, rows and columns that the scan passes before it
     exists: Expr
@@ -51,9 +52,19 @@ class Layout:
 
     def address(self, position: Sequence[Term]) -> Expr:
         """Of a row's first element."""
-        return add(
-            self.start, *(op("*", p, s) for p, s in zip(position, self.strides, strict=True))
+        rows = (
+            op("*", add(p, self.origin), s) for p, s in zip(position, self.strides, strict=True)
         )
+        return add(self.start, *(_in_elements(row, self.window) for row in rows))
+
+    @property
+    def pitch(self) -> Expr:
+        """From row to row, if they are `joined`."""
+        return _in_elements(self.strides[-1], self.window)
+
+
+def _in_elements(offset: Expr, window: Window) -> Expr:
+    return op("/", offset, window.divisor) if window.divisor > 1 else offset
 
 
 def axis_names(rank: int) -> tuple[str, ...]:
@@ -83,7 +94,10 @@ def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -
         firsts.append(first)
         counts.append(code.let(f"{name}_{label}s", count))
         skips.append(code.let(f"{name}_{label}_skip", skip))
-    rows = (op("*", row, stride) for row, stride in zip(firsts, strides, strict=False))
+    rows = [op("*", row, stride) for row, stride in zip(firsts, strides, strict=False)]
+    origin: Term = 0
+    if window.divisor > 1:
+        origin, rows = code.let(f"{name}_origin", firsts[0]), []
     start = code.let(f"{name}_start", cast(add(window.base, *rows, firsts[-1]), I64))
     exists: Expr = TRUE
     if not window.writes:
@@ -91,10 +105,13 @@ def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -
         exists = code.let(f"{name}_needed", all_of([window.box.exists, *clipped]))
     joined: Expr = TRUE
     if strides:
-        gap = less(strides[-1], counts[-1])
-        joined = code.let(f"{name}_joined", within(gap, 0, port.word - 1))
+        gap = less(_in_elements(strides[-1], window), counts[-1])
+        even = [op("==", op("%", strides[-1], window.divisor), 0)] if window.divisor > 1 else []
+        joined = code.let(f"{name}_joined", all_of([*even, within(gap, 0, port.word - 1)]))
     words = _limits(window, port, strides, code) if window.anchors else None
-    return Layout(window, port, start, strides, tuple(counts), tuple(skips), exists, joined, words)
+    return Layout(
+        window, port, start, strides, origin, tuple(counts), tuple(skips), exists, joined, words
+    )
 
 
 def _along(
@@ -125,7 +142,7 @@ def _limits(window: Window, port: Array, strides: Sequence[Expr], code: Code) ->
     code += Assign(lowest, const(I64.max, I64)), Assign(highest, const(-1, I64))
     for box in window.anchors:
         rows = [
-            [op("*", code.let(f"{name}_edge", edge), stride) for edge in edges]
+            [_in_elements(op("*", code.let(f"{name}_edge", e), stride), window) for e in edges]
             for stride, *edges in zip(strides, box.firsts, box.lasts, strict=False)
         ]
         low = add(window.base, *(op("min", *ends) for ends in rows), box.firsts[-1])

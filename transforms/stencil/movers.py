@@ -94,7 +94,7 @@ def _over_runs(layout: Layout, phases: dict[str, _Phase]) -> Body:
         first, last = ends(layout.start, layout.counts[0], code)
         return *code, *(stmt for phase in phases.values() for stmt in phase(first, last))
     *planes, rows, columns = layout.counts
-    whole = add(op("*", less(rows, 1), layout.strides[-1]), columns)
+    whole = add(op("*", less(rows, 1), layout.pitch), columns)
     length = code.let("length", select(layout.joined, whole, cast(columns, I64)))
     runs = code.let("runs", select(layout.joined, const(1, rows.type), rows))
     outer, batch = [Var("plane", n.type) for n in planes], Var("batch", runs.type)

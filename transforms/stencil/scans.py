@@ -162,9 +162,7 @@ def _check_order(nest: Nest, stencil: Stencil, accesses: Sequence[Access]) -> No
 
 
 def _may_read_back(source: Window, output: Window, accesses: Sequence[Access], nest: Nest) -> bool:
-    alike = (source.base, source.strides, source.spread) == (
-        output.base, output.strides, output.spread,
-    )  # fmt: skip
+    alike = len({(w.base, w.strides, w.divisor, w.spread) for w in (source, output)}) == 1
     low = min(source.reach[-1].low, output.reach[-1].low)
     high = max(source.reach[-1].high, output.reach[-1].high)
     is_own = alike and source.reach[:-1] == output.reach[:-1] and high - low < output.spread
