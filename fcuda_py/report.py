@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import all_code, walk
-from fcuda_py.ir.source import Source
+from fcuda_py.ir.source import Loc, Source
 from fcuda_py.ir.statements import Barrier, Body, Collective
 from fcuda_py.options import Options
 from fcuda_py.transforms.binding import bram18_by_array
@@ -27,6 +28,7 @@ def build_report(
     source: Kernel, design: Kernel, listing: Listing, estimate: Estimate | None, log: Log
 ) -> dict[str, Any]:
     ports = zip(listing.port_names, design.ports, strict=True)
+    barriers = _barriers(source.body)
     return {
         "schema": SCHEMA,
         "kernel": design.name,
@@ -34,7 +36,10 @@ def build_report(
         "block": list(design.block) if design.block else None,
         "ports": [{"name": name, "source": port.source} for name, port in ports],
         "bram18": sum(bram18_by_array(design).values()),
-        "barriers": {"source": _barriers(source.body), "kept": _barriers(design.body)},
+        "barriers": {
+            "source": barriers.total(),
+            "kept": (barriers & _barriers(design.body)).total(),
+        },
         "remarks": [
             {"id": r.id, "line": r.loc.line, "applied": r.applied, "message": r.message}
             for r in log.remarks
@@ -61,9 +66,11 @@ def estimate_design(
     )
 
 
-def _barriers(body: Body) -> int:
-    return sum(
-        (isinstance(stmt, Barrier) and stmt.kind == "block")
-        or (isinstance(stmt, Collective) and stmt.op == "count")
+def _barriers(body: Body) -> Counter[Loc]:
+    """By their places, since passes copy them."""
+    return Counter(
+        stmt.loc
         for stmt in walk(all_code(body))
+        if (isinstance(stmt, Barrier) and stmt.kind == "block")
+        or (isinstance(stmt, Collective) and stmt.op == "count")
     )

@@ -90,9 +90,9 @@ def translate(text_or_path, block=64, plan=None, **options):
     return with_deep_stack(work)
 
 
-def framework(text_or_path, **options):
+def framework(text_or_path, block=64, **options):
     """At -O1, whose passes do not depend on the tuner's choices."""
-    return translate(text_or_path, **{"level": 1} | options)
+    return translate(text_or_path, block, **{"level": 1} | options)
 
 
 def tiled(text_or_path, block=64, options=None, **choices):

@@ -12,7 +12,7 @@ in order, as before.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
@@ -64,6 +64,7 @@ def overlap_transfers(kernel: Kernel, part: Part, log: Log) -> Kernel:
 class _Overlapper:
     def __init__(self, kernel: Kernel, log: Log) -> None:
         self._ranges, self._log = Ranges(kernel), log
+        self._names = {port.parameter: port.source for port in kernel.ports}
 
     def body(self, body: Body, after: Live, known: Definitions) -> Body:
         result: list[Stmt] = []
@@ -95,13 +96,14 @@ class _Overlapper:
         lifted = _lifted(loop.body, independent, after)
         if not lifted:
             return ()
-        self._log.applied("overlap", _describe(lifted, nest[-1]), lifted[0].loc)
+        names = (self._names[transfer.array] for transfer in lifted)
+        self._log.applied("overlap", _describe(names, nest[-1]), lifted[0].loc)
         tasks = _tasks(loop.body, lifted)
         return *setup, replace(loop, body=tasks, schedule=Schedule(dataflow=True))
 
 
-def _describe(lifted: list[Transfer], loop: For) -> str:
-    names = ", ".join(dict.fromkeys(f"'{transfer.array.name}'" for transfer in lifted))
+def _describe(buffers: Iterable[str], loop: For) -> str:
+    names = ", ".join(dict.fromkeys(f"'{name}'" for name in buffers))
     unit = "block" if loop.over == "blocks" else "round"
     return f"the transfers of {names} overlap with the computation of another {unit}"
 

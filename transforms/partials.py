@@ -72,6 +72,7 @@ def gather_updates(kernel: Kernel, lanes: int, reorders_floats: bool, log: Log) 
             tables.append((table, gathering.scope))
             partitions |= table.partitions()
             log.applied("atomics", _describe(gathering, rows), gathering.sites[0].access.loc)
+            log.withdraw("burst", [site.access.loc for site in gathering.sites])
     return replace(
         kernel,
         body=changes.applied(kernel.body),

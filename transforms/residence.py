@@ -53,6 +53,7 @@ def keep_atomics_on_chip(kernel: Kernel, log: Log) -> Kernel:
             reach.size == 1 and any(_is_certain(access, kernel) for access in top)
         )
         log.applied("atomics", f"'{array.name}' stays on chip until the last block is done", loc)
+        log.withdraw("burst", [access.loc for access in accesses])
         kernel = _resident(kernel, array, reach, exists, loc)
     return kernel
 

@@ -11,8 +11,8 @@ from fcuda_py.plans import bram18
 
 # From the design's shape, through its memory traffic, to its arithmetic.
 _TOPICS = (
-    "stencil", "stream", "decouple", "cores", "coarsen-blocks", "burst", "atomics", "wide",
-    "overlap", "unroll", "coarsen", "convergence", "budget", "block", "launch",
+    "specialise", "stencil", "stream", "decouple", "cores", "coarsen-blocks", "burst", "atomics",
+    "wide", "overlap", "unroll", "coarsen", "convergence", "budget", "block", "launch",
 )  # fmt: skip
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -77,6 +78,10 @@ class Log:
 
     def missed(self, id: str, message: str, loc: Loc = NOWHERE) -> None:
         self._remark(Remark(id, False, message, loc))
+
+    def withdraw(self, id: str, places: Container[Loc]) -> None:
+        """Take back the complaints at these places, which a later pass has met."""
+        self.remarks = [r for r in self.remarks if r.applied or r.id != id or r.loc not in places]
 
     def copy(self) -> Log:
         return Log(list(self.warnings), list(self.remarks))
