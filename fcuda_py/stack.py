@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import threading
 from collections.abc import Callable
@@ -12,6 +13,7 @@ T = TypeVar("T")
 
 _STACK_BYTES = 1 << 29  # reserved, and touched only as needed
 _RECURSION_LIMIT = 200_000
+_NURSERY = 500_000  # objects. Trees hold no cycles, and the default spends a quarter of the time
 
 
 def with_deep_stack(work: Callable[[], T]) -> T:
@@ -29,4 +31,9 @@ def with_deep_stack(work: Callable[[], T]) -> T:
         threading.Thread(target=run, daemon=True).start()  # a daemon, so that Ctrl-C ends it
     finally:
         threading.stack_size(usual)
-    return result.result()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_NURSERY)
+    try:
+        return result.result()
+    finally:
+        gc.set_threshold(*thresholds)

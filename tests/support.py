@@ -19,7 +19,6 @@ from fcuda_py.stack import with_deep_stack
 from fcuda_py.tuning.tiles import as_tiled
 
 ROOT = Path(__file__).parents[1]
-CASES = ROOT / "tests" / "cases"
 TILED = as_tiled(Plan(), port_bits=512)
 
 

@@ -3,14 +3,13 @@
 FCUDA_MANGLINGS=20000 makes a long run of it.
 """
 
-import json
 import os
 from functools import cache
 from pathlib import Path
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import CASES
+from recordings import RECORDINGS
 
 from fcuda_py.frontend import read_program
 from fcuda_py.frontend.decoding import read_source
@@ -25,14 +24,18 @@ STRANGERS = """
     return break continue goto case default sizeof this using namespace typedef constexpr extern
     __shared__ __device__ __global__ float4 half threadIdx min atomicAdd __syncthreads std decltype
 """
-PATHS = sorted([*CASES.glob("*/*.json"), *Path(__file__).with_name("language").glob("*.cu")])
+OWN = sorted(Path(__file__).with_name("language").glob("*.cu"))
+PATHS = [*RECORDINGS, *OWN]
 
 
 @cache
 def words_of(path):
     """The device code of a case, one token a line so that pragmas stay whole."""
-    spec = json.loads(path.read_text()) if path.suffix == ".json" else {"kernel": "k"}
-    source = read_source(path.with_name(spec.get("source", f"{path.stem}.cu")))
+    case = RECORDINGS.get(path)
+    spec, source = (
+        case.spec if case else {"kernel": "k"},
+        read_source(case.source if case else path),
+    )
     tokens = preprocess(source, spec.get("defines", ()), [], Log()).tokens
     words = [f"#pragma {t.text}" if t.kind == "pragma" else t.text for t in tokens]
     return spec["kernel"], words[: words.index("main") - 1] if "main" in words else words

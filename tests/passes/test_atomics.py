@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from support import CASES, kernel, translate
+from recordings import sample
+from support import kernel, translate
 
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Space
@@ -43,7 +44,7 @@ def test_updates_of_every_operator_are_gathered_for_the_whole_grid(cores):
 @pytest.mark.parametrize("in_shared_memory", [False, True])
 def test_a_histogram_takes_many_values_in_each_cycle(in_shared_memory):
     source = kernel("if (i < n) atomicAdd(&y[x[i]], 1);", BINS)
-    source = CASES / "bench" / "histogram.cu" if in_shared_memory else source
+    source = sample("histogram") if in_shared_memory else source
     count = 1 << 22
     launch = {
         "grid": (16 if in_shared_memory else count // 256, 1, 1),

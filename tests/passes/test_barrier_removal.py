@@ -1,7 +1,8 @@
 """Which barriers go, and which must stay."""
 
 import pytest
-from support import CASES, framework, kernel
+from recordings import sample
+from support import framework, kernel
 
 from fcuda_py.ir.statements import Threads
 
@@ -60,6 +61,6 @@ def test_a_removed_barrier_leaves_its_dependence_in_the_pragmas():
 
 
 def test_dwt_loses_the_barrier_after_its_reads_and_expands_nothing():
-    result = framework(CASES / "bench" / "dwt.cu", block=256)
+    result = framework(sample("dwt"), block=256)
     assert result.translation.report["barriers"] == {"source": 4, "kept": 3}
     assert not result.remarks("expand")

@@ -1,7 +1,8 @@
 """Which global accesses become bursts. `matches` also fails on any access out of bounds."""
 
 import pytest
-from support import CASES, framework, kernel
+from recordings import sample
+from support import framework, kernel
 
 from fcuda_py.ir.expressions import Space
 from fcuda_py.ir.rewrite import loads, walk
@@ -160,6 +161,6 @@ def test_pointers_that_may_alias_keep_their_order_and_share_an_adapter():
 
 @pytest.mark.parametrize("name", ["vecmul", "mm", "transpose", "reduce"])
 def test_all_data_bursts_with_a_run_time_block_size(name):
-    result = framework(CASES / "bench" / f"{name}.cu", block=None, bram=64)
+    result = framework(sample(name), block=None, bram=64)
     assert not direct_arrays(result)
     assert "--block" in result.remarks("block", applied=False)[0]

@@ -1,7 +1,8 @@
 """Inner loops, lanes and banks."""
 
 import pytest
-from support import CASES, framework, kernel
+from recordings import sample
+from support import framework, kernel
 
 from fcuda_py.ir.statements import Threads
 
@@ -48,7 +49,7 @@ def test_halves_that_are_read_together_get_a_bank_each():
 
 
 def test_a_tile_that_is_read_whole_in_one_cycle_is_partitioned_completely():
-    result = framework(CASES / "bench" / "mm.cu", block=(16, 16), unroll=4)
+    result = framework(sample("mm"), block=(16, 16), unroll=4)
     assert partitions(result)["b_tile"] == [(0, "complete", 16), (1, "cyclic", 4)]
     assert not result.remarks("pipeline", applied=False)
 

@@ -4,7 +4,8 @@ import math
 import re
 
 import pytest
-from support import CASES, framework, kernel
+from recordings import CASES, sample
+from support import framework, kernel
 
 from fcuda_py import Refusal
 from fcuda_py.hardware.memory import bram18_blocks
@@ -69,7 +70,7 @@ def test_an_array_that_is_carried_round_a_loop_is_live_all_through_it():
 @pytest.mark.parametrize(("bram", "lutram"), [(64, 0), (8, 0), (4, None)])
 def test_the_count_is_within_the_budget_and_agrees_with_the_text(name, bram, lutram):
     block = (16, 16) if name in ("mm_naive", "conv2d") else 256
-    result = framework(CASES / "bench" / f"{name}.cu", block, bram=bram, lutram=lutram)
+    result = framework(sample(name), block, bram=bram, lutram=lutram)
     assert bram18_in(result.code) == result.translation.report["bram18"] <= bram
     assert lutram != 0 or "impl=lutram" not in result.code
 
@@ -89,7 +90,7 @@ def test_transfers_move_next_to_their_uses_as_the_budget_falls():
 
 def test_they_do_so_in_a_sample():
     options = {"block": (16, 16), "level": 1, "lutram": 0}
-    roomy, tight = (framework(CASES / "bench/lud.cu", bram=n, **options) for n in (None, 16))
+    roomy, tight = (framework(sample("lud"), bram=n, **options) for n in (None, 16))
     assert roomy.remarks("motion")
     assert not tight.remarks("motion") + tight.remarks("burst", applied=False)
 
@@ -105,7 +106,7 @@ def test_a_budget_that_nothing_meets_names_the_least_that_works():
 
 def test_a_refusal_blames_no_buffer_that_could_be_dropped():
     with pytest.raises(Refusal, match="--bram 3") as refusal:
-        framework(CASES / "bench" / "mm.cu", (16, 16), bram=0, lutram=0)
+        framework(sample("mm"), (16, 16), bram=0, lutram=0)
     assert refusal.value.diagnostic.notes == (
         "needed by 'a_tile' (1), 'b_tile' (1), 'sum_slots' (1)",
     )

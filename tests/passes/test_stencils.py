@@ -1,9 +1,8 @@
 """Stencil pipelines are right for every size and launch. Where tiles remain, a remark says why."""
 
-import json
-
 import pytest
-from support import CASES, dim3, kernel, translate
+from recordings import RECORDINGS, sample
+from support import dim3, kernel, translate
 
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.options import Coarsening
@@ -151,10 +150,9 @@ def test_a_window_is_found_however_it_is_written(body):
     ],
 )
 def test_estimated_outputs_a_cycle(name, grid, arguments, outputs, least):
-    path = CASES / "bench" / f"{name}.cu"
-    block = json.loads(path.with_suffix(".json").read_text())["block"]
+    block = RECORDINGS[name].spec["block"]
     given = {key: str(value) for key, value in arguments.items()}
-    result = translate(path, block=block, grid=dim3(grid), arguments=given, bram=64)
+    result = translate(sample(name), block=block, grid=dim3(grid), arguments=given, bram=64)
     assert result.remarks("stencil")
     assert outputs / result.translation.report["estimate"]["cycles"] >= least
 

@@ -3,28 +3,23 @@
 A few run by default. FCUDA_SWEEP=1 runs them all.
 """
 
-import json
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
+from recordings import RECORDINGS, SAMPLES
 
 import fcuda_py
 
-ROOT = Path(__file__).parents[2]
-SAMPLES = sorted((ROOT / "samples/cuda").glob("*.cu"))
+ALL = sorted(SAMPLES.glob("*.cu"))
 
 
 def launch_of(sample):
     """That of the recorded case with the same name, or else the one in the file."""
-    case = ROOT / "tests/cases/bench" / f"{sample.stem}.json"
-    if case.exists():
-        spec, recording = json.loads(case.read_text()), np.load(case.with_suffix(".npz"))
-        names = [item["name"] for item in spec["args"] + spec.get("symbols", [])]
-        return spec["grid"], {name: recording[f"in.{name}"].tobytes() for name in names}
+    if case := RECORDINGS.get(sample.stem):
+        return case.spec["grid"], case.inputs()
     text = sample.read_text()
     grid = re.search(r"<<<(?:dim3\((.*?)\)|(\d+))", text)
     values = re.findall(r"const \w+ (\w+) = ([\d.]+)f?;", text)
@@ -32,7 +27,7 @@ def launch_of(sample):
 
 
 @pytest.mark.parametrize(
-    "sample", SAMPLES if os.environ.get("FCUDA_SWEEP") else SAMPLES[::10], ids=lambda s: s.stem
+    "sample", ALL if os.environ.get("FCUDA_SWEEP") else ALL[::10], ids=lambda s: s.stem
 )
 def test_a_samples_project_checks_itself(sample, tmp_path):
     grid, arguments = launch_of(sample)
