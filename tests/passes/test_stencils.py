@@ -27,6 +27,11 @@ INTERIOR = "if (x < 1 || y < 1 || x >= w - 1 || y >= h - 1) return;"
 STAR = "a[i - 1] + a[i + 1] + a[i - w] + a[i + w]"
 
 
+def scanned(source, block, lanes, **options):
+    """Without the tuner, which would try tiles against so few lanes."""
+    return translate(source, block, Plan(stencil=True, lanes=lanes, port_bits=512), **options)
+
+
 def agrees(result, launches, block=None):
     assert not result.lint()
     design = result.design
@@ -47,7 +52,7 @@ def test_borders_of_all_kinds_at_any_width_and_launch():
     if (sum > 0) b[i] = sum; else b[i] = 1;
     if (x > 0 && y < h - 1) u[i] += c[i + w] * p[(y + 1) * (4 * w + 3) / 4 + x];"""
     buffers = "const float *a, const short *c, const float *f, const int *p, float *b, float *u"
-    result = translate(image(body, buffers), block=None, unroll=3, bram=0, cores=2)
+    result = scanned(image(body, buffers), None, 3, bram=0, cores=2)
     assert "hold 186 columns" in result.remarks("stencil")[0]
     assert result.remarks("cores")
     whole = ((1, 1), 1, 1), ((1, 5), 1, 19), ((5, 1), 37, 1), ((3, 3), 17, 9), ((51, 2), 401, 7)
@@ -60,9 +65,7 @@ def test_a_loop_over_planes_is_a_third_axis():
         int i = (z * h + y) * w + x;
         b[i] = {STAR} - a[i - w * h] * a[i + w * h];
     }}"""
-    result = translate(
-        image(body, "const float *a, float *b, int d"), block=BLOCK, unroll=2, bram=8
-    )
+    result = scanned(image(body, "const float *a, float *b, int d"), BLOCK, 2, bram=8)
     assert "3D scan" in result.remarks("stencil")[0]
     shapes = ((1, 1), 3, 3, 3), ((17, 10), 131, 39, 3), ((1, 2), 20, 11, 5)
     agrees(result, [(grid, {"w": w, "h": h, "d": d}) for grid, w, h, d in shapes])
@@ -86,7 +89,7 @@ def test_a_flat_index_is_divided_into_rows_of_any_sign():
         int row = i / w, column = i - row * w;
         y[i] = x[i] + (row > 0 ? x[i - w] : row) + (column < w - 1 ? x[i + 1] : column);
     }"""
-    result = translate(kernel(body, "const int *x, int *y, int n, int w"), unroll=2)
+    result = scanned(kernel(body, "const int *x, int *y, int n, int w"), 64, 2)
     assert "2D scan" in result.remarks("stencil")[0]
     agrees(result, [(2, {"n": n, "w": w}) for n, w in ((200, 1), (500, 23), (9, 40), (99, -7))])
 

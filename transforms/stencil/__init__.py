@@ -5,9 +5,10 @@
       =>   read_src -> unpack_src -> compute -> pack_dst -> write_dst
               words        groups             groups      words
 
-`folding` makes one nest of grid and threads, and `analyses.windows` finds its windows. `sizing`
-picks lanes and line buffers, and `layout` the addresses of a pass. `movers`, `gearboxes` and
-`compute` make the tasks. An axis on which the coefficients depend stays a loop around all this.
+`unstaging`, `folding` and `unflattening` make one nest of grid and threads. `scans` picks its axes,
+and `analyses.windows` finds its windows. `sizing` picks lanes and line buffers, and `layout` the
+addresses of a pass. `movers`, `gearboxes` and `compute` make the tasks, which `assembly` joins. A
+pointwise kernel is the case in which every window is one element.
 """
 
 from fcuda_py.transforms.stencil.assembly import NO_STENCIL, make_stencil_pipeline

@@ -148,7 +148,9 @@ class _Chooser:
                     needed.append(test)
                     others &= points
             if not others.is_empty():
-                raise Unknown("the halo of its shared tile differs from block to block")
+                raise Unknown(
+                    "what a thread reads, as from a halo, depends on its place in the block"
+                )
             result, rest = select(all_of(needed), value, result), rest + sets
         return result
 
