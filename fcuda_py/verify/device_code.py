@@ -66,7 +66,9 @@ class DeviceCode:
     @property
     def outside_names(self) -> set[str]:
         """The words that the file does not itself declare at namespace scope."""
-        return self.words.difference(*(d.names for d in self.declarations))
+        # An operator goes by the types of its parameters, which it does not declare.
+        named = (d for d in self.declarations if all(item.text != "operator" for item in d.items))
+        return self.words.difference(*(d.names for d in named))
 
     def without_optional(self, errors: str) -> DeviceCode:
         """The code without those optional declarations in which g++ found errors."""

@@ -12,3 +12,12 @@ FILES = sorted((Path(__file__).parent / "language").glob("*.cu"))
 def test_the_design_computes_what_the_source_does(path):
     result = translate(path, block=8, level=0).design.verify(grid=1)
     assert result, str(result)
+
+
+def test_a_file_may_bring_its_own_vector_functions():
+    text = """
+        __device__ float2 make_float2(float s) { return make_float2(s, s); }
+        __device__ float2 operator+(float2 a, float2 b) { return {a.x + b.y, a.y - b.x}; }
+        __global__ void k(float2 *y) { y[threadIdx.x] = y[threadIdx.x] + make_float2(2); }
+    """
+    assert translate(text, block=8, level=0).design.verify(grid=1)
