@@ -18,7 +18,7 @@ from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.page import as_frame
 from fcuda_py.explain.story import explain
 from fcuda_py.frontend.decoding import decode, read_source
-from fcuda_py.given_launch import as_text, check_launch
+from fcuda_py.given_launch import check_launch
 from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal, Remark
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.source import Source
@@ -103,7 +103,7 @@ def translate(
         part=os.fspath(part),
         clock=clock,
         grid=_sizes("grid", grid),
-        arguments=as_text(arguments or {}),
+        arguments=_as_text(arguments or {}),
     )
     source = _source(path_or_source)
     return Design(source, compile_source(source, options), arguments)
@@ -166,7 +166,7 @@ class Design:
     ) -> dict[str, Any]:
         """Estimated cycles and resources for a launch, in the form of the report's `estimate`."""
         translation, options = self._translation, self._translation.options
-        given = as_text(self._given(arguments, named))
+        given = _as_text(self._given(arguments, named))
         options = replace(options, grid=_sizes("grid", grid) or options.grid, arguments=given)
         options = check_launch(translation.source_kernel, options, Log())
         estimate = partial(estimate_design, translation.kernel, translation.listing, options)
@@ -281,3 +281,12 @@ def _sizes(name: str, value: Sizes | None) -> Dim3 | None:
         raise Refusal("option", f"{name} has one to three sizes, not {len(sizes)}")
     x, y, z = (*(_count(name, size, least=1) or 1 for size in sizes), 1, 1)[:3]
     return x, y, z
+
+
+def _as_text(arguments: Mapping[str, object]) -> dict[str, str]:
+    """The scalars among them, as the command line would give them."""
+    return {
+        name: str(int(value) if isinstance(value, bool) else value)
+        for name, value in arguments.items()
+        if isinstance(value, str | numbers.Real)
+    }

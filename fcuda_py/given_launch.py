@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -46,15 +45,6 @@ def check_launch(kernel: Kernel, options: Options, log: Log) -> Options:
         if not promise.allows(value := int(values.get(promise.variable, promise.low))):
             raise _refusal(f"{promise.variable.name}={value} is outside the range promised for it")
     return replace(options, arguments=arguments)
-
-
-def as_text(arguments: Mapping[str, object]) -> dict[str, str]:
-    """The scalars among them, as the command line would give them."""
-    return {
-        name: str(int(value) if isinstance(value, bool) else value)
-        for name, value in arguments.items()
-        if isinstance(value, str | numbers.Real)
-    }
 
 
 def takes_argument(kernel: Kernel, name: str) -> bool:

@@ -8,8 +8,6 @@ from functools import cached_property
 
 from fcuda_py.backend.expressions import C_TYPES
 from fcuda_py.compiler import Translation
-from fcuda_py.given_launch import as_text, check_launch
-from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Parameter, Port, Record
 from fcuda_py.verify.check import Latitude, changed_buffers, default_tolerance, latitudes
@@ -97,8 +95,8 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
         if port.interface
     }
     translation = rig.translation.with_depths(depths)
-    tested = replace(translation.options, grid=launch.grid, arguments=as_text(given))
-    tested = check_launch(translation.source_kernel, tested, Log())
+    values = {name: str(value) for name, value in signature.scalars(sample.inputs).items()}
+    tested = replace(translation.options, grid=launch.grid, block=launch.block, arguments=values)
     translation = replace(translation, options=tested)  # for the estimate
 
     allowed = latitudes(reference, sample, default_tolerance(reference))

@@ -118,6 +118,14 @@ class Signature:
         """The parameters that are more than a pointer."""
         return {name: e for name, e in self.parameters.items() if name not in self.buffers}
 
+    def scalars(self, memory: Memory) -> dict[str, Any]:
+        """The number in each value parameter, or in each member of one."""
+        return {
+            name + leaf.path: +element.view(memory[name], leaf)[0, 0].item()  # a bool as 0 or 1
+            for name, element in self.values.items()
+            for leaf in element.leaves
+        }
+
     def variables(self) -> Memory:
         """The device variables as a program starts with them."""
         return {

@@ -83,11 +83,7 @@ class Rig:
     def _arguments(self, launch: Launch, given: Mapping[str, object]) -> Memory:
         signature = self.reference.signature
         memory = read_arguments(signature, given)
-        known = launch.sizes | {
-            name + leaf.path: element.view(memory[name], leaf)[0, 0].item()
-            for name, element in signature.values.items()
-            for leaf in element.leaves
-        }
+        known = launch.sizes | signature.scalars(memory)
         for promise in self.translation.kernel.promises:
             value = known.get(promise.variable.name, promise.low)
             if not promise.allows(value):

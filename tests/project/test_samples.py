@@ -3,6 +3,7 @@
 A few run by default. FCUDA_SWEEP=1 runs them all.
 """
 
+import json
 import os
 import re
 import subprocess
@@ -33,6 +34,7 @@ def test_a_samples_project_checks_itself(sample, tmp_path):
     grid, arguments = launch_of(sample)
     design = fcuda_py.translate(sample)
     design.write_project(tmp_path, arguments, grid=grid)
+    assert json.loads((tmp_path / "report.json").read_text())["estimate"]["cycles"]
     made = subprocess.run(["make", "sim", "CXXFLAGS=-O0"], cwd=tmp_path, capture_output=True)
     assert made.returncode == 0, made.stdout + made.stderr
 

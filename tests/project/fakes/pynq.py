@@ -6,12 +6,14 @@ Its "bitstream" is card.cpp as a shared library.
 import ctypes
 import json
 import mmap
+import re
 from pathlib import Path
 
 import numpy as np
 
 _REPORT = json.loads(Path("report.json").read_text())
 _PORTS = [port["name"] for port in _REPORT["ports"]]
+_POINTERS = re.findall(r"m_axi port=(\w+)", Path(f"{_REPORT['top']}.cpp").read_text())
 _BASE = 0x10
 _ADDRESSES = []  # of the buffers
 
@@ -20,9 +22,9 @@ class Overlay:
     def __init__(self, bitstream):
         MMIO.card = ctypes.CDLL(bitstream).card
         registers = {
-            f"{name}_{half + 1}": {"address_offset": _BASE + 8 * position + 4 * half}
+            name + suffix: {"address_offset": _BASE + 8 * position + 4 * word}
             for position, name in enumerate(_PORTS)
-            for half in (0, 1)
+            for word, suffix in enumerate(("_1", "_2") if name in _POINTERS else ("",))
         }
         type = f"xilinx.com:hls:{_REPORT['top']}:1.0"
         self.ip_dict = {
