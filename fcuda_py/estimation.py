@@ -5,11 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from fcuda_py.frontend.hls import Reading, read_design
-from fcuda_py.hardware.estimate import Estimate, estimate
+from fcuda_py.hardware.estimate import Estimate, estimate_plan
+from fcuda_py.hardware.model.planning import make_plan
+from fcuda_py.hardware.model.steps import Plan
 from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.source import Source
 from fcuda_py.stack import with_deep_stack
+
+
+def schedule_text(
+    source: Source, top: str | None, part: Part, reading: Reading | None, fast_math: bool = False
+) -> Plan:
+    def work() -> Plan:
+        return make_plan(Target(read_design(source, top, reading or Reading()), part, fast_math))
+
+    return with_deep_stack(work)
 
 
 def estimate_text(
@@ -24,9 +35,5 @@ def estimate_text(
     trips: Mapping[str, int] | None = None,
 ) -> Estimate:
     """`clock` is in MHz, and `arguments` are the values of the top function's scalar ports."""
-
-    def work() -> Estimate:
-        design = read_design(source, top, reading or Reading())
-        return estimate(Target(design, part.at_clock(clock), fast_math), arguments, trips)
-
-    return with_deep_stack(work)
+    plan = schedule_text(source, top, part.at_clock(clock), reading, fast_math)
+    return with_deep_stack(lambda: estimate_plan(plan, arguments, trips))

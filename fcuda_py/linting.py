@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from fcuda_py.frontend.hls import Reading, read_design
-from fcuda_py.hardware.model.unrolling import Target
+from fcuda_py.estimation import schedule_text
+from fcuda_py.frontend.hls import Reading
 from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.hardware.rules import lint
 from fcuda_py.ir.diagnostics import Diagnostic
@@ -16,9 +16,5 @@ def lint_text(
     source: Source, top: str | None, reading: Reading | None = None, part: Part | None = None
 ) -> list[Diagnostic]:
     """Raises `Refusal` if the text cannot be read."""
-
-    def work() -> list[Diagnostic]:
-        design = read_design(source, top, reading or Reading())
-        return lint(Target(design, part or find_part(Options.part)))
-
-    return with_deep_stack(work)
+    plan = schedule_text(source, top, part or find_part(Options.part), reading)
+    return with_deep_stack(lambda: lint(plan))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from fcuda_py.backend.printer import Listing
-from fcuda_py.estimation import estimate_text
-from fcuda_py.hardware.estimate import Estimate
-from fcuda_py.hardware.parts import find_part
+from fcuda_py.estimation import schedule_text
+from fcuda_py.hardware.estimate import Estimate, estimate_plan
+from fcuda_py.hardware.model.steps import Plan
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
@@ -60,10 +61,16 @@ def estimate_design(
     for name, port in zip(listing.port_names, design.ports, strict=True):
         if isinstance(port.parameter, Var) and port.source in values:
             arguments[name] = read_number(values[port.source], port.parameter.type)
-    code, part = Source(f"{listing.top}.cpp", listing.text), find_part(options.part)
-    return estimate_text(
-        code, listing.top, part, options.clock, arguments, fast_math=options.fast_math, trips=trips
-    )
+    return estimate_plan(schedule_design(listing, options), arguments, trips)
+
+
+def schedule_design(listing: Listing, options: Options) -> Plan:
+    code = Source(f"{listing.top}.cpp", listing.text)
+    return _schedule(code, listing.top, options.target, None, options.fast_math)
+
+
+# The design that the tuner picks is one of the last few that it has estimated.
+_schedule = lru_cache(maxsize=4)(schedule_text)
 
 
 def _barriers(body: Body) -> Counter[Loc]:

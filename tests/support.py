@@ -6,14 +6,15 @@ from pathlib import Path
 from fcuda_py.api import Design
 from fcuda_py.backend.printer import show
 from fcuda_py.compiler import Translation, compile_with, load_program
+from fcuda_py.hardware.rules import lint
 from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.source import Source
-from fcuda_py.linting import lint_text
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder
 from fcuda_py.plans import Plan
+from fcuda_py.report import schedule_design
 from fcuda_py.settings import apply_settings
 from fcuda_py.stack import with_deep_stack
 from fcuda_py.tuning.tiles import as_tiled
@@ -56,7 +57,8 @@ class Translated:
         return [w.message for w in self.translation.log.warnings if w.id == id]
 
     def lint(self):
-        found = lint_text(Source("design.cpp", self.code), self.translation.top)
+        listing, options = self.translation.listing, self.translation.options
+        found = with_deep_stack(lambda: lint(schedule_design(listing, options)))
         return [str(finding) for finding in found if finding.severity != "remark"]
 
     def matches(self, *launches, grid=3, block=None):

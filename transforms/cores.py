@@ -13,14 +13,25 @@ from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.analyses.liveness import live_before
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.build import const
+from fcuda_py.ir.build import const, split_index
 from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.directives import Partition, Schedule, Storage
 from fcuda_py.ir.effects import arrays_among, effects, effects_of
-from fcuda_py.ir.expressions import Array, Expr, Space, Symbol, Var
-from fcuda_py.ir.kernel import Kernel, Port
+from fcuda_py.ir.expressions import Array, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.kernel import Kernel, Port, Record
 from fcuda_py.ir.rewrite import find, replace_statements, walk
 from fcuda_py.ir.source import NOWHERE
-from fcuda_py.ir.statements import Atomic, Body, Dataflow, Declare, For, Function, Invoke
+from fcuda_py.ir.statements import (
+    Atomic,
+    Body,
+    Dataflow,
+    Declare,
+    For,
+    Function,
+    Invoke,
+    Stmt,
+    Store,
+)
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.binding import Replica
 from fcuda_py.transforms.flattening import ASSUMPTION, flatten, perfect_nest
@@ -74,6 +85,8 @@ def replicate_cores(kernel: Kernel, cores: int, name: str = "core") -> Kernel:
     given = [CORE, *(s for port in kernel.ports for s in port.symbols), *(d.symbol for d in passed)]
     core, merger = (_function(*part, given) for part in ((name, work), ("merge", merge)))
     ports, tables, calls, merges = list(kernel.ports), list(passed), [], []
+    in_structs = [s for p in kernel.ports if isinstance(p.parameter, Record) for s in p.symbols]
+    members, copies = [s for s in in_structs if s in core.parameters], list[Stmt]()
     for number in range(cores):
         own: dict[Symbol, Expr | Array] = {CORE: const(number)}
         for declare in passed if number else ():
@@ -83,6 +96,11 @@ def replicate_cores(kernel: Kernel, cores: int, name: str = "core") -> Kernel:
                 f"{table.name}_{number}", table.type, table.shape, table.space
             )
             tables.append(replace(declare, symbol=twin))
+        for member in arrays_among(members):  # an array has one reader in a dataflow region
+            own[member] = twin = Replica(member.name, member.type, member.shape, Space.SHARED)
+            registers = tuple(Partition(d, "complete", n) for d, n in enumerate(twin.shape))
+            tables.append(Declare(twin, Storage(registers)))
+            copies.append(_copied(member, twin))
         merges += [_call(merger, own)] * bool(merge)
         for port in _buffers(kernel) if number else ():
             array = port.parameter
@@ -92,10 +110,17 @@ def replicate_cores(kernel: Kernel, cores: int, name: str = "core") -> Kernel:
             ports += [Port(port.source, alias, adapter)] * (array in core.parameters)
         calls.append(_call(core, own))
     body: Body = (Dataflow(tuple(calls)),)
-    if merge:
+    if merge or members:  # a task's argument must be a plain variable
         everything = [*(s for port in ports for s in port.symbols), *(d.symbol for d in tables)]
-        body = (*tables, _call(_function("cores", body, everything), {}), *merges)
+        body = (*tables, *copies, _call(_function("cores", body, everything), {}), *merges)
     return replace(kernel, ports=tuple(ports), body=body)
+
+
+def _copied(source: Array, target: Array) -> For:
+    i = Var("i", I32)
+    index = split_index(i, source.shape)
+    move = Store(target, index, Load(source, index))
+    return For(i, const(0), const(source.size), const(1), (move,), "copy", Schedule(pipeline=1))
 
 
 def _function(name: str, body: Body, given: list[Symbol]) -> Function:

@@ -11,7 +11,6 @@ from fcuda_py.hardware.model.area import Area, logic_area, memory_area, port_are
 from fcuda_py.hardware.model.circuit import MOST_COPIES
 from fcuda_py.hardware.model.control import Unknown
 from fcuda_py.hardware.model.cost import Cost
-from fcuda_py.hardware.model.planning import make_plan
 from fcuda_py.hardware.model.steps import (
     Memcpy,
     Pipeline,
@@ -87,16 +86,10 @@ class Estimate:
         }
 
 
-def estimate(
-    target: Target, arguments: Mapping[str, int | float], trips: Mapping[str, int] | None = None
-) -> Estimate:
-    """`trips` are for loops whose count cannot be worked out, by their label or their line."""
-    return estimate_plan(make_plan(target), arguments, trips)
-
-
 def estimate_plan(
     plan: Plan, arguments: Mapping[str, int | float], trips: Mapping[str, int] | None = None
 ) -> Estimate:
+    """`trips` are for loops whose count cannot be worked out, by their label or their line."""
     target = plan.target
     timer = Timer(plan, _argument_values(target.design.arguments, arguments))
     timer.control.measured = _trips_by_place(target, trips or {})

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from fcuda_py.backend.printer import print_design
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.listing import list_design
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder
 from fcuda_py.report import estimate_design
@@ -51,7 +51,7 @@ class Explorer:
         options = replace(self._options, **choice)
         try:
             design = self._builder.history(choose_plan(self._builder, options), options)[-1].kernel
-            found = estimate_design(design, print_design(design, ()), self.launch)
+            found = estimate_design(design, list_design(design, options), self.launch)
         except Refusal:
             if choice:
                 return None

@@ -14,7 +14,7 @@ from functools import partial
 
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Threads, Transfer
+from fcuda_py.ir.statements import For, Threads, Transfer
 from fcuda_py.plans import Plan
 from fcuda_py.transforms.binding import bram18_if_scaled
 from fcuda_py.transforms.merging import nominal_block, obstacle_to_merging
@@ -27,6 +27,7 @@ _WORTH_GROWING = 0.9  # of the cycles
 _COMPUTE_BOUND = 0.5  # of the cycles, spent in thread loops
 _OUT_OF_REACH = 4  # times the cycles of a design of another kind
 _MOST_SHRINKS = 4
+_LARGE_LUTS = 80_000  # beside which narrower ports save next to nothing
 _WAIT = 100  # cycles for each tile, roughly, to wait for memory and to fill the pipelines
 _FEWER_BANKS = 0.8  # of the speed, as a guess
 
@@ -59,7 +60,8 @@ class TileSearch:
             return
         single = plan if self._kernel.block else replace(plan, merge=(1, 1, 1))
         design = self._judge.memories(single)
-        tiles = [t.buffer.size * t.buffer.type.bytes for t in find(design.body, Transfer)]
+        grid = [loop for loop in find(design.body, For) if loop.over == "blocks"]
+        tiles = [t.buffer.size * t.buffer.type.bytes for t in find(grid, Transfer)]
         size, merge = max([*tiles, design.threads]), single.merge or (1, 1, 1)
         while size * math.prod(merge) < _TILE_BYTES * 0.75 and (more := self._larger(merge)):
             merge = more
@@ -182,9 +184,12 @@ class TileSearch:
             return None
         if trial.share_of_threads < _COMPUTE_BOUND:
             return None
+        if 2 * trial.estimate.logic.lut > self._options.target.lut_budget:
+            return None
         if room < 2:
             plan = replace(plan, lanes=2 * plan.lanes, banks=2 * plan.banks, fabric=True)
             return plan if max(region.lanes for region in self._regions(plan)) > widest else None
+        room = min(room, self._options.target.lut_budget // max(trial.estimate.logic.lut, 1))
         lanes = plan.lanes * (4 if room >= 4 > 16 * trial.share_of_bound else 2)
         wider = replace(plan, lanes=lanes, banks=max(plan.banks, lanes))
         if self._judge.fits(wider) or len(regions) == 1:
@@ -203,9 +208,9 @@ class TileSearch:
             self._options.target.port_bits * (trial.estimate.bandwidth_bound or 0) // trial.cycles
         )
         bits = power_of_two(2 * needed) if needed >= 24 or self._options.burst == "loop" else 0
-        if 2 * bits < trial.plan.port_bits and self._judge.fits(
-            plan := replace(trial.plan, port_bits=bits)
-        ):
+        plan = replace(trial.plan, port_bits=bits)
+        matters = not bits or trial.estimate.area.lut < _LARGE_LUTS
+        if matters and 2 * bits < trial.plan.port_bits and self._judge.fits(plan):
             self._judge.trial(plan)
 
 

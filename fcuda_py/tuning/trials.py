@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fcuda_py.backend.printer import print_design
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.kernel import Kernel
+from fcuda_py.listing import list_design
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder, fallback_options
 from fcuda_py.plans import Plan, bram18
@@ -71,7 +71,7 @@ class Judge:
         if plan not in self._trials:
             self._trials[plan], options = None, self.options
             design = self.builder.history(plan, options)[-1].kernel
-            listing = print_design(design, ())
+            listing = list_design(design, options)
             self._lines += len(listing.lines)
             with suppress(Refusal):  # such as a design too large to estimate
                 found = estimate_design(design, listing, self.launch)

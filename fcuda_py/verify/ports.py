@@ -28,8 +28,9 @@ def sources_of(design: Source, fresh: Translation) -> list[str]:
         while name and name not in known:
             name = name.rpartition("_")[0]
         found.append(known.get(name, ""))
-    is_other = names and all(found) and sorted(names) != sorted(fresh.listing.port_names)
-    return found if is_other else sources
+    needed = {port.source for port in fresh.source_kernel.ports}.intersection(sources)
+    is_other = sorted(names) != sorted(fresh.listing.port_names)
+    return found if is_other and all(found) and needed <= set(found) else sources
 
 
 def _parameters(design: Source, top: str) -> list[str]:

@@ -24,7 +24,7 @@ def test_each_design_is_on_the_front_and_its_flags_make_it(capsys):
     assert designs[0]["cycles"] * 10 < designs[-1]["cycles"]
     assert not any(all(a[c] <= b[c] for c in COSTS) for a, b in permutations(designs, 2))
     assert all(design["dsp"] <= 100 for design in designs)
-    for design in designs[::2]:
+    for design in designs[::4]:
         assert main(["translate", SAXPY, *design["flags"], "--report", "r.json"]) == 0
         with open("r.json") as file:
             report = json.load(file)

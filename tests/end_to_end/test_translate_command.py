@@ -51,7 +51,7 @@ def test_the_bare_command_writes_the_design_and_a_summary(tmp_path, capsys):
 def test_every_run_gives_the_same_bytes():
     def run(seed):
         command = [sys.executable, "-m", "fcuda_py", "translate", "-o", "-", "-"]
-        source = (ROOT / "samples" / "cuda" / "hotspot.cu").read_bytes()
+        source = (ROOT / "samples" / "cuda" / "reduce.cu").read_bytes()
         environment = os.environ | {"PYTHONHASHSEED": seed}
         return subprocess.run(
             command, input=source, env=environment, capture_output=True, check=True
@@ -153,7 +153,7 @@ def test_a_design_that_may_not_serve_comes_with_a_warning(options, warning, caps
 
 @pytest.mark.parametrize("failure", [Refusal("too-large", "it is too large"), KeyError("x")])
 def test_the_design_is_written_even_without_an_estimate(failure, monkeypatch, capsys):
-    monkeypatch.setattr("fcuda_py.report.estimate_text", Mock(side_effect=failure))
+    monkeypatch.setattr("fcuda_py.report.estimate_plan", Mock(side_effect=failure))
     assert main(["translate", str(SAXPY), "-O0", "--report", "r.json"]) == 0
     assert "warning: there is no estimate" in capsys.readouterr().err
     assert json.loads(Path("r.json").read_text())["estimate"]["dsp"] is None

@@ -17,10 +17,11 @@ from random_cases import cases
 import fcuda_py
 from fcuda_py.cli.arguments import add_translation_options, options_from
 from fcuda_py.compiler import compile_source
-from fcuda_py.hardware.parts import find_part
+from fcuda_py.hardware.rules import lint
 from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.source import Source
-from fcuda_py.linting import lint_text
+from fcuda_py.report import schedule_design
+from fcuda_py.stack import with_deep_stack
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,7 @@ def _check(case):
             return Result("racy kernel", str(check))
         if check.verdict == "mismatch":
             return Result("wrong result" if check.mismatches else "design fails", str(check))
-    text = Source("fuzzed.cpp", design.code)
-    for finding in lint_text(text, design.top, part=find_part(options.part)):
+    for finding in with_deep_stack(lambda: lint(schedule_design(translation.listing, options))):
         if finding.severity != "remark":
             return Result(f"lint [{finding.id}]", str(finding), reached)
     return Result(reached=reached)

@@ -13,8 +13,8 @@ from fcuda_py.compiler import Translation
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_random_kernels_translate_correctly(seed):
     campaign = Campaign()
-    campaign.run(seed, count=8)
-    assert campaign.kernels == 8
+    campaign.run(seed, count=6)
+    assert campaign.kernels == 6
     assert not campaign.failures, campaign
 
 

@@ -1,7 +1,7 @@
 """Merged threads: which meet, how their statements interleave, and what they do once."""
 
 import pytest
-from support import kernel, translate
+from support import framework, kernel, translate
 
 from fcuda_py.ir.rewrite import loads, walk
 from fcuda_py.ir.statements import For, If, Store, Threads, While
@@ -122,4 +122,4 @@ def test_threads_that_may_wait_for_a_lock_do_not_go_in_step():
 def test_flags_that_cannot_apply_warn():
     text = kernel("y[i] = x[i];")
     assert translate(text, level=0, coarsen=Coarsening(2)).warnings("coarsen")
-    assert "disagree" in translate(text, convergence="dynamic").warnings("convergence")[0]
+    assert "disagree" in framework(text, convergence="dynamic").warnings("convergence")[0]

@@ -14,16 +14,13 @@ from typing import Literal, TypeAlias
 from fcuda_py.backend.names import identifier
 from fcuda_py.compiler import Translation
 from fcuda_py.explain.example import Example
-from fcuda_py.frontend.hls import Reading, read_design
 from fcuda_py.hardware.estimate import Estimate, LoopEstimate, estimate_plan
 from fcuda_py.hardware.model import steps
-from fcuda_py.hardware.model.planning import make_plan
 from fcuda_py.hardware.model.steps import Block, Branch, Memcpy, Pipeline, Repeat, Sequence, Step
 from fcuda_py.hardware.model.tasks import is_fifo
-from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Space, Symbol
-from fcuda_py.ir.source import Source
+from fcuda_py.report import schedule_design
 
 Kind: TypeAlias = Literal["load", "compute", "store"]
 
@@ -58,16 +55,15 @@ class Model:
         options, listing = translation.options, translation.listing
         self._lines = listing.lines
         self.part = options.target
-        text = Source(f"{listing.top}.cpp", listing.text)
-        design = read_design(text, listing.top, Reading())
-        self._plan = make_plan(Target(design, self.part, options.fast_math))
+        self._plan = schedule_design(listing, options)
         ports = zip(listing.port_names, translation.kernel.ports, strict=True)
         names = {port.source: name for name, port in ports}
         arguments = {}
         for source, (given, _origin) in example.settings.items():
             struct, _, member = source.partition(".")
             arguments[names.get(source) or f"{names[struct]}.{identifier(member)}"] = given.value
-        known = {name: value for name, value in arguments.items() if name in design.arguments}
+        scalars = self._plan.target.design.arguments
+        known = {name: value for name, value in arguments.items() if name in scalars}
         self.estimate: Estimate = estimate_plan(self._plan, known)
 
     @property

@@ -7,8 +7,7 @@ A remark is a cost that may be the algorithm's own: a gather cannot burst, howev
 
 from __future__ import annotations
 
-from fcuda_py.hardware.model.planning import make_plan
-from fcuda_py.hardware.model.unrolling import Target
+from fcuda_py.hardware.model.steps import Plan
 from fcuda_py.hardware.rules.channels import check_channels
 from fcuda_py.hardware.rules.loops import check_loops
 from fcuda_py.hardware.rules.ports import check_ports
@@ -16,12 +15,12 @@ from fcuda_py.hardware.rules.pragmas import check_pragmas
 from fcuda_py.ir.diagnostics import Diagnostic
 
 
-def lint(target: Target) -> list[Diagnostic]:
+def lint(plan: Plan) -> list[Diagnostic]:
     """Each finding once, in the order of the text."""
-    plan = make_plan(target)
+    design = plan.target.design
     found = [
-        *target.design.findings,
-        *check_pragmas(target.design),
+        *design.findings,
+        *check_pragmas(design),
         *check_loops(plan),
         *check_ports(plan),
         *check_channels(plan),
