@@ -33,6 +33,8 @@ def _remarks(translation: Translation, applied: bool) -> Iterator[str]:
     said = sorted(translation.log.remarks, key=lambda remark: remark.loc.line)
     places: defaultdict[str, dict[int, None]] = defaultdict(dict)
     for topic in _TOPICS:
+        if topic == "stencil" and not (applied or translation.options.stencil):
+            continue  # most kernels are none; the report says why
         for remark in said:
             if remark.id == topic and remark.applied == applied:
                 places[remark.message][remark.loc.line] = None

@@ -66,6 +66,10 @@ class TileSearch:
         while size * math.prod(merge) < _TILE_BYTES * 0.75 and (more := self._larger(merge)):
             merge = more
         merged = replace(plan, merge=merge) if max(merge) > 1 else single
+        # Lanes gather their atomics in tables, which the blocks' copies of an array can outgrow.
+        while max(merge) > 1 and self._gathered(merged) < self._gathered(single):
+            merge = _halved(_halved(merge))
+            merged = replace(plan, merge=merge) if max(merge) > 1 else single
         # Merging can make an address non-affine, and so can forwarding.
         if self._in_place(merged) <= self._in_place(single):
             yield merged
@@ -77,6 +81,10 @@ class TileSearch:
     def _in_place(self, plan: Plan) -> int:
         remarks = self._judge.builder.remarks(plan, self._options)
         return sum(remark.id == "burst" and not remark.applied for remark in remarks)
+
+    def _gathered(self, plan: Plan) -> int:
+        remarks = self._judge.builder.remarks(plan, self._options)
+        return sum(remark.id == "atomics" and remark.applied for remark in remarks)
 
     def _larger(self, merge: Dim3, choice: int = 0) -> Dim3 | None:
         """Square tiles share most, but along an axis whose blocks are one thread nothing is."""
@@ -128,7 +136,7 @@ class TileSearch:
             return None
         halved, cap = max(fitting, key=speed)
         for _ in range(halved):
-            merge = _scaled(merge, max(range(3), key=lambda a: (merge[a], a)), 0.5)
+            merge = _halved(merge)
         return replace(
             plan,
             merge=merge if halved else plan.merge,
@@ -212,6 +220,10 @@ class TileSearch:
         matters = not bits or trial.estimate.area.lut < _LARGE_LUTS
         if matters and 2 * bits < trial.plan.port_bits and self._judge.fits(plan):
             self._judge.trial(plan)
+
+
+def _halved(merge: Dim3) -> Dim3:
+    return _scaled(merge, max(range(3), key=lambda a: (merge[a], a)), 0.5)
 
 
 def _scaled(merge: Dim3, axis: int, by: float) -> Dim3:

@@ -47,7 +47,7 @@ def test_a_histogram_takes_many_values_in_each_cycle(in_shared_memory):
     source = sample("histogram") if in_shared_memory else source
     count = 1 << 22
     launch = {
-        "grid": (16 if in_shared_memory else count // 256, 1, 1),
+        "grid": (64 if in_shared_memory else count // 256, 1, 1),
         "arguments": {"n": str(count)},
     }
     result = translate(source, block=256, bram=64, **launch)
