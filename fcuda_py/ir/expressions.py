@@ -68,7 +68,9 @@ class Const:
 
     # By spelling, since 0.0 and -0.0 are different constants and a NaN is one constant.
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Const) and repr(self) == repr(other)
+        if not isinstance(other, Const):
+            return False
+        return repr(self.value) == repr(other.value) and self.type == other.type
 
     def __hash__(self) -> int:
         return hash(repr(self.value))

@@ -52,6 +52,14 @@ def beside_the_samples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def test_the_readme():
+    commands = re.findall(r"(?m)(?:^|&& )fcuda (.*)", blocks("../README.md", "sh"))
+    assert [main(command.split()) for command in commands] == [0] * 4
+    printed = iter(Path("cp.cpp").read_text().splitlines())
+    excerpt = blocks("../README.md", "cpp").replace("...\n", "").splitlines()
+    assert [line for line in excerpt if line not in printed] == []
+
+
 def test_verifying(run_session):
     run_session("verifying.md")
 
