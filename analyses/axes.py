@@ -6,8 +6,8 @@ from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Expr, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import walk
-from fcuda_py.ir.statements import Atomic, Body, Print, Threads
+from fcuda_py.ir.rewrite import find, walk
+from fcuda_py.ir.statements import Atomic, Body, Collective, Print, Threads
 from fcuda_py.ir.types import I32, U32
 
 
@@ -15,10 +15,11 @@ def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
     """`indices` is `threadIdx` or `blockIdx`.
 
     Along an axis that the code never reads, all do the very same. Without a race that leaves what
-    doing it once leaves, unless it counts, as an atomic or a `printf` does.
+    doing it once leaves, unless it counts, as an atomic or a `printf` does. A shuffle needs
+    the lanes along x.
     """
     counts = any(isinstance(stmt, Atomic | Print) for stmt in walk(body))
-    read = effects_of(body).reads
+    read = effects_of(body).reads | {THREAD_IDX[0] for _ in find(body, Collective)}
     return [axis for axis, index in enumerate(indices) if counts or index in read]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.diagnostics import Log, Remark
-from fcuda_py.ir.expressions import THREAD_IDX
+from fcuda_py.ir.expressions import THREAD_IDX, WARP_SIZE
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.plans import Plan
@@ -32,6 +32,7 @@ from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loop
 from fcuda_py.transforms.lane_arrays import spread_private_arrays
 from fcuda_py.transforms.launch import specialise_launch
 from fcuda_py.transforms.lives import split_lives
+from fcuda_py.transforms.lockstep import run_in_lockstep
 from fcuda_py.transforms.masked_writes import apply_masks
 from fcuda_py.transforms.masks import mask_divergent_control
 from fcuda_py.transforms.merging import guard_absent_threads, merge_blocks
@@ -83,11 +84,11 @@ class Step:
         return kernel
 
 
-def _to_regions(assumed: Values) -> Iterator[Step]:
+def _to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
     """From one thread's code to a block's."""
     if assumed:
         yield Step("specialise", assume_values, (assumed,))
-    yield Step("collectives", expand_collectives)
+    yield Step("collectives", expand_collectives, (lockstep,))
     # Before the check, since constants make conditions uniform.
     yield Step("launch", specialise_launch, then=(propagate, evaluate_sizes))
     yield Step("barrier-check", check_barriers, logs=True)  # while exits still show who is live
@@ -128,7 +129,7 @@ def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
 def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
     part, lutram, cores = options.target, options.lutram_bytes, options.cores or 1
     dsps = options.dsps // cores
-    yield from _to_regions(plan.assumed)
+    yield from _to_regions(plan.assumed, plan.lockstep)
     if plan.decoupling:
         if plan.merge:
             yield Step("merging", merge_blocks, (plan.merge,), logs=True)
@@ -150,7 +151,8 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
         if plan.merge:
             yield Step("presence", guard_absent_threads)
         if plan.roomy and options.level == 2:
-            yield Step("partials", gather_updates, (plan.lanes, options.fast_math), logs=True)
+            rows = max(plan.lanes, WARP_SIZE) if plan.lockstep else plan.lanes
+            yield Step("partials", gather_updates, (rows, options.fast_math), logs=True)
             yield Step("residence", keep_atomics_on_chip, logs=True)
         if plan.port_bits:
             banks = min(plan.banks, plan.tile_banks)
@@ -160,8 +162,8 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
         style = plan.coarsen, plan.gapped, plan.across_blocks, plan.fabric
         budget = LaneBudget(plan.lanes, pinned, plan.banks, plan.tile_banks, dsps, *style)
         yield Step("unroll", unroll_threads, (budget, part), logs=True)
-        if plan.coarsen:
-            yield Step("lane-arrays", spread_private_arrays)
+        if plan.coarsen or plan.lockstep:
+            yield Step("lane-arrays", spread_private_arrays, (plan.coarsen,))
         if plan.roomy:
             yield Step("motion", move_transfers, logs=True)
     yield Step("grid", add_grid_loops)
@@ -185,6 +187,8 @@ def _to_loops(plan: Plan, options: Options) -> Iterator[Step]:
     yield Step("thread-loops", make_thread_loops, (plan.optimise,))
     if plan.optimise:
         yield Step("rotation", rotate_lanes)
+    if plan.lockstep:
+        yield Step("lockstep", run_in_lockstep, logs=True)
     if plan.coarsen:
         yield Step("coarsening", coarsen_threads, (plan.converge,), logs=True)
     if plan.optimise and options.fast_math:
@@ -224,6 +228,7 @@ _EVERYTHING = Plan(
     forward=True,
     merge=(1, 1, 1),
     coarsen=True,
+    lockstep=True,
     streamlined=True,
     port_bits=1,
     overlap=True,

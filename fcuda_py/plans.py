@@ -44,6 +44,7 @@ class Plan:
     gapped: bool = False
     converge: bool = False  # whether merged threads test at run time that they agree on a branch
     across_blocks: bool = False  # whether lanes serve different blocks, where they can
+    lockstep: bool = False  # whether a warp runs side by side where it shuffles
     fabric: bool = False  # whether adders leave their DSPs to the multipliers
     banks: int = 256  # the most in one array
     tile_banks: int = 1024  # the same, in the buffer of a transfer

@@ -22,8 +22,19 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import Effects, arrays_among, effects, effects_of, own_reads
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, map_bodies, rename_arrays, replace_statements
-from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Declare, Stmt, Threads, While
+from fcuda_py.ir.rewrite import find, map_bodies, rename_arrays, replace_statements, walk
+from fcuda_py.ir.statements import (
+    Assign,
+    Atomic,
+    Barrier,
+    Body,
+    Collective,
+    Declare,
+    For,
+    Stmt,
+    Threads,
+    While,
+)
 
 _MOST_PAIRS = 4000  # of accesses; past this, comparing them would take seconds
 
@@ -165,9 +176,10 @@ def _order_suffices(crossing: Crossing) -> bool:
 
 def _suit(first: Threads, second: Threads) -> bool:
     """A loop that cannot be unrolled would cost the other region its pipeline."""
-    return not find(first.body + second.body, While) and bool(find(first.body, Atomic)) == bool(
-        find(second.body, Atomic)
-    )
+    kinds = {type(stmt) for stmt in walk(first.body + second.body)}
+    if While in kinds or {For, Collective} <= kinds:
+        return False
+    return bool(find(first.body, Atomic)) == bool(find(second.body, Atomic))
 
 
 def _without_idle_barriers(body: Body, log: Log) -> Body:

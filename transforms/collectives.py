@@ -2,7 +2,8 @@
 
     r = shuffle(v, lane)   =>   lanes[thread] = v; warp barrier; r = lanes[first of warp + lane]
 
-Each place in the code has an array of its own, so no barrier is needed after the read.
+Each place in the code has an array of its own, so no barrier is needed after the read. Where
+warps will run in lockstep, a shuffle becomes an exchange between lanes, and needs no array.
 """
 
 from __future__ import annotations
@@ -12,20 +13,32 @@ from dataclasses import replace
 from fcuda_py.ir.build import binary, cast, const, thread_rank
 from fcuda_py.ir.expressions import WARP_SIZE, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import rewrite
+from fcuda_py.ir.rewrite import find, rewrite
 from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Collective, Declare, If, Store
 from fcuda_py.ir.types import I32, U32
 
 
-def expand_collectives(kernel: Kernel) -> Kernel:
+def suits_lockstep(kernel: Kernel) -> bool:
+    """Has it shuffles, and is each warp 32 neighbours along x?"""
+    has_shuffles = any(stmt.op == "shuffle" for stmt in find(kernel.body, Collective))
+    return has_shuffles and kernel.block is not None and kernel.block[0] % WARP_SIZE == 0
+
+
+def expand_collectives(kernel: Kernel, lockstep: bool) -> Kernel:
     warps = -(-kernel.threads // WARP_SIZE)
+    shuffle = _exchange if lockstep and suits_lockstep(kernel) else _shuffle
 
     def expand(stmt: Collective) -> Body:
-        steps = {"shuffle": _shuffle, "ballot": _ballot, "count": _count}[stmt.op](stmt, warps)
+        steps = {"shuffle": shuffle, "ballot": _ballot, "count": _count}[stmt.op](stmt, warps)
         return rewrite(steps, lambda step: replace(step, loc=stmt.loc))
 
     body = rewrite(kernel.body, lambda s: expand(s) if isinstance(s, Collective) else s)
     return replace(kernel, body=body)
+
+
+def _exchange(stmt: Collective, warps: int) -> Body:
+    """The barriers keep loops outside its region. They go where they order no memory."""
+    return Barrier("warp"), replace(stmt, op="exchange"), Barrier("cut")
 
 
 def _shuffle(stmt: Collective, warps: int) -> Body:

@@ -14,15 +14,26 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from fcuda_py.analyses.liveness import Live, live_before, live_inside, with_liveness
+from fcuda_py.analyses.liveness import Live, killed_by, live_before, live_inside, with_liveness
 from fcuda_py.analyses.uniformity import Uniformity, find_uniformity
 from fcuda_py.ir.build import binary, const, negate
-from fcuda_py.ir.effects import effects, effects_of, may_fault
-from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Var
+from fcuda_py.ir.effects import effects, effects_of, may_fault, uses, variables_among
+from fcuda_py.ir.expressions import FALSE, TRUE, Array, Binary, Const, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, map_bodies
 from fcuda_py.ir.source import Loc
-from fcuda_py.ir.statements import Assign, Barrier, Body, Declare, For, If, Stmt, Store, While
+from fcuda_py.ir.statements import (
+    Assign,
+    Barrier,
+    Body,
+    Collective,
+    Declare,
+    For,
+    If,
+    Stmt,
+    Store,
+    While,
+)
 from fcuda_py.ir.types import BOOL
 
 
@@ -53,7 +64,7 @@ class _Masker:
         run: list[Stmt] = []  # waits to go under the mask
 
         def end_run() -> None:
-            result.extend([If(mask, tuple(run), loc=run[0].loc)] if run and mask != TRUE else run)
+            result.extend(_under(mask, tuple(run), kept) if run and mask != TRUE else run)
             run.clear()
 
         for stmt, live in with_liveness(body, after):
@@ -75,7 +86,7 @@ class _Masker:
             return False
         if isinstance(stmt, Declare):
             return True
-        if isinstance(stmt, Assign) and not may_fault(stmt.value):
+        if isinstance(stmt, Assign | Collective) and not any(map(may_fault, expressions(stmt))):
             return True  # harmless for an inactive thread, and it keeps formulas known
         if isinstance(stmt, Assign) and stmt.target not in self._uniformity.varying:
             self._needs_a_thread = True
@@ -87,9 +98,8 @@ class _Masker:
             return (stmt,)
         inside = live_inside(stmt, after)
         if self._uniformity.has_uniform_head(stmt):
-            self._needs_a_thread |= isinstance(stmt, While) or any(
-                map(may_fault, expressions(stmt))
-            )
+            may_spin = isinstance(stmt, While) and not _halves(stmt)
+            self._needs_a_thread |= may_spin or any(map(may_fault, expressions(stmt)))
             return (map_bodies(stmt, lambda inner: self.body(inner, inside, mask, kept)),)
         match stmt:
             case If():
@@ -129,6 +139,22 @@ class _Masker:
         start = Assign(active, binary("&&", mask, loop.condition), loc=loop.loc)
         again = Assign(active, binary("&&", active, loop.condition), loc=loop.loc)
         return start, *vote, replace(loop, condition=anyone, body=(*body, again, *vote))
+
+
+def _under(mask: Expr, run: Body, kept: Live) -> Body:
+    """What `run` overwrites, and no inactive thread needs, must not seem to live on past it."""
+    fresh = variables_among(killed_by(run) - live_before(run) - kept - uses(mask))
+    return *(Declare(v, loc=run[0].loc) for v in fresh), If(mask, run, loc=run[0].loc)
+
+
+def _halves(loop: While) -> bool:
+    """Is it `while (s > 0) { ... s /= 2 }`, which ends whatever `s` is?"""
+    match loop.condition, loop.body:
+        case Binary(">", Var() as s, Const(0)), [*rest, Assign(target, Binary(op, old, Const(by)))]:
+            shrinks = (op == "/" and by > 1) or (op == ">>" and 0 < by < s.type.bits)
+            alone = target is old is s and s not in effects_of(rest).writes
+            return shrinks and alone and s.type.is_integer
+    return False
 
 
 def _vote(mask: Var, loc: Loc) -> tuple[Body, Expr]:

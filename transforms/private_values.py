@@ -39,8 +39,8 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import add_dimensions, find, replace_statements, subexpressions
-from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads
+from fcuda_py.ir.rewrite import add_dimensions, find, replace_statements, subexpressions, walk
+from fcuda_py.ir.statements import Assign, Body, Collective, Declare, If, Stmt, Store, Threads
 from fcuda_py.ir.types import I32
 
 _CHEAP = 80  # expression nodes that are worth less than a slot for each thread
@@ -155,7 +155,8 @@ class _Slots:
             case (If(_, then, ()) as only,) if variable not in own_reads(only):
                 span = (replace(only, then=self._around(then, variable, slots, needed)),)
             case _:
-                saves = needed and any(a.target is variable for a in find(span, Assign))
+                assigned = (s.target for s in walk(span) if isinstance(s, Assign | Collective))
+                saves = needed and variable in assigned
                 if variable in live_before(span, frozenset([variable] if saves else [])):
                     span = (Assign(variable, Load(slots, self._index), loc=loc), *span)
                 if saves:

@@ -23,10 +23,10 @@ from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.effects import arrays_among, effects_of, uses
-from fcuda_py.ir.expressions import LANE, THREAD_IDX, Array, Load, Space
+from fcuda_py.ir.expressions import LANE, THREAD_IDX, WARP_SIZE, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
-from fcuda_py.ir.statements import Atomic, Copy, For, Store, Threads, Transfer
+from fcuda_py.ir.statements import Atomic, Collective, Copy, For, Store, Threads, Transfer
 from fcuda_py.transforms.inner_loops import dsps_of
 from fcuda_py.transforms.pipelining import can_pipeline
 
@@ -60,6 +60,11 @@ class _Pipeline:
     across_blocks: bool = False
     extra_gap: int = 0
     _rounds: dict[int, dict[Array, Round]] = field(default_factory=dict)  # by the lanes
+
+    @property
+    def is_warp(self) -> bool:
+        """Then its lanes are fixed."""
+        return bool(find(self.region.body, Collective))
 
     def rounds(self, algebra: Algebra) -> dict[Array, Round]:
         if self.lanes not in self._rounds:
@@ -109,6 +114,9 @@ def _find_pipelines(
     for region, known in walk_known(kernel.body):
         if not isinstance(region, Threads) or not (stops := thread_stops(region, kernel)):
             continue
+        if find(region.body, Collective):
+            pipelines.append(_Pipeline(region, _accesses_of_a_round(region, known), 0, WARP_SIZE))
+            continue
         if not (budget.coarsened or can_pipeline(region.body)):
             log.missed("unroll", "one lane: each thread runs a loop of its own", region.loc)
             continue
@@ -141,7 +149,7 @@ def _across_blocks(
     Each block has rows of its own, so these lanes never meet, however tangled the rest of an index.
     """
     region, accesses = pipeline.region, pipeline.accesses
-    if not (kernel.merging and kernel.block) or find(region.body, Atomic):
+    if not (kernel.merging and kernel.block) or find(region.body, Atomic) or pipeline.is_warp:
         return pipeline
     for axis, (_, size) in kernel.merging.present.items():
         block, lanes = THREAD_IDX[axis], min(budget.lanes, kernel.block[axis])
@@ -200,9 +208,9 @@ def _fit_dsps(
 
     costs = {id(pipeline): dsps(pipeline) for pipeline in pipelines}
     while sum(costs.values()) > budget.dsps:
-        dearest = max(pipelines, key=lambda p: (p.lanes > 1, costs[id(p)]))
-        if dearest.lanes == 1:
+        if not (wide := [p for p in pipelines if p.lanes > 1 and not p.is_warp]):
             break
+        dearest = max(wide, key=lambda p: costs[id(p)])
         dearest.lanes //= 2
         costs[id(dearest)] = dsps(dearest)
 
@@ -240,7 +248,7 @@ def _shed_idle_lanes(
     pipeline: _Pipeline, partitions: Partitions, algebra: Algebra, log: Log
 ) -> None:
     cycles, name = _busiest(pipeline, partitions, algebra)
-    while cycles > 1 and pipeline.lanes > 1:
+    while cycles > 1 and pipeline.lanes > 1 and not pipeline.is_warp:
         fewer = replace(pipeline, lanes=pipeline.lanes // 2)
         shorter = _busiest(fewer, partitions, algebra)[0]
         if fewer.lanes * cycles < _WORTH_KEEPING * pipeline.lanes * shorter:

@@ -147,8 +147,8 @@ def effects(stmt: Stmt) -> Effects:
             exits -= {stmt.label}
         case Exit():
             exits |= {stmt.label}
-    synchronises = inner.synchronises or isinstance(stmt, Barrier | Collective)
-    return Effects(reads, inner.writes | own_writes(stmt), exits, synchronises)
+    waits = isinstance(stmt, Barrier) or (isinstance(stmt, Collective) and stmt.op != "exchange")
+    return Effects(reads, inner.writes | own_writes(stmt), exits, inner.synchronises or waits)
 
 
 def effects_of(body: Iterable[Stmt]) -> Effects:

@@ -117,10 +117,11 @@ class Collective(Located):
     shuffle(value, lane)  the `value` of that lane, from 0 to 31, of this thread's warp
     ballot(condition)     a uint32 with a bit for each lane of the warp where the condition holds
     count(condition)      an int32: in how many threads of the block it holds. Also a barrier
+    exchange(value, lane) a shuffle that waits for no one, in a region whose lanes are a warp
     """
 
     target: Var
-    op: Literal["shuffle", "ballot", "count"]
+    op: Literal["shuffle", "ballot", "count", "exchange"]
     operands: tuple[Expr, ...]
 
 

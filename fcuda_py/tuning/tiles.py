@@ -17,6 +17,7 @@ from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For, Threads, Transfer
 from fcuda_py.plans import Plan
 from fcuda_py.transforms.binding import bram18_if_scaled
+from fcuda_py.transforms.collectives import suits_lockstep
 from fcuda_py.transforms.merging import nominal_block, obstacle_to_merging
 from fcuda_py.transforms.words import power_of_two
 from fcuda_py.tuning.trials import Judge, Trial
@@ -55,6 +56,12 @@ class TileSearch:
         """The designs to start from, the most promising first."""
         port_bits = 0 if self._options.burst == "memcpy" else self._options.target.port_bits
         plan = as_tiled(self._judge.start, port_bits)
+        if suits_lockstep(self._judge.builder.kernel) and not self._options.pins_lanes:
+            yield from self._merged_or_not(replace(plan, lockstep=True))
+        if not self._judge.tiled():
+            yield from self._merged_or_not(plan)
+
+    def _merged_or_not(self, plan: Plan) -> Iterator[Plan]:
         if plan.merge or obstacle_to_merging(self._kernel):
             yield plan
             return
@@ -145,7 +152,7 @@ class TileSearch:
         )
 
     def _narrower(self, plan: Plan) -> Plan | None:
-        if plan.lanes == 1 or self._options.pins_lanes:
+        if plan.lanes == 1 or plan.lockstep or self._options.pins_lanes:
             return None
         return replace(plan, lanes=plan.lanes // 2, port_bits=min(plan.port_bits, plan.lanes * 16))
 

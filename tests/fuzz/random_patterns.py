@@ -42,6 +42,8 @@ class Patterns:
             kinds += [self.rejection] * 3 + [self.reduction] * 2 + [self.flat_image]
         elif self.rank == 2:
             kinds += [self.product, self.product, self.transpose]
+        if self.block[0] % 32 == 0:
+            kinds += [self.shuffles] * 3
         body = self.pick(kinds)()
         pointers = {n: f"const {t}" if n[0] == "i" else t for n, t in self.types.items()}
         pointers |= {"weights": f"const {self.sum_type}", "counts": "const int"}
@@ -238,6 +240,39 @@ class Patterns:
             "if (x < n) out1[x] = in0[x] - acc;",
         )
         return [Statement(text) for text in (load, tree, self.pick(ends))]
+
+    def shuffles(self):
+        """Every lane that a shuffle reads takes part in it."""
+        self.declarations += [
+            ("lane", "int lane = threadIdx.x % 32;"),
+            ("warp", "int warp = (threadIdx.y * blockDim.x + threadIdx.x) / 32;"),
+            ("part", f"__shared__ {self.sum_type} part[32];"),
+        ]
+        here, inside = self.flat(self.axes), self.within(self.axes)
+        down = "for (int d = 16; d > 0; d >>= 1) acc += __shfl_down_sync(~0u, acc, d);"
+        steps = (
+            down,
+            "for (int d = 4; d > 0; d /= 2) acc += __shfl_xor_sync(~0u, acc, d, 8);",
+            "for (int d = 1; d < 32; d *= 2) {\nauto below = __shfl_up_sync(~0u, acc, d);\n"
+            "if (lane >= d) acc += below;\n}",
+            "acc -= __shfl_sync(~0u, acc, 0);",
+            f"acc = __shfl_sync(~0u, acc, {inside} ? counts[{here}] : skew);",
+            "for (int k = 0; k < trips + warp % 2; k++) acc += __shfl_xor_sync(~0u, acc, k + 1);",
+            "if (lane < 16) acc += __shfl_xor_sync(0xffff, acc, 5);\n"
+            "else acc = __shfl_sync(0xffff0000, acc + 1, 20);",
+            f"{{\n{self.sum_type} own[2] = {{acc, acc + 3}};\n"
+            "acc = __shfl_up_sync(~0u, own[lane & 1], 1);\nacc += own[warp & 1];\n}",
+            "__syncthreads();\nif (lane == 0) part[warp] = acc;\n__syncthreads();\n"
+            f"if (warp == 0) {{\nacc = lane < {self.threads // 32} ? part[lane] : 0;\n{down}\n}}",
+        )
+        guards = ("@", "@", "@", "if (warp % 2) {@}", "if (blockIdx.x != 1) {@}")
+        body = [Statement(f"if ({inside}) acc = in0[{here}];")]
+        for step in self.random.choices(steps, k=self.pick((1, 2, 3))):
+            guard = "@" if "__syncthreads" in step else self.pick(guards)
+            body.append(Statement(guard, ((Statement(step),),)))
+        few = self.pick(("lane == 0", "threadIdx.x == 0", "threadIdx.x > 40", "lane % 4 == 1", "1"))
+        ends = self.results(here), [Statement("atomicAdd(bins, acc > 3 ? 5u : 1u);")]
+        return [*body, Statement(f"if ({few} && {inside}) {{@}}", (tuple(self.pick(ends)),))]
 
     def product(self):
         """The inner size is `skew`."""
