@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.diagnostics import Log, Remark
-from fcuda_py.ir.expressions import THREAD_IDX, WARP_SIZE
+from fcuda_py.ir.expressions import THREAD_IDX
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.plans import Plan
@@ -151,8 +151,7 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
         if plan.merge:
             yield Step("presence", guard_absent_threads)
         if plan.roomy and options.level == 2:
-            rows = max(plan.lanes, WARP_SIZE) if plan.lockstep else plan.lanes
-            yield Step("partials", gather_updates, (rows, options.fast_math), logs=True)
+            yield Step("partials", gather_updates, (plan.lanes, options.fast_math), logs=True)
             yield Step("residence", keep_atomics_on_chip, logs=True)
         if plan.port_bits:
             banks = min(plan.banks, plan.tile_banks)

@@ -149,6 +149,8 @@ class _Slots:
     def _around(self, body: Body, variable: Var, slots: Array, needed: bool) -> Body:
         """Restore and save close to the uses, so that threads which skip them stay idle."""
         places = [i for i, stmt in enumerate(body) if variable in effects(stmt).symbols]
+        if [type(body[i]) for i in places] == [Declare, If]:
+            del places[0]
         first, last = places[0], places[-1] + 1
         span, loc = body[first:last], body[first].loc
         match span:

@@ -70,3 +70,9 @@ def test_lanes_stay_within_the_dsps():
 def test_a_pinned_unroll_that_cannot_apply_warns():
     result = framework(kernel("while (y[i] > n) y[i] /= 2;"), unroll=4)
     assert "does not apply" in result.warnings("unroll")[0]
+
+
+def test_a_value_that_only_a_few_threads_carry_leaves_the_others_idle():
+    body = "if (t < 8) { int a = x[t]; for (int k = 0; k < n; k++) a += x[k * 8 + t]; y[i] = a; }"
+    result = framework(kernel(body), block=256).matches({"n": 5})
+    assert {region.limits[0].value for region in result.nodes("narrow", Threads)} == {8}
