@@ -133,6 +133,8 @@ def _without_identity(op: BinaryOp, left: Expr, right: Expr) -> Expr | None:
 def select(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     if isinstance(condition, Const):
         return then if condition.value else otherwise
+    if then == otherwise:
+        return then
     if otherwise == FALSE:
         return binary("&&", condition, then)
     if then == TRUE:

@@ -105,3 +105,17 @@ def test_lanes_lie_across_blocks_where_a_blocks_threads_would_queue():
     assert any("8 threads of different blocks" in text for text in across.remarks("unroll"))
     assert 3 * across.translation.estimate.cycles < along.translation.estimate.cycles
     across.matches({"n": 0}, grid=11)
+
+
+def test_a_loop_whose_work_is_dead_has_nothing_to_overlap_with():
+    body = """int v = x[i];
+    y[i] = v;
+    for (int k = i; k < n; k += gridDim.x * blockDim.x)
+        v = (i < n ? x[k] : v) - (x[i + k * 2] > 0 ? 1 : 2);"""
+    result = tiled(kernel(body)).matches({"n": 300})
+    assert not any("another round" in remark for remark in result.remarks("overlap"))
+
+
+def test_a_read_that_chooses_between_equal_values_is_not_made():
+    result = tiled(kernel("y[i] = x[0] + (x[i + 64] > 3 ? n : n);")).matches({"n": 5})
+    assert result.remarks("burst")[0] == "'x' is read in bursts, through a buffer of 1 element"
