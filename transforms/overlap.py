@@ -94,7 +94,8 @@ class _Overlapper:
         setup, loop = flatten(nest)
         independent = all(level.over in ("blocks", "rounds") for level in nest)
         lifted = _lifted(loop.body, independent, after)
-        if not (lifted and find(loop.body, Threads)):
+        computing = find(loop.body, Threads)
+        if not (lifted and computing):
             return ()
         names = (self._names[transfer.array] for transfer in lifted)
         self._log.applied("overlap", _describe(names, nest[-1]), lifted[0].loc)
