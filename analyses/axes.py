@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from fcuda_py.ir.build import binary, cast, const, int_value
-from fcuda_py.ir.effects import effects_of
+from fcuda_py.ir.effects import effects_of, has_collective
 from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Expr, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, walk
-from fcuda_py.ir.statements import Atomic, Body, Collective, Print, Threads
+from fcuda_py.ir.rewrite import walk
+from fcuda_py.ir.statements import Atomic, Body, Print, Threads
 from fcuda_py.ir.types import I32, U32
 
 
@@ -19,7 +19,9 @@ def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
     the lanes along x.
     """
     counts = any(isinstance(stmt, Atomic | Print) for stmt in walk(body))
-    read = effects_of(body).reads | {THREAD_IDX[0] for _ in find(body, Collective)}
+    read = effects_of(body).reads
+    if any(map(has_collective, body)):
+        read |= {THREAD_IDX[0]}
     return [axis for axis, index in enumerate(indices) if counts or index in read]
 
 

@@ -8,11 +8,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.ir.directives import Partition
-from fcuda_py.ir.effects import arrays_among, effects
+from fcuda_py.ir.effects import arrays_among, effects, has_collective
 from fcuda_py.ir.expressions import LANE, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import add_dimensions, find, rewrite
-from fcuda_py.ir.statements import Collective, Declare, Stmt, Threads
+from fcuda_py.ir.rewrite import add_dimensions, rewrite
+from fcuda_py.ir.statements import Declare, Stmt, Threads
 
 
 def spread_private_arrays(kernel: Kernel, coarsened: bool) -> Kernel:
@@ -21,7 +21,7 @@ def spread_private_arrays(kernel: Kernel, coarsened: bool) -> Kernel:
     def spread(region: Stmt) -> Stmt:
         if not (isinstance(region, Threads) and region.lanes > 1):
             return region
-        if not (coarsened or find(region.body, Collective)):
+        if not (coarsened or has_collective(region)):
             return region
         private = [a for a in arrays_among(effects(region).symbols) if a.space is Space.PRIVATE]
         rows = {array: replace(array, shape=(region.lanes, *array.shape)) for array in private}

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
@@ -19,7 +20,14 @@ from fcuda_py.analyses.polynomials import Algebra, terms
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.ir.build import binary, cast, const, int_value, negate, refold
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import effects, effects_of, reads_memory, uses, variables_among
+from fcuda_py.ir.effects import (
+    effects,
+    effects_of,
+    has_collective,
+    reads_memory,
+    uses,
+    variables_among,
+)
 from fcuda_py.ir.expressions import WARP_SIZE, Array, Binary, Expr, Load, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
@@ -41,7 +49,7 @@ def run_in_lockstep(kernel: Kernel, log: Log) -> Kernel:
     algebra = Algebra(Ranges(kernel), frozenset())
 
     def split(loop: Stmt) -> Stmt | Body:
-        if not (isinstance(loop, For) and loop.over == "lanes" and find(loop.body, Collective)):
+        if not (isinstance(loop, For) and loop.over == "lanes" and has_collective(loop)):
             return loop
         for exchange in find(loop.body, Collective):
             log.applied("lockstep", "a warp's lanes shuffle within one pipeline", exchange.loc)
@@ -83,7 +91,7 @@ class _Warp:
     def loops(self) -> Body:
         body = self._loop.body
         carried = self._carried(self._pieces(body))
-        self._registers.clear()
+        self._registers.clear()  # that cut was a trial, to find what needs a formula
         pieces = self._pieces(_with_formulas(body, carried))
         for variable in variables_among(self._carried(pieces)):
             self._array(variable)
@@ -97,28 +105,21 @@ class _Warp:
 
     def _pieces(self, body: Body) -> list[Body]:
         """All lanes finish one piece before any starts the next."""
-        pieces: list[Body] = [()]
-        for stmt in body:
-            first, *others = self._cut(stmt)
-            pieces[-1] += first
-            pieces += others
-        return pieces
+        return _joined(map(self._cut, body))
 
     def _cut(self, stmt: Stmt) -> list[Body]:
         if isinstance(stmt, Collective):
             return self._exchange(stmt)
-        if not find([stmt], Collective):
+        if not has_collective(stmt):
             return [(stmt,)]
         assert isinstance(stmt, If), "a loop around a shuffle stays outside its region"
-        test, pieces = stmt.condition, list[Body]([()])
+        test, parts = stmt.condition, list[list[Body]]()
         if reads_memory(test) or uses(test) & effects(stmt).writes:
             test = Var("taken", BOOL)
-            pieces = [(Assign(test, stmt.condition, loc=stmt.loc),)]
+            parts.append([(Assign(test, stmt.condition, loc=stmt.loc),)])
         for holds, arm in (test, stmt.then), (negate(test), stmt.otherwise):
-            first, *others = ((If(holds, p, loc=stmt.loc),) * bool(p) for p in self._pieces(arm))
-            pieces[-1] += first
-            pieces += others
-        return pieces
+            parts.append([(If(holds, p, loc=stmt.loc),) if p else () for p in self._pieces(arm)])
+        return _joined(parts)
 
     def _exchange(self, stmt: Collective) -> list[Body]:
         value, source = stmt.operands
@@ -150,6 +151,15 @@ class _Warp:
             case Declare(symbol) if isinstance(symbol, Array) or symbol in self._registers:
                 return ()
         return stmt
+
+
+def _joined(parts: Iterable[list[Body]]) -> list[Body]:
+    """The first piece of each part goes on with the last piece before it."""
+    pieces: list[Body] = [()]
+    for first, *others in parts:
+        pieces[-1] += first
+        pieces += others
+    return pieces
 
 
 def _with_formulas(body: Body, variables: set[Var]) -> Body:

@@ -20,11 +20,11 @@ from fcuda_py.analyses.scanning import end
 from fcuda_py.analyses.tiles import union
 from fcuda_py.ir.build import binary, cast
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import uses
+from fcuda_py.ir.effects import has_collective, uses
 from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, WARP_SIZE, Expr
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, substitute_in
-from fcuda_py.ir.statements import Assert, Collective, If, Print, Stmt, Store, Threads
+from fcuda_py.ir.rewrite import substitute_in
+from fcuda_py.ir.statements import Assert, If, Print, Stmt, Store, Threads
 from fcuda_py.ir.types import U32
 from fcuda_py.transforms.words import ceiling
 
@@ -70,7 +70,7 @@ def _narrowed(region: Threads, busy: Points, space: Polyhedra) -> Threads:
             starts[axis] = extent.low
         if not _reaches_end(busy, everyone, axis):
             limits[axis] = cast(end(space, busy, axis), U32)
-    if in_warps := bool(find(region.body, Collective)):  # idle lanes still pass values on
+    if in_warps := has_collective(region):  # idle lanes still pass values on
         starts[0] -= starts[0] % WARP_SIZE
         limits[0] = limits[0] and binary("*", ceiling(limits[0], WARP_SIZE), WARP_SIZE)
     x, y, z = starts

@@ -22,11 +22,11 @@ from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Partition
-from fcuda_py.ir.effects import arrays_among, effects_of, uses
+from fcuda_py.ir.effects import arrays_among, effects_of, has_collective, uses
 from fcuda_py.ir.expressions import LANE, THREAD_IDX, WARP_SIZE, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
-from fcuda_py.ir.statements import Atomic, Collective, Copy, For, Store, Threads, Transfer
+from fcuda_py.ir.statements import Atomic, Copy, For, Store, Threads, Transfer
 from fcuda_py.transforms.inner_loops import dsps_of
 from fcuda_py.transforms.pipelining import can_pipeline
 
@@ -64,7 +64,7 @@ class _Pipeline:
     @property
     def is_warp(self) -> bool:
         """Then its lanes are fixed."""
-        return bool(find(self.region.body, Collective))
+        return has_collective(self.region)
 
     def rounds(self, algebra: Algebra) -> dict[Array, Round]:
         if self.lanes not in self._rounds:
@@ -114,7 +114,7 @@ def _find_pipelines(
     for region, known in walk_known(kernel.body):
         if not isinstance(region, Threads) or not (stops := thread_stops(region, kernel)):
             continue
-        if find(region.body, Collective):
+        if has_collective(region):
             pipelines.append(_Pipeline(region, _accesses_of_a_round(region, known), 0, WARP_SIZE))
             continue
         if not (budget.coarsened or can_pipeline(region.body)):

@@ -161,6 +161,13 @@ def effects_of(body: Iterable[Stmt]) -> Effects:
     )
 
 
+@remembered
+def has_collective(stmt: Stmt) -> bool:
+    """A region that has one runs a warp at a time."""
+    inner = (child for body in bodies(stmt) for child in body)
+    return isinstance(stmt, Collective) or any(map(has_collective, inner))
+
+
 def on_chip_arrays(body: Iterable[Stmt]) -> list[Array]:
     arrays = arrays_among(effects_of(body).symbols)
     return [a for a in arrays if a.space in (Space.SHARED, Space.PRIVATE, Space.ROM)]

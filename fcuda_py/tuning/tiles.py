@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from fcuda_py.ir.effects import has_collective
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Collective, For, Threads, Transfer
+from fcuda_py.ir.statements import For, Threads, Transfer
 from fcuda_py.plans import Plan
 from fcuda_py.transforms.binding import bram18_if_scaled
 from fcuda_py.transforms.collectives import suits_lockstep
@@ -194,7 +195,7 @@ class TileSearch:
         room = self._options.dsps // max(trial.estimate.area.dsp, 1)
         design = self._judge.memories(plan)
         regions, row = find(design.body, Threads), (design.block or [design.threads])[0]
-        widest = max((r.lanes for r in regions if not find(r.body, Collective)), default=0)
+        widest = max((r.lanes for r in regions if not has_collective(r)), default=0)
         if self._options.pins_lanes or not plan.lanes == widest < row:
             return None
         if trial.share_of_threads < _COMPUTE_BOUND:
