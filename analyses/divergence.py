@@ -77,6 +77,8 @@ class _Finder:
         self._branch_at: dict[Label, Stmt | None] = {}
         self._at_exits: dict[Label, set[Symbol]] = {}
         self._split: set[Label] = set()  # scopes that threads leave at different places
+        # For each open scope, the writes that only some of the threads that entered it make.
+        self._partial_writes: dict[Label, list[Stmt]] = {}
 
     def body(self, body: Body, state: _State, last: bool) -> None:
         for position, stmt in enumerate(body, 1):
@@ -88,6 +90,10 @@ class _Finder:
         return isinstance(body[0], Exit) and body[0].label in self._final if body else last
 
     def _statement(self, stmt: Stmt, state: _State, last: bool) -> None:
+        if isinstance(stmt, Assign | Collective | Atomic):
+            for scope, writes in self._partial_writes.items():
+                if state.left or state.branch is not self._branch_at[scope]:
+                    writes.append(stmt)
         match stmt:
             case Assign(target, value) if not state.varies(uses(value)):
                 state.varying.discard(target)
@@ -102,16 +108,25 @@ class _Finder:
                 self._taint(state, (stmt,))
             case Exit(label):
                 self._at_exits[label] |= state.varying
-                if state.branch and state.branch is not self._branch_at[label]:
+                if cause := self._why_some_stay(label, state):
                     self._split.add(label)
                     if label not in self._final:
-                        state.left[label] = state.branch
+                        state.left[label] = cause
             case Scope():
                 self._scope(stmt, state, last)
             case If():
                 self._branch(stmt, state, last)
             case While():
                 self._loop(stmt, state, last)
+
+    def _why_some_stay(self, label: Label, state: _State) -> Stmt | None:
+        """The control that keeps some of the threads in a scope from taking an exit of it."""
+        if state.branch is not self._branch_at[label]:
+            return state.branch
+        # Threads that left an inner scope early pass the exit by.
+        open_scopes = list(self._partial_writes)
+        inner = open_scopes[open_scopes.index(label) + 1 :]
+        return next((state.left[scope] for scope in inner if scope in state.left), None)
 
     @staticmethod
     def _taint(state: _State, body: Body) -> None:
@@ -121,11 +136,13 @@ class _Finder:
         if last:
             self._final.add(scope.label)
         self._branch_at[scope.label], self._at_exits[scope.label] = state.branch, set()
+        self._partial_writes[scope.label] = []
         self.body(scope.body, state, last)
+        partial_writes = self._partial_writes.pop(scope.label)
         state.varying |= self._at_exits[scope.label]
         state.left.pop(scope.label, None)
         if scope.label in self._split:
-            self._taint(state, scope.body)
+            self._taint(state, tuple(partial_writes))
 
     def _branch(self, branch: If, state: _State, last: bool) -> None:
         varies = state.varies(own_reads(branch))

@@ -106,6 +106,13 @@ def test_a_lock_is_never_cut_in_two():
         "for (int k = 0; k < 4; k++) { if (t == k) continue; __syncthreads(); y[i]++; }",
         "int m = 0; if (t) m = 1; if (m) __syncthreads(); y[i] = 1;",
         "if (t < 16) { __syncthreads(); return; } y[i] = 1;",
+        "int m = 0; if (t) goto on; m = 1; on: if (m) __syncthreads(); y[i] = 1;",
+        "int m = 0; if (t) { m = 1; goto on; } y[i]++; on: if (m) __syncthreads(); y[i] = 1;",
+        "int m = 0; if (t) goto on; else m = 1; y[i]++; on: if (m) __syncthreads(); y[i] = 1;",
+        "int m = 0; while (m < n) { m++; if (x[i] < m) break; } if (m) __syncthreads(); y[i]++;",
+        "for (int k = 0; k < n; k++) { __syncthreads(); if (t) continue; break; } y[i]++;",
+        "int k = 0; for (; k < n; k++) { if (t) continue; break; } if (k) __syncthreads(); y[i]++;",
+        "int m = 0; if (t) goto near; goto far; near: m = 1; far: if (m) __syncthreads(); y[i]++;",
     ],
 )
 def test_a_barrier_that_only_some_live_threads_reach_is_refused(body):
@@ -124,6 +131,23 @@ def test_a_barrier_that_only_some_live_threads_reach_is_refused(body):
 )
 def test_threads_that_have_nothing_left_to_do_are_excused(body):
     framework(kernel(SHARED + body)).matches({"n": 150})
+
+
+@pytest.mark.parametrize(
+    "sets_m",
+    [
+        "m = n; if (x[i] > 0) goto on; y[i]++; on:",
+        "m = n; if (t < 9) goto far; if (x[i] > 0) goto near; y[i]++; near: y[i] *= 2; far:",
+        "do { m = n; if (x[i] > 0) break; y[i]++; } while (0);",
+        "switch (n) { case 3: m = n; if (x[i] > 0) break; default: y[i]++; }",
+        "[&] { m = n; if (x[i] > 0) return; y[i]++; }();",
+        "for (m = n; m < 9; m++) { do { if (t) break; y[i]++; } while (0); if (m > 2) break; }",
+    ],
+)
+def test_what_is_set_before_threads_part_stays_uniform(sets_m):
+    loop = "for (int k = 0; k < m; k++) { s[t] = y[i]; __syncthreads(); y[i] += s[63 - t] + k;"
+    body = f"{SHARED} int m = 0; {sets_m} {loop} __syncthreads(); }} y[i]++;"
+    framework(kernel(body)).matches({"n": 3})
 
 
 def test_a_barrier_in_a_block_stride_loop_is_accepted_with_a_warning():
