@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -96,15 +96,23 @@ def compile_source(
 def compile_kernel(
     program: Program, options: Options, log: Log, observer: Observer | None = None
 ) -> Translation:
-    """`observer` is shown the kernel after each pass."""
+    """`observer` is shown the kernel after each pass, also if a later one fails."""
+
+    def show(history: Iterable[Stage]) -> None:
+        if observer:
+            for stage in history:
+                observer(stage.name, stage.kernel)
 
     def work() -> Translation:
         read = program.kernel(options.kernel, options.shared_bytes)
         kernel, settled = apply_settings(read, options, log)
-        translation = compile_with(Builder(kernel, log), settled, log)
-        for stage in translation.history:
-            if observer:
-                observer(stage.name, stage.kernel)
+        builder = Builder(kernel, log)
+        try:
+            translation = compile_with(builder, settled, log)
+        except Exception:
+            show(builder.latest)
+            raise
+        show(translation.history)
         return translation
 
     return with_deep_stack(work)

@@ -261,6 +261,7 @@ class Builder:
 
     def __init__(self, kernel: Kernel, log: Log) -> None:
         self.kernel, self._start = kernel, Stage(None, kernel, log.copy())
+        self.latest = [self._start]  # the stages of the last design, as far as it got
 
     def regions(self, assumed: Values = ()) -> Kernel:
         return self._run(_to_regions(assumed))[-1].kernel
@@ -281,7 +282,7 @@ class Builder:
         return self._run(_steps(plan, options, fallback))
 
     def _run(self, steps: Iterable[Step]) -> list[Stage]:
-        history = [self._start]
+        history = self.latest = [self._start]
         for step in steps:
             last = history[-1]
             if not (stage := next((s for s in last.continued if s.step == step), None)):

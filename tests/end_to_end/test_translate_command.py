@@ -128,6 +128,14 @@ def test_a_dump_shows_barriers_and_tells_arrays_apart(capsys):
     assert "// merging has no part in this design" in printed
 
 
+def test_a_refused_kernel_is_dumped_as_far_as_it_got(capsys):
+    source = write(kernel("if (t < 16) __syncthreads(); y[i] = 1;"))
+    assert main(["translate", source, "--dump-after", "all"]) == 1
+    printed = capsys.readouterr().err
+    assert re.findall(r"// after (\S+)", printed) == ["frontend", "collectives", "launch"]
+    assert "[divergent-barrier]" in printed
+
+
 def test_the_summary_says_each_thing_once_and_ends_with_what_was_missed(capsys):
     body = "y[i] = x[x[i]];\ny[i + n] = 1;\ny[i + 2 * n] = 2;"
     assert main(["translate", write(kernel(body)), "-O1", "--block=64", "--grid=2"]) == 0
