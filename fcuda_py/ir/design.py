@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.directives import Interface, Schedule, Storage
-from fcuda_py.ir.expressions import Array, Var
+from fcuda_py.ir.expressions import Array, Symbol, Var
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Label, Scope
 
@@ -32,9 +32,15 @@ class Directive:
     place: Literal["file", "function", "loop", "block"] = "file"  # the braces that enclose it
     in_top: bool = False
     before_loop: bool = False
+    loop: Loc | None = None  # the loop in whose body it stands
     numbers: Mapping[str, int] = field(default_factory=dict)  # the options that are constants
     subject: tuple[Array, ...] | None = None  # what `variable=` or `port=` names, if it is visible
     rank: int = 0  # the dimensions that the subject has where the pragma stands
+    on_port: bool = False  # the subject is an argument of the top function
+
+    @property
+    def is_on(self) -> bool:
+        return self.options.get("off", "false").lower() == "false"
 
     def choice(self, option: str, *words: str) -> str | None:
         """Which of these words is given, as `option=word` or by itself."""
@@ -58,6 +64,8 @@ class Design:
     callees: Mapping[Label, Callee]  # the scopes that are functions, the top included
     storage: Mapping[Array, Storage]
     interfaces: Mapping[Array, Interface]  # one for each array of `Space.GLOBAL`
+    # What each function declares, itself or in its callees. A global array is in none.
+    locals: Mapping[Label, frozenset[Symbol]] = field(default_factory=dict)
     directives: tuple[Directive, ...] = ()
     findings: tuple[Diagnostic, ...] = ()  # faults that show in the text and not in the IR
 

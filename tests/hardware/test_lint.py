@@ -60,6 +60,41 @@ BODIES = {
                 t[i] = 0;
             }
         }""",
+    "interfaces": """
+        #pragma HLS interface m_axi port=x offset=Slave
+        #pragma HLS interface m_axi port=x offset=slav  // error pragma-option
+        #pragma HLS interface mode=m_axi port=x offset=16  // error pragma-option
+        #pragma HLS interface s_axilite port=n offset=0x20
+        #pragma HLS interface s_axilite port=n offset=slave  // error pragma-option
+        #pragma HLS interface port=n mode=s_axilite
+        #pragma HLS interface port=n s_axilite  // error pragma-option""",
+    "bound operations": """
+        float product = *x * n;
+        #pragma HLS bind_op variable=product op=fmul impl=MAXDSP latency=3
+        #pragma HLS bind_op variable=product op=mull  // error pragma-option
+        #pragma HLS bind_op variable=product op=fmul impl=dps  // error pragma-option
+        *y = product;""",
+    "a dependence on nothing": """
+        for (int i = 0; i < n; i++) {
+            #pragma HLS dependence array inter false
+            #pragma HLS dependence class=pointer inter false
+            #pragma HLS dependence inter false  // warning pragma-option
+            y[i] = x[i];
+        }""",
+    "flattening under a pipeline": """
+        float t[4];
+        for (int k = 0; k < n; k++) {
+            #pragma HLS pipeline
+            #pragma HLS loop_flatten
+            for (int i = 0; i < 2; i++) {  // warning pragma-conflict
+                #pragma HLS loop_flatten
+                t[i] = k;
+            }
+            for (int i = 2; i < 4; i++) {
+                #pragma HLS loop_flatten off
+                t[i] = k;
+            }
+        }""",
     "aliases": """
         #pragma HLS alias ports=w,z distance=0
         #pragma HLS alias ports=x,y distance=0  // error pragma-conflict""",
@@ -99,6 +134,47 @@ BODIES = {
     "pointer casts": """
         *y = ((const ap_uint<512> *)x)[0];  // error pointer-cast
         *z = *(const int *)w;  // warning pointer-cast""",
+    "casts through void": """
+        *y = *(const float *)(const void *)x;
+        const void *erased = w;
+        *y = *static_cast<const float *>(erased);
+        *y = *static_cast<const ap_uint<64> *>(erased);  // error pointer-cast
+        *y = *(const int *)erased;  // warning pointer-cast
+        ap_uint<64> wide = n;
+        *y = *(ap_uint<64> *)(void *)&wide;
+        *y = *(const ap_uint<64> *)(const void *)x;  // error pointer-cast
+        memcpy((void *)z, (const void *)x, 64);""",
+    "other spellings of a cast": """
+        typedef const int *Words;
+        struct Base { float a; };
+        struct Derived : Base { float b; } both = {};
+        float f = n;
+        *y = reinterpret_cast<int &>(f);  // warning pointer-cast
+        *y = (ap_uint<32> &)f;  // error pointer-cast
+        *y = *(Words)x;  // warning pointer-cast
+        *y = *Words(x);  // warning pointer-cast
+        *y = reinterpret_cast<Base *>(&f)->a;  // error pointer-cast
+        *y = (const double &)f + (float &)*x + sizeof *(const int *)x;
+        *y = ((Base *)&both)->a + static_cast<Base &>(both).a;""",
+    "long double": """
+        typedef long double Wide;
+        constexpr float third = (long double)1 / 3;
+        Wide d = n;
+        double e = sizeof(long double) * third;
+        *y = sqrt(d) * d;  // error unsupported-type
+        *y = (long double)n / 3;  // error unsupported-type
+        *z = e + (long)n;""",
+    "pointers to pointers": """
+        float *ends[2] = {y, z};
+        *ends[0] = 1;
+        float **first = &y;  // warning unsupported-type
+        **first = 2;  // warning unsupported-type""",
+    "printing": """
+        printf("%d", n);  // warning system-call
+        std::cout << n << std::endl;  // warning system-call
+        #ifndef __SYNTHESIS__
+        printf("%d", n);
+        #endif""",
     "integers of any width": """
         ap_uint<8> small = n;
         *y = (ap_int<9>(small) << 2) + ap_int<9>(small).range(3, 0);""",
@@ -162,6 +238,13 @@ BODIES = {
         send(x, s);
         take(s, y);
         take(s, z);  // error shared-channel""",
+    "a port that is written and then read": """
+        #pragma HLS dataflow
+        float t[64], u[64];
+        load(x, t);
+        store(t, z);
+        load(z, u);  // warning dataflow-form
+        store(u, y);""",
     "feedback": """
         #pragma HLS dataflow
         float t[64];
@@ -195,3 +278,156 @@ def test_pragmas_outside_the_top_function():
             *p = table[1];
         }
         void top(float *x) { helper(x); helper(x + 1); }""")
+
+
+def test_storage_pragmas_on_ports():
+    check("""
+        void clear(float *p) {
+            #pragma HLS bind_storage variable=p type=ram_2p  // warning misplaced-pragma
+            *p = 0;
+        }
+        void top(float *x, float kept[64], hls::stream<float> &s) {
+            #pragma HLS interface ap_memory port=kept storage_type=ram_2p
+            #pragma HLS bind_storage variable=x type=ram_2p  // error misplaced-pragma
+            #pragma HLS bind_storage variable=kept type=ram_2p  // error misplaced-pragma
+            #pragma HLS stream variable=x depth=4  // warning misplaced-pragma
+            #pragma HLS stream variable=s depth=4  // warning misplaced-pragma
+            hls::stream<float> own;
+            #pragma HLS stream variable=own depth=4
+            clear(x);
+        }""")
+
+
+def test_two_ports_of_a_bundle_are_used_in_any_order():
+    check(f"""{TASKS}
+        void top(const float *x, float *y, const float *w, float *z) {{
+            #pragma HLS interface m_axi port=x bundle=first
+            #pragma HLS interface m_axi port=z bundle=last
+            #pragma HLS dataflow
+            float t[64], u[64];
+            load(x, t);
+            store(t, y);
+            load(w, u);
+            store(u, z);
+        }}""")
+
+
+@pytest.mark.parametrize(
+    "bound", ["n", "8", "ROWS", "ROWS / 2", "n / 4  // warning dataflow-form\n",
+              "*x  // warning dataflow-form\n", "rows  // warning dataflow-form\n"]
+)  # fmt: skip
+def test_the_bound_of_a_dataflow_loop(bound):
+    check(f"""{TASKS}
+        const int ROWS = 8;
+        int rows;
+        void top(const float *x, float *y, int n) {{
+            for (int k = 0; k < {bound}; k++) {{
+                #pragma HLS dataflow
+                float t[64];
+                load(x, t);
+                store(t, y);
+            }}
+        }}""")
+
+
+def test_the_signatures_of_tasks():
+    check("""
+        int count(int n) { return n; }
+        auto deduced(int n) { return n; }
+        void whole(int n) {}
+        void real(const float &f) {}
+        void rows(const int t[][8], const int (&same)[8][8], hls::stream<int> &s) {}
+        template <class F> void apply(F f, int n) { f(n); }
+        void top(int n, float f, unsigned u, ap_int<32> a) {
+            #pragma HLS dataflow
+            const int lanes = 4;
+            int t[8][8];
+            hls::stream<int, 4> s;
+            count(n);  // warning dataflow-form
+            deduced(n);  // warning dataflow-form
+            whole(n);
+            real(f);
+            real(2);
+            real(lanes);
+            rows(t, t, s);
+            apply(whole, n);
+            real(n);  // warning dataflow-form
+            whole(u);  // warning dataflow-form
+            whole(a);  // warning dataflow-form
+        }""")
+
+
+def test_declarations_in_a_dataflow_region():
+    check("""
+        int first(const int *x) { return *x; }
+        constexpr int twice(int n) { return 2 * n; }
+        void top(const int *x, int n) {
+            #pragma HLS dataflow
+            const int lanes = twice(4) + 1;
+            hls::stream<int> s("s");
+            int same = n, none[2] = {0, -1};
+            int called = first(x);  // warning dataflow-form
+            int doubled(n * 2);  // warning dataflow-form
+            int pair[2] = {n, n + 1};  // warning dataflow-form
+            const int *rest = x + n;  // warning dataflow-form
+        }""")
+
+
+def test_channels_that_are_declared_outside_their_region():
+    check(f"""{TASKS}
+        float global[64];
+        hls::stream<float> queue;
+        void through_array(const float *x, float *y) {{
+            #pragma HLS dataflow
+            load(x, global);
+            store(global, y);  // warning dataflow-form
+        }}
+        void through_stream(const float *x, float *y) {{
+            #pragma HLS dataflow
+            send(x, queue);
+            take(queue, y);  // warning dataflow-form
+        }}
+        void through_argument(const float *x, float given[64], float *y) {{
+            #pragma HLS dataflow
+            load(x, given);
+            store(given, y);  // warning dataflow-form
+        }}
+        void input_and_output(const float from[64], float to[64]) {{
+            #pragma HLS dataflow
+            float t[64];
+            load(from, t);
+            store(t, to);
+        }}
+        void top(const float *x, float *y) {{
+            float t[64];
+            through_array(x, y);
+            through_stream(x, y);
+            through_argument(x, t, y);
+            input_and_output(global, t);
+        }}""")
+
+
+def test_scalars_between_the_tasks_of_a_loop():
+    check("""
+        void get(const int *x, int &v) { v = *x; }
+        void add(const int *x, int &v) { v += *x; }
+        void put(int v, int *y) { *y = v; }
+        void backwards(const int *x, int *y, int &v, int n) {
+            for (int k = 0; k < n; k++) {
+                #pragma HLS dataflow
+                put(v, y);
+                get(x, v);  // error dataflow-feedback
+            }
+        }
+        void forwards(const int *x, int *y, int &v, int n) {
+            for (int k = 0; k < n; k++) {
+                #pragma HLS dataflow
+                add(x, v);
+                put(v, y);
+            }
+        }
+        void top(const int *x, int *y, int n) {
+            int v = 0;
+            backwards(x, y, v, n);
+            forwards(x, y, v, n);
+        }""")

@@ -38,6 +38,7 @@ class Assembler:
         self._arrays: dict[Symbol, Array] = {}  # those that are replaced
         self._beats: set[Expr] = set()  # variables that hold the place of a burst's next word
         self._in_fabric: set[tuple[Expr, str]] = set()  # variables, and the operation bound
+        self._ports: set[Symbol] = set()
         self._storage: dict[Array, Storage] = {}
         self._interfaces: dict[Array, Interface] = {}
 
@@ -65,6 +66,14 @@ class Assembler:
             },
             storage=self._storage,
             interfaces=self._interfaces,
+            locals={
+                label: frozenset(
+                    self._arrays.get(symbol, symbol)
+                    for block in site.declared
+                    for _, symbol in lowered.symbols.get(block, ())
+                )
+                for label, site in self._walker.calls.items()
+            },
             directives=(*at_file_scope, *own),
             findings=tuple(self._walker.findings),
         )
@@ -92,6 +101,8 @@ class Assembler:
     def _classify(self, block: Block, leaf: Leaf | None, symbol: Symbol) -> None:
         buffer = next((b for b in self._top.buffers if b.block is block), None)
         path = leaf.path if leaf else ()
+        if buffer or block in self._top.values:
+            self._ports.add(symbol)
         if FIFO in path:
             shape = leaf.shape if leaf else ()
             array = Array(block.name, symbol.type, shape, Space.STREAM, loc=block.loc)
@@ -128,7 +139,9 @@ class Assembler:
                 self._in_fabric.add((stmt.value, directive.options.get("op", "").lower()))
             if isinstance(array, Array):
                 self._directives[place] = replace(
-                    directive, subject=(*(directive.subject or ()), array)
+                    directive,
+                    subject=(*(directive.subject or ()), array),
+                    on_port=probed in self._ports,
                 )
                 if array.space is not Space.GLOBAL:
                     kept = self._storage.get(array) or Storage()

@@ -18,7 +18,6 @@ from fcuda_py.frontend.syntax.nodes import Name, Node, Part
 from fcuda_py.frontend.syntax.regions import Region, Unit
 from fcuda_py.frontend.syntax.type_parser import plain_name
 from fcuda_py.ir import build
-from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.expressions import Call, Expr, Load, Var
 from fcuda_py.ir.statements import Assign
 from fcuda_py.ir.types import I64, Scalar
@@ -33,7 +32,6 @@ _BASE = "<base>"
 class ExtendedElaborator(UnmarkedElaborator):
     def __init__(self, unit: Unit, root: Region, missing_headers: tuple[str, ...]) -> None:
         super().__init__(unit, root, missing_headers)
-        self.findings: list[Diagnostic] = []
         self._has_sized = "fcuda_members" in root.declared
 
     def class_of(self, type: Type) -> Class | None:
@@ -72,10 +70,6 @@ class ExtendedElaborator(UnmarkedElaborator):
                 if isinstance(sized := self.resolve(name, scope), Sized):
                     values = initialization.evaluate_all(self, arguments, scope)
                     return casts.construct(self, sized, values)
-            case c_ast.Cast(to_type=nodes.PointerTo() as type, expr=operand):
-                self._check_cast(node, type, operand, scope)
-            case nodes.NamedCast("reinterpret_cast", nodes.PointerTo() as type, operand):
-                self._check_cast(node, type, operand, scope)
             case c_ast.BinaryOp(op=">>") if self._is_stream(node.left, scope):
                 read = nodes.Member(
                     node.left, plain_name("read", self.out.loc), False, coord=node.coord
@@ -123,23 +117,6 @@ class ExtendedElaborator(UnmarkedElaborator):
             call = nodes.Call(wrapper, (plain_name(_BASE, loc),), coord=loc)
             inner.names[_BASE] = super().evaluate(call, inner)
         return inner
-
-    def _check_cast(self, cast: Node, written: Node, operand: Node, scope: Scope) -> None:
-        loc = cast.coord or self.out.loc
-        if self.unit.in_library(loc):
-            return
-        given = types.decayed(names.type_of(self, operand, scope).type)
-        ends = [t for t in (given, self.resolve_type(written, scope)) if isinstance(t, Pointer)]
-        targets = [types.innermost(pointer.target).plain for pointer in ends]
-        if len(set(targets)) < 2 or types.VOID in targets:
-            return
-        between = f"a pointer to '{targets[0]}' to one to '{targets[1]}'"
-        if any(isinstance(target, Sized | ClassType) for target in targets):
-            message = f"Vitis cannot cast {between}: declare the object with the type it is used as"
-            self.findings.append(Diagnostic("error", "pointer-cast", message, loc))
-        else:
-            message = f"not every release of Vitis can cast {between}: use a union for the bits"
-            self.findings.append(Diagnostic("warning", "pointer-cast", message, loc))
 
     def _memcpy(self, arguments: tuple[Node, ...], scope: Scope) -> Value:
         written = (*map(_without_casts, arguments[:2]), arguments[2])

@@ -7,14 +7,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from fcuda_py.frontend.memory.addresses import Block
+from fcuda_py.frontend.semantics.entities import Scope, Value
+from fcuda_py.frontend.semantics.types import Type
+from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.ir.design import Directive
 from fcuda_py.ir.directives import Dependence, Interface, Partition, Schedule, Storage
 from fcuda_py.ir.expressions import Array
+from fcuda_py.ir.source import Loc
 
 _DIRECTIONS: tuple[Literal["raw", "war", "waw"], ...] = ("raw", "war", "waw")
 _MEMORIES: tuple[Literal["bram", "lutram", "uram"], ...] = ("bram", "lutram", "uram")
 _RAMS = ("ram_1p", "ram_1wnr", "ram_2p", "ram_s2p", "ram_t2p", "rom_1p", "rom_2p", "rom_np")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    arguments: tuple[tuple[Value, Type], ...]  # each with the type of its parameter
+    result: Type
 
 
 @dataclass(eq=False)
@@ -25,10 +36,10 @@ class Site:
     body: Node | None
     owner: Node | None = None  # the loop
     directives: list[int] = field(default_factory=list)  # their places among all of the design's
-
-
-def is_on(directive: Directive) -> bool:
-    return directive.options.get("off", "false").lower() == "false"
+    declared: list[Block] = field(default_factory=list)  # here, or in a site within
+    parameters: tuple[nodes.Variable, ...] = ()  # of a function
+    dataflow_scope: Scope | None = None  # if it is a dataflow region
+    calls: dict[Loc, Invocation] = field(default_factory=dict)  # those that stand directly in it
 
 
 def _positive(directive: Directive, option: str) -> int | None:
@@ -40,19 +51,19 @@ def schedule_from(directives: Iterable[Directive]) -> Schedule:
     schedule = Schedule()
     for directive in directives:
         match directive.name:
-            case "pipeline" if is_on(directive):
+            case "pipeline" if directive.is_on:
                 asked = _positive(directive, "ii")
                 schedule = replace(schedule, pipeline=asked or 1, timing_first=not asked)
             case "pipeline":
                 schedule = replace(schedule, pipeline="off")
-            case "unroll" if is_on(directive) and directive.place == "loop":
+            case "unroll" if directive.is_on and directive.place == "loop":
                 factor = _positive(directive, "factor")
                 if factor or directive.options.keys() <= {"skip_exit_check", "off"}:
                     schedule = replace(schedule, unroll=factor or "full")
             case "loop_tripcount" if (most := directive.numbers.get("max", -1)) >= 0:
                 schedule = replace(schedule, trips=(directive.numbers.get("min", 0), most))
             case "loop_flatten":
-                schedule = replace(schedule, flatten=is_on(directive))
+                schedule = replace(schedule, flatten=directive.is_on)
             case "dataflow":
                 schedule = replace(schedule, dataflow=True)
             case "dependence":
@@ -72,7 +83,7 @@ def _dependences(directive: Directive) -> list[Dependence]:
 
 def with_directive(storage: Storage, array: Array, directive: Directive) -> Storage:
     match directive.name:
-        case "array_partition" | "array_reshape" if is_on(directive):
+        case "array_partition" | "array_reshape" if directive.is_on:
             return with_partitions(storage, _partitions(array, directive))
         case "bind_storage" | "resource" | "interface":
             keys = ("type", "impl", "core", "storage_type", "storage_impl")
@@ -82,7 +93,7 @@ def with_directive(storage: Storage, array: Array, directive: Directive) -> Stor
             is_fifo = "fifo" in text or bool(directive.choice("mode", "ap_fifo", "axis"))
             return replace(storage, type=type, impl=impl, fifo=storage.fifo or is_fifo)
         case "stream":
-            is_fifo = is_on(directive) and not directive.choice("type", "pipo", "shared", "unsync")
+            is_fifo = directive.is_on and not directive.choice("type", "pipo", "shared", "unsync")
             return replace(storage, depth=_positive(directive, "depth"), fifo=is_fifo)
     return storage
 

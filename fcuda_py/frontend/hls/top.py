@@ -77,7 +77,7 @@ def find_top(cx: DesignWalker, root: Region, name: str | None) -> Instance:
 
 def walk_top(cx: DesignWalker, instance: Instance) -> tuple[Scope, Top]:
     node, scope, top = instance.function.syntax, instance.scope.block(), Top()
-    site = Site("function", parse_body(node).block)
+    site = Site("function", parse_body(node).block, parameters=node.type.parameters)
     with cx.inside(site) as body:
         for position, parameter in enumerate(node.type.parameters):
             name, cx.out.loc = parameter.identifier or f"unnamed_{position}", parameter.coord

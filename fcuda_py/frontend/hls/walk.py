@@ -13,11 +13,11 @@ from typing import TypeVar
 
 from pycparser import c_ast
 
+from fcuda_py.frontend.hls.checking import CheckingElaborator
 from fcuda_py.frontend.hls.dataflow_form import check_form
-from fcuda_py.frontend.hls.extensions import ExtendedElaborator
 from fcuda_py.frontend.hls.library import instance_of, number_argument
 from fcuda_py.frontend.hls.pragma_text import PragmaText, Tokens, spell, split_pragma
-from fcuda_py.frontend.hls.sites import Site, is_on
+from fcuda_py.frontend.hls.sites import Invocation, Site
 from fcuda_py.frontend.memory import addresses
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.semantics import functions, standard, types
@@ -41,7 +41,7 @@ _Loop = nodes.For | nodes.RangeFor | c_ast.While | c_ast.DoWhile
 _NAMES = ("variable", "port", "ports", "bundle", "mode", "type", "impl", "name")  # never numbers
 
 
-class DesignWalker(ExtendedElaborator):
+class DesignWalker(CheckingElaborator):
     def __init__(self, unit: Unit, root: Region, missing_headers: tuple[str, ...]) -> None:
         super().__init__(unit, root, missing_headers)
         self.directives: list[Directive] = []
@@ -49,7 +49,7 @@ class DesignWalker(ExtendedElaborator):
         self.probes: dict[Var, int] = {}
         self.calls: dict[Label, Site] = {}
         self.loops: dict[int, tuple[Schedule, Site]] = {}  # by the id of a loop's placeholder
-        self.stream_depths: dict[Block | None, int] = {}
+        self.stream_depths: dict[Block, int] = {}
         self._root = root
         self._sites: list[Site] = []
         self._labels: dict[int, str] = {}
@@ -60,8 +60,16 @@ class DesignWalker(ExtendedElaborator):
         try:
             with self.out.nested() as body:
                 yield body
+            if site.dataflow_scope:
+                self.findings += check_form(self, site, self._function, site.dataflow_scope)
         finally:
             self._sites.pop()
+        if self._sites:
+            self._sites[-1].declared += site.declared
+
+    @property
+    def _function(self) -> Site:
+        return next(site for site in reversed(self._sites) if site.kind == "function")
 
     def execute(self, node: Node, scope: Scope) -> None:
         if self.out.is_constant or self.unevaluated:
@@ -79,13 +87,17 @@ class DesignWalker(ExtendedElaborator):
                 self._labels[id(node.stmt)] = node.name
             super().execute(node, scope)
             if isinstance(node, nodes.Declarations):
-                self._note_stream_depths(node, scope)
+                self._note_variables(node, scope)
 
-    def _note_stream_depths(self, node: nodes.Declarations, scope: Scope) -> None:
+    def _note_variables(self, node: nodes.Declarations, scope: Scope) -> None:
         for item in node.items:
             value = scope.names.get(item.identifier) if isinstance(item, nodes.Variable) else None
-            if isinstance(value, Value) and (stream := instance_of(value.type, "stream")):
-                self.stream_depths[addresses.block_of(value.expr)] = number_argument(stream, 1)
+            if not (isinstance(value, Value) and (block := addresses.block_of(value.expr))):
+                continue
+            if stream := instance_of(value.type, "stream"):
+                self.stream_depths[block] = number_argument(stream, 1)
+            if not isinstance(value.declared, types.Reference):
+                self._sites[-1].declared.append(block)
 
     def _loop(self, node: _Loop, scope: Scope) -> None:
         if isinstance(node, nodes.For | nodes.RangeFor):
@@ -113,9 +125,11 @@ class DesignWalker(ExtendedElaborator):
         if not definition.body:
             message = f"'{instance}' has no definition in this file: #include the file that has it"
             self.refuse("undefined-function", message)
-        site = Site("function", parse_body(definition).block)
+        site = Site("function", parse_body(definition).block, parameters=definition.type.parameters)
         with self.inside(site) as body:
             result = super().inline(instance, this, arguments)
+        passed = tuple(zip(arguments, instance.parameters, strict=False))
+        self._sites[-1].calls[self.out.loc] = Invocation(passed, result.type)
         if self._stays_a_module(site, instance, body):
             self.out.emit(self.call(instance.function.name, site, body))
         else:
@@ -125,7 +139,7 @@ class DesignWalker(ExtendedElaborator):
     def _stays_a_module(self, site: Site, instance: Instance, body: list[Stmt]) -> bool:
         """Vitis inlines what asks for it, and small functions that only compute a value."""
         own = [self.directives[place] for place in site.directives]
-        if any(directive.name == "inline" and is_on(directive) for directive in own):
+        if any(directive.name == "inline" and directive.is_on for directive in own):
             return False
         return bool(own or instance.result == types.VOID or find(body, While))
 
@@ -141,7 +155,6 @@ class DesignWalker(ExtendedElaborator):
         if not text or (text.condition and self._number(text.condition, scope) == 0):
             return
         site = self._sites[-1]
-        function = next(s for s in reversed(self._sites) if s.kind == "function")
         numbers = {
             key: number
             for key, value in text.options.items()
@@ -150,8 +163,9 @@ class DesignWalker(ExtendedElaborator):
         directive = replace(
             as_written(text, loc),
             place=site.kind,
-            in_top=function is self._sites[0],
+            in_top=self._function is self._sites[0],
             before_loop=_precedes_loop(node, site.body),
+            loop=site.owner.coord if site.owner else None,
             numbers=numbers,
         )
         site.directives.append(len(self.directives))
@@ -160,7 +174,7 @@ class DesignWalker(ExtendedElaborator):
         named = text.options.get("variable") or text.options.get("port")
         self.directives.append(self._with_subject(directive, named, scope) if named else directive)
         if text.name == "dataflow" and site.kind != "block":
-            self.findings += check_form(site, function)
+            site.dataflow_scope = scope
 
     def _number(self, tokens: Tokens, scope: Scope) -> int | None:
         if len(tokens) == 1 and tokens[0].text.isdecimal() and len(tokens[0].text) < 10:

@@ -19,6 +19,8 @@ def cast(cx: Context, value: Value, type: Type, reinterprets: bool = False) -> V
     if isinstance(type, Reference):
         return replace(_to_reference(cx, value, type, reinterprets), expiring=type.rvalue)
     if reinterprets and isinstance(type, Pointer) and _are_other_classes(value.type, type):
+        assert isinstance(value.type, Pointer)
+        cx.note_cast(value.expr, value.type.target, type.target)
         return Value(type.plain, addresses.pun(standard.rvalue(cx, value).expr))
     return initialization.convert(cx, value, type, explicit=True)
 
@@ -36,6 +38,7 @@ def _to_reference(cx: Context, value: Value, type: Reference, reinterprets: bool
         return initialization.convert(cx, value, type)
     if converts and not reinterprets:
         return initialization.convert(cx, value, type)
+    cx.note_cast(value.expr, value.type, target)
     return standard.retarget(value, value.type, target)
 
 

@@ -23,7 +23,7 @@ from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_declaration
 from fcuda_py.frontend.syntax.regions import Region, Slice, Unit
 from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.ir.expressions import Var
+from fcuda_py.ir.expressions import Expr, Var
 from fcuda_py.ir.statements import Label, Stmt
 
 T = TypeVar("T")
@@ -123,6 +123,9 @@ class Context(ABC):
     def class_of(self, type: Type) -> Class | None:
         """The class from which a template's arguments are deduced."""
         return type.cls if isinstance(type, ClassType) else None
+
+    def note_cast(self, address: Expr, source: Type, target: Type) -> None:  # noqa: B027
+        """A pointer or a reference to a `source` becomes one to a `target`."""
 
     @property
     def frame(self) -> Frame:

@@ -149,6 +149,7 @@ def convert_standard(cx: Context, value: Value, target: Type) -> Value:
         case _, Pointer() | NullPointer() if is_null(value):
             return Value(target, NULL)
         case Pointer(source), Pointer():
+            cx.note_cast(value.expr, source, target.target)
             return Value(target, retarget(value, source, target.target).expr)
         case Pointer() | NullPointer(), Arithmetic() if target == types.BOOL:
             return Value(target, addresses.compare("!=", value.expr, NULL))

@@ -8,6 +8,7 @@ A remark is a cost that may be the algorithm's own: a gather cannot burst, howev
 from __future__ import annotations
 
 from fcuda_py.hardware.model.steps import Plan
+from fcuda_py.hardware.rules.carried_scalars import check_carried_scalars
 from fcuda_py.hardware.rules.channels import check_channels
 from fcuda_py.hardware.rules.loops import check_loops
 from fcuda_py.hardware.rules.ports import check_ports
@@ -24,5 +25,6 @@ def lint(plan: Plan) -> list[Diagnostic]:
         *check_loops(plan),
         *check_ports(plan),
         *check_channels(plan),
+        *check_carried_scalars(design),
     ]
     return sorted(dict.fromkeys(found), key=lambda d: (d.loc.source.name, d.loc.line, d.loc.column))

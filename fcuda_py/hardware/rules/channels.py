@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from fcuda_py.hardware.model.banking import banks_of, is_registers
@@ -16,11 +16,15 @@ from fcuda_py.hardware.model.steps import (
     Step,
     Straight,
     all_steps,
-    dataflow_regions,
+    sequences,
     statements,
 )
 from fcuda_py.ir.diagnostics import Diagnostic
+from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.statements import Label
+
+_Use = tuple[Array, tuple[int, ...], bool]
 
 
 @dataclass
@@ -32,27 +36,43 @@ class _Channel:
 
 
 def check_channels(plan: Plan) -> Iterator[Diagnostic]:
-    for region in dataflow_regions(plan.top):
-        for channel in _channels(plan, region):
+    design = plan.target.design
+    for region, function in _regions(plan.top, design.top.label):
+        uses = {task: list(_uses(plan, task)) for task in region.steps}
+        for channel in _channels(uses, design.interfaces):
             yield from _check(plan, region, channel)
+        local = design.locals[function]
+        yield from _check_outside(region, (c for c in _channels(uses, {}) if c.array not in local))
 
 
-def _channels(plan: Plan, region: Sequence) -> list[_Channel]:
+def _regions(sequence: Sequence, function: Label) -> Iterator[tuple[Sequence, Label]]:
+    """Each dataflow region, with the function that it stands in."""
+    if sequence.dataflow:
+        yield sequence, function
+    for step in sequence.steps:
+        owner = step.scope.label if isinstance(step, Block) and step.callee else function
+        for inner in sequences(step):
+            yield from _regions(inner, owner)
+
+
+def _channels(
+    uses: Mapping[Step, list[_Use]], bundled: Mapping[Array, Interface]
+) -> list[_Channel]:
     channels: dict[Hashable, _Channel] = {}
-    for task in region.steps:
-        for array, position, is_store in _uses(plan, task):
+    for task, own in uses.items():
+        for array, position, is_store in own:
             key: Hashable = array, position
             shown = position if array.space is Space.STREAM else ()
             name = f"'{array.name}{''.join(f'[{i}]' for i in shown)}'"
-            if array.space is Space.GLOBAL:
-                key = plan.target.design.interfaces[array].bundle
+            if array in bundled:
+                key = bundled[array].bundle
                 name = f"the bundle '{key}'"
             channel = channels.setdefault(key, _Channel(array, name))
             (channel.writers if is_store else channel.readers)[task] = None
     return list(channels.values())
 
 
-def _uses(plan: Plan, task: Step) -> Iterator[tuple[Array, tuple[int, ...], bool]]:
+def _uses(plan: Plan, task: Step) -> Iterator[_Use]:
     """Each array that it reads or writes, with the bank, or the place in an array of streams."""
     for step in all_steps(Sequence((task,), (0,))):
         if isinstance(step, Memcpy):
@@ -94,3 +114,20 @@ def _check(plan: Plan, region: Sequence, channel: _Channel) -> Iterator[Diagnost
     if is_local and writers and readers and order(readers[0]) < order(writers[0]):
         message = f"this task writes {channel.name} after an earlier task has read it"
         yield Diagnostic("error", "dataflow-feedback", message, statements(writers[0])[0].loc)
+
+
+def _check_outside(region: Sequence, channels: Iterable[_Channel]) -> Iterator[Diagnostic]:
+    """What the region does not declare must not take data from one of its tasks to a later one."""
+    order = region.steps.index
+    for channel in (c for c in channels if c.writers):
+        writer, name = next(iter(channel.writers)), channel.array.name
+        later = (task for task in channel.readers if order(task) > order(writer))
+        if not (reader := next((task for task in later if task not in channel.writers), None)):
+            continue
+        fault = f"this task reads '{name}' after the one at line {statements(writer)[0].loc.line}"
+        if channel.array.space is Space.GLOBAL:
+            # Only a warning, since one of AMD's examples does it, with a stream to keep the order.
+            message = f"{fault} writes it: an m_axi argument's reader must come before its writer"
+        else:
+            message = f"{fault} writes it: declare a channel inside its dataflow region"
+        yield Diagnostic("warning", "dataflow-form", message, statements(reader)[0].loc)

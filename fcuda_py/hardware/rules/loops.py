@@ -51,6 +51,7 @@ def _conflicts(design: Design) -> Iterator[Diagnostic]:
             return design.callees[stmt.label].schedule
         return stmt.schedule if isinstance(stmt, For | While) else Schedule()
 
+    flattened = {d.loop for d in design.directives if d.name == "loop_flatten" and d.is_on}
     for outer in walk((design.top,)):
         if not isinstance(asked(outer).pipeline, int):
             continue
@@ -63,7 +64,7 @@ def _conflicts(design: Design) -> Iterator[Diagnostic]:
                 message = f"Vitis ignores 'dataflow' {where}"
                 yield Diagnostic("error", "pragma-conflict", message, inner.loc)
             is_partial = isinstance(below.pipeline, int) or below.unroll not in (1, "full")
-            if is_partial and not isinstance(inner, Scope):
+            if isinstance(inner, For | While) and (is_partial or inner.loc in flattened):
                 message = f"this loop is unrolled fully {where}, whatever its own pragma asks"
                 yield Diagnostic("warning", "pragma-conflict", message, inner.loc)
 

@@ -28,11 +28,17 @@ def _all(kind: tuple[str, ...], names: str) -> dict[str, tuple[str, ...]]:
     return dict.fromkeys(names.split(), kind)
 
 
-_MODES = _words(
+OFFSETS = _words("slave direct off")  # of an m_axi port
+MODES = _words(
     "m_axi s_axilite axis bram ap_memory ap_fifo ap_none ap_stable ap_vld ap_ovld ap_ack ap_hs "
     "ap_auto ap_ctrl_none ap_ctrl_hs ap_ctrl_chain"
 )
 _RAMS = _words("fifo ram_1p ram_1wnr ram_2p ram_s2p ram_t2p rom_1p rom_2p rom_np")
+_OPERATIONS = _words(
+    "add sub mul div sdiv udiv srem urem hadd hsub hmul hdiv hsqrt "
+    "fadd fsub fmul fdiv fexp flog fsqrt frsqrt frecip facc fmacc fmadd "
+    "dadd dsub dmul ddiv dexp dlog dsqrt drsqrt drecip"
+)
 _SPLIT = {
     "variable": TEXT,
     "type": _words("block cyclic complete"),
@@ -43,7 +49,7 @@ _SPLIT = {
 PRAGMAS = {
     "interface": Pragma(
         {
-            "mode": _MODES,
+            "mode": MODES,
             **_all(TEXT, "port bundle offset channel name clock interrupt register_mode"),
             **_all(TEXT, "storage_type storage_impl"),
             **_all(NUMBER, "depth latency max_widen_bitwidth"),
@@ -76,7 +82,15 @@ PRAGMAS = {
         },
         ("variable", "type"),
     ),
-    "bind_op": Pragma({**_all(TEXT, "variable op impl"), "latency": NUMBER}, ("variable", "op")),
+    "bind_op": Pragma(
+        {
+            "variable": TEXT,
+            "op": _OPERATIONS,
+            "impl": _words("fabric dsp meddsp fulldsp maxdsp primitivedsp auto"),
+            "latency": NUMBER,
+        },
+        ("variable", "op"),
+    ),
     "dataflow": Pragma(
         {"disable_start_propagation": FLAG},
         place="loop or function",

@@ -8,7 +8,9 @@ from difflib import get_close_matches
 from fcuda_py.hardware.rules.pragma_table import (
     DEPRECATED,
     FLAG,
+    MODES,
     NUMBER,
+    OFFSETS,
     PRAGMAS,
     REMOVED,
     TEXT,
@@ -23,6 +25,7 @@ _PLACES = {
     "loop or function": (("loop", "function"), "in the body of a loop or a function"),
 }
 _LEAST = {"factor": 1, "ii": 1, "distance": 1, "dim": 0, "depth": 0, "min": 0, "max": 0}
+_INSTEAD_ON_PORTS = {"stream": "'ap_fifo' or 'axis'", "bind_storage": "'storage_type='"}
 
 
 def check_pragmas(design: Design) -> Iterator[Diagnostic]:
@@ -55,6 +58,7 @@ def _check(directive: Directive, pragma: Pragma) -> Iterator[Diagnostic]:
     elif pragma.options is not None:
         for problem in (*_bad_options(directive, pragma), *_bad_meaning(directive)):
             yield Diagnostic("error", "pragma-option", problem, directive.loc)
+        yield from _bad_subject(directive)
 
 
 def _misplacement(directive: Directive, pragma: Pragma) -> str | None:
@@ -108,6 +112,35 @@ def _bad_meaning(directive: Directive) -> Iterator[str]:
             yield f"'{subject}' has no dimension {dimension}"
     if name == "dependence" and "distance" in options and not directive.choice("dependent", "true"):
         yield "'distance' has a meaning only with 'dependent=true'"
+    if name == "interface":
+        yield from _bad_interface(directive)
+
+
+def _bad_interface(directive: Directive) -> Iterator[str]:
+    for mode in (word for word in list(directive.options)[1:] if word in MODES):
+        yield f"'{mode}' must come first, or be written 'mode={mode}'"
+    if offset := directive.options.get("offset"):
+        if directive.choice("mode", "m_axi") and offset.lower() not in OFFSETS:
+            yield f"the 'offset' of an m_axi port must be one of {', '.join(OFFSETS)}"
+        if directive.choice("mode", "s_axilite") and "offset" not in directive.numbers:
+            yield f"the 'offset' of an s_axilite port must be an address, and '{offset}' is none"
+
+
+def _bad_subject(directive: Directive) -> Iterator[Diagnostic]:
+    name, loc = directive.name, directive.loc
+    if directive.on_port and name in _INSTEAD_ON_PORTS:
+        message = (
+            f"'{name}' is not for '{directive.options.get('variable')}', an argument of the top "
+            f"function: use {_INSTEAD_ON_PORTS[name]} in its 'interface'"
+        )
+        # AMD's FFT examples put `stream` on ports, and a callee may be given other arrays too.
+        is_error = name == "bind_storage" and directive.in_top
+        yield Diagnostic("error" if is_error else "warning", "misplaced-pragma", message, loc)
+    is_named = "variable" in directive.options or directive.choice("class", "array", "pointer")
+    if name == "dependence" and not is_named:
+        # Only a warning, since Vitis's table of pragmas requires neither.
+        message = "'dependence' names nothing: give it 'variable=' or 'class='"
+        yield Diagnostic("warning", "pragma-option", message, loc)
 
 
 def _suggestion(word: str, known: Iterable[str]) -> str:

@@ -1,0 +1,43 @@
+"""C++ that Vitis does not synthesise. It is not refused, since its cost can still be estimated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fcuda_py.frontend.semantics import types
+from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Pointer, Type
+from fcuda_py.ir.diagnostics import Diagnostic
+from fcuda_py.ir.source import Loc
+
+
+@dataclass(frozen=True, eq=False)
+class LongDouble(Arithmetic):
+    """Equal to `double`, as for CUDA, so that it chooses the same overloads."""
+
+    def __eq__(self, other: object) -> bool:
+        return other == Arithmetic(self.name, self.scalar, const=self.const, volatile=self.volatile)
+
+    def __hash__(self) -> int:
+        return hash(Arithmetic(self.name, self.scalar, const=self.const, volatile=self.volatile))
+
+
+LONG_DOUBLE = LongDouble(types.DOUBLE.name, types.DOUBLE.scalar)
+
+
+def check_type(type: Type, loc: Loc) -> Diagnostic | None:
+    """Of a value that is computed at run time."""
+    if isinstance(type, LongDouble):
+        message = "Vitis has no 'long double': use 'double'"
+        return Diagnostic("error", "unsupported-type", message, loc)
+    if isinstance(type, Pointer) and isinstance(type.target, Pointer):
+        message = "only old releases of Vitis take a pointer to a pointer: use an index"
+        return Diagnostic("warning", "unsupported-type", message, loc)
+    if isinstance(type, ClassType) and type.cls.name == "ostream":
+        return printing(loc)
+    return None
+
+
+def printing(loc: Loc) -> Diagnostic:
+    """Only a warning, since AMD's own examples print."""
+    message = "hardware cannot print: put this under `#ifndef __SYNTHESIS__`"
+    return Diagnostic("warning", "system-call", message, loc)
