@@ -86,7 +86,7 @@ def _count(
         path = Path(folder, "tallies")
         probes = _PROBES % {"lines": max(lines) + 1, "path": json.dumps(str(path))}
         simulator = rig.simulator_of(Source(f"{translation.top}.cpp", probes + "".join(rows)))
-        if not (result := check_design(rig.reference, simulator, sample, None, on_gpu=False)):
+        if not (result := check_design(rig.reference, simulator, sample, rig.tolerance)):
             raise SystemExit(f"{translation.top}: {result}")
         return [list(map(int, row.split())) for row in path.read_text().splitlines()]
 

@@ -214,7 +214,9 @@ class Design:
         simulator = rig.simulator if design is None else rig.simulator_of(_source(design))
         given = self._given(arguments, named)
         sample = rig.sample(launch, given, seed, timeout)
-        return check_design(rig.reference, simulator, sample, tolerance, on_gpu=reference == "gpu")
+        tolerance = rig.tolerance if tolerance is None else tolerance
+        on_gpu, twice = reference == "gpu", design is not None
+        return check_design(rig.reference, simulator, sample, tolerance, on_gpu=on_gpu, twice=twice)
 
     def write_project(
         self,

@@ -18,6 +18,7 @@ from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import printable
 from fcuda_py.verify.check import LOOSE_TOLERANCE, Verification
 from fcuda_py.verify.reference import DEFAULT_SECONDS
+from fcuda_py.verify.tools import compiling_runtimes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
         data = [text[1:] for _, text in arguments.arguments or () if text.startswith("@")]
         inputs = filter(None, [arguments.file, arguments.design, *data])
         refuse_to_overwrite(inputs, [arguments.save])
-    translation = compile_source(source, options_from(arguments))
+    with compiling_runtimes():
+        translation = compile_source(source, options_from(arguments))
     for warning in translation.log.warnings:
         print(warning, file=sys.stderr)
     verification = Design(source, translation).verify(

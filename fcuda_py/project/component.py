@@ -10,7 +10,7 @@ from fcuda_py.backend.expressions import C_TYPES
 from fcuda_py.compiler import Translation
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Parameter, Port, Record
-from fcuda_py.verify.check import Latitude, changed_buffers, default_tolerance, latitudes
+from fcuda_py.verify.check import Latitude, changed_buffers, latitudes
 from fcuda_py.verify.inputs import Sample
 from fcuda_py.verify.launch import Launch
 from fcuda_py.verify.layout import Signature
@@ -99,7 +99,7 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
     tested = replace(translation.options, grid=launch.grid, block=launch.block, arguments=values)
     translation = replace(translation, options=tested)  # for the estimate
 
-    allowed = latitudes(reference, sample, default_tolerance(reference))
+    allowed = latitudes(reference, sample, rig.tolerance)
     warnings = [
         f"{top}: {latitude.explain(name)}{', so the test bench does not check it' * latitude.open}"
         for name, latitude in allowed.items()

@@ -19,7 +19,7 @@ from fcuda_py.verify.inputs import Sample
 from fcuda_py.verify.launch import Fault
 from fcuda_py.verify.layout import Bytes, Element, Memory
 from fcuda_py.verify.reference import Reference
-from fcuda_py.verify.simulator import Simulator
+from fcuda_py.verify.simulator import Simulator, Way
 
 LOOSE_TOLERANCE = 1e-4
 
@@ -30,7 +30,10 @@ _INEXACT = re.compile(
     r"|cuC(abs|div|fma)f?"
 )
 _SLOWDOWN, _LEAST_SECONDS = 200, 4  # a design may take this many times the reference's time
-_ONLY_IN_HARDWARE = "this shows only where a dataflow or dependence pragma lets work overlap"
+_SHOWS_ONLY = {
+    Way.OVERLAPPED: "this shows only where a dataflow or dependence pragma lets work overlap",
+    Way.TWICE: "this shows only in a second launch: does a static variable keep its value?",
+}
 
 Verdict = Literal["match", "mismatch", "inconclusive"]
 
@@ -46,12 +49,14 @@ class Verification:
     inputs: dict[str, NDArray[Any]]
     expected: dict[str, NDArray[Any]]  # the source's buffers
     actual: dict[str, NDArray[Any]]  # the design's; empty if it did not come to its end
+    notes: tuple[str, ...] = ()  # on the data that was used
 
     def __bool__(self) -> bool:
         return self.verdict == "match"
 
     def __str__(self) -> str:
-        lines = [f"warning: {warning}" for warning in self.warnings]
+        lines = [f"note: {note}" for note in self.notes]
+        lines += [f"warning: {warning}" for warning in self.warnings]
         return "\n".join(lines + [f"{self.verdict}: {finding}" for finding in self.findings])
 
 
@@ -80,9 +85,9 @@ class Latitude:
         return f"{text}, so it is compared within {self.tolerance:g}"
 
 
-def default_tolerance(reference: Reference) -> float:
+def default_tolerance(reference: Reference, fast_math: bool) -> float:
     inexact = any(_INEXACT.fullmatch(word) for word in reference.code.outside_names)
-    return LOOSE_TOLERANCE if inexact else 0.0
+    return LOOSE_TOLERANCE if inexact or fast_math else 0.0
 
 
 def latitudes(reference: Reference, sample: Sample, tolerance: float) -> dict[str, Latitude]:
@@ -130,12 +135,12 @@ def check_design(
     reference: Reference,
     simulator: Simulator,
     sample: Sample,
-    tolerance: float | None,
+    tolerance: float,
     *,
     on_gpu: bool = False,
+    twice: bool = False,
 ) -> Verification:
     """The CPU tells what may differ, even where a GPU gives the expected results."""
-    tolerance = default_tolerance(reference) if tolerance is None else tolerance
     start = time.monotonic()
     allowed = latitudes(reference, sample, tolerance)
     seconds = _LEAST_SECONDS * reference.seconds + _SLOWDOWN * (time.monotonic() - start)
@@ -144,9 +149,9 @@ def check_design(
 
     buffers = reference.signature.buffers
     verdict: Verdict
-    for in_turn in (True, False) if simulator.overlaps else (True,):
+    for way in [Way.IN_TURN, *[Way.OVERLAPPED] * simulator.overlaps, *[Way.TWICE] * twice]:
         try:
-            actual = simulator.run(sample.launch, sample.inputs, seconds, in_turn=in_turn)
+            actual = simulator.run(sample.launch, sample.inputs, seconds, way)
         except Fault as fault:
             actual, mismatches, verdict, findings = {}, [], "mismatch", [f"the design {fault}"]
         else:
@@ -154,15 +159,18 @@ def check_design(
             mismatches = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
             verdict, findings = _judge(reference, sample, allowed, mismatches)
         if verdict == "mismatch":
-            findings += [_ONLY_IN_HARDWARE] * (not in_turn)
+            findings += [_SHOWS_ONLY[way]] if way in _SHOWS_ONLY else []
             break
 
     def arrays(memory: Memory) -> dict[str, NDArray[Any]]:
         return {n: b.element.as_array(memory[n]) for n, b in buffers.items() if n in memory}
 
     warnings = [latitude.explain(name) for name, latitude in allowed.items() if latitude.cause]
+    warnings += simulator.warnings
     stages = arrays(sample.inputs), arrays(sample.expected), arrays(actual)
-    return Verification(verdict, tuple(findings), tuple(warnings), tuple(mismatches), *stages)
+    return Verification(
+        verdict, tuple(findings), tuple(warnings), tuple(mismatches), *stages, sample.notes
+    )
 
 
 def _judge(
@@ -185,6 +193,7 @@ def _summary(reference: Reference, sample: Sample, name: str, latitude: Latitude
     assert change is not None
     floats = [leaf for leaf in element.leaves if leaf.is_float]
     within = f"within {latitude.tolerance:g}" if latitude.tolerance and floats else "exactly"
+    within += " but for its order" * latitude.unordered
     nans = sum(np.isnan(f.numbers(element.view(sample.expected[name], f))).sum() for f in floats)
     caveat = f"; {nans} are NaN, which shows little" if nans else ""
     return f"'{name}' agrees {within} ({change.count} of its {change.total} values changed{caveat})"

@@ -8,17 +8,19 @@
 
 A task waits for the end of the first one that names a local array or scalar of its own, as over a
 ping-pong buffer. The body of a dataflow loop becomes a function, so that iterations overlap. A
-region that is not canonical stays sequential: that is for `fcuda lint` to report.
+region that is not canonical stays sequential, and keeps its pragma.
 """
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
 from fcuda_py.verify.outline import (
     Item,
     declarators,
+    flatten,
     hls_pragma,
     names_in,
     skeleton,
@@ -49,6 +51,16 @@ def with_concurrent_tasks(items: Sequence[Item]) -> list[Item]:
     return done
 
 
+def sequential_regions(items: Sequence[Item]) -> list[str]:
+    """The places of those that `with_concurrent_tasks` has left as they were."""
+    pragmas = (item for item in flatten(items) if _is_dataflow(item))
+    return [f"{os.path.basename(item.file[1:-1])}:{item.line}" for item in pragmas]
+
+
+def _is_dataflow(item: Item) -> bool:
+    return hls_pragma(item, "dataflow") is not None
+
+
 def _counter(header: Sequence[Item]) -> str | None:
     """The name that `for (int name = ...)` declares."""
     if [item.text for item in header] != ["for", "("]:
@@ -74,8 +86,11 @@ def _limits(item: Item) -> Item:
 
 def _region(items: Sequence[Item]) -> tuple[int, list[Item]] | None:
     """The number of tasks and the new text, if these items are a canonical dataflow region."""
-    if all(hls_pragma(item, "dataflow") is None for item in items):
+    if not any(map(_is_dataflow, items)):
         return None
+    items = [item for item in items if not _is_dataflow(item)]
+    if [item.text for item in items[-2:]] == ["return", ";"]:
+        del items[-2:]
     done: list[Item] = []
     local: set[str] = set()
     writers: dict[str, int] = {}

@@ -8,27 +8,31 @@ inside it, and is then cut after the last element that was touched.
 from __future__ import annotations
 
 import zlib
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
-from fcuda_py.verify.launch import Fault, Launch
+from fcuda_py.verify.launch import Endless, Fault, Launch
 from fcuda_py.verify.layout import Buffer, Bytes, Leaf, Memory
 from fcuda_py.verify.reference import Outcome, Reference
 
 MAX_BUFFER_BYTES = 1 << 28
 _FIRST_ELEMENTS = 4096
 _GROWTH = 4
+_FIRST_TRY_PARTS = 5
 
 
 @dataclass(frozen=True)
 class _Range:
     integers: tuple[int, int]
     reals: tuple[float, float]
+
+    def __str__(self) -> str:
+        return "integers from {} to {} and floats from {} to {}".format(*self.integers, *self.reals)
 
 
 _RANGES = (
@@ -47,33 +51,58 @@ class Sample:
     inputs: Memory
     expected: Memory
     random: tuple[str, ...]  # the buffers that we filled
+    notes: tuple[str, ...] = ()
+
+
+class _Flaws(NamedTuple):
+    """Why a run that ends well may show little. The worst comes first."""
+
+    idle: bool
+    nans: int
+
+    def __str__(self) -> str:
+        return "changes no buffer" if self.idle else "gives NaNs"
 
 
 def make_sample(reference: Reference, launch: Launch, given: Memory, seed: int) -> Sample:
     buffers = reference.signature.buffers
     random = tuple(n for n, b in buffers.items() if n not in given and not b.initialised)
     fixed = reference.signature.variables() | given
-    fallback: Sample | None = None
-    fault: Fault | None = None
-    for values in _RANGES if random else _RANGES[:1]:
-        try:
-            inputs, outcome = _grow(reference, launch, fixed, random, values, seed)
-        except Fault as error:
-            fault = error
-            continue
-        sample = _trimmed(reference, Sample(launch, inputs, outcome.memory, random), outcome)
-        if fallback or not _has_nan(reference, sample.expected):
-            return sample
-        fallback = sample
-    if fallback:
-        return fallback
+    ranges = _RANGES if random else _RANGES[:1]
+    # One zero among a generator's seeds can make a loop endless, so the first tries are short.
+    limits = [max(reference.seconds // _FIRST_TRY_PARTS, 1)] * bool(random) + [reference.seconds]
+    faults: dict[_Range, Fault] = {}
+    for seconds in dict.fromkeys(limits):
+        found: list[tuple[_Flaws, Sample]] = []
+        for values in (r for r in ranges if r not in faults or isinstance(faults[r], Endless)):
+            try:
+                inputs, outcome = _grow(reference, launch, fixed, random, values, seed, seconds)
+            except Fault as fault:
+                faults[values] = fault
+                continue
+            sample = _trimmed(reference, Sample(launch, inputs, outcome.memory, random), outcome)
+            if values is not ranges[0]:
+                why = found[0][0] if found else faults[ranges[0]]
+                note = f"on wider random data the kernel {why}; this data has {values}"
+                sample = replace(sample, notes=(note,))
+            found.append((flaws := _flaws(reference, sample), sample))
+            if not any(flaws):
+                break
+        if found:
+            return min(found, key=lambda pair: pair[0])[1]
+    raise _refusal(reference, random, faults[ranges[-1]])
+
+
+def _refusal(reference: Reference, random: tuple[str, ...], fault: Fault) -> Refusal:
     notes = ["check --grid, --block and --arg"]
-    if random:
+    outgrown, _ = fault.outgrown or ("", 0)
+    blames_random = bool(random) and (not outgrown or outgrown in random)
+    if blames_random:
         notes.append(
             f"if its data must have a structure, give it as in --arg {random[0]}=@file.npy"
         )
-    data = "on random data" if random else "on this data"
-    raise Refusal("reference-run", f"{data} the kernel {fault}", Loc(reference.code.source), *notes)
+    message = f"on {'random' if blames_random else 'this'} data the kernel {fault}"
+    return Refusal("reference-run", message, Loc(reference.code.source), *notes)
 
 
 def _grow(
@@ -83,6 +112,7 @@ def _grow(
     random: tuple[str, ...],
     values: _Range,
     seed: int,
+    seconds: int,
 ) -> tuple[Memory, Outcome]:
     buffers = reference.signature.buffers
     inputs = dict(given)
@@ -94,7 +124,7 @@ def _grow(
         inputs[name] = _fill(name, buffer, len(buffer.declared or b"") or guess, values, seed)
     while True:
         try:
-            return inputs, reference.run(launch, inputs)
+            return inputs, reference.run(launch, inputs, seconds=seconds)
         except Fault as fault:
             name, needed = fault.outgrown or ("", 0)
             if name not in random or buffers[name].declared or needed <= 0:
@@ -145,10 +175,12 @@ def _trimmed(reference: Reference, sample: Sample, outcome: Outcome) -> Sample:
     return Sample(sample.launch, inputs, expected, sample.random)
 
 
-def _has_nan(reference: Reference, memory: Memory) -> bool:
-    return any(
-        np.isnan(leaf.numbers(buffer.element.view(memory[name], leaf))).any()
+def _flaws(reference: Reference, sample: Sample) -> _Flaws:
+    nans = sum(
+        int(np.isnan(leaf.numbers(buffer.element.view(sample.expected[name], leaf))).sum())
         for name, buffer in reference.signature.buffers.items()
         for leaf in buffer.element.leaves
         if leaf.is_float
     )
+    idle = all(np.array_equal(sample.inputs[n], after) for n, after in sample.expected.items())
+    return _Flaws(idle, nans)

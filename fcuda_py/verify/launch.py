@@ -50,3 +50,7 @@ class Fault(Exception):
     def __init__(self, message: str, place: str = "", *, outgrown: tuple[str, int] | None = None):
         super().__init__(f"{message} ({place})" if place else message)
         self.outgrown = outgrown  # a buffer that was too short, and the bytes that it needed
+
+
+class Endless(Fault):
+    """The run was stopped, since it took too long."""

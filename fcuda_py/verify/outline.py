@@ -65,7 +65,8 @@ def read_items(code: str) -> list[Item]:
 
 def hls_pragma(item: Item, name: str) -> dict[str, str] | None:
     """The options, if the item is this pragma. Keys are in lower case; a bare word has no value."""
-    if not (found := re.match(rf"#\s*pragma\s+HLS\s+{name}\b(.*)", item.text, re.IGNORECASE)):
+    text = item.text.replace("\\\n", "")
+    if not (found := re.match(rf"#\s*pragma\s+HLS\s+{name}\b(.*)", text, re.IGNORECASE)):
         return None
     return {key.lower(): value for key, value in _OPTION.findall(found[1]) if key}
 

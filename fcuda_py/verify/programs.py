@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 
 from fcuda_py.verify.device_code import Declaration, DeviceCode
 from fcuda_py.verify.outline import Item, declarators, flatten, render, skeleton
+from fcuda_py.verify.subscripts import with_noted_subscripts
 from fcuda_py.verify.tools import string_literal
 
 _VECTORS = r"(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]"
@@ -83,7 +84,8 @@ def cpu_includes(code: DeviceCode) -> str:
 def cpu_program(code: DeviceCode) -> str:
     """What follows `cpu_includes`."""
     serials = itertools.count()
-    items = [i for d in code.declarations for i in _place_shared(_place(code, d), serials)]
+    placed = (with_noted_subscripts(_place(code, d)) for d in code.declarations)
+    items = [item for declaration in placed for item in _place_shared(declaration, serials)]
     return f"""namespace cuda {{ namespace std = ::std; }}
 #define memcpy fcuda_memcpy
 #define memset fcuda_memset

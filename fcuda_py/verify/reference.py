@@ -18,7 +18,7 @@ from fcuda_py.ir.source import Loc
 from fcuda_py.verify import tools
 from fcuda_py.verify.debug_info import DebugInfo
 from fcuda_py.verify.device_code import DeviceCode
-from fcuda_py.verify.launch import Fault, Launch
+from fcuda_py.verify.launch import Endless, Fault, Launch
 from fcuda_py.verify.layout import Buffer, Element, Memory, Signature
 from fcuda_py.verify.programs import (
     cpu_includes,
@@ -67,20 +67,27 @@ class Reference:
         self.signature, self._holders = self._describe()
 
     def run(
-        self, launch: Launch, memory: Memory, *, backwards: bool = False, junk: bool = False
+        self,
+        launch: Launch,
+        memory: Memory,
+        *,
+        backwards: bool = False,
+        junk: bool = False,
+        seconds: int | None = None,
     ) -> Outcome:
         """Raises Fault. With `junk`, uninitialised shared memory and absent lanes are not zero."""
+        seconds = seconds or self.seconds
         with tools.scratch_folder() as folder:
-            plan = self._plan(folder, launch, memory, backwards, junk)
+            plan = self._plan(folder, launch, memory, (int(backwards), _JUNK * junk, seconds))
             if tools.run([self._program, "run"], folder, stdin=plan).returncode:
-                raise self._fault(folder / "fault", memory)
+                raise self._fault(folder / "fault", memory, seconds)
             touched = dict(line.split() for line in (folder / "touched").read_text().splitlines())
             extents = {n: int(touched[b.file]) for n, b in self.signature.buffers.items()}
             return Outcome(self._results(folder), extents)
 
     def run_on_gpu(self, launch: Launch, memory: Memory) -> Memory:
         with tools.scratch_folder() as folder:
-            plan = self._plan(folder, launch, memory, False, False)
+            plan = self._plan(folder, launch, memory)
             if (done := tools.run([self._gpu_program], folder, stdin=plan)).returncode:
                 complaint = "the kernel does not run on a GPU here; --reference cpu needs none"
                 raise Refusal(
@@ -89,7 +96,7 @@ class Reference:
             return self._results(folder)
 
     def _build(self, code: DeviceCode) -> DeviceCode:
-        machine = tools.runtime_object("machine.cpp", "-O1", "-fno-omit-frame-pointer")
+        machine = tools.reference_runtime()
         flags = [*_CPU_FLAGS, *_DEBUG, f"-I{tools.RUNTIME_DIR}", *_CHECK_ACCESSES]
         flags += ["-fsanitize-coverage=trace-pc"] * relies_on_lockstep(code)
         while True:
@@ -137,12 +144,18 @@ class Reference:
         return Signature(parameters, targets | variables), holders
 
     def _plan(
-        self, folder: Path, launch: Launch, memory: Memory, backwards: bool, junk: bool
+        self,
+        folder: Path,
+        launch: Launch,
+        memory: Memory,
+        settings: tuple[int, int, int] = (0, 0, 0),
     ) -> str:
-        """Write the memory into the folder, and tell the program what is where."""
+        """Write the memory into the folder, and tell the program what is where.
+
+        `settings` are the CPU's: whether it runs backwards, its junk byte and a block's seconds.
+        """
         buffers = self.signature.buffers
-        settings = launch.shared_bytes, int(backwards), _JUNK * junk, self.seconds
-        words: list[int | str] = [*launch.grid, *launch.block, *settings]
+        words: list[int | str] = [*launch.grid, *launch.block, launch.shared_bytes, *settings]
         for name, file, element, first in self._holders:
             (folder / file).write_bytes(memory[name].tobytes() if element.leaves else first)
             words += [file, len(element.pointers)]
@@ -156,14 +169,14 @@ class Reference:
         buffers = self.signature.buffers.items()
         return {name: np.fromfile(folder / buffer.file, np.uint8) for name, buffer in buffers}
 
-    def _fault(self, record: Path, memory: Memory) -> Fault:
+    def _fault(self, record: Path, memory: Memory, seconds: int) -> Fault:
         if not record.exists():
             return Fault("crashes")
         kind, code, what, offset, block, thread = record.read_text(errors="replace").splitlines()
         place = f"{self._source_line(code)}block {block}, thread {thread}"
         if kind == "endless":
-            message = f"seems to loop without end: a block is not done after {self.seconds} s"
-            return Fault(message, place)
+            message = f"seems to loop without end: a block is not done after {seconds} s"
+            return Endless(message, place)
         if kind != "bounds":
             return Fault(what or "follows a wild pointer or overflows its stack", place)
         for name, buffer in self.signature.buffers.items():

@@ -14,6 +14,7 @@ from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.source import Source
 from fcuda_py.verify.arguments import read_arguments
+from fcuda_py.verify.check import default_tolerance
 from fcuda_py.verify.device_code import extract_device_code
 from fcuda_py.verify.inputs import Sample, make_sample
 from fcuda_py.verify.launch import Fault, Launch, spelled
@@ -41,6 +42,10 @@ class Rig:
     @cached_property
     def simulator(self) -> Simulator:
         return self.simulator_of(Source(f"{self.translation.top}.cpp", self.translation.code))
+
+    @cached_property
+    def tolerance(self) -> float:
+        return default_tolerance(self.reference, self.translation.options.fast_math)
 
     def simulator_of(self, design: Source) -> Simulator:
         """For any text with the translation's top function."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import subprocess
 from collections.abc import Sequence
+from enum import Enum
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,12 @@ from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Source
 from fcuda_py.verify import tools
-from fcuda_py.verify.dataflow import with_concurrent_tasks
+from fcuda_py.verify.dataflow import sequential_regions, with_concurrent_tasks
 from fcuda_py.verify.late_writes import with_late_writes
 from fcuda_py.verify.launch import Fault, Launch
 from fcuda_py.verify.layout import Bytes, Memory, Signature
 from fcuda_py.verify.outline import read_items, render
+from fcuda_py.verify.own_headers import with_own_headers
 from fcuda_py.verify.reference import out_of_bounds
 
 _PADDING = 0xA5  # as in runtime/design_main.cpp
@@ -30,19 +32,41 @@ _INCLUDES_MATH = re.compile(r"(?:[^#]|#include <)*?#include <math\.h>")  # befor
 _OPTIMISE_FROM_THREADS = 200_000  # below this, optimising takes longer than it saves
 
 
+class Way(Enum):
+    """How a design is run, as the variables that tell its program."""
+
+    IN_TURN = ("FCUDA_IN_TEXT_ORDER",)  # nothing overlaps
+    OVERLAPPED = ()
+    TWICE = ("FCUDA_IN_TEXT_ORDER", "FCUDA_TWICE")  # the second launch counts, on fresh buffers
+
+
 class Simulator:
     def __init__(self, design: Source, top: str, sources: Sequence[str], signature: Signature):
         """`sources` tells, for each of the top function's parameters, what it stands for."""
         self._design, self._top, self._signature = design, top, signature
         self._sources = [memory_name(source, signature) for source in sources]
         self._folder = tools.new_folder(self)
-        self.overlaps = bool(_OVERLAPS.search(design.text))
+        self._text = with_own_headers(design)
+        self.overlaps = bool(_OVERLAPS.search(self._text))
+        self.warnings: list[str] = []
+        if self.overlaps:
+            items = with_concurrent_tasks(with_late_writes(read_items(self._text), {}))
+            self._text = f"#include <late_writes.h>\n{render(items)}"
+            self.warnings = [
+                f"the dataflow region at {place} is not canonical, so it ran in the order of its "
+                f"text, where no deadlock shows; `fcuda lint` says what to change"
+                for place in sequential_regions(items)
+            ]
 
     def run(
-        self, launch: Launch, memory: Memory, seconds: float | None = None, *, in_turn: bool = False
+        self,
+        launch: Launch,
+        memory: Memory,
+        seconds: float | None = None,
+        way: Way = Way.OVERLAPPED,
     ) -> Memory:
-        """Every buffer after the launch. Raises Fault. With `in_turn`, nothing overlaps."""
-        environment = _ENVIRONMENT | ({"FCUDA_IN_TEXT_ORDER": "1"} if in_turn else {})
+        """Every buffer after the launch. Raises Fault."""
+        environment = _ENVIRONMENT | dict.fromkeys(way.value, "1")
         program = self._program(optimised=launch.threads >= _OPTIMISE_FROM_THREADS)
         values = memory | {
             n: np.array([v], np.uint64).view(np.uint8) for n, v in launch.sizes.items()
@@ -67,19 +91,11 @@ class Simulator:
                 for name in self._signature.buffers
             }
 
-    def _text(self) -> str:
-        """With the pragmas that let work overlap turned into code, and its lines as numbered."""
-        name = tools.string_literal(self._design.name)
-        if not self.overlaps:
-            return f"#line 1 {name}\n{self._design.text}"
-        items = with_late_writes(read_items(f"# 1 {name}\n{self._design.text}"), {})
-        return f"#include <late_writes.h>\n{render(with_concurrent_tasks(items))}"
-
     def _program(self, optimised: bool) -> Path:
         program = self._folder / f"design{int(optimised)}"
         if program.exists():
             return program
-        text = f"""{self._text()}
+        text = f"""{self._text}
 
 #line 1 "the top function"
 void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{self._top}); }}
@@ -91,7 +107,7 @@ void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{s
         slow = "#include <math.h>\n" if _INCLUDES_MATH.match(self._design.text) else ""
         command = [*tools.GXX, *flags, *tools.prelude(f"#include <design_call.h>\n{slow}", flags)]
         command += ["-iquote", str(Path(self._design.name).absolute().parent), "design.cpp"]
-        command += [*tools.fast_linker(), str(tools.runtime_object("design_main.cpp"))]
+        command += [*tools.fast_linker(), str(tools.design_runtime())]
         command += ["-o", program.name]
         tools.build(command, self._folder, "design", f"g++ cannot build {self._design.name}")
         return program

@@ -12,6 +12,7 @@ import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fcuda_py.ir.diagnostics import Refusal
@@ -116,9 +117,26 @@ def prelude(text: str, flags: Sequence[str]) -> list[str]:
 
 
 @functools.cache
-def runtime_object(name: str, *flags: str) -> Path:
-    """One of our own source files, compiled once."""
-    folder = new_folder(runtime_object)
+def reference_runtime() -> Path:
+    return _compiled("machine.cpp", "-O1", "-fno-omit-frame-pointer")
+
+
+@functools.cache
+def design_runtime() -> Path:
+    return _compiled("design_main.cpp")
+
+
+@contextlib.contextmanager
+def compiling_runtimes() -> Iterator[None]:
+    """Keep another core busy meanwhile. What fails here fails again, aloud, when it is needed."""
+    with ThreadPoolExecutor() as pool:
+        pool.submit(reference_runtime)
+        pool.submit(design_runtime)
+        yield
+
+
+def _compiled(name: str, *flags: str) -> Path:
+    folder = new_folder(_compiled)
     command = [*GXX, *flags, "-c", str(RUNTIME_DIR / name), "-o", "runtime.o"]
     build(command, folder, "compiler", "g++ cannot build the simulator; it needs g++ 11 or later")
     return folder / "runtime.o"

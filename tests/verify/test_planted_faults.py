@@ -113,6 +113,16 @@ FAULTS = {
         DATAFLOW.replace("depth=8", "depth=7"),
         "deadlock; load waits to write 'values'; gather waits to read a stream",
     ),
+    "a shallow FIFO under a macro": (
+        DATAFLOW.replace("depth=8", "depth=7").replace("#pragma HLS dataflow", "DO(HLS dataflow)")
+        .replace("static void load", "#define DO(words) _Pragma(#words)\nstatic void load"),
+        "deadlock; load waits to write 'values'",
+    ),
+    "a static array that is never cleared": (
+        SEQUENTIAL.replace("= tile[7", "= sums[block][t] += tile[7")
+        .replace("extern", "static int sums[3][8];\nextern"),
+        "only in a second launch",
+    ),
     "an unread FIFO": (DATAFLOW.replace("    ready.read();", ""), "data that nobody read"),
     "tasks that race through a port": (
         DATAFLOW.replace("extern", "static void clear(int *y, int b) { y[16 * b] = 1000; }\nextern")
@@ -140,6 +150,26 @@ def test_a_planted_fault_is_caught(verify, fault):
     verification = verify(design)
     assert verification.verdict == "mismatch"
     assert message in str(verification)
+
+
+def test_a_region_in_a_header_runs_concurrently_though_it_ends_in_a_return(verify, tmp_path):
+    tasks, _, loop = DATAFLOW.replace("depth=8", "depth=7").partition('extern "C"')
+    region = loop[loop.index("#pragma HLS dataflow") : loop.index("    }")]
+    header = f"{tasks}static void step(const int *x, int *y, int block) {{\n{region}return;\n}}\n"
+    (tmp_path / "tasks.h").write_text(header)
+    design = (
+        f'#include "{tmp_path}/tasks.h"\nextern "C"{loop.replace(region, "step(x, y, block);")}'
+    )
+    assert "deadlock; load waits to write 'values'" in str(verify(design))
+
+
+def test_a_pragma_may_go_on_in_the_next_line(verify):
+    assert verify(DATAFLOW.replace(" depth=8", " \\\n depth=8"))
+
+
+def test_a_region_that_cannot_run_concurrently_gets_a_warning(verify):
+    (warning,) = verify(DATAFLOW.replace("store(tile, y", "if (grid_x) store(tile, y")).warnings
+    assert "the dataflow region at <source>:15 is not canonical" in warning
 
 
 def test_a_design_with_other_ports_is_refused(verify):

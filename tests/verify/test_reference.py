@@ -9,7 +9,7 @@ from fcuda_py.verify.arguments import read_arguments
 from fcuda_py.verify.check import latitudes
 from fcuda_py.verify.device_code import extract_device_code
 from fcuda_py.verify.inputs import make_sample
-from fcuda_py.verify.launch import Launch
+from fcuda_py.verify.launch import Endless, Launch
 from fcuda_py.verify.reference import Reference
 
 
@@ -138,10 +138,57 @@ def test_a_run_that_goes_wrong_is_explained(body, message):
     assert message in str(refusal.value)
 
 
+@pytest.mark.parametrize("folded", ["X - X", "(t ^ X) ^ X", "t > 3 ? X : X", "X * 2 & 1", "0 * X"])
+def test_a_read_that_gxx_folds_away_counts_in_the_size_of_its_buffer(folded):
+    reference = reference_of(f"""__global__ void k(const unsigned *__restrict__ x, int *y) {{
+        int t = threadIdx.x;
+        const unsigned *unread = &x[100];
+        y[t] = {folded.replace("X", "x[t + 1]")};
+    }}""")
+    assert sample_of(reference).inputs["x"].size == 33 * 4
+
+
+def test_ranges_are_tried_until_one_gives_no_nan():
+    reference = reference_of("""__global__ void k(const int *hits, float *y) {
+        y[threadIdx.x] = hits[threadIdx.x] * logf(hits[threadIdx.x]);
+    }""")
+    sample = sample_of(reference, block=256)
+    assert not np.isnan(sample.expected["y"].view(np.float32)).any()
+    assert "gives NaNs; this data has integers from 1 to 3" in sample.notes[0]
+
+
 def test_an_endless_loop_is_stopped():
     reference = reference_of("__global__ void k(int *x) { while (*x) {} }", seconds=1)
     with pytest.raises(Refusal, match="on this data the kernel seems to loop without end"):
         sample_of(reference, x=np.ones(1, np.int32))
+
+
+def test_the_time_limit_is_for_one_block_and_not_for_the_launch():
+    reference = reference_of(
+        """extern "C" __device__ long clock();
+        __global__ void k(int *x) {
+            for (long start = clock(); clock() - start < 30000;) {}  // the C library's: 30 ms
+            atomicAdd(x, 1);
+        }""",
+        seconds=1,
+    )
+    sample = sample_of(reference, grid=50, block=1, x=np.zeros(1, np.int32))
+    assert sample.expected["x"].view(np.int32).tolist() == [50]
+
+
+def test_a_slow_block_gets_its_full_time_once_every_range_has_had_a_short_try(monkeypatch):
+    reference, limits = reference_of("__global__ void k(int *x) { *x = 7; }", seconds=9), []
+    run = reference.run
+
+    def slow_run(launch, memory, seconds):
+        limits.append(seconds)
+        if seconds < 9:
+            raise Endless("is not done")
+        return run(launch, memory)
+
+    monkeypatch.setattr(reference, "run", slow_run)
+    assert sample_of(reference).expected["x"].view(np.int32).tolist() == [7]
+    assert limits == [1, 1, 1, 1, 9]
 
 
 def test_results_that_the_source_leaves_open_are_told_apart():

@@ -85,6 +85,48 @@ def test_a_result_that_depends_on_thread_order_gets_a_warning(verify):
     assert "warning: in the CUDA source, 'out' depends on thread order" in text
 
 
+def test_a_race_does_not_hide_what_else_differs(verify):
+    source = """__global__ void k(const int *x, int *y) {
+        y[threadIdx.x] = x[threadIdx.x] / 2;
+        if (x[threadIdx.x] < 0) y[32] = threadIdx.x;
+    }"""
+    Path("k.cu").write_text(source.replace("/ 2", ">> 1"))
+    assert main(["translate", "k.cu", "-O0", "--block", "32", "-o", "wrong.cpp"]) == 0
+    words = "-O0", "--grid", "1", "--block", "32", "--design", "wrong.cpp"
+    status, text = verify(*words, source=source)
+    assert status == 1
+    assert "inconclusive: y[" in text
+
+
+def test_sums_that_fast_math_reorders_are_compared_with_a_tolerance(verify):
+    source = """__global__ void k(const float *x, float *y) {
+        float sum = 0;
+        for (int j = 0; j < 8; j++) sum += x[threadIdx.x + j];
+        y[threadIdx.x] = sum;
+    }"""
+    words = "-O1", "--unroll", "1", "--fast-math", "--grid", "1", "--block", "32"
+    assert verify(*words, source=source) == (
+        0,
+        "match: 'y' agrees within 0.0001 (32 of its 32 values changed)\n",
+    )
+
+
+def test_a_buffer_that_was_given_too_short_is_not_blamed_on_random_data(verify):
+    np.save("x.npy", np.arange(99))
+    _, text = verify(*LAUNCH, "-O0", "--arg", "n=100", "--arg", "x=@x.npy")
+    assert "on this data the kernel goes out of bounds: it touches element 99 of 'x'" in text
+    assert "random" not in text
+
+
+def test_a_kernel_that_wide_data_keeps_idle_is_checked_on_tamer_data(verify):
+    source = """__global__ void k(const unsigned *x, int *y) {
+        if (x[0] < 32 && x[1] < 32 && x[2] < 32) y[0] = 1000;
+    }"""
+    status, text = verify("-O0", "--grid", "1", "--block", "1", source=source)
+    assert status == 0
+    assert "the kernel changes no buffer; this data has integers from 0 to 31" in text
+
+
 @pytest.mark.parametrize(("tool", "words"), [("g++", ()), ("nvcc", ("--reference", "gpu"))])
 def test_a_missing_tool_is_named(verify, monkeypatch, tool, words):
     which = shutil.which

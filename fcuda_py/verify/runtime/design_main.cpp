@@ -51,7 +51,10 @@ int main(int count, char **words) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
   pthread_t thread;
-  auto run = [](void *) -> void * { return fcuda_harness::call_top(), nullptr; };
+  auto run = [](void *) -> void * {
+    if (getenv("FCUDA_TWICE")) fcuda_harness::call_top();
+    return fcuda_harness::call_top(), nullptr;
+  };
   fcuda::require(!pthread_create(&thread, &attributes, run, nullptr), "thread");
   pthread_join(thread, nullptr);
   for (int port = 0; files[port]; port++)

@@ -67,8 +67,9 @@ void *arguments[MAX_VALUES];
 Region regions[MAX_REGIONS];
 int region_count, slot_bits = 36;
 char *arena;
-volatile int seconds_in_block;
-int seconds_allowed;
+constexpr long TICKS_A_SECOND = 10;
+volatile long ticks_in_block;
+long ticks_allowed;
 
 [[noreturn]] void stop(const char *kind, const void *code, const char *what, long offset = 0) {
   FILE *file = fopen("fault", "w");
@@ -109,11 +110,15 @@ Region &shared_region(const void *key, const char *name, size_t bytes) {
 
 Region &dynamic_region() { return shared_region(regions, "dynamic shared memory", 0); }
 
+inline Region *region_around(const volatile void *address) {
+  size_t slot = size_t((const char *)address - arena) >> slot_bits;
+  return slot < size_t(region_count) ? regions + slot : nullptr;
+}
+
 // Returns whether other threads can see the address.
 inline bool check(const void *address, size_t bytes, const void *code) {
-  size_t slot = size_t((const char *)address - arena) >> slot_bits;
-  if (slot >= size_t(region_count)) return false;
-  Region &region = regions[slot];
+  if (!region_around(address)) return false;
+  Region &region = *region_around(address);
   long offset = (const char *)address - region.data;
   if (offset < 0) stop("bounds", code, region.name, offset);
   if (offset + bytes > region.bytes) stop("bounds", code, region.name, offset + bytes - 1);
@@ -237,7 +242,7 @@ bool open_barrier() {
 }
 
 void run_block() {
-  seconds_in_block = 0;
+  ticks_in_block = 0;
   for (Region *region = regions; region < regions + region_count; region++)
     if (region->shared) memset(region->data, junk, region->bytes);
   for (int i = 0; i < thread_count; i++) threads[i].state = READY;
@@ -266,7 +271,8 @@ void run_grid() {
 void on_signal(int number) {
   if (number == SIGFPE) fail("divides by zero");
   if (number != SIGVTALRM) stop("crash", nullptr, "");
-  if ((seconds_in_block = seconds_in_block + 1) >= seconds_allowed) stop("endless", nullptr, "");
+  // The first tick may come just after the block has begun, so it does not count.
+  if ((ticks_in_block = ticks_in_block + 1) > ticks_allowed) stop("endless", nullptr, "");
 }
 
 void catch_signals() {
@@ -278,8 +284,9 @@ void catch_signals() {
   action.sa_flags = SA_ONSTACK | SA_RESTART;
   const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGVTALRM};
   for (int number : numbers) sigaction(number, &action, nullptr);
-  itimerval each_second = {{1, 0}, {1, 0}};
-  setitimer(ITIMER_VIRTUAL, &each_second, nullptr);
+  timeval tick = {0, 1000000 / TICKS_A_SECOND};
+  itimerval ticking = {tick, tick};
+  setitimer(ITIMER_VIRTUAL, &ticking, nullptr);
 }
 
 // Before `main`, the only global regions are the device variables.
@@ -293,7 +300,7 @@ void run() {
   Plan plan = read_plan();
   gridDim = {plan.grid[0], plan.grid[1], plan.grid[2]};
   blockDim = {plan.block[0], plan.block[1], plan.block[2]};
-  backwards = plan.backwards, junk = plan.junk, seconds_allowed = plan.seconds;
+  backwards = plan.backwards, junk = plan.junk, ticks_allowed = plan.seconds * TICKS_A_SECOND;
   Region *after_variables = regions + region_count;
   read_arguments(arguments, [](const char *name) {
     return read_file(name, add_region(nullptr, name, file_size(name), false).data);
@@ -341,6 +348,13 @@ const Exchange &exchange(unsigned mask, uint64_t value) {
 
 void touch(const void *address, size_t bytes) {
   if (bytes) check(address, bytes, __builtin_return_address(0));
+}
+
+void note(const volatile void *address, size_t bytes) {
+  if (Region *region = region_around(address)) {
+    size_t end = (const char *)address - region->data + bytes;
+    if (end > region->touched && end <= region->bytes) region->touched = end;
+  }
 }
 
 void *shared_memory(const void *key, const char *name, size_t bytes) {

@@ -36,7 +36,13 @@ Tally block_barrier(bool vote);
 const Exchange &exchange(unsigned mask, uint64_t value);
 void hold(bool held);  // while held, no other thread runs
 void touch(const void *address, size_t bytes);
+void note(const volatile void *address, size_t bytes);  // counts as touched, if it is in bounds
 [[noreturn]] void fail(const char *what);
+
+template <class T, class Index> [[gnu::no_sanitize_address]] Index noted(T *pointer, Index index) {
+  note(pointer + index, sizeof(T));
+  return index;
+}
 
 // Memory that is checked on every access. `key` tells one declaration from another.
 void *shared_memory(const void *key, const char *name, size_t bytes);
