@@ -9,8 +9,10 @@ from typing import Any
 
 from fcuda_py.advice import advise, warn_of_excess
 from fcuda_py.backend.printer import Listing
+from fcuda_py.contracting import draw_up
 from fcuda_py.frontend import Program, read_program
 from fcuda_py.hardware.estimate import Estimate
+from fcuda_py.ir.contract import Contract
 from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
@@ -50,6 +52,10 @@ class Translation:
     def prototype(self) -> str:
         return self.listing.prototype
 
+    @cached_property
+    def contract(self) -> Contract:
+        return draw_up(self.source_kernel, self.kernel)
+
     def with_depths(self, depths: Mapping[str, int]) -> Translation:
         options = replace(self.options, depths=depths)
         return with_deep_stack(lambda: compile_with(self.builder, options, Log(), self.plan))
@@ -78,8 +84,8 @@ class Translation:
 
     @cached_property
     def report(self) -> dict[str, Any]:
-        parts = self.source_kernel, self.kernel, self.listing, self.estimate, self.log
-        return with_deep_stack(lambda: build_report(*parts))
+        parts = self.source_kernel, self.kernel, self.listing, self.contract, self.estimate
+        return with_deep_stack(lambda: build_report(*parts, self.log))
 
 
 def load_program(source: Source, options: Options, log: Log) -> Program:

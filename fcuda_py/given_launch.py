@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ from fcuda_py.ir.expressions import GRID_DIM, Array, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 
+_INTO_BUFFER = re.compile(r"\s*(?P<name>[A-Za-z_][\w.:\[\]]*)\s*(?P<step>[-+]\s*\d+)?\s*")
 _TRUTH = {"true": 1, "false": 0}
 
 
@@ -32,7 +34,7 @@ def check_launch(kernel: Kernel, options: Options, log: Log) -> Options:
         elif isinstance(parameter, Var):
             values[parameter] = _number(name, text, parameter, kernel.enumerators.get(name, {}))
             arguments[name] = str(values[parameter])
-        elif isinstance(parameter, Array) and not parameter.size:
+        elif isinstance(parameter, Array) and not parameter.size and not _is_pointer(text):
             raise _refusal(f"'{name}' is a buffer: give an array, as in --arg {name}=@{name}.npy")
         if not takes_argument(kernel, name):
             known = ", ".join(parameters) or "none"
@@ -45,6 +47,10 @@ def check_launch(kernel: Kernel, options: Options, log: Log) -> Options:
         if not promise.allows(value := int(values.get(promise.variable, promise.low))):
             raise _refusal(f"{promise.variable.name}={value} is outside the range promised for it")
     return replace(options, arguments=arguments)
+
+
+def _is_pointer(text: str) -> bool:
+    return text in ("null", "zeros") or bool(_INTO_BUFFER.fullmatch(text))
 
 
 def takes_argument(kernel: Kernel, name: str) -> bool:

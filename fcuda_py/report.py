@@ -11,6 +11,7 @@ from fcuda_py.backend.printer import Listing
 from fcuda_py.estimation import schedule_text
 from fcuda_py.hardware.estimate import Estimate, estimate_plan
 from fcuda_py.hardware.model.steps import Plan
+from fcuda_py.ir.contract import Contract
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
@@ -26,7 +27,12 @@ _NO_ESTIMATE = dict.fromkeys(("cycles", "bram18", "uram", "dsp", "lut", "ff"))
 
 
 def build_report(
-    source: Kernel, design: Kernel, listing: Listing, estimate: Estimate | None, log: Log
+    source: Kernel,
+    design: Kernel,
+    listing: Listing,
+    contract: Contract,
+    estimate: Estimate | None,
+    log: Log,
 ) -> dict[str, Any]:
     ports = zip(listing.port_names, design.ports, strict=True)
     barriers = _barriers(source.body)
@@ -35,7 +41,8 @@ def build_report(
         "kernel": design.name,
         "top": listing.top,
         "block": list(design.block) if design.block else None,
-        "ports": [{"name": name, "source": port.source} for name, port in ports],
+        "ports": [_port(name, port.source, contract) for name, port in ports],
+        "contract": contract.as_dict(),
         "bram18": sum(bram18_by_array(design).values()),
         "barriers": {
             "source": barriers.total(),
@@ -48,6 +55,13 @@ def build_report(
         "estimate": estimate.as_dict() if estimate else dict(_NO_ESTIMATE),
         "warnings": [{"id": w.id, "line": w.loc.line, "message": w.message} for w in log.warnings],
     }
+
+
+def _port(name: str, source: str, contract: Contract) -> dict[str, str]:
+    described = {"name": name, "source": source}
+    if (buffer := contract.buffer(source)) and buffer.initial:
+        described["initial"] = buffer.initial
+    return described
 
 
 def estimate_design(

@@ -138,7 +138,8 @@ class Program:
         kernel, _ = builder.finish(_spelling(entry, instance), self._log)
         block_size = _agreed([launch.block for launch in launches])
         assert definition.function.piece
-        return replace(kernel, block=block_size, pragmas=pragmas_of(definition.function.piece))
+        pragmas, size = pragmas_of(definition.function.piece), shared.size if shared else None
+        return replace(kernel, block=block_size, pragmas=pragmas, shared_bytes=size)
 
     def _chosen(self, cx: Context, name: str) -> tuple[_Entry, Instance]:
         """`name(int *)` picks one of several overloads."""

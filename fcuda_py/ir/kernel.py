@@ -30,7 +30,7 @@ Parameter: TypeAlias = Symbol | Record
 class Port:
     """A parameter of the top function. The body never assigns to a scalar one."""
 
-    source: str  # a kernel parameter, `params.data`, a device variable, or `gridDim.x`
+    source: str  # a kernel parameter, `params.data`, a device variable, `gridDim.x` or `&x`
     parameter: Parameter
     interface: Interface | None = None
 
@@ -88,6 +88,8 @@ class Kernel:
     pragmas: tuple[Pragma, ...] = ()  # those just before the kernel, and those inside it
     enumerators: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by parameter
     built_in: tuple[str, ...] = ()  # device variables that need no port
+    initial: Mapping[str, bytes] = field(default_factory=dict)  # of device variables, by source
+    shared_bytes: int | None = None  # of its dynamic shared memory
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
@@ -97,6 +99,15 @@ class Kernel:
     before_grid: Body = ()
     after_grid: Body = ()
     loc: Loc = field(default=NOWHERE, compare=False)
+
+    @property
+    def buffers(self) -> dict[str, Array]:
+        """The first port of each pointer and device variable, by its source."""
+        found: dict[str, Array] = {}
+        for port in self.ports:
+            if isinstance(port.parameter, Array):
+                found.setdefault(port.source, port.parameter)
+        return found
 
     @property
     def grid(self) -> tuple[Expr, ...]:
