@@ -1,9 +1,11 @@
-"""The shape of one launch, and how a run can go wrong."""
+"""The shape of one launch, where its pointers point, and how a run can go wrong."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import MAX_THREADS, Dim3
@@ -12,11 +14,20 @@ _MAX_GRID = (2**31 - 1, 65535, 65535)
 _MAX_SHARED_BYTES = 1 << 24
 
 
+class Address(NamedTuple):
+    allocation: str  # named after one of the buffers that point into it
+    offset: int = 0  # in bytes
+
+
 @dataclass(frozen=True)
 class Launch:
     grid: Dim3
     block: Dim3
     shared_bytes: int = 0
+    # The buffers that are not simply an allocation of their own. None is a null pointer.
+    pointers: Mapping[str, Address | None] = field(default_factory=dict)
+    # The bytes of its allocation that the source reaches through a pointer, where that is known.
+    spans: Mapping[str, range] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not all(1 <= size <= most for size, most in zip(self.grid, _MAX_GRID, strict=True)):
@@ -25,6 +36,9 @@ class Launch:
             raise Refusal("launch", f"CUDA allows a block of 1 to {MAX_THREADS} threads")
         if self.shared_bytes > _MAX_SHARED_BYTES:
             raise Refusal("launch", f"cannot simulate {self.shared_bytes} bytes of shared memory")
+
+    def address(self, buffer: str) -> Address | None:
+        return self.pointers.get(buffer, Address(buffer))
 
     @property
     def threads(self) -> int:

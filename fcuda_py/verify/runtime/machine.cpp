@@ -53,6 +53,9 @@ struct Region {
   char *data;
   size_t bytes, touched;
   bool shared;
+  unsigned *atomics;      // how many there were at each even address
+  unsigned most_atomics;  // at any one
+  bool float_atomics;
 };
 
 Thread threads[MAX_THREADS], *current;
@@ -355,6 +358,20 @@ void note(const volatile void *address, size_t bytes) {
     size_t end = (const char *)address - region->data + bytes;
     if (end > region->touched && end <= region->bytes) region->touched = end;
   }
+}
+
+bool holds(const void *address, size_t bytes) {
+  Region *region = region_around(address);
+  return region && address >= region->data && (const char *)address + bytes <= region->data + region->bytes;
+}
+
+void count_atomic(const volatile void *address, bool on_floats) {
+  if (!holds((const void *)address, 1)) return;
+  Region &region = *region_around(address);
+  if (!region.atomics) region.atomics = (unsigned *)calloc(region.bytes / 2 + 1, sizeof(unsigned));
+  unsigned count = ++region.atomics[((const char *)address - region.data) / 2];
+  if (count > region.most_atomics) region.most_atomics = count;
+  region.float_atomics |= on_floats;
 }
 
 void *shared_memory(const void *key, const char *name, size_t bytes) {

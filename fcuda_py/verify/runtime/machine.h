@@ -37,6 +37,8 @@ const Exchange &exchange(unsigned mask, uint64_t value);
 void hold(bool held);  // while held, no other thread runs
 void touch(const void *address, size_t bytes);
 void note(const volatile void *address, size_t bytes);  // counts as touched, if it is in bounds
+bool holds(const void *address, size_t bytes);          // whether all of them lie in one buffer
+void count_atomic(const volatile void *address, bool on_floats);
 [[noreturn]] void fail(const char *what);
 
 template <class T, class Index> [[gnu::no_sanitize_address]] Index noted(T *pointer, Index index) {
