@@ -166,3 +166,8 @@ __global__ void reuse(const int *x, int *y)
     __syncthreads();
     y[T] = s[63 - T];
 }
+
+__global__ void bucket(const float *x, unsigned *y, int bits)
+{
+    y[T] = (unsigned)x[T] >> bits | 1u << T % 32;
+}

@@ -49,6 +49,7 @@ from fcuda_py.transforms.requests import overlap_requests
 from fcuda_py.transforms.residence import keep_atomics_on_chip
 from fcuda_py.transforms.rotation import rotate_lanes
 from fcuda_py.transforms.rounds import write_out_rounds
+from fcuda_py.transforms.saturation import saturate_arithmetic
 from fcuda_py.transforms.simplify import propagate, remove_dead_code, simplify
 from fcuda_py.transforms.specialisation import Values, add_fallback, assume_values
 from fcuda_py.transforms.split_statements import rejoin_statements, split_statements
@@ -94,6 +95,7 @@ def _to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
     yield Step("barrier-check", check_barriers, logs=True)  # while exits still show who is live
     yield Step("exits", remove_exits, then=(split_webs, simplify))
     yield Step("counted-loops", count_loops, then=(split_webs, simplify))
+    yield Step("saturation", saturate_arithmetic)  # once loops' counters have ranges
     yield Step("masks", mask_divergent_control)
     yield Step("regions", form_regions)
     yield Step("annotations", check_annotations, logs=True)

@@ -108,6 +108,64 @@ static inline unsigned long long fcuda_umul64hi(unsigned long long x, unsigned l
     return x_high * y_high + (middle >> 32) + ((x_low * y_high + (unsigned)middle) >> 32);
 }
 
+/* A shift by the width or more leaves 0, as on the GPU. */
+static inline unsigned fcuda_shl_u32(unsigned x, unsigned n) {
+    return n < 32 ? x << n : 0;
+}
+
+static inline int fcuda_shl_i32(int x, unsigned n) {
+    return (int)fcuda_shl_u32((unsigned)x, n);
+}
+
+/* A shift by the width or more leaves 0, as on the GPU. */
+static inline unsigned fcuda_shr_u32(unsigned x, unsigned n) {
+    return n < 32 ? x >> n : 0;
+}
+
+/* A shift by the width or more leaves the sign, as on the GPU. */
+static inline int fcuda_shr_i32(int x, unsigned n) {
+    return x >> (n < 32 ? n : 31);
+}
+
+/* The least integer divided by -1 is itself, as on the GPU. In C it traps. */
+static inline int fcuda_div_i32(int x, int y) {
+    return y == -1 ? (int)-(unsigned)x : x / y;
+}
+
+/* The least integer divided by -1 leaves 0, as on the GPU. In C it traps. */
+static inline int fcuda_rem_i32(int x, int y) {
+    return y == -1 ? 0 : x % y;
+}
+
+/* A shift by the width or more leaves 0, as on the GPU. */
+static inline unsigned long long fcuda_shl_u64(unsigned long long x, unsigned n) {
+    return n < 64 ? x << n : 0;
+}
+
+static inline long long fcuda_shl_i64(long long x, unsigned n) {
+    return (long long)fcuda_shl_u64((unsigned long long)x, n);
+}
+
+/* A shift by the width or more leaves 0, as on the GPU. */
+static inline unsigned long long fcuda_shr_u64(unsigned long long x, unsigned n) {
+    return n < 64 ? x >> n : 0;
+}
+
+/* A shift by the width or more leaves the sign, as on the GPU. */
+static inline long long fcuda_shr_i64(long long x, unsigned n) {
+    return x >> (n < 64 ? n : 63);
+}
+
+/* The least integer divided by -1 is itself, as on the GPU. In C it traps. */
+static inline long long fcuda_div_i64(long long x, long long y) {
+    return y == -1 ? (long long)-(unsigned long long)x : x / y;
+}
+
+/* The least integer divided by -1 leaves 0, as on the GPU. In C it traps. */
+static inline long long fcuda_rem_i64(long long x, long long y) {
+    return y == -1 ? 0 : x % y;
+}
+
 /* Truncates and saturates, as the GPU does. */
 static inline int fcuda_f32_to_i32(float x) {
     if (x != x) return 0;

@@ -16,6 +16,7 @@ from fcuda_py.ir.expressions import (
     TRUE,
     Binary,
     BinaryOp,
+    Call,
     Cast,
     Const,
     Expr,
@@ -23,7 +24,7 @@ from fcuda_py.ir.expressions import (
     Unary,
     UnaryOp,
 )
-from fcuda_py.ir.types import BOOL, I32, Scalar
+from fcuda_py.ir.types import BOOL, F32, F64, I32, I64, U32, U64, Scalar
 
 
 def truncating_division(a: int, b: int) -> int:
@@ -42,6 +43,21 @@ _OPPOSITE: dict[BinaryOp, BinaryOp] = {
     "<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "&&": "||", "||": "&&",
 }  # fmt: skip
 
+# The backend's helpers, which give the GPU's result also where C gives none.
+SHIFTS: tuple[BinaryOp, ...] = ("<<", ">>")
+_OPERATOR_WORDS: dict[BinaryOp, str] = {"<<": "shl", ">>": "shr", "/": "div", "%": "rem"}
+_INTEGER_WORDS = {I32: "i32", U32: "u32", I64: "i64", U64: "u64"}
+_OPERATOR_OF_HELPER = {
+    f"fcuda_{word}_{type}": op
+    for op, word in _OPERATOR_WORDS.items()
+    for type in _INTEGER_WORDS.values()
+}
+_CONVERSION_HELPERS = {
+    (source, target): f"fcuda_f{source.bits}_to_{word}"
+    for source in (F32, F64)
+    for target, word in _INTEGER_WORDS.items()
+}
+
 
 def const(value: int | float, type: Scalar = I32) -> Const:
     return Const(type.wrap(value), type)
@@ -55,9 +71,8 @@ def cast(expr: Expr, type: Scalar) -> Expr:
     if expr.type == type:
         return expr
     if isinstance(expr, Const):
-        if expr.type.is_float and type.is_integer:  # out of range, the GPU saturates
-            nearest = 0 if math.isnan(expr.value) else max(type.min, min(type.max, expr.value))
-            return const(nearest, type)
+        if expr.type.is_float and type.is_integer:
+            return const(_saturated(expr, converted_through(type)), type)
         return const(expr.value, type)
     if isinstance(expr, Cast) and not (expr.operand.type.is_float or expr.type.is_float):
         inner, middle = expr.operand.type, expr.type
@@ -68,6 +83,42 @@ def cast(expr: Expr, type: Scalar) -> Expr:
     if type == BOOL and expr.type.bits >= 32:
         return binary("!=", expr, const(0, expr.type))
     return Cast(expr, type)
+
+
+def converted_through(type: Scalar) -> Scalar:
+    """The GPU converts a float to a narrow integer by way of 32 bits."""
+    return Scalar(type.kind, max(type.bits, 32))
+
+
+def _saturated(number: Const, type: Scalar) -> int:
+    if math.isnan(number.value):
+        return 0 if number.type.bits == type.bits == 32 else 1 << type.bits - 1
+    return int(max(type.min, min(type.max, number.value)))
+
+
+def saturating_cast(number: Expr, type: Scalar) -> Expr:
+    """A float as an integer, with the GPU's result for a NaN or a value out of range."""
+    if isinstance(number, Const):
+        return cast(number, type)
+    wide = converted_through(type)
+    return cast(Call(_CONVERSION_HELPERS[number.type, wide], (number,), wide), type)
+
+
+def total_binary(op: BinaryOp, left: Expr, right: Expr) -> Expr:
+    """A shift or a signed division, with the GPU's result for any count and for a divisor of -1."""
+    type = left.type
+    if op in SHIFTS:
+        right = cast(right, U32)
+        if (count := int_value(right)) is not None:
+            if count < type.bits or (op == ">>" and type.signed):
+                return binary(op, left, const(min(count, type.bits - 1)))
+            return const(0, type)
+    elif int_value(right) == -1:
+        negated = unary("-", cast(left, Scalar("uint", type.bits)))
+        return cast(negated, type) if op == "/" else const(0, type)
+    elif isinstance(right, Const) or int_value(left) not in (None, type.min):
+        return binary(op, left, right)
+    return Call(f"fcuda_{_OPERATOR_WORDS[op]}_{_INTEGER_WORDS[type]}", (left, right), type)
 
 
 def unary(op: UnaryOp, operand: Expr) -> Expr:
@@ -106,7 +157,7 @@ def binary(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
 def _fold(op: BinaryOp, left: Const, right: Const) -> Const | None:
     if op in ("/", "%") and right.value == 0:
         return None
-    if op in ("<<", ">>") and not 0 <= right.value < left.type.bits:
+    if op in SHIFTS and not 0 <= right.value < left.type.bits:
         return None
     divides_floats = op == "/" and left.type.is_float
     value = left.value / right.value if divides_floats else _FOLD[op](left.value, right.value)
@@ -153,6 +204,12 @@ def refold(expr: Expr) -> Expr:
             return cast(operand, type)
         case Select(condition, then, otherwise):
             return select(condition, then, otherwise)
+        case Call(function, (left, right)) if function in _OPERATOR_OF_HELPER:
+            if isinstance(left, Const) or isinstance(right, Const):
+                return total_binary(_OPERATOR_OF_HELPER[function], left, right)
+        case Call(function, (Const() as number,), type):
+            if function == _CONVERSION_HELPERS.get((number.type, type)):
+                return cast(number, type)
     return expr
 
 

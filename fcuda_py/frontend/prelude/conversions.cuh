@@ -1,15 +1,14 @@
-// Conversions with a rounding mode, which saturate where a cast is undefined, and casts of bits.
+// Conversions with a rounding mode, and casts of bits.
 #pragma once
 
 typedef long long __fcuda_ll;
 typedef unsigned long long __fcuda_ull;
 
-#define TO_INTEGER_TYPE(T, f, name, Result, helper)                                               \
-    extern "C" __device__ Result helper(T);                                                       \
-    __device__ Result name##_rn(T x) { return helper(rint##f(x)); }                               \
-    __device__ Result name##_rz(T x) { return helper(x); }                                        \
-    __device__ Result name##_rd(T x) { return helper(floor##f(x)); }                              \
-    __device__ Result name##_ru(T x) { return helper(ceil##f(x)); }
+#define TO_INTEGER_TYPE(T, f, name, Result)                                                       \
+    __device__ Result name##_rn(T x) { return rint##f(x); }                                       \
+    __device__ Result name##_rz(T x) { return x; }                                                \
+    __device__ Result name##_rd(T x) { return floor##f(x); }                                      \
+    __device__ Result name##_ru(T x) { return ceil##f(x); }
 
 // The helper rounds a magnitude toward zero or, if told so, away from it.
 #define FROM_INTEGER_TYPE(T, name, From, helper)                                                  \
@@ -23,10 +22,10 @@ typedef unsigned long long __fcuda_ull;
     extern "C" __device__ T floor##f(T);                                                          \
     extern "C" __device__ T ceil##f(T);                                                           \
     extern "C" __device__ T fcuda_u64_to_##bits(__fcuda_ull, int);                                \
-    TO_INTEGER_TYPE(T, f, __##T##2int, int, fcuda_##bits##_to_i32)                                \
-    TO_INTEGER_TYPE(T, f, __##T##2uint, unsigned, fcuda_##bits##_to_u32)                          \
-    TO_INTEGER_TYPE(T, f, __##T##2ll, __fcuda_ll, fcuda_##bits##_to_i64)                          \
-    TO_INTEGER_TYPE(T, f, __##T##2ull, __fcuda_ull, fcuda_##bits##_to_u64)                        \
+    TO_INTEGER_TYPE(T, f, __##T##2int, int)                                                       \
+    TO_INTEGER_TYPE(T, f, __##T##2uint, unsigned)                                                 \
+    TO_INTEGER_TYPE(T, f, __##T##2ll, __fcuda_ll)                                                 \
+    TO_INTEGER_TYPE(T, f, __##T##2ull, __fcuda_ull)                                               \
     FROM_INTEGER_TYPE(T, __int2##T, int, fcuda_u64_to_##bits)                                     \
     FROM_INTEGER_TYPE(T, __uint2##T, unsigned, fcuda_u64_to_##bits)                               \
     FROM_INTEGER_TYPE(T, __ll2##T, __fcuda_ll, fcuda_u64_to_##bits)                               \

@@ -32,6 +32,8 @@ __device__ __nv_fp8_storage_t __nv_cvt_double_to_fp8(double x, __nv_saturation_t
 __device__ __nv_fp8_storage_t __nv_cvt_halfraw_to_fp8(__half_raw x, __nv_saturation_t saturation, __nv_fp8_interpretation_t format)
 { return __nv_cvt_float_to_fp8(__half2float(x), saturation, format); }
 
+#define AS_HALF_DOES(T) __device__ explicit operator T() const { return (T)(__half)*this; }
+
 #define FP8(name, FORMAT)                                                                         \
     struct __nv_fp8_##name {                                                                      \
         __nv_fp8_storage_t __x;                                                                   \
@@ -41,6 +43,10 @@ __device__ __nv_fp8_storage_t __nv_cvt_halfraw_to_fp8(__half_raw x, __nv_saturat
             : __x(__nv_cvt_float_to_fp8((float)x, __NV_SATFINITE, FORMAT)) {}                     \
         __device__ explicit operator __half() const { return __nv_cvt_fp8_to_halfraw(__x, FORMAT); } \
         __device__ explicit operator float() const { return at(__x, 0); }                         \
+        AS_HALF_DOES(bool) AS_HALF_DOES(char) AS_HALF_DOES(signed char) AS_HALF_DOES(unsigned char) \
+        AS_HALF_DOES(short) AS_HALF_DOES(unsigned short) AS_HALF_DOES(int) AS_HALF_DOES(unsigned) \
+        AS_HALF_DOES(long) AS_HALF_DOES(unsigned long) AS_HALF_DOES(long long)                    \
+        AS_HALF_DOES(unsigned long long)                                                          \
         static __device__ float at(unsigned packed, int i)                                        \
         { return __half2float(__nv_cvt_fp8_to_halfraw(packed >> 8 * i, FORMAT)); }                \
         static __device__ unsigned pair(float low, float high)                                    \

@@ -27,6 +27,14 @@ struct H {
 #define FROM(T) __device__ H(T value) : __x(H((FROM_INTEGER)value).__x) {}
     FROM(int) FROM(unsigned) FROM(long) FROM(unsigned long) FROM(long long) FROM(unsigned long long)
     __device__ operator float() const { return WIDEN(__x); }
+    // Unlike a float, it clamps to the very type that it is converted to.
+#define CLAMPED(T, low, high) \
+    __device__ operator T() const { return __fcuda_max(low, __fcuda_min((int)WIDEN(__x), high)); }
+    CLAMPED(char, -128, 127) CLAMPED(signed char, -128, 127) CLAMPED(unsigned char, 0, 255)
+    CLAMPED(short, -32768, 32767) CLAMPED(unsigned short, 0, 65535)
+#define AS_FLOAT_DOES(T) __device__ operator T() const { return WIDEN(__x); }
+    AS_FLOAT_DOES(bool) AS_FLOAT_DOES(int) AS_FLOAT_DOES(unsigned) AS_FLOAT_DOES(long)
+    AS_FLOAT_DOES(unsigned long) AS_FLOAT_DOES(long long) AS_FLOAT_DOES(unsigned long long)
     __device__ operator RAW(H)() const { return RAW(H){__x}; }
 };
 
