@@ -19,6 +19,11 @@ __all__ = ["Program", "read_program"]
 
 
 def read_program(
-    source: Source, defines: Sequence[str], include_dirs: Sequence[Path], log: Log
+    source: Source,
+    defines: Sequence[str],
+    include_dirs: Sequence[Path],
+    log: Log,
+    undefines: Sequence[str] = (),
 ) -> Program:
-    return Program(source, preprocess(source, defines, include_dirs, log), log)
+    stream = preprocess(source, defines, include_dirs, log, undefines=undefines)
+    return Program(source, stream, log)

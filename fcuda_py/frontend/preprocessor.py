@@ -36,6 +36,7 @@ def preprocess(
     include_dirs: Sequence[Path],
     log: Log,
     *,
+    undefines: Sequence[str] = (),
     cuda: bool = True,
 ) -> TokenStream:
     """The tokens that nvcc's device pass would parse or, without `cuda`, those of Vitis."""
