@@ -89,7 +89,8 @@ class Translation:
 
 
 def load_program(source: Source, options: Options, log: Log) -> Program:
-    return with_deep_stack(lambda: read_program(source, options.defines, options.include_dirs, log))
+    given = options.defines, options.include_dirs
+    return with_deep_stack(lambda: read_program(source, *given, log, options.undefines))
 
 
 def compile_source(

@@ -35,6 +35,7 @@ class Options:
 
     kernel: str | None = None
     defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
+    undefines: tuple[str, ...] = ()  # macros that no missing header defines
     include_dirs: tuple[Path, ...] = ()
     block: Dim3 | None = None
     shared_bytes: int | None = None
@@ -55,6 +56,7 @@ class Options:
     lutram: int | None = None
     uram: int | None = None
     dsp: int | None = None
+    lut: int | None = None
     part: str = "u55c"
     clock: float | None = None
 
@@ -80,6 +82,10 @@ class Options:
     @property
     def dsps(self) -> int:
         return self.target.dsp_budget if self.dsp is None else self.dsp
+
+    @property
+    def luts(self) -> int:
+        return self.target.lut_budget if self.lut is None else self.lut
 
     @property
     def brams(self) -> int:

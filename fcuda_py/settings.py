@@ -20,7 +20,7 @@ _BOUNDS = rf"\(?(?P<low>{_NUMBER}):(?P<high>{_NUMBER})\)?"
 _PLAIN_RANGE = re.compile(rf"(?P<name>[\w.]+)={_BOUNDS}")
 _POWER_RANGE = re.compile(rf"(?P<name>[\w.]+)=2\^(?P<exponent>\w+),(?P=exponent)={_BOUNDS}")
 _COUNTS = {  # and the least that each may be
-    "unroll": 1, "cores": 1, "decouple": 1, "bram": 0, "lutram": 0, "uram": 0, "dsp": 0,
+    "unroll": 1, "cores": 1, "decouple": 1, "bram": 0, "lutram": 0, "uram": 0, "dsp": 0, "lut": 1,
 }  # fmt: skip
 _TASK_MARKS = ("compute", "transfer", "sync", "blocks", "portmerge")
 
