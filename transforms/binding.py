@@ -115,9 +115,13 @@ def _in_bram(array: Array, partitions: tuple[Partition, ...], depth: int | None)
 
 
 def _geometry(array: Array, storage: Storage) -> tuple[int, int, int]:
-    """How many memories it takes, and the words and the bits of each."""
+    """How many memories it takes, and the words and the bits of each.
+
+    Each half of a ping-pong buffer is a memory of its own, as Vitis builds one of `ram_s2p`.
+    """
     count, words = banks(array.shape, storage.partitions)
-    return count, words * (storage.depth or 1), array.type.bits * max(array.word, 1)
+    bits, depth = array.type.bits * max(array.word, 1), storage.depth or 1
+    return (count, words * depth, bits) if storage.fifo else (count * depth, words, bits)
 
 
 def _bytes(array: Array, storage: Storage) -> int:
@@ -150,7 +154,8 @@ def bram18_if_scaled(kernel: Kernel, scale: float, most_banks: int, lutram_bytes
     for declare in find(kernel.body, Declare):
         if isinstance(array := declare.symbol, Array) and declare.storage.impl:
             count, words, bits = _geometry(array, declare.storage)
-            size, count = count * words * scale, min(count, most_banks)
+            halves = 1 if declare.storage.fifo else declare.storage.depth or 1
+            size, count = count * words * scale, min(count, most_banks * halves)
             words = math.ceil(size / count)
             memories.append((count * bram18_blocks(words, bits), size * array.type.bytes, words))
     total = 0

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from fcuda_py.hardware.adapter import ASKING_AHEAD
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For
 
-MOST_IN_FLIGHT = 64  # requests that one adapter takes: asking ahead for more would deadlock
+_IN_FLIGHT = 64
 
 
 def overlap_requests(kernel: Kernel, log: Log) -> Kernel:
@@ -26,12 +26,12 @@ def overlap_requests(kernel: Kernel, log: Log) -> Kernel:
         array = port.parameter
         if not (isinstance(array, Array) and array in in_place.symbols) or array.word:
             return port
-        adapter = port.interface or Interface("")
+        adapter = port.interface or ASKING_AHEAD
         if array in in_place.reads:
-            adapter = replace(adapter, reads_outstanding=MOST_IN_FLIGHT)
+            adapter = replace(adapter, reads_outstanding=_IN_FLIGHT)
         if array in in_place.writes:
-            adapter = replace(adapter, writes_outstanding=MOST_IN_FLIGHT)
-        message = f"up to {MOST_IN_FLIGHT} accesses to '{array.name}' are in flight together"
+            adapter = replace(adapter, writes_outstanding=_IN_FLIGHT)
+        message = f"up to {_IN_FLIGHT} accesses to '{array.name}' are in flight together"
         log.applied("gather", message, array.loc)
         return replace(port, interface=adapter)
 

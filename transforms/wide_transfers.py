@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.polynomials import ONE, Algebra, Polynomial, terms
 from fcuda_py.analyses.ranges import Ranges
+from fcuda_py.hardware.adapter import ASKING_AHEAD, MOST_AHEAD
 from fcuda_py.ir.build import all_of, binary, cast, const, int_value, offset_index, select
 from fcuda_py.ir.directives import Interface, Schedule
 from fcuda_py.ir.effects import effects_of, reads_memory, uses
@@ -39,7 +40,6 @@ from fcuda_py.ir.statements import (
     Transfer,
 )
 from fcuda_py.ir.types import I32, U64
-from fcuda_py.transforms.requests import MOST_IN_FLIGHT
 from fcuda_py.transforms.simplify import without_dead_assignments
 from fcuda_py.transforms.words import ceiling, enabled, power_of_two, unrolled, word_of
 
@@ -62,6 +62,7 @@ def make_wide_transfers(kernel: Kernel) -> Kernel:
     def in_transfer(stmt: Stmt, known: Definitions) -> Stmt:
         if not (isinstance(stmt, Transfer) and stmt.array.word):
             return stmt
+        writer.adapters.setdefault(stmt.array, ASKING_AHEAD)
         body = writer.body(stmt.body, stmt, known)
         return replace(stmt, body=rewrite(body, lambda s: replace(s, loc=stmt.loc)))
 
@@ -77,7 +78,7 @@ def _answered_last(task: Stmt) -> Stmt:
     if not isinstance(task, Task) or any(isinstance(s, Threads | Receive) for s in walk(task.body)):
         return task
     answers, ports = find(task.body, Response), {t.array for t in find(task.body, Transfer)}
-    if len(ports) > 1 or not 1 < len(answers) <= Interface("").writes_outstanding:
+    if len(ports) > 1 or not 1 < len(answers) <= ASKING_AHEAD.writes_outstanding:
         return task
     if find(find(task.body, For), Response):
         return task
@@ -144,24 +145,28 @@ class _Writer:
         self._allow(transfer, most)
         span = Assign(Var("span", I32), burst.longest(loop))
         first, start, stop = Var("batch", loop.counter.type), loop.start, loop.stop
-        if most > MOST_IN_FLIGHT:
-            end = binary("min", stop, binary("+", first, MOST_IN_FLIGHT))
+        if most > MOST_AHEAD:
+            end = binary("min", stop, binary("+", first, MOST_AHEAD))
             loop = replace(loop, start=first, stop=end)
         longest = span.value if int_value(span.value) else span.target
         names = ("requests", "rows", "responses")
-        body: Body = tuple(
+        asking, *others = (
             replace(loop, body=phase, name=name)
             for name, phase in zip(names, burst.phases(longest), strict=False)
         )
-        if most > MOST_IN_FLIGHT:
-            step = const(MOST_IN_FLIGHT, first.type)
+        if int_value(loop.start) is None or int_value(loop.stop) is None:  # for lint to check
+            bounded = replace(loop.schedule, trips=(0, min(most, MOST_AHEAD)))
+            asking = replace(asking, schedule=bounded)
+        body: Body = (asking, *others)
+        if most > MOST_AHEAD:
+            step = const(MOST_AHEAD, first.type)
             body = (For(first, start, stop, step, body, "batches"),)
         return body if int_value(span.value) else (span, *body)
 
     def _allow(self, transfer: Transfer, requests: int) -> None:
         """Spare slots let the requests of short rows follow one another sooner."""
-        adapter = self.adapters.get(transfer.array) or Interface("")
-        wanted = min(power_of_two(4 * requests), MOST_IN_FLIGHT)
+        adapter = self.adapters[transfer.array]
+        wanted = min(power_of_two(4 * requests), MOST_AHEAD)
         in_flight = max(wanted, adapter.reads_outstanding)
         beats = min(adapter.read_burst, _ADAPTER_WORDS // in_flight)
         self.adapters[transfer.array] = replace(

@@ -36,7 +36,7 @@ def identifier(name: str) -> str:
 
 
 def is_hardware_keyword(name: str) -> bool:
-    return name.lower() in _RESERVED["hardware"]
+    return name.lower() in _RESERVED["hardware"] or name.lower() in _RESERVED["systemverilog"]
 
 
 def function_name(name: str, suffix: str) -> str:
@@ -71,6 +71,13 @@ class Names:
 
     def declare(self, symbol: Symbol) -> str:
         self._names[symbol] = self.fresh(identifier(symbol.name))
+        return self._names[symbol]
+
+    def declare_parameter(self, symbol: Symbol) -> str:
+        """Of a task, whose parameters become the ports of a module."""
+        plain = identifier(symbol.name)
+        wanted = f"{plain}_port" if plain in _RESERVED["systemverilog"] else plain
+        self._names[symbol] = self.fresh(wanted)
         return self._names[symbol]
 
     @contextmanager

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fcuda_py.backend.names import Names
+from fcuda_py.ir.design import SAME_BUFFER
 from fcuda_py.ir.directives import Interface, Schedule, Storage
 
 _ADAPTER_OPTIONS = {
@@ -13,6 +14,7 @@ _ADAPTER_OPTIONS = {
     "write_burst": "max_write_burst_length",
     "reads_outstanding": "num_read_outstanding",
     "writes_outstanding": "num_write_outstanding",
+    "latency": "latency",
 }
 
 
@@ -48,7 +50,11 @@ def storage_pragmas(name: str, storage: Storage) -> Iterator[str]:
         yield f"stream variable={name} type={kind} depth={storage.depth}"
 
 
-def interface_pragmas(ports: dict[str, Interface | None]) -> Iterator[str]:
+def interface_pragmas(
+    ports: dict[str, Interface | None], sources: dict[str, str] | None = None
+) -> Iterator[str]:
+    """`sources` tells which of the kernel's parameters each port stands for."""
+    first_ports: dict[str, str] = {}
     for name, interface in ports.items():
         if interface:
             plain = Interface(interface.bundle)
@@ -57,6 +63,9 @@ def interface_pragmas(ports: dict[str, Interface | None]) -> Iterator[str]:
                 for field, option in _ADAPTER_OPTIONS.items()
                 if (value := getattr(interface, field)) != getattr(plain, field)
             )
+            first = first_ports.setdefault(sources[name] if sources else name, name)
+            if first != name:
+                settings += f"  {SAME_BUFFER} {first}"
             yield f"interface m_axi port={name} offset=slave bundle={interface.bundle}{settings}"
     for name in (*ports, "return"):
         yield f"interface s_axilite port={name} bundle=control"

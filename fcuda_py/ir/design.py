@@ -20,6 +20,9 @@ from fcuda_py.ir.statements import Label, Scope
 Flow: TypeAlias = Literal["vitis", "vivado", "vivado_hls"]
 
 WITH_BITS = "fcuda_with_bits"  # a `Call` of (word, lowest, part): the word with those bits replaced
+# After a port's pragma, and before another port's name. `alias` says as much, but it also makes
+# Vitis keep the accesses of the two in order.
+SAME_BUFFER = "// same buffer as"
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class Design:
     locals: Mapping[Label, frozenset[Symbol]] = field(default_factory=dict)
     directives: tuple[Directive, ...] = ()
     findings: tuple[Diagnostic, ...] = ()  # faults that show in the text and not in the IR
+    same_buffer: tuple[tuple[str, str], ...] = ()  # the pairs of ports under `SAME_BUFFER`
 
     def storage_of(self, array: Array) -> Storage:
         return self.storage.get(array) or Storage()

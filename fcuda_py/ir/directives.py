@@ -62,11 +62,17 @@ class Interface:
     bundle: str
     depth: int | None = None  # elements that co-simulation provides
     # None leaves a setting to the flow.
-    latency: int | None = None
+    latency: int | None = None  # cycles allowed for memory, which also size the queue of requests
     widen_bits: int | None = None
-    read_burst: int = 16  # the most beats in one request
+    read_burst: int = 16  # the most beats in one burst
     write_burst: int = 16
     reads_outstanding: int = 16
     writes_outstanding: int = 16
     word_bits: int = 0  # of an element that is a struct or a vector, which moves as one word
     manual: bool = False  # `hls::burst_maxi`: an indexed access is a request, any other a beat
+
+    def burst_words(self, is_store: bool) -> int:
+        return self.write_burst if is_store else self.read_burst
+
+    def outstanding(self, is_store: bool) -> int:
+        return self.writes_outstanding if is_store else self.reads_outstanding

@@ -29,6 +29,14 @@ from fcuda_py.verify.outline import (
 from fcuda_py.verify.tools import string_literal
 
 _CONTROL = {"for", "while", "do", "if", "switch", "return"}
+# In the order of `fcuda_state_adapter`. The Vivado flow's latency gives the shortest queues.
+_ADAPTER_DEFAULTS = {
+    "latency": "0",
+    "num_read_outstanding": "16",
+    "max_read_burst_length": "16",
+    "num_write_outstanding": "16",
+    "max_write_burst_length": "16",
+}
 
 
 def with_concurrent_tasks(items: Sequence[Item]) -> list[Item]:
@@ -74,8 +82,8 @@ def _limits(item: Item) -> Item:
     """A pragma that bounds a FIFO or a port's open requests, as a call that sets the bound."""
     options = hls_pragma(item, "interface") or {}
     if "port" in options and ("m_axi" in options or options.get("mode") == "m_axi"):
-        most = (options.get(f"num_{way}_outstanding", "16") for way in ("read", "write"))
-        return replace(item, text=f"fcuda_state_outstanding({options['port']}, {', '.join(most)});")
+        settings = ", ".join(options.get(*option) for option in _ADAPTER_DEFAULTS.items())
+        return replace(item, text=f"fcuda_state_adapter({options['port']}, {settings});")
     options = hls_pragma(item, "stream") or {}
     if not {"variable", "depth"} <= options.keys():
         return item

@@ -140,7 +140,10 @@ FAULTS = {
         WIDE.replace("(block, 1)", "(block, 1 + block / 2)"),
         "a burst request is left open, for want of read()",
     ),
-    "too many open requests": (WIDE.replace("1 + 2", "1 + 1"), "more than num_read_outstanding"),
+    "too many open requests": (
+        WIDE.replace("x.read_request(block, 1)", "for (int k : {0, 0, 0, 0}) x.read_request(k, 1)"),
+        "11 read requests are open, which can deadlock the adapter: the bursts of 3 fill",
+    ),
 }  # fmt: skip
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.work_items import rolled_loops
-from fcuda_py.ir.directives import Interface
+from fcuda_py.hardware.adapter import ASKING_AHEAD
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Array, Expr, Load, Space
 from fcuda_py.ir.kernel import Kernel, Port
@@ -18,8 +18,8 @@ from fcuda_py.ir.rewrite import rewrite_expressions
 from fcuda_py.transforms.ports import share_bundles
 
 # One request in each cycle of the memory's latency, and no room for bursts that never come.
-_SINGLE_ACCESSES = Interface(
-    "", read_burst=2, write_burst=2, reads_outstanding=128, writes_outstanding=128
+_SINGLE_ACCESSES = replace(
+    ASKING_AHEAD, read_burst=2, write_burst=2, reads_outstanding=128, writes_outstanding=128
 )
 
 
@@ -63,7 +63,7 @@ def choose_adapters(kernel: Kernel, wide: dict[Array, Array], ports: int) -> tup
     def adapted(port: Port) -> Port:
         if not isinstance(array := port.parameter, Array):
             return port
-        adapter = Interface("") if array in wide else _SINGLE_ACCESSES
+        adapter = ASKING_AHEAD if array in wide else _SINGLE_ACCESSES
         adapter = replace(adapter, bundle=f"gmem{bundles[array]}")
         return Port(port.source, wide.get(array, array), adapter)
 

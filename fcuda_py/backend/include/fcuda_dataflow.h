@@ -195,6 +195,6 @@ template <class T> void state_depth(T &variable, const char *name, size_t depth)
 }  // namespace fcuda_hls
 
 // What `#pragma HLS interface m_axi` says. It matters only to an hls::burst_maxi.
-template <class Port> void fcuda_state_outstanding(const Port &, int, int) {}
+template <class Port> void fcuda_state_adapter(const Port &, int, int, int, int, int) {}
 
 #endif

@@ -2,6 +2,10 @@
 //
 // Each port keeps its own requests, as its adapter does. AMD's model keeps one queue for all the
 // ports on a memory and runs one task at a time, so a task's requests are also held to that.
+//
+// AMD's model takes any number of requests, but the adapter does not. It cuts each into bursts, and
+// keeps so many of those outstanding. Further requests wait in a queue whose depth follows from the
+// port's `latency`. A task that asks while that queue is full waits for itself.
 #ifndef FCUDA_HLS_BURST_MAXI_H
 #define FCUDA_HLS_BURST_MAXI_H
 
@@ -18,11 +22,16 @@ struct Request {
   const void *task;
 };
 
+// What a port's pragma says of one direction.
+struct Limits {
+  size_t outstanding, burst_words;
+};
+
 class Adapter {
  public:
   enum Stage { READING, WRITING, ANSWERING };
 
-  explicit Adapter(const void *memory) : memory(memory), older(newest()) { newest() = this; }
+  Adapter(const void *memory, size_t word) : memory(memory), word(word), older(newest()) { newest() = this; }
 
   ~Adapter() {
     static const char *const missing[] = {"read()", "write()", "write_response()"};
@@ -40,10 +49,7 @@ class Adapter {
     for (Stage other : {READING, WRITING, ANSWERING})
       if ((other == READING) != (stage == READING)) check_apart(made, other);
     open[stage].push(made);
-    size_t count = open[stage].size() + (stage == WRITING ? open[ANSWERING].size() : 0);
-    if (count > most_open[stage])
-      fail("%zu burst requests are open, more than num_%s_outstanding allows: that can deadlock",
-           count, stage == READING ? "read" : "write");
+    check_room(stage);
   }
 
   // Moves the oldest request on by a word, and gives that word's offset.
@@ -63,9 +69,46 @@ class Adapter {
   }
 
   int users = 1;
-  size_t most_open[2] = {SIZE_MAX, SIZE_MAX};  // `fcuda verify` sets these from the pragma
+  // `fcuda verify` sets these from the pragma, which g++ does not read.
+  Limits limits[2] = {{SIZE_MAX, 16}, {SIZE_MAX, 16}};
+  size_t latency = 0;
 
  private:
+  static constexpr size_t PAGE = 4096;  // no AXI burst crosses a multiple of this
+
+  size_t queue_depth(Stage stage) const {
+    if (stage == READING) return latency > 2 ? latency + 5 : 7;
+    return latency > 1 ? latency + 3 : 4;
+  }
+
+  // A buffer is taken to start at a page, as those of XRT and PYNQ do.
+  size_t bursts(const Request &request, size_t longest) const {
+    size_t count = 0;
+    for (size_t at = request.begin, left = request.end - at; left; count++) {
+      size_t step = PAGE - at % PAGE;
+      if (step > longest) step = longest;
+      if (step > left) step = left;
+      at += step, left -= step;
+    }
+    return count;
+  }
+
+  void check_room(Stage stage) {
+    size_t unanswered = stage == WRITING ? open[ANSWERING].size() : 0;
+    size_t count = unanswered + open[stage].size(), room = limits[stage].outstanding;
+    if (room == SIZE_MAX) return;
+    for (size_t at = 0; at + queue_depth(stage) < count; at++) {
+      const Request &request = at < unanswered ? open[ANSWERING][at] : open[stage][at - unanswered];
+      size_t needed = bursts(request, limits[stage].burst_words * word);
+      const char *way = stage == READING ? "read" : "write";
+      if (needed > room)
+        fail("%zu %s requests are open, which can deadlock the adapter: the bursts of %zu fill "
+             "num_%s_outstanding, and its queue takes %zu more at latency=%zu",
+             count, way, at, way, queue_depth(stage), latency);
+      room -= needed;
+    }
+  }
+
   static Adapter *&newest() {
     static Adapter *one;
     return one;
@@ -94,6 +137,7 @@ class Adapter {
   }
 
   const void *memory;
+  size_t word;  // in bytes
   Adapter *older;
   Queue<Request> open[3];
 };
@@ -107,7 +151,7 @@ template <class T> class burst_maxi {
   using Adapter = fcuda_hls::Adapter;
 
  public:
-  burst_maxi(T *memory) : memory(memory), adapter(new Adapter(memory)) {}
+  burst_maxi(T *memory) : memory(memory), adapter(new Adapter(memory, sizeof(T))) {}
   burst_maxi(const burst_maxi &other) : memory(other.memory), adapter(other.adapter) { adapter->users++; }
   void operator=(const burst_maxi &) = delete;
   ~burst_maxi() {
@@ -138,9 +182,11 @@ template <class T> class burst_maxi {
 
   void write_response() { adapter->answer(); }
 
-  friend void fcuda_state_outstanding(const burst_maxi &port, int reads, int writes) {
-    port.adapter->most_open[Adapter::READING] = reads;
-    port.adapter->most_open[Adapter::WRITING] = writes;
+  friend void fcuda_state_adapter(const burst_maxi &port, int latency, int reads, int read_words,
+                                  int writes, int write_words) {
+    port.adapter->latency = latency > 0 ? latency : 0;
+    port.adapter->limits[Adapter::READING] = {size_t(reads), size_t(read_words > 0 ? read_words : 1)};
+    port.adapter->limits[Adapter::WRITING] = {size_t(writes), size_t(write_words > 0 ? write_words : 1)};
   }
 
  private:

@@ -127,9 +127,10 @@ def memory_area(plan: Plan, fifos: bool) -> Area:
         if fifos:
             total += _fifo(array, storage)
         else:
-            buffers = (storage.depth or 2) if array in channels else 1
-            memory = _memory(array, storage, buffers, has_uram=plan.target.part.uram > 0)
-            total += memory * _copies_for_reading(plan, array, storage)
+            # Vitis may also put both halves of a ping-pong buffer into one memory.
+            halves = (storage.depth or 2) if array in channels else 1
+            memory = _memory(array, storage, has_uram=plan.target.part.uram > 0)
+            total += memory * halves * _copies_for_reading(plan, array, storage)
     return total
 
 
@@ -168,12 +169,12 @@ def _channels(plan: Plan) -> set[Array]:
     return found
 
 
-def _memory(array: Array, storage: Storage, copies: int, has_uram: bool) -> Area:
+def _memory(array: Array, storage: Storage, has_uram: bool) -> Area:
     if is_registers(array, storage):
-        return Area(ff=0 if array.space is Space.ROM else array.size * array.type.bits * copies)
+        return Area(ff=0 if array.space is Space.ROM else array.size * array.type.bits)
     count, words = banks(array.shape, storage.partitions)
     joined = math.prod(p.banks for p in storage.partitions if p.reshape)
-    words, bits = words * copies, array.type.bits * joined
+    bits = array.type.bits * joined
     fills_uram = has_uram and _URAM_WORDS // 2 < words <= _URAM_WORDS and 32 <= bits <= _URAM_BITS
     if storage.impl == "uram" or (not storage.impl and fills_uram):
         bank = Area(uram=math.ceil(words / _URAM_WORDS) * math.ceil(bits / _URAM_BITS))
