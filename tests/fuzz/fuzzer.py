@@ -12,7 +12,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import hypothesis
-from random_cases import cases
+from random_cases import ARITHMETIC_SHARE, cases
 
 import fcuda_py
 from fcuda_py.cli.arguments import add_translation_options, options_from
@@ -37,13 +37,13 @@ def _options(case):
     return options_from(parser.parse_args(["-", *" ".join(case.flags).split()]))
 
 
-def _check(case):
+def _check(case, reference):
     source, options = Source("fuzzed.cu", str(case.kernel)), _options(case)
     translation = compile_source(source, options, lambda _, kernel: check_kernel(kernel))
     design = fcuda_py.Design(source, translation)
     reached = frozenset(remark.id for remark in design.remarks if remark.applied)
     for launch in case.launches:
-        check = design.verify(block=case.block, **launch)
+        check = design.verify(block=case.block, reference=reference, **launch)
         if check.warnings:
             return Result("racy kernel", str(check))
         if check.verdict == "mismatch":
@@ -54,9 +54,9 @@ def _check(case):
     return Result(reached=reached)
 
 
-def run(case):
+def run(case, reference="cpu"):
     try:
-        return _check(case)
+        return _check(case, reference)
     except fcuda_py.Refusal as refusal:
         has_budget = any(flag.startswith(("--bram", "--lutram")) for flag in case.flags)
         if refusal.diagnostic.id == "bram-budget" and has_budget:
@@ -76,7 +76,7 @@ def _without_one(body, path):
     return (*body[:position], replace(body[position], bodies=tuple(bodies)), *body[position + 1 :])
 
 
-def shrink(case, result):
+def shrink(case, result, reference="cpu"):
     """Delete each launch, option and statement without which it still fails in the same way.
 
     One pass, from the last statement to the first: a try costs two compilations.
@@ -84,7 +84,7 @@ def shrink(case, result):
 
     def attempt(**changes):
         nonlocal case, result
-        outcome = run(smaller := replace(case, **changes))
+        outcome = run(smaller := replace(case, **changes), reference)
         if fails := outcome.failure == result.failure:
             case, result = smaller, outcome
         return fails
@@ -109,6 +109,8 @@ class Campaign:
     """Runs kernels, and keeps the first few failures of each kind, shrunk."""
 
     shrunk_per_kind: int = 1
+    reference: str = "cpu"
+    arithmetic_share: float = ARITHMETIC_SHARE
     kernels: int = 0
     reached: Counter = field(default_factory=Counter)
     failures: Counter = field(default_factory=Counter)
@@ -124,7 +126,7 @@ class Campaign:
             phases=[hypothesis.Phase.generate],
             suppress_health_check=list(hypothesis.HealthCheck),
         )
-        @hypothesis.given(cases())
+        @hypothesis.given(cases(self.arithmetic_share))
         def draw(case):
             drawn.append(case)
 
@@ -134,13 +136,15 @@ class Campaign:
                 self._try(case)
 
     def _try(self, case):
-        result = run(case)
+        result = run(case, self.reference)
         self.kernels += 1
         self.reached.update(result.reached)
+        if case.kernel.extremes:
+            self.reached["(extreme arguments)"] += 1
         if result.failure:
             self.failures[result.failure] += 1
             if self.failures[result.failure] <= self.shrunk_per_kind:
-                case, result = shrink(case, result)
+                case, result = shrink(case, result, self.reference)
                 print(f"=== {result.failure}\n{case}{result.detail}\n", flush=True)
 
     def __str__(self):
@@ -156,8 +160,12 @@ def main():
     parser.add_argument("--count", type=int, default=3000, help="kernels")
     parser.add_argument("--minutes", type=float, default=math.inf, help="then start no more")
     parser.add_argument("--shrink", type=int, default=3, help="failures of each kind to show")
+    parser.add_argument("--reference", choices=("cpu", "gpu"), default="cpu")
+    parser.add_argument(
+        "--arithmetic", type=float, default=ARITHMETIC_SHARE, help="the share of such kernels"
+    )
     arguments = parser.parse_args()
-    campaign = Campaign(arguments.shrink)
+    campaign = Campaign(arguments.shrink, arguments.reference, arguments.arithmetic)
     campaign.run(arguments.seed, arguments.count, arguments.minutes)
     print(f"seed {arguments.seed}: {campaign}")
     return bool(campaign.failures)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 # pitch >= cols, unless rows <= 1
 SCALARS = ("n", "cols", "rows", "planes", "pitch", "skew", "trips")
+_HEADERS = {"assert": "assert.h", "__half": "cuda_fp16.h", "__nv_bfloat16": "cuda_bf16.h"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Kernel:
     declarations: tuple[tuple[str, str], ...]  # a name, and the text that declares it
     pointers: tuple[tuple[str, str], ...]
     body: tuple[Statement, ...]
+    extremes: tuple[str, ...] = ()  # more parameters, whose arguments lie at their types' limits
 
     def __str__(self):
         text = "\n".join(map(str, self.body))
@@ -34,8 +36,10 @@ class Kernel:
         parameters = [
             f"{type} *{name}" for name, type in self.pointers if re.search(rf"\b{name}\b", text)
         ]
-        parameters += [f"int {name}" for name in SCALARS]
-        return _indented(f"__global__ void fuzzed({', '.join(parameters)})\n{{\n{text}\n}}")
+        parameters += [*(f"int {name}" for name in SCALARS), *self.extremes]
+        headers = "".join(f"#include <{file}>\n" for name, file in _HEADERS.items() if name in text)
+        head = f"{headers}__global__ void fuzzed({', '.join(parameters)})"
+        return _indented(f"{head}\n{{\n{text}\n}}")
 
 
 def _indented(text):

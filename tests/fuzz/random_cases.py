@@ -1,9 +1,11 @@
 """A random kernel, with random options for its translation and random launches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hypothesis import strategies as st
 from kernel_tree import Kernel
+from random_arithmetic import Arithmetic
+from random_integers import EXTREME_PARAMETERS, extreme_arguments
 from random_kernels import Generator
 from random_patterns import Patterns
 
@@ -12,7 +14,9 @@ _BLOCKS = {
     2: [(8, 4, 1), (8, 8, 1), (4, 4, 1), (16, 2, 1), (5, 3, 1), (1, 8, 1), (16, 16, 1), (32, 4, 1)],
     3: [(4, 2, 3), (8, 4, 2), (16, 2, 1)],
 }
-_PATTERN_SHARE = 0.7
+ARITHMETIC_SHARE = 0.35
+_PATTERN_SHARE = 0.7  # of the others
+_WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
 # How often each option is given, and its values.
 _OPTIONS = {
     "--unroll": (0.25, (1, 2, 3, 4, 8)),
@@ -92,14 +96,22 @@ def _flags(random, block, typical):
 
 
 @st.composite
-def cases(draw):
+def cases(draw, arithmetic_share):
     # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
     random = draw(st.randoms(use_true_random=True))
-    rank = random.choices((1, 2, 3), (12, 7, 1))[0]
-    block = random.choice(_BLOCKS[rank])
-    if is_pattern := random.random() < _PATTERN_SHARE:
-        kernel = Patterns(random, block, rank).kernel()
+    is_arithmetic = random.random() < arithmetic_share
+    wraps = is_arithmetic or random.random() < _WRAPPING_SHARE
+    rank = 1 if is_arithmetic else random.choices((1, 2, 3), (12, 7, 1))[0]
+    block, long = random.choice(_BLOCKS[rank]), True
+    if is_arithmetic:
+        kernel = Arithmetic(random, block).kernel()
+    elif random.random() < _PATTERN_SHARE:
+        kernel = Patterns(random, block, rank, wraps).kernel()
     else:
-        kernel, rank = Generator(random, block, rank == 1).kernel(), min(rank, 2)
-    launches = tuple(_launch(random, block, rank, is_pattern) for _ in range(3))
-    return Case(kernel, block, _flags(random, block, launches[0]), launches)
+        kernel = Generator(random, block, rank == 1, wraps).kernel()
+        rank, long = min(rank, 2), False
+    launches = [_launch(random, block, rank, long) for _ in range(3)]
+    if wraps:  # a fault shows only with some of the extremes, and a launch costs little
+        kernel = replace(kernel, extremes=EXTREME_PARAMETERS)
+        launches = [launch | extreme_arguments(random) for launch in launches * 2]
+    return Case(kernel, block, _flags(random, block, launches[0]), tuple(launches))

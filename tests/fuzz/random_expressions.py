@@ -5,6 +5,8 @@ Signed values stay small, divisors are positive, and no index is negative.
 
 from dataclasses import dataclass, replace
 
+from random_integers import Integers
+
 FAMILIES = {
     "int": "signed", "short": "signed", "unsigned char": "signed", "long long": "signed",
     "unsigned": "unsigned", "float": "real", "double": "real",
@@ -50,8 +52,10 @@ class Place:
 
 
 class Expressions:
-    def __init__(self, random):
+    def __init__(self, random, wraps):
+        """With `wraps`, guards and indices also use the extreme parameters."""
         self.random, self.pick = random, random.choice
+        self.integers = Integers(random, self.pick(("g", "g", "t", "x"))) if wraps else None
         self.inputs = {f"in{i}": self.pick(ELEMENTS) for i in range(self.pick((1, 2, 3)))}
         self.variables = {f"v{i}": self.pick(ELEMENTS) for i in range(self.pick((1, 2, 3)))}
 
@@ -72,6 +76,8 @@ class Expressions:
         type, index, shift = self.inputs[name], self.affine(place), self.pick((1, 2, 5))
         if place.indexes and self.chance(0.6):
             return type, f"{name}[{self.pick(place.indexes)}]"
+        if self.integers and self.chance(0.3):
+            return type, self.integers.element(name)
         signed = f"(int)({index}) - {shift}"
         column, row = (f"{axis} + {self.pick((-2, -1, 0, 1, *place.counters))}" for axis in "xy")
         stride = self.pick(("pitch", "cols", "skew"))
@@ -146,9 +152,13 @@ class Expressions:
 
     def test(self, place):
         """A condition that may differ between threads."""
+        if self.integers and self.chance(0.4):
+            return f"({self.integers.guard()})"
         if self.chance(0.4):
             return self.pick(GUARDS)[0]
         return f"{self.leaf(place, 'signed')} {self.pick(('> 3', '< t', '% 2 == 0', '!= 0'))}"
 
     def uniform_test(self):
+        if self.integers and self.chance(0.4):
+            return self.integers.uniform_guard()
         return self.pick((*_UNIFORM, "u % 2 == 1", f"{self.pick(list(self.inputs))}[b] > 0"))

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from kernel_tree import Kernel, Statement
 from random_expressions import ELEMENTS, FAMILIES, GUARDS, Expressions, Place
+from random_integers import Integers
 
 # Each may use those before it. Only the ones that a kernel mentions are declared.
 _COORDINATES = {
@@ -48,14 +49,16 @@ _OWNERSHIPS = (
 
 
 class Generator(Expressions):
-    def __init__(self, random, block, flat):
+    def __init__(self, random, block, flat, wraps):
         """`flat` promises that the grid and the block have one dimension."""
-        super().__init__(random)
+        super().__init__(random, wraps)
         self.block, self.threads = block, math.prod(block)
         self.returns = random.random() < 0.25  # threads may leave while others go on
         self.names = 0
         self.outputs = {f"out{i}": self.pick(ELEMENTS) for i in range(self.pick((1, 2)))}
         self.owners = {name: self.pick(_OWNERSHIPS) for name in self.outputs}
+        if wraps:
+            self.owners["out0"] = Integers(random, "g").ownership()
         self.atomic = self.pick(("atomicAdd", "atomicAdd", "atomicMax", "atomicXor", "atomicOr"))
         coordinates = _COORDINATES | (_ONE_DIMENSION if flat else {})
         self.declarations = [(n, f"const int {n} = {value};") for n, value in coordinates.items()]

@@ -8,6 +8,7 @@ import itertools
 import math
 
 from kernel_tree import Kernel, Statement
+from random_integers import Integers
 
 _TYPES = ("float", "float", "float", "int", "unsigned", "unsigned char", "short", "double")
 _DRAW = "state = state * 1664525u + 1013904223u;"  # its full period ends every rejection loop
@@ -18,8 +19,9 @@ def _plus(text, offset):
 
 
 class Patterns:
-    def __init__(self, random, block, rank):
-        """The grid and the block have `rank` dimensions."""
+    def __init__(self, random, block, rank, wraps):
+        """The grid and the block have `rank` dimensions. With `wraps`, a guard may be a hash."""
+        self.integers = Integers(random, random.choice("xy"[:rank])) if wraps else None
         self.random, self.pick, self.block, self.rank = random, random.choice, block, rank
         self.axes, self.threads = "xyz"[:rank], math.prod(block)
         self.sizes = ("n",) if rank == 1 else ("cols", "rows", "planes")[:rank]
@@ -65,6 +67,8 @@ class Patterns:
     def guarded(self, body):
         """For the threads inside the image."""
         pairs = list(zip(self.axes, self.sizes, strict=True))
+        if self.integers and self.random.random() < 0.3:
+            body = [Statement(f"if ({self.integers.guard()}) {{@}}", (tuple(body),))]
         if self.random.random() < 0.4:
             outside = " || ".join(f"{axis} >= {size}" for axis, size in pairs)
             return [Statement(f"if ({outside}) return;\n@", (tuple(body),))]
@@ -74,7 +78,9 @@ class Patterns:
     def results(self, index):
         first = self.pick(("= acc", "= acc", "= acc / 3", "+= acc", "= acc > 9 ? 9 : acc"))
         second = self.pick((f"out1[{index}] = acc + acc;", f"if (acc > 1) out1[{index}] = 7;"))
-        return [Statement(f"out0[{index}] {first};"), Statement(second)][: self.pick((1, 1, 1, 2))]
+        guard = f"if ({self.integers.guard()}) " if self.integers else ""
+        stores = [Statement(f"{guard}out0[{index}] {first};"), Statement(second)]
+        return stores[: self.pick((1, 1, 1, 2))]
 
     def map(self):
         here = self.flat(self.axes)
