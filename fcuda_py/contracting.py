@@ -29,7 +29,7 @@ def _buffer(name: str, source: Kernel, design: Kernel) -> Buffer:
     array, acts = source.buffers[name], effects_of(source.body)
     ports = [port.parameter for port in design.ports if port.source == name]
     words = [p.type.bytes * max(p.word, 1) for p in (array, *ports) if isinstance(p, Array)]
-    initial = source.initial.get(name)
+    variable = source.variables.get(name)
     return Buffer(
         name,
         element_bytes=array.type.bytes,
@@ -38,7 +38,8 @@ def _buffer(name: str, source: Kernel, design: Kernel) -> Buffer:
         read=array in acts.reads,
         written=array in acts.writes,
         size=array.size * array.type.bytes,
-        initial=initial.hex() if initial else None,
+        initial=variable.initial.hex() if variable and variable.initial else None,
+        variable=variable.qualified if variable else None,
     )
 
 

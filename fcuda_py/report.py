@@ -11,7 +11,7 @@ from fcuda_py.backend.printer import Listing
 from fcuda_py.estimation import schedule_text
 from fcuda_py.hardware.estimate import Estimate, estimate_plan
 from fcuda_py.hardware.model.steps import Plan
-from fcuda_py.ir.contract import Contract
+from fcuda_py.ir.contract import Contract, PortSource
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
@@ -23,6 +23,7 @@ from fcuda_py.transforms.binding import bram18_by_array
 from fcuda_py.tuning.typical import read_number
 
 SCHEMA = 1
+_ENDLESS = "ff" * 8  # for a launcher that does not know how long a texture is
 _NO_ESTIMATE = dict.fromkeys(("cycles", "bram18", "uram", "dsp", "lut", "ff"))
 
 
@@ -61,6 +62,8 @@ def _port(name: str, source: str, contract: Contract) -> dict[str, str]:
     described = {"name": name, "source": source}
     if (buffer := contract.buffer(source)) and buffer.initial:
         described["initial"] = buffer.initial
+    elif PortSource.parse(source).kind == "length":
+        described["initial"] = _ENDLESS
     return described
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import cast
+from fcuda_py.ir.contract import PortSource
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.effects import effects_of
@@ -23,8 +24,10 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
     bundles = share_bundles(arrays, part.memory_ports)
     if len(set(bundles.values())) < len(bundles):
         log.missed("bundle", "some buffers share an AXI adapter, and take turns on it", kernel.loc)
-    ports = []
+    read, ports = effects_of(kernel.body).reads, []
     for port in kernel.ports:
+        if PortSource.parse(port.source).kind != "value" and port.parameter not in read:
+            continue
         if isinstance(array := port.parameter, Array):
             size = depths.get(port.source) or array.size * array.type.bytes
             depth = -(-size // (array.type.bytes * max(array.word, 1))) or None
@@ -34,7 +37,6 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
             )
             port = replace(port, interface=adapter)
         ports.append(port)
-    read = effects_of(kernel.body).reads
     # CUDA's limits keep these below 2^31. As ints, they spare the text most of its casts.
     signed = {builtin: Var(builtin.name, I32) for builtin in BLOCK_IDX + GRID_DIM + BLOCK_DIM}
     ports += [Port(size.name, signed[size]) for size in GRID_DIM + BLOCK_DIM if size in read]

@@ -155,7 +155,8 @@ class _Printer:
     def _task(self, task: Function) -> list[Line]:
         names = Names([*self._called, self._top, *self._tasks.values()])
         parameters = [
-            _declaration(names.declare(p), p, task.body, p in task.results) for p in task.parameters
+            _declaration(names.declare_parameter(p), p, task.body, p in task.results)
+            for p in task.parameters
         ]
         printer = StatementPrinter(names, self._tasks)
         printer.pragmas(["inline off"])
@@ -172,7 +173,8 @@ class _Printer:
         kernel = self._kernel
         printer = StatementPrinter(self._names, self._tasks)
         interfaces = dict(zip(self._ports, (port.interface for port in kernel.ports), strict=True))
-        printer.pragmas(interface_pragmas(interfaces))
+        sources = dict(zip(self._ports, (port.source for port in kernel.ports), strict=True))
+        printer.pragmas(interface_pragmas(interfaces, sources))
         printer.lines.append(Line(""))
         given = {symbol for port in kernel.ports for symbol in port.symbols}
         printer.body(kernel.body, effects_of(kernel.body).symbols - given)

@@ -1,4 +1,4 @@
-"""What a file's host code does with a kernel, and with device variables.
+"""What a file's host code does with a kernel.
 
 Every mention of a kernel that is not plainly harmless counts as a launch. One that cannot be read,
 such as a pointer handed to `cudaLaunchKernel`, is a launch of which nothing is known.
@@ -13,12 +13,12 @@ from functools import cache
 from fcuda_py.frontend.host_code import HostCode
 from fcuda_py.frontend.host_templates import HostTemplates
 from fcuda_py.frontend.host_values import Extents, HostValues, Tokens
-from fcuda_py.frontend.host_writes import Writes, may_write
+from fcuda_py.frontend.host_writes import Writes
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.expressions import MAX_THREADS, Dim3
 from fcuda_py.ir.source import Loc
 
-_ONLY_INSPECT = ("cudaFuncSet", "cudaFuncGet", "cudaOccupancy", "cudaMemcpyFromSymbol", "sizeof")
+_ONLY_INSPECT = ("cudaFuncSet", "cudaFuncGet", "cudaOccupancy", "sizeof")
 
 
 @dataclass(frozen=True)
@@ -80,36 +80,6 @@ class Host:
         call = code.end_of_launch(start) + 2
         given = code.split(code.inside(call)) if code.text(call) == "(" else []
         return Launch(spelled, block, shared_bytes, loc, grid, tuple(map(values.integer, given)))
-
-    def may_write(self, variable: str) -> bool:
-        """Whether host code, or a kernel that it runs, may change this device variable."""
-        code = self._code
-        if any(token.text == f'"{variable}"' for token in code.tokens):  # as CUDA 4 named symbols
-            return True
-        declarations = [item for item in code.declarations(variable) if not item.local]
-        words = {word for item in declarations for word in code.texts(item.specifiers)}
-        read_only = bool(words & {"__constant__", "const", "constexpr"})
-        rank = max((_subscripts(code, item.at)[1] for item in declarations), default=0)
-        for index in code.uses.get(variable, ()):
-            if _is_harmless(code, index) or any(item.at == index for item in declarations):
-                continue
-            function = code.function_around(index)
-            heading = code.heading(function) if function is not None else []
-            if not {"__global__", "__device__"} & set(heading):
-                return True
-            end, subscripts = _subscripts(code, index)
-            if not read_only and (subscripts < rank or may_write(code, range(index, end))):
-                return True
-        return False
-
-
-def _subscripts(code: HostCode, name: int) -> tuple[int, int]:
-    """Where `name[i].member[j]` ends, and how many subscripts it has."""
-    end, count = name + 1, 0
-    while code.text(end) in ("[", "."):
-        count += code.text(end) == "["
-        end = code.step(end) + (code.text(end) == ".")
-    return end, count
 
 
 def _is_harmless(code: HostCode, index: int) -> bool:

@@ -123,8 +123,6 @@ class Program:
             cx.refuse("undefined-function", f"'{name}' has no definition in this file")
         builder = KernelBuilder(cx, definition)
         builder.walk()
-        for block in cx.device_variables:
-            block.host_may_write = block.initialized and self._host.may_write(block.name)
         if shared := cx.dynamic_shared:
             launched = _agreed([launch.shared_bytes for launch in launches])
             size = shared_bytes or launched

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
+MAX_GRID, MAX_BLOCK = (2**31 - 1, 65535, 65535), (1024, 1024, 64)
 INDEX_LIMIT = 2**31  # above the threads along each axis, and above the elements of each buffer
 
 
@@ -48,6 +49,7 @@ class Buffer:
     written: bool
     size: int = 0  # of a device variable, in bytes
     initial: str | None = None  # a device variable's bytes, in hexadecimal; None: all zeros
+    variable: str | None = None  # a device variable's name within the whole file
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,9 @@ class Contract:
 
     def _of_sizes(self, call: Call) -> Iterator[str]:
         grid, block = _three(call.grid), _three(call.block)
+        for what, sizes, limits in (("grid", grid, MAX_GRID), ("block", block, MAX_BLOCK)):
+            if not all(1 <= size <= most for size, most in zip(sizes, limits, strict=True)):
+                yield f"CUDA allows a {what} from 1 x 1 x 1 to {_spelled(limits)}"
         if self.block and block != self.block:
             yield f"the design runs blocks of {_spelled(self.block)}, not of {_spelled(block)}"
         elif math.prod(block) > self.max_block_threads:

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from fcuda_py.ir.directives import Interface, Partition
 from fcuda_py.ir.expressions import GRID_DIM, MAX_THREADS, Array, Dim3, Expr, Symbol, Var
@@ -39,6 +39,22 @@ class Port:
         if isinstance(self.parameter, Record):
             return tuple(symbol for _, symbol in self.parameter.members)
         return (self.parameter,)
+
+
+@dataclass(frozen=True)
+class DeviceVariable:
+    qualified: str  # unique within the file
+    initial: bytes | None  # None: zeros, or a pointer's buffer
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """A launch passes one buffer for two pointers, which are named by their ports' sources."""
+
+    first: str
+    second: str
+    equal: bool  # they point at the same element
+    loc: Loc
 
 
 @dataclass(frozen=True)
@@ -88,8 +104,12 @@ class Kernel:
     pragmas: tuple[Pragma, ...] = ()  # those just before the kernel, and those inside it
     enumerators: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by parameter
     built_in: tuple[str, ...] = ()  # device variables that need no port
-    initial: Mapping[str, bytes] = field(default_factory=dict)  # of device variables, by source
+    variables: Mapping[str, DeviceVariable] = field(default_factory=dict)  # the others, by source
     shared_bytes: int | None = None  # of its dynamic shared memory
+    shared_for: tuple[Dim3, ...] = ()  # the blocks of the launches from which that was taken
+    sharings: tuple[Sharing, ...] = ()  # in the file's launches
+    in_place: frozenset[frozenset[str]] = frozenset()  # pairs of pointers that may be equal
+    counts: frozenset[Literal["blocks", "threads"]] = frozenset()  # of a launch, in 32 bits
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)

@@ -142,25 +142,6 @@ def test_template_arguments_are_deduced_from_plain_variables(host, arguments):
     assert " ".join(token.text for token in launch.template_arguments or ()) == arguments
 
 
-@pytest.mark.parametrize(
-    ("space", "code", "written"),
-    [
-        ("__constant__", "__global__ void k(int *p) { *p = f(t) + t[1]; }", False),
-        ("__device__", "__global__ void k(int *p) { *p = t[*p] + 1; }", False),
-        ("__device__", "void f() { cudaMemcpyFromSymbol(h, t, 8); int t = 1; t++; }", False),
-        ("__constant__", "void f() { cudaMemcpyToSymbol(t, h, 8); }", True),
-        ("__constant__", 'void f() { cudaMemcpyToSymbol("t", h, 8); }', True),
-        ("__device__", "void f() { cudaGetSymbolAddress(&p, t); }", True),
-        ("__device__", "__global__ void other() { t[0] += 1; }", True),
-        ("__device__", "__global__ void other() { atomicAdd(t + 1, 1); }", True),
-        ("__device__", "__device__ void other() { fill(&t[0]); }", True),
-        ("__managed__", "__host__ __device__ void f() { t[0] = 1; }", True),
-    ],
-)
-def test_who_may_write_a_device_variable(space, code, written):
-    assert Host(tokens(f"{space} int t[2] = {{1, 2}};\n{code}")).may_write("t") == written
-
-
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(st.sampled_from(KNOWN + IN_DOUBT), st.data())
 def test_broken_host_code_is_tolerated(case, data):
@@ -170,4 +151,3 @@ def test_broken_host_code_is_tolerated(case, data):
         items[target] = items[source]
     del items[data.draw(positions) + len(items) // 2 :]
     assert all(item.block is None or min(item.block) > 0 for item in Host(items).launches("k"))
-    assert Host(items).may_write("absent") is False

@@ -40,7 +40,7 @@ class _AddressType(Scalar):
 
 ADDRESS = _AddressType("uint", 64)
 NULL = Const(0, ADDRESS)
-DISTANCE, NUMBER = "&distance", "&number"
+DISTANCE, LENGTH, NUMBER = "&distance", "&length", "&number"
 
 _serials = itertools.count(1)
 
@@ -83,8 +83,9 @@ class Block:
     # Values by byte offset, zero where missing: those of a ROM, those with which a global block
     # starts, and the pointers of an argument.
     cells: dict[int, Expr] = field(default_factory=dict)
-    initialized: bool = False  # so it is a ROM, unless something else writes it
-    host_may_write: bool = False
+    initialized: bool = False  # so it is a ROM, unless something writes it
+    hidden: bool = False  # a static local of the kernel itself, which no other code can name
+    qualified: str = ""  # a device variable's name within the whole file
     serial: int = field(default_factory=next_serial)
 
     @property
@@ -146,6 +147,11 @@ def as_number(address: Expr) -> Expr:
     return Const(0, U64) if address == NULL else Call(NUMBER, (address,), U64)
 
 
+def length_of(address: Expr) -> Expr:
+    """The bytes of the whole buffer into which `address` points."""
+    return Call(LENGTH, (address,), U64)
+
+
 def origin_of(number: Expr, origins: Mapping[Var, Expr | None]) -> Expr | None:
     """The one address that `number` was computed from. `origins` has those of variables."""
     found = [
@@ -155,6 +161,15 @@ def origin_of(number: Expr, origins: Mapping[Var, Expr | None]) -> Expr | None:
         or (isinstance(node, Call) and node.function == NUMBER)
     ]
     return found[0] if len(set(found)) == 1 and number.type.bits == 64 else None
+
+
+def exchanged(origin: Expr) -> Expr:
+    """The origin of a number from another thread, which holds only if all have the same block."""
+    return Call("&exchanged", (origin,), ADDRESS)
+
+
+def is_exchanged(address: Expr) -> bool:
+    return isinstance(address, Call) and address.function == "&exchanged"
 
 
 def from_number(number: Expr, origin: Expr) -> Expr:
@@ -232,7 +247,7 @@ def paths(address: Expr) -> list[Path]:
     match address:
         case Call("&member", (base, Const(offset))):
             step = Offset(member=int(offset))
-        case Call("&pun", (base,)):
+        case Call("&pun" | "&exchanged", (base,)):
             step = Offset(punned=True)
         case Call(name, (base, index, Const(stride))):
             step = Offset(terms=(Term(index, int(stride), name == "&subscript"),))

@@ -12,7 +12,15 @@ from dataclasses import dataclass
 
 from fcuda_py.frontend import limits
 from fcuda_py.frontend.memory import addresses, layouts
-from fcuda_py.frontend.memory.addresses import ADDRESS, DISTANCE, NUMBER, AddressOf, Block, Offset
+from fcuda_py.frontend.memory.addresses import (
+    ADDRESS,
+    DISTANCE,
+    LENGTH,
+    NUMBER,
+    AddressOf,
+    Block,
+    Offset,
+)
 from fcuda_py.frontend.memory.layouts import Access, Layout, choose_layout
 from fcuda_py.frontend.memory.pointers import Pointers, choose, dispatch
 from fcuda_py.ir import build
@@ -36,17 +44,21 @@ from fcuda_py.ir.types import I32
 class Lowered:
     body: Body
     symbols: dict[Block, list[tuple[int, Symbol]]]  # what each block became, by byte offset
-    tested_for_null: dict[Block, Loc]  # buffers that are taken not to be null
-    numbered: list[Block]  # those whose addresses are used as numbers
-    adds_offsets: bool  # in 32 bits, within a buffer of unknown size
+    starts: dict[Block, Var]  # the addresses of buffers, which the launch must supply
+    lengths: dict[Block, Var]  # likewise their bytes
 
 
-def lower_memory(body: Body, ports: Sequence[Block]) -> Lowered:
-    """`ports` get a layout even if they are never accessed."""
+def lower_memory(body: Body, ports: Sequence[Block], placed: bool = False) -> Lowered:
+    """`ports` get a layout even if they are never accessed.
+
+    Without `placed`, global blocks are taken to lie apart, and none to be null.
+    """
     body = (*_initial_pointers(body), *body)
-    lowering = _Lowering(body)
+    lowering = _Lowering(body, placed)
     lowering.body(body)
-    accesses: dict[Block, list[Access]] = {block: [] for block in ports} | lowering.accesses
+    pointers = lowering.pointers
+    named = (*ports, *pointers.starts, *pointers.lengths)
+    accesses: dict[Block, list[Access]] = {block: [] for block in named} | lowering.accesses
     symbols, copies = {}, list[Stmt]()
     chosen: dict[Block, Layout] = {}
     for block, seen in accesses.items():
@@ -56,15 +68,8 @@ def lower_memory(body: Body, ports: Sequence[Block]) -> Lowered:
             chosen[block] = choose_layout(block, seen, Space.PRIVATE)
             copies += _copy(symbols[block], chosen[block].members, block.loc)
     lowering.layouts = chosen
-    adds_offsets = any(
-        _adds_offsets(access)
-        for block, seen in accesses.items()
-        if not block.size
-        for access in seen
-    )
     body = (*copies, *lowering.body(body))
-    pointers = lowering.pointers
-    return Lowered(body, symbols, pointers.tested_for_null, list(pointers.numbered), adds_offsets)
+    return Lowered(body, symbols, pointers.starts, pointers.lengths)
 
 
 def _space(block: Block, accesses: Sequence[Access]) -> Space:
@@ -77,14 +82,8 @@ def _space(block: Block, accesses: Sequence[Access]) -> Space:
         message = f"'{block.name}' is over {limits.ROM_BYTES >> 20} MB: pass it as a buffer"
         raise Refusal("size-limit", message, block.loc)
     initializing = len(block.cells) if block.is_private else 0
-    is_fixed = block.initialized and len(writes) == initializing and not block.host_may_write
+    is_fixed = block.initialized and len(writes) == initializing
     return Space.ROM if is_fixed and block.size <= limits.ROM_BYTES else block.space
-
-
-def _adds_offsets(access: Access) -> bool:
-    terms = access.offset.all_terms
-    narrow = [t for t in terms if not isinstance(t.index, Const) and t.index.type.bits <= 32]
-    return bool(narrow) and (len(terms) > 1 or terms[0].stride != access.type.bytes)
 
 
 def _initial_pointers(body: Body) -> Iterator[Stmt]:
@@ -119,8 +118,8 @@ def counted_loop(counter: Var, count: Expr, body: Body, loc: Loc) -> Body:
 
 
 class _Lowering:
-    def __init__(self, body: Body) -> None:
-        self.pointers = Pointers(body, self.expression)
+    def __init__(self, body: Body, placed: bool) -> None:
+        self.pointers = Pointers(body, self.expression, placed)
         self.accesses: dict[Block, list[Access]] = defaultdict(list)
         self.layouts: dict[Block, Layout] | None = None
         self._loc = NOWHERE
@@ -189,6 +188,8 @@ class _Lowering:
                 return self.pointers.distance(left, right, int(stride), self._loc)
             case Call(name, (address,)) if name == NUMBER:
                 return self.pointers.number(address, self._loc)
+            case Call(name, (address,)) if name == LENGTH:
+                return self.pointers.length(address, self._loc)
         changed = map_operands(expr, self.expression)
         return expr if changed is expr else build.refold(changed)
 

@@ -6,16 +6,27 @@ at that point. Any other is an offset and, if it has several targets, a tag that
     float *p = even ? a : b + 4;        p_offset = even ? 0 : 4;  p_tag = even ? 0 : 1;
     p += n;                       =>    p_offset = p_offset + n;
     x = *p;                             x = p_tag == 0 ? a[p_offset] : b[p_offset];
+
+Only the launch knows where buffers lie. Code that asks gets a further port for the answer.
 """
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.frontend.memory import layouts
-from fcuda_py.frontend.memory.addresses import AddressOf, Block, Leaf, Offset, Term, paths
+from fcuda_py.frontend.memory.addresses import (
+    AddressOf,
+    Block,
+    Leaf,
+    Offset,
+    Term,
+    is_exchanged,
+    paths,
+)
 from fcuda_py.frontend.memory.indices import index_of, locate, signed_type
 from fcuda_py.frontend.memory.points_to import Holder, Target, holder_at, points_to, target_of
 from fcuda_py.ir import build
@@ -26,6 +37,7 @@ from fcuda_py.ir.statements import Assign, Body, If
 from fcuda_py.ir.types import BOOL, I32, I64, U64, Scalar
 
 _ADDRESS_BITS = 40  # within a block
+_ON_CHIP = 1 << 60  # above every address of a buffer
 
 
 @dataclass(frozen=True)
@@ -60,14 +72,16 @@ def dispatch(cases: Sequence[tuple[Expr, Body]], loc: Loc) -> Body:
 
 
 class Pointers:
-    def __init__(self, body: Body, lower: Callable[[Expr], Expr]) -> None:
-        self._lower = lower
+    def __init__(self, body: Body, lower: Callable[[Expr], Expr], placed: bool) -> None:
+        """`placed` says that the launch tells where global blocks lie."""
+        self._lower, self._placed = lower, placed
         self._facts = points_to(body)
         self._saved: dict[Holder, Place] = {}
         self._registers: dict[Holder, _Registers] = {}
         self._tags: dict[Target, int] = {}
-        self.numbered: dict[Block, int] = {}
-        self.tested_for_null: dict[Block, Loc] = {}
+        self._numbered: dict[Block, int] = {}
+        self.starts: dict[Block, Var] = {}
+        self.lengths: dict[Block, Var] = {}
 
     def places(self, address: Expr, loc: Loc) -> list[Place]:
         found = []
@@ -77,6 +91,9 @@ class Pointers:
             for start in self._roots(path.root, loc):
                 condition = build.binary("&&", holds, start.condition)
                 found.append(Place(start.block, start.offset.then(step), condition))
+        if is_exchanged(address) and len({place.block for place in found if place.block}) > 1:
+            message = "a shuffled address becomes a pointer, so it must keep to one buffer"
+            raise Refusal("pointer-bits", message, loc)
         return found
 
     def symbols(self, holder: Holder) -> list[Symbol]:
@@ -207,40 +224,72 @@ class Pointers:
 
     def compare(self, op: BinaryOp, left: Expr, right: Expr, loc: Loc) -> Expr:
         def compared(a: Place, b: Place) -> Expr:
-            if a.block is not b.block:
-                buffer = a.block or b.block
-                if buffer and not buffer.size and not (a.block and b.block):
-                    self.tested_for_null.setdefault(buffer, loc)
+            if a.block is b.block:
+                first, second = (p.offset.all_terms if p.block else () for p in (a, b))
+                unit, type = _unit(first + second), signed_type(first + second)
+                return build.binary(op, index_of(first, unit, type), index_of(second, unit, type))
+            if not self._launch_decides(a, b):
                 return build.binary(op, _rank(a), _rank(b))
-            first, second = (p.offset.all_terms if p.block else () for p in (a, b))
-            unit = math.gcd(*(term.stride for term in first + second)) or 1
-            type = signed_type(first + second)
-            return build.binary(op, index_of(first, unit, type), index_of(second, unit, type))
+            if op in ("==", "!=") and not (a.block and b.block):
+                is_set = self._is_set(a if a.block else b)
+                return is_set if op == "!=" else build.negate(is_set)
+            return _compare_offset(op, _between(a, b), self._gap(b, a))
 
         return self._for_pairs(left, right, compared, BOOL, loc)
 
     def distance(self, left: Expr, right: Expr, stride: int, loc: Loc) -> Expr:
         def subtracted(a: Place, b: Place) -> Expr:
-            back = tuple(replace(term, stride=-term.stride) for term in b.offset.all_terms)
-            terms = a.offset.all_terms + back
-            return build.cast(index_of(terms, stride, signed_type(terms)), I64)
+            terms = _between(a, b)
+            if a.block is b.block or not self._launch_decides(a, b):
+                return build.cast(index_of(terms, stride, signed_type(terms)), I64)
+            return index_of((Term(self._gap(a, b), 1), *terms), stride, I64)
 
-        blocks = [{place.block for place in self.places(side, loc)} for side in (left, right)]
-        if not blocks[0] & blocks[1]:
-            message = "these pointers point into different buffers, so they have no distance"
+        pairs = itertools.product(self.places(left, loc), self.places(right, loc))
+        if not any(a.block is b.block or self._launch_decides(a, b) for a, b in pairs):
+            message = "these pointers point into different objects, so they have no distance"
             raise Refusal("pointer-bits", message, loc)
         return self._for_pairs(left, right, subtracted, I64, loc)
 
     def number(self, address: Expr, loc: Loc) -> Expr:
-        """Where the byte would be if the blocks lay far apart, each well aligned."""
         cases = []
         for place in self.places(address, loc):
-            start = (
-                self.numbered.setdefault(place.block, len(self.numbered) + 1) if place.block else 0
-            )
             offset = build.cast(index_of(place.offset.all_terms, 1, I64), U64)
-            cases.append((place.condition, build.binary("+", offset, start << _ADDRESS_BITS)))
+            cases.append((place.condition, build.binary("+", self._start(place.block), offset)))
         return choose(cases) if cases else build.const(0, U64)
+
+    def length(self, address: Expr, loc: Loc) -> Expr:
+        def bytes_of(block: Block | None) -> Expr:
+            if not block or block.size:
+                return build.const(block.size if block else 0, U64)
+            return self.lengths.setdefault(block, Var(f"{block.name}_bytes", U64))
+
+        cases = [(place.condition, bytes_of(place.block)) for place in self.places(address, loc)]
+        return choose(cases) if cases else build.const(0, U64)
+
+    def _launch_decides(self, a: Place, b: Place) -> bool:
+        """Whether these different blocks may meet, or be null, since one is behind a pointer."""
+        blocks = [place.block for place in (a, b) if place.block]
+        are_global = all(block.space is Space.GLOBAL for block in blocks)
+        return self._placed and are_global and not all(block.size for block in blocks)
+
+    def _start(self, block: Block | None) -> Expr:
+        """On chip, this is where the block would be if all lay far apart, each well aligned."""
+        if not block:
+            return build.const(0, U64)
+        if self._placed and block.space is Space.GLOBAL:
+            return self.starts.setdefault(block, Var(f"{block.name}_address", U64))
+        number = self._numbered.setdefault(block, len(self._numbered) + 1)
+        return build.const(_ON_CHIP + (number << _ADDRESS_BITS), U64)
+
+    def _gap(self, a: Place, b: Place) -> Expr:
+        """The bytes by which the block of `a` starts after that of `b`."""
+        return build.cast(build.binary("-", self._start(a.block), self._start(b.block)), I64)
+
+    def _is_set(self, place: Place) -> Expr:
+        """As on a GPU, a null pointer that has moved is null no longer."""
+        terms = place.offset.all_terms
+        has_moved = build.binary("!=", index_of(terms, _unit(terms)), 0)
+        return build.binary("||", build.binary("!=", self._start(place.block), 0), has_moved)
 
     def _for_pairs(
         self, left: Expr, right: Expr, value: Callable[[Place, Place], Expr], type: Scalar, loc: Loc
@@ -250,6 +299,31 @@ class Pointers:
             return build.const(0, type)
         rows = [(a.condition, [(b.condition, value(a, b)) for b in rights]) for a in lefts]
         return choose([(condition, choose(row)) for condition, row in rows])
+
+
+def _unit(terms: Sequence[Term]) -> int:
+    return math.gcd(*(term.stride for term in terms)) or 1
+
+
+def _between(a: Place, b: Place) -> tuple[Term, ...]:
+    """The offset of `a`, less that of `b`."""
+    return a.offset.all_terms + tuple(replace(t, stride=-t.stride) for t in b.offset.all_terms)
+
+
+def _compare_offset(op: BinaryOp, terms: Sequence[Term], bound: Expr) -> Expr:
+    """`terms op bound`, in bytes. An order is tested on the index, so that a loop stays counted."""
+    if op in ("==", "!=") or not terms:
+        return build.binary(op, index_of(terms, 1, I64), bound)
+    unit, type = _unit(terms), signed_type(terms)
+    shift = (unit & -unit).bit_length() - 1
+    if op in ("<", ">="):  # these round up
+        bound = build.binary("+", bound, (1 << shift) - 1)
+    bound = build.binary(">>", bound, build.const(shift))
+    if unit != 1 << shift:
+        type = I64
+    if type != I64:
+        bound = build.binary("max", build.binary("min", bound, type.max), type.min)
+    return build.binary(op, index_of(terms, 1 << shift, type), build.cast(bound, type))
 
 
 def _rank(place: Place) -> Const:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 from fcuda_py.frontend.cooperation import check_warp_branches, warn_of_waiting
-from fcuda_py.frontend.memory import addresses
+from fcuda_py.frontend.memory import addresses, words
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.memory.lowering import Lowered, lower_memory
 from fcuda_py.frontend.semantics import initialization, inlining, standard, types, variables
@@ -15,13 +17,15 @@ from fcuda_py.frontend.semantics.initialization import Initializer
 from fcuda_py.frontend.semantics.types import ClassType, Pointer, Reference, ScalarType, Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.ir.build import int_value
-from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.expressions import MAX_THREADS, Array, Space, Var
-from fcuda_py.ir.kernel import Kernel, Port, Record
+from fcuda_py.ir.contract import PortSource
+from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.ir.effects import effects_of
+from fcuda_py.ir.expressions import MAX_THREADS, Array, Const, Space, Var
+from fcuda_py.ir.kernel import DeviceVariable, Kernel, Port, Record
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Assign, Body
 
-_SMALL_BUFFERS = "a buffer that is reached by adding 32-bit offsets has fewer than 2^31 elements"
+_MOST_ZEROS = 1 << 16  # bytes that are spelled out for a variable without an initialiser
 
 
 class KernelBuilder:
@@ -71,7 +75,10 @@ class KernelBuilder:
         return place
 
     def finish(self, name: str, log: Log) -> tuple[Kernel, Lowered]:
-        lowered = lower_memory(self.body, self.parameters)
+        for block in self.cx.device_variables:
+            if block.initialized and not block.hidden:
+                _open_to_others(block)
+        lowered = lower_memory(self.body, self.parameters, placed=True)
         body, ports = lowered.body, []
         warn_of_waiting(body, log)
         by_warp = check_warp_branches(body, self.cx.masks)
@@ -83,16 +90,23 @@ class KernelBuilder:
                 ports.append(Port(block.name, given))
             else:
                 ports.append(_port(block, lowered))
-        used = [b for b in self.cx.device_variables if _is_port(b, lowered)]
-        ports += [_port(block, lowered) for block in used]
+        used = _variable_ports(self.cx.device_variables, lowered)
+        sources = _sources(self.parameters, used)
+        ports += [replace(_port(block, lowered), source=sources[block]) for block in used]
+        for block, source in sources.items():
+            if start := lowered.starts.get(block):
+                ports.append(Port(str(PortSource("address", source)), start))
+            if length := lowered.lengths.get(block):
+                ports.append(Port(str(PortSource("length", source)), length))
         kernel = Kernel(
             name,
             tuple(ports),
             body,
             max_threads=self._max_threads(),
-            assumptions=(*self.cx.assumptions, *by_warp, *_assumptions(lowered, used, log)),
+            assumptions=(*self.cx.assumptions, *by_warp),
             enumerators=self.enumerators,
             built_in=tuple(b.name for b in self.cx.device_variables if b not in used),
+            variables={sources[b]: DeviceVariable(b.qualified, _initial(b)) for b in used},
             loc=self.instance.function.syntax.coord,
         )
         return kernel, lowered
@@ -101,6 +115,18 @@ class KernelBuilder:
         bound = self.instance.function.syntax.attributes.launch_bound
         threads = standard.constant_integer(self.cx, bound, self.instance.scope) if bound else 0
         return threads if 0 < threads < MAX_THREADS else MAX_THREADS
+
+
+def _open_to_others(variable: Block) -> None:
+    """Another kernel, another file or CuPy may write it, so its initialiser is only a start."""
+    variable.initialized = False
+    targets = filter(None, map(addresses.block_of, variable.cells.values()))
+    if any(target.size for target in targets):
+        message = (
+            f"'{variable.name}' starts with an address that other code may change: make the "
+            "pointer const, as in 'float *const p', or drop the initialiser to make it a port"
+        )
+        raise Refusal("pointer-in-memory", message, variable.loc)
 
 
 def _is_port(block: Block, lowered: Lowered) -> bool:
@@ -115,16 +141,38 @@ def _port(block: Block, lowered: Lowered) -> Port:
     return Port(block.name, members[0][1])
 
 
-def _assumptions(lowered: Lowered, device_variables: Sequence[Block], log: Log) -> Iterator[str]:
-    if lowered.adds_offsets:
-        yield _SMALL_BUFFERS
-    for block in lowered.numbered:
-        if block.space is Space.GLOBAL:
-            yield f"{block.name} is aligned as by cudaMalloc, and may lie at any address"
-    for block, loc in lowered.tested_for_null.items():
-        message = f"a port cannot be null, so the design takes '{block.name}' to be a buffer"
-        log.warn("null-port", message, loc)
-        yield f"{block.name} is not null"
-    for block in device_variables:
-        if block.cells and block.initialized:
-            yield f"the host gives {block.name} its initial value"
+def _variable_ports(variables: Sequence[Block], lowered: Lowered) -> list[Block]:
+    """Tables with an initialiser come last, since a launcher's caller may leave them out."""
+    written = effects_of(lowered.body).writes
+
+    def is_table(block: Block) -> bool:
+        return bool(block.cells) and lowered.symbols[block][0][1] not in written
+
+    return sorted((block for block in variables if _is_port(block, lowered)), key=is_table)
+
+
+def _sources(parameters: Sequence[Block], variables: Sequence[Block]) -> dict[Block, str]:
+    """A variable goes by its plain name, unless something else has that too."""
+    sources = {block: block.name for block in parameters}
+    taken = Counter(block.name for block in (*parameters, *variables))
+    for block in variables:
+        full = block.qualified if "::" in block.qualified else f"::{block.qualified}"
+        name = block.name if taken[block.name] == 1 else full
+        while name in sources.values():  # static locals in two scopes of one function
+            name = block.qualified = f"{name}'"
+        sources[block] = name
+    return sources
+
+
+def _initial(block: Block) -> bytes | None:
+    """The bytes with which a device variable starts. None stands for zeros."""
+    if not block.size or (not block.cells and block.size > _MOST_ZEROS):
+        return None
+    image = bytearray(block.size)
+    for offset, value in block.cells.items():
+        if isinstance(value, Const):
+            image[offset : offset + value.type.bytes] = words.to_bytes(value)
+        elif value.type != addresses.ADDRESS:
+            message = f"the values of '{block.name}' cannot be computed while translating"
+            raise Refusal("not-constant", message, block.loc)
+    return bytes(image)

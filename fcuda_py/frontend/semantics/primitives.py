@@ -74,7 +74,10 @@ def _collective(
 
 def _shuffle(cx: Context, value: Value, lane: Value) -> Value:
     type, expr = _number(cx, value)
-    return _collective(cx, "shuffle", type, expr, cx.convert(lane, types.INT).expr)
+    result = _collective(cx, "shuffle", type, expr, cx.convert(lane, types.INT).expr)
+    if isinstance(result.expr, Var) and (origin := addresses.origin_of(expr, cx.out.origins)):
+        cx.out.origins[result.expr] = addresses.exchanged(origin)
+    return result
 
 
 def _meet(cx: Context, mask: Value) -> Value:
@@ -156,6 +159,10 @@ def _pointer(cx: Context, value: Value) -> tuple[Type, Expr]:
     if not isinstance(value.type, Pointer):
         cx.refuse("type-mismatch", f"this needs a pointer, not '{value.type}'")
     return value.type.target, cx.out.hold(value.expr, "at")
+
+
+def _buffer_bytes(cx: Context, pointer: Value) -> Value:
+    return Value(types.SIZE, addresses.length_of(_pointer(cx, pointer)[1]))
 
 
 def _in_units(
@@ -252,6 +259,7 @@ PRIMITIVES: dict[str, tuple[int, float, Callable[..., Value]]] = {
     "__fcuda_thread_rank": (0, 0, _thread_rank),
     "__fcuda_refuse": (2, 2, _refuse),
     "__fcuda_assume": (1, 1, _assume),
+    "__fcuda_buffer_bytes": (1, 1, _buffer_bytes),
     "__fcuda_assert": (1, 1, _assert),
     "printf": (1, math.inf, _printf),
     "memcpy": (3, 3, _memcpy),

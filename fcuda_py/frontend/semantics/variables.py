@@ -105,8 +105,22 @@ def define_static(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
         type = cx.resolve_type(node.type, scope)
         block = cx.out.block(node.identifier, type, Space.GLOBAL)
         value = Value(type, block.address, True)
+    block.hidden = scope.local and len(cx.frames) == 1
+    block.qualified = _qualified(cx, node.identifier, scope)
     cx.device_variables += [block, *attach_buffers(cx, block, value.type)]
     return value
+
+
+def _qualified(cx: Context, name: str, scope: Scope) -> str:
+    """`tables::weights`, or `next_id(int)::count` for a static local."""
+    if scope.local:
+        instance = cx.frame.instance
+        arguments = ", ".join(map(str, instance.arguments))
+        function = str(instance).replace("(", f"<{arguments}>(", 1) if arguments else str(instance)
+        owner = instance.function.owner
+        name = f"{owner.name}::{function}::{name}" if owner else f"{function}::{name}"
+    region = scope.namespace.region
+    return region.qualified(name) if region else name
 
 
 def _is_texture(cx: Context, node: nodes.Variable, scope: Scope) -> bool:
@@ -156,8 +170,10 @@ def attach_buffers(cx: Context, block: Block, type: Type) -> list[Block]:
             continue
         for position, (offset, _) in enumerate(addresses.elements(block, leaf)):
             if block.cells.get(offset, NULL) == NULL:
-                name = ".".join((block.name, *leaf.path)) + f"[{position}]" * bool(leaf.dimensions)
-                buffers.append(buffer(cx, name, pointer))
+                path = "".join(f".{part}" for part in leaf.path)
+                path += f"[{position}]" if leaf.dimensions else ""
+                buffers.append(buffer(cx, block.name + path, pointer))
+                buffers[-1].qualified = block.qualified and block.qualified + path
                 block.cells[offset] = buffers[-1].address
     return buffers
 
