@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, wraps
 from typing import TypeVar, cast
 
-from fcuda_py.ir.expressions import Array, Binary, Const, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.expressions import Array, Binary, Call, Const, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.rewrite import bodies, expressions, operands, subexpressions
 from fcuda_py.ir.statements import (
     Assign,
@@ -81,12 +81,17 @@ def reads_memory(expr: Expr) -> bool:
 
 def may_fault(expr: Expr) -> bool:
     """Could it go wrong if it were evaluated where the source does not ask for it?"""
-    return reads_memory(expr) or any(
+    return reads_memory(expr) or any(map(_may_divide_by_zero, subexpressions(expr)))
+
+
+def _may_divide_by_zero(node: Expr) -> bool:
+    if isinstance(node, Call):
+        return node.function.startswith(("fcuda_div_", "fcuda_rem_"))
+    return (
         isinstance(node, Binary)
         and node.op in ("/", "%")
         and node.type.is_integer
         and not (isinstance(node.right, Const) and node.right.value > 0)
-        for node in subexpressions(expr)
     )
 
 
