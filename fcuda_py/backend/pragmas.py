@@ -15,6 +15,7 @@ _ADAPTER_OPTIONS = {
     "reads_outstanding": "num_read_outstanding",
     "writes_outstanding": "num_write_outstanding",
     "latency": "latency",
+    "widen_bits": "max_widen_bitwidth",
 }
 
 

@@ -14,6 +14,8 @@
 #include "ap_int.h"
 #include "fcuda_channel.h"
 
+#define FCUDA_PORT_ADDRESS 1  // a design may ask `fcuda_address`, which AMD's header lacks
+
 namespace fcuda_hls {
 
 struct Request {
@@ -181,6 +183,8 @@ template <class T> class burst_maxi {
   }
 
   void write_response() { adapter->answer(); }
+
+  friend const void *fcuda_address(const burst_maxi &port) { return port.memory; }
 
   friend void fcuda_state_adapter(const burst_maxi &port, int latency, int reads, int read_words,
                                   int writes, int write_words) {
