@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.polyhedra import Unknown
+from fcuda_py.hardware.adapter import ASKING_AHEAD
 from fcuda_py.ir.build import cast, const
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.directives import Interface, Storage
+from fcuda_py.ir.directives import Storage
 from fcuda_py.ir.effects import on_chip_arrays
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
@@ -29,7 +30,7 @@ from fcuda_py.transforms.words import in_registers
 
 NO_STENCIL = "no stencil pipeline: "
 
-_ADAPTER = Interface("", reads_outstanding=2 * BATCH, writes_outstanding=2 * BATCH)
+_ADAPTER = replace(ASKING_AHEAD, reads_outstanding=2 * BATCH, writes_outstanding=2 * BATCH)
 
 
 def make_stencil_pipeline(kernel: Kernel, budget: Budget, log: Log) -> Kernel:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from fcuda_py.ir.build import cast, const, select
+from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Body, Declare, If, Receive, Request, Response, Send, Stmt, Task
 from fcuda_py.ir.types import I64, U64
@@ -103,7 +104,8 @@ def _over_runs(layout: Layout, phases: dict[str, _Phase]) -> Body:
     for name, phase in phases.items():
         run, inner = Var("run", runs.type), Code()
         first, last = ends(layout.address([*outer, run]), length, inner)
-        steps.append(loop(run, batch, end, (*inner, *phase(first, last)), f"{name}_runs"))
+        each_run = loop(run, batch, end, (*inner, *phase(first, last)), f"{name}_runs")
+        steps.append(replace(each_run, schedule=Schedule(trips=(0, BATCH))))
     nest = loop(batch, 0, runs, tuple(steps), "batches", BATCH)
     for plane, count in zip(outer, planes, strict=True):
         nest = loop(plane, 0, count, (nest,), "planes")
