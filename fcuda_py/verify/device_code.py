@@ -48,8 +48,8 @@ class Declaration:
     is_variable: bool = False  # one in device memory, that a host could write
     optional: bool = False  # it may be meant for the host, and is dropped if g++ rejects it
 
-    def covers(self, file: str, line: int) -> bool:
-        return any(i.line == line and i.file[1:-1] == file for i in flatten(self.items))
+    def covers(self, token: Item) -> bool:
+        return any((i.file, i.line) == (token.file, token.line) for i in flatten(self.items))
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,13 @@ class DeviceCode:
         return self.words.difference(*(d.names for d in named))
 
     def without_optional(self, errors: str) -> DeviceCode:
-        """The code without those optional declarations in which g++ found errors."""
         places = re.findall(r"^(.*?):(\d+):\d+: error", errors, re.MULTILINE)
-        kept = tuple(
-            d
-            for d in self.declarations
-            if not (d.optional and any(d.covers(file, int(line)) for file, line in places))
-        )
-        return replace(self, declarations=kept)
+        return self.without_failing([Item("", f'"{file}"', int(line)) for file, line in places])
+
+    def without_failing(self, errors: Sequence[Item]) -> DeviceCode:
+        """The code without those optional declarations in which g++ found errors."""
+        kept = (d for d in self.declarations if not (d.optional and any(map(d.covers, errors))))
+        return replace(self, declarations=tuple(kept))
 
 
 def extract_device_code(

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fcuda_py.verify.tools import string_literal
 
@@ -43,6 +44,24 @@ class Item:
     def is_name(self) -> bool:
         return self.text.isidentifier()
 
+    @property
+    def place(self) -> str:
+        """`file:line`"""
+        escaped = self.file[1:-1].encode(errors="surrogateescape")
+        name = escaped.decode("unicode_escape").encode("latin-1").decode(errors="surrogateescape")
+        return f"{name}:{self.line}"
+
+
+class Spot(NamedTuple):
+    """An item among those that the same brackets enclose."""
+
+    items: Sequence[Item]
+    position: int
+
+    @property
+    def item(self) -> Item:
+        return self.items[self.position]
+
 
 def read_items(code: str) -> list[Item]:
     """A directive is one item. Those that mark lines, as `g++ -E` writes them, are obeyed."""
@@ -77,6 +96,18 @@ def flatten(items: Iterable[Item]) -> Iterator[Item]:
         yield (item := pending.pop())
         if item.text in _CLOSERS:
             pending += [Item(_CLOSERS[item.text]), *reversed(item.inside)]
+
+
+def spots(items: Sequence[Item]) -> Iterator[tuple[str, Spot]]:
+    """Each token with its spot. A closing bracket has that of its opening one."""
+    pending = [(items[i].text, Spot(items, i)) for i in reversed(range(len(items)))]
+    while pending:
+        token, spot = pending.pop()
+        yield token, spot
+        if token in _CLOSERS:
+            inside = spot.item.inside
+            pending.append((_CLOSERS[token], spot))
+            pending += [(inside[i].text, Spot(inside, i)) for i in reversed(range(len(inside)))]
 
 
 def names_in(items: Iterable[Item]) -> set[str]:

@@ -81,22 +81,24 @@ def cpu_includes(code: DeviceCode) -> str:
     return _includes(headers)
 
 
-def cpu_program(code: DeviceCode) -> str:
+def cpu_items(code: DeviceCode) -> list[Item]:
     """What follows `cpu_includes`."""
     serials = itertools.count()
     placed = (with_noted_subscripts(_place(code, d)) for d in code.declarations)
     items = [item for declaration in placed for item in _place_shared(declaration, serials)]
-    return f"""namespace cuda {{ namespace std = ::std; }}
+    opening = f"""namespace cuda {{ namespace std = ::std; }}
 #define memcpy fcuda_memcpy
 #define memset fcuda_memset
-{_texels(code)}
-{render(items)}
-#line 1 "--kernel"
-constexpr auto fcuda_kernel = fcuda::choose_kernel({_kernel(code)});
+{_texels(code)}"""
+    entry = f"""constexpr auto fcuda_kernel = fcuda::choose_kernel({_kernel(code)});
 const bool fcuda::lockstep = {int(relies_on_lockstep(code))};
 void (*const fcuda::kernel)() = (void (*)())fcuda_kernel;
-void fcuda::run_thread(void **arguments) {{ call(fcuda_kernel, arguments); }}
-"""
+void fcuda::run_thread(void **arguments) {{ call(fcuda_kernel, arguments); }}"""
+    return [Item(opening), *items, Item(entry, string_literal("--kernel"), 1)]
+
+
+def cpu_program(code: DeviceCode) -> str:
+    return render(cpu_items(code))
 
 
 def gpu_program(code: DeviceCode) -> str:

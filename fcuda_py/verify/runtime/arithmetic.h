@@ -14,16 +14,6 @@ template <class Compute, class... T> auto rounded(int mode, Compute compute, T..
   return result;
 }
 
-template <class To> To saturated(long double whole) {
-  constexpr int bits = 8 * sizeof(To) - std::is_signed_v<To>;
-  const long double limit = ldexpl(1, bits), least = std::is_signed_v<To> ? -limit : 0;
-  return To(whole >= limit ? limit - 1 : whole < least ? least : whole);
-}
-
-template <class To, class From> To from_nan() {
-  return sizeof(To) == 8 || sizeof(From) == 8 ? To(1ull << (8 * sizeof(To) - 1)) : 0;
-}
-
 // By bisection, for a function that falls from `most` to `least`.
 inline double inverse(long double (*function)(long double), double value, double least, double most) {
   if (!(value > least && value < most)) return value == least ? HUGE_VAL : value == most ? -HUGE_VAL : NAN;
@@ -163,6 +153,13 @@ FCUDA_API void sincospif(float x, float *s, float *c) { *s = sinpif(x), *c = cos
 FCUDA_API float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
 FCUDA_API float __fdividef(float a, float b) { return a / b; }
 FCUDA_API float __frsqrt_rn(float x) { return rsqrtf(x); }
+
+// These take the place of the C library's, which do not clamp.
+#define FCUDA_CLAMPING(Integer, name, whole)                                                       \
+  extern "C" inline Integer name(double x) noexcept { return fcuda::converted<Integer>(whole(x)); } \
+  extern "C" inline Integer name##f(float x) noexcept { return name(double(x)); }
+FCUDA_CLAMPING(long, lrint, rint) FCUDA_CLAMPING(long long, llrint, rint)
+FCUDA_CLAMPING(long, lround, round) FCUDA_CLAMPING(long long, llround, round)
 
 // The C library declares these names, but does not define them.
 #define __expf expf

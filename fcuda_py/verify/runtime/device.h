@@ -56,6 +56,7 @@ template <class... P> void call(void (*kernel)(P...), void **arguments) {
 
 template <class T, class Update> T atomically(T *address, Update update) {
   hold(true);
+  count_atomic(address, !std::is_integral_v<T>);
   T old = *address;
   *address = update(old);
   hold(false);
@@ -67,6 +68,10 @@ template <class T> T *place_variable(const char *file, T &initial) {
 }
 
 struct Texels;  // of a type that only the fetch tells
+
+template <class T> T texel(const T *texels, int i) {
+  return i >= 0 && holds(texels + i, sizeof(T)) ? texels[i] : T{};
+}
 
 }  // namespace fcuda
 
@@ -120,11 +125,11 @@ FCUDA_CAS(atomicCAS) FCUDA_CAS(atomicCAS_block) FCUDA_CAS(atomicCAS_system)
 using cudaTextureObject_t = const fcuda::Texels *;
 enum cudaTextureReadMode { cudaReadModeElementType };
 constexpr int cudaTextureType1D = 1;
-template <class T> T tex1Dfetch(cudaTextureObject_t texels, int i) { return ((const T *)texels)[i]; }
+template <class T> T tex1Dfetch(cudaTextureObject_t texels, int i) { return fcuda::texel((const T *)texels, i); }
 
 // A texture variable becomes a reference to its first texel.
 template <class T, int = 1, cudaTextureReadMode = cudaReadModeElementType> struct texture {};
-template <class T> T tex1Dfetch(const T &first, int i) { return (&first)[i]; }
+template <class T> T tex1Dfetch(const T &first, int i) { return fcuda::texel(&first, i); }
 namespace fcuda {
 template <class T> T *place_variable(const char *file, texture<T> &) { return (T *)device_variable(file, "", 0); }
 }
@@ -140,6 +145,8 @@ FCUDA_API void __threadfence_block() {}
 FCUDA_API void __threadfence_system() {}
 FCUDA_API void __nanosleep(unsigned) {}
 FCUDA_API void __trap() { fcuda::fail("calls __trap()"); }
+
+#include "open_results.h"
 
 #include "arithmetic.h"
 #include "warp.h"

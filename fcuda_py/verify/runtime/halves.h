@@ -12,6 +12,7 @@ template <int ExponentBits> struct Half {
   Half() = default;
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
   Half(T value) : bits(encode(value, rintl)) {}
+  template <class T> Half(Operand<T> operand) : Half(operand.value) {}
   template <int Other> explicit Half(Half<Other> other) : Half(float(other)) {}
 
   static unsigned short encode(long double value, long double (*whole)(long double)) {
@@ -30,6 +31,11 @@ template <int ExponentBits> struct Half {
     float value = ldexpf(magnitude - ((exponent - 1) << FRACTION), exponent - BIAS - FRACTION);
     if (magnitude >= INFINITE) value = magnitude == INFINITE ? HUGE_VALF : NAN;
     return bits >> 15 ? -value : value;
+  }
+
+  // Unlike a float, it clamps to the range of a narrow integer.
+  template <class T, class = std::enable_if_t<is_integer<T>>> operator T() const {
+    return exact() == exact() ? saturated<T>(exact()) : from_nan<T, Half>();
   }
 
   long double exact() const { return float(*this); }
