@@ -35,6 +35,7 @@ from fcuda_py.ir.rewrite import (
 )
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store
 from fcuda_py.ir.types import BOOL, I32, U32
+from fcuda_py.transforms.constant_banks import name_banks
 from fcuda_py.transforms.words import power_of_two, registers, unrolled
 
 _MOST_REGISTERS = 512  # for one access, with the unrolled loops around it
@@ -60,7 +61,7 @@ def rotate_lanes(kernel: Kernel) -> Kernel:
         return _rotated(stmt, kernel.partitions, Algebra(ranges, frozenset(changing)))
 
     body = rewrite(kernel.body, rotate) if kernel.partitions else kernel.body
-    return replace(kernel, body=_with_skews(body, kernel.partitions))
+    return name_banks(replace(kernel, body=_with_skews(body, kernel.partitions)))
 
 
 def _rotated(

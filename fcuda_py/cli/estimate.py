@@ -91,8 +91,9 @@ def _summary(estimate: Estimate, part: Part) -> list[tuple[str, str]]:
     else:
         milliseconds = estimate.cycles * part.period_ns / 1e6
         bounds = f"{_figure(estimate.bandwidth_bound)} cycles by bandwidth"
+        caveat = ", if each trip count is as assumed below" if estimate.assumed_trips else ""
         rows = [
-            ("cycles", f"{estimate.cycles:,} ({milliseconds:.3g} ms)"),
+            ("cycles", f"{estimate.cycles:,} ({milliseconds:.3g} ms){caveat}"),
             ("bottleneck", estimate.bottleneck or "-"),
             ("bounds", f"{bounds}, {_figure(estimate.dsp_bound)} by DSPs"),
         ]

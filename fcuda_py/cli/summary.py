@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from fcuda_py.compiler import Translation
+from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import printable
 from fcuda_py.plans import bram18
 
@@ -25,7 +26,18 @@ def summarise(translation: Translation, output: str) -> str:
     if estimate := translation.estimate:
         cycles = f"{estimate.cycles:,} cycles, " if estimate.cycles is not None else ""
         lines.append(f"  estimate: {cycles}{estimate.area.dsp:,} DSP, {estimate.area.lut:,} LUT")
+        if estimate.cycles is not None:
+            lines += _assumed_trips(translation, estimate)
     return "\n".join(map(printable, lines))
+
+
+def _assumed_trips(translation: Translation, estimate: Estimate) -> Iterator[str]:
+    """By the lines of the source, not of the design."""
+    code = translation.listing.lines
+    counts = {code[line - 1].loc.line: n for line, n in estimate.assumed_trips.items()}
+    for line, count in sorted(counts.items()):
+        place = f" for the loop at line {line}" if line else ""
+        yield f"  the estimate assumes a trip count of {count:,}{place}"
 
 
 def _remarks(translation: Translation, applied: bool) -> Iterator[str]:

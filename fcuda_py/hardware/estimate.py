@@ -58,9 +58,10 @@ class Estimate:
     loops: tuple[LoopEstimate, ...]
     bottleneck: str | None
     bytes_moved: int | None
-    bandwidth_bound: int | None  # the cycles that the memory needs for those bytes
+    bandwidth_bound: int | None  # the cycles that the memory needs for those bytes in long bursts
     dsp_bound: int | None  # the cycles that the part's DSP budget needs for the operations
     assumptions: tuple[str, ...]
+    assumed_trips: Mapping[int, int]  # by the line of the loop
     spent: tuple[float, ...]  # the cycles in each of `all_steps`
 
     @property
@@ -109,10 +110,11 @@ def estimate_plan(
         ports=port_area(plan),
         loops=tuple(_loops(plan, cost)),
         bottleneck=_bottleneck(plan, cost, memory_cycles) if cost else None,
-        bytes_moved=round(sum(cost.moved.values())) if cost else None,
-        bandwidth_bound=math.ceil(memory_cycles) if cost else None,
+        bytes_moved=round(sum(moved.bytes for moved in cost.moved.values())) if cost else None,
+        bandwidth_bound=math.ceil(timer.bandwidth.least_cycles(cost.moved)) if cost else None,
         dsp_bound=_dsp_bound(plan, cost) if cost else None,
         assumptions=tuple(f"line {loc.line}: {text}" for loc, text in assumed.items()),
+        assumed_trips={loc.line: count for loc, count in timer.control.assumed_trips.items()},
         spent=tuple(cost.spent.get(step, 0.0) for step in all_steps(plan.top)) if cost else (),
     )
 

@@ -1,14 +1,15 @@
 """The boards that a design can target.
 
 Each is one small TOML file in boards/, and a user's own board is another such file. Counts are
-those of the whole chip, as Vitis reports them; bandwidths are theoretical peaks.
+those of the whole chip, as Vitis reports them; bandwidths are theoretical peaks, of
+which dram.py tells how much is reached.
 """
 
 from __future__ import annotations
 
 import math
 import tomllib
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args, get_type_hints
@@ -17,7 +18,7 @@ from fcuda_py.ir.diagnostics import Refusal
 
 _BOARDS = Path(__file__).with_name("boards")
 _USABLE_SHARE = 0.8  # fuller designs, and those that cross dies, rarely meet timing
-_MAY_BE_ZERO = ("bram18", "uram", "dsp")
+_MAY_BE_ZERO = ("bram18", "uram", "dsp", "memory_gb_per_s")
 _PORT_WIDTHS = (32, 64, 128, 256, 512)  # buffers are padded to 64 bytes
 
 
@@ -40,6 +41,7 @@ class Part:
     banks: int
     bank_mb: int  # the capacity of one, in MiB
     bank_gb_per_s: float  # reads and writes together
+    memory_gb_per_s: float = 0  # of all banks together, where something limits that
 
     @property
     def dsp_budget(self) -> int:
@@ -113,7 +115,8 @@ def _read_part(path: Path, bases: dict[str, Part]) -> Part:
             raise refuse(f"'base' must be one of {', '.join(bases)}")
         settings |= vars(base)
     settings |= {"name": path.stem} | given
-    if missing := [key.name for key in fields(Part) if key.name not in settings]:
+    required = [key.name for key in fields(Part) if key.default is MISSING]
+    if missing := [key for key in required if key not in settings]:
         raise refuse(f'it lacks {", ".join(missing)}; base = "u55c" takes them from a board')
     types = get_type_hints(Part)
     for key, value in settings.items():
@@ -135,5 +138,7 @@ def _unmet_expectation(key: str, value: object, kind: object) -> str | None:
         least = 0 if key in _MAY_BE_ZERO else 1
         fits = type(value) is int and value >= least
         return None if fits else f"a whole number of {least} or more"
-    fits = isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < math.inf
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        return "a number above 0"
+    fits = 0 < value < math.inf or (value == 0 and key in _MAY_BE_ZERO)
     return None if fits else "a number above 0"

@@ -103,7 +103,7 @@ def test_ports_on_one_buffer_share_its_bandwidth():
     }}"""
     apart = estimate(text.replace("ALIAS", ""), "vitis")
     together = estimate(text.replace("ALIAS", "#pragma HLS alias ports=x,y distance=0"), "vitis")
-    assert together.cycles == near(2 * apart.cycles)
+    assert together.cycles == near(2.5 * apart.cycles)  # it also changes direction
 
 
 @pytest.mark.parametrize(("row", "ii"), [(2, 5), (16, 1)])
@@ -235,7 +235,7 @@ def test_wide_words_are_limited_by_the_memory_channel():
             for (int i = 0; i < 65536; i++) {{{PIPELINE} y[i] = x[i]; }}
         }}"""
     result = estimate(text, "vitis")
-    assert result.cycles == near(65536 * 64 / 47.9)
+    assert result.cycles == near(65536 * 64 / (13.1 / 0.3))
     assert result.bottleneck == "the bandwidth of off-chip memory"
     assert result.ports.bram18 == 60
 

@@ -6,8 +6,9 @@ every value: an `ap_fixed` is an integer of its width.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fcuda_py.frontend.hls.assembly import Assembler
@@ -18,11 +19,12 @@ from fcuda_py.frontend.hls.walk import DesignWalker, as_written
 from fcuda_py.frontend.preprocessor import preprocess
 from fcuda_py.frontend.syntax.regions import Region, Unit
 from fcuda_py.frontend.syntax.slicer import slice_file
-from fcuda_py.ir.design import Design, Directive, Flow
+from fcuda_py.ir.design import SAME_BUFFER, Design, Directive, Flow
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.source import Loc, Source
 
 _ALWAYS_DEFINED = ("assert(...)=((void)0)",)  # AMD's headers all include <cassert>
+_TWIN_PORT = re.compile(rf"^\s*#.*\bport\s*=\s*(\w+).*{SAME_BUFFER} (\w+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ def read_design(source: Source, top: str | None, reading: Reading) -> Design:
     walker = DesignWalker(unit, root, missing)
     walker.out.loc = Loc(source)
     scope, ports = walk_top(walker, find_top(walker, root, top))
-    return Assembler(walker, ports, reading.flow).assemble(scope, list(_at_file_scope(unit, root)))
+    design = Assembler(walker, ports, reading.flow).assemble(scope, [*_at_file_scope(unit, root)])
+    return replace(design, same_buffer=tuple(_TWIN_PORT.findall(source.text)))
 
 
 def _at_file_scope(unit: Unit, root: Region) -> Iterator[Directive]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 from fcuda_py.frontend.hls.counting import count_loops
-from fcuda_py.frontend.hls.extensions import MEMCPY
+from fcuda_py.frontend.hls.extensions import MEMCPY, REQUEST
 from fcuda_py.frontend.hls.library import BEAT, FIFO, LANES
 from fcuda_py.frontend.hls.sites import (
     Site,
@@ -25,7 +26,7 @@ from fcuda_py.ir.directives import Interface, Partition, Schedule, Storage
 from fcuda_py.ir.effects import reads_memory
 from fcuda_py.ir.expressions import Array, Binary, Call, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, subexpressions
-from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Scope, Stmt, Store, While
+from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Request, Scope, Stmt, Store, While
 
 _OTHER_MODES = ("ap_memory", "bram", "ap_fifo", "axis", "ap_none", "ap_vld", "ap_ovld", "ap_hs")
 _LONGEST_OBJECT_COPY = 64  # elements that the copy of a struct moves at once
@@ -179,6 +180,12 @@ class Assembler:
                 return Store(self._arrays[target], (), value, loc=stmt.loc)
             case Assign(_, Call(name, (to, origin, count))) if name == MEMCPY:
                 return _copy(stmt, to, origin, count)
+            case Assign(_, Call(name, (Load(array), first, count, is_store))) if name == REQUEST:
+                direction: Literal["load", "store"] = "store" if int_value(is_store) else "load"
+                request = Request(direction, array, first, count, loc=stmt.loc)
+                return request if array.space is Space.GLOBAL else ()
+            case Assign(_, Call(name)) if name == REQUEST:  # of a port that is on a scalar
+                return ()
             case Assign(target) if (target, stmt.adder) in self._in_fabric:
                 return replace(stmt, in_fabric=True)
             case Store(array, index, value):

@@ -1,4 +1,7 @@
-"""Is a dataflow region in canonical form? If not, Vitis warns and regroups the code by itself."""
+"""Is a dataflow region in canonical form? If not, Vitis warns and regroups the code by itself.
+
+It rejects a dataflow loop that has a second exit.
+"""
 
 from __future__ import annotations
 
@@ -19,14 +22,29 @@ from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.source import NOWHERE
 
 _Problems = Iterator[tuple[Node, str]]
+_JUMPS: dict[type[Node], str] = {
+    c_ast.Break: "break",
+    c_ast.Continue: "continue",
+    c_ast.Return: "return",
+    c_ast.Goto: "goto",
+}
 
 
 def check_form(cx: Context, region: Site, function: Site, scope: Scope) -> Iterator[Diagnostic]:
     """Needs: the region has been walked, so that its names and its calls are known."""
     form = _Form(cx, region, function, scope)
-    problems = [problem for item in _items(region.body) for problem in form.of_statement(item)]
+    items, problems = _items(region.body), list[tuple[Node, str]]()
     if region.owner:
+        labels = {node.name for node in _within(region.body) if isinstance(node, c_ast.Label)}
+        for jump in _exits(region.body, labels):
+            message = (
+                f"this '{_JUMPS[type(jump)]}' is a second exit from a dataflow loop, which Vitis "
+                f"rejects: bound the loop instead, or test the condition in each task"
+            )
+            yield Diagnostic("error", "dataflow-exit", message, jump.coord or NOWHERE)
+        items = [item for item in items if not any(_exits(item, labels))]
         problems += form.of_loop(region.owner)
+    problems += [problem for item in items for problem in form.of_statement(item)]
     for node, message in problems:
         yield Diagnostic("warning", "dataflow-form", message, node.coord or NOWHERE)
 
@@ -90,6 +108,43 @@ class _Form:
             return standard.constant_value(self.cx, node, self.scope)
 
         return bool(unless_ill_formed(lambda: self.cx.if_constant(compute)))
+
+
+def _nested(statement: Node | None) -> list[Node]:
+    """The statements directly inside it."""
+    match statement:
+        case c_ast.Compound():
+            return list(statement.block_items or ())
+        case c_ast.Case() | c_ast.Default():
+            return list(statement.stmts or ())
+        case c_ast.Label() | c_ast.While() | c_ast.DoWhile():
+            return [statement.stmt]
+        case nodes.For() | nodes.RangeFor() | nodes.Switch():
+            return [statement.body]
+        case nodes.If(then=then, otherwise=otherwise):
+            return [then, otherwise] if otherwise else [then]
+    return []
+
+
+def _within(statement: Node | None) -> Iterator[Node]:
+    for inner in _nested(statement):
+        yield inner
+        yield from _within(inner)
+
+
+def _exits(statement: Node | None, labels: set[str]) -> Iterator[Node]:
+    """The jumps that leave it, other than to one of the `labels`."""
+    if isinstance(statement, c_ast.Goto) and statement.name in labels:
+        return
+    if statement and type(statement) in _JUMPS:
+        yield statement
+    caught: tuple[type[Node], ...] = ()
+    if isinstance(statement, nodes.For | nodes.RangeFor | c_ast.While | c_ast.DoWhile):
+        caught = c_ast.Break, c_ast.Continue
+    elif isinstance(statement, nodes.Switch):
+        caught = (c_ast.Break,)
+    for inner in _nested(statement):
+        yield from (jump for jump in _exits(inner, labels) if not isinstance(jump, caught))
 
 
 def _is_plain(node: Node) -> bool:

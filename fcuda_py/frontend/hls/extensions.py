@@ -23,6 +23,7 @@ from fcuda_py.ir.statements import Assign
 from fcuda_py.ir.types import I64, Scalar
 
 MEMCPY = "memcpy"  # as a `Call` of the first element of each side, and a count of elements
+REQUEST = "fcuda_request"  # likewise, of an element of the port, and library.h's other arguments
 
 _WIDEST = 32768
 _LONGEST_BIT_CAST = 8  # bytes
@@ -66,6 +67,8 @@ class ExtendedElaborator(UnmarkedElaborator):
         match node:
             case nodes.Call(Name(last=Part("memcpy")), (_, _, _) as arguments):
                 return self.at(node, lambda *_: self._memcpy(arguments, scope), scope)
+            case nodes.Call(Name(last=Part(text)), arguments) if text == REQUEST:
+                return self._request(arguments, scope)
             case nodes.Call(Name(last=Part(text)) as name, arguments) if text in SIGNED:
                 if isinstance(sized := self.resolve(name, scope), Sized):
                     values = initialization.evaluate_all(self, arguments, scope)
@@ -132,6 +135,13 @@ class ExtendedElaborator(UnmarkedElaborator):
         elements = build.binary("/", build.cast(count, I64), source.type.bytes)
         marker = Call(MEMCPY, (target, source, elements), I64)
         self.out.emit(Assign(Var(MEMCPY, I64), marker, loc=self.out.loc))
+        return NOTHING
+
+    def _request(self, arguments: tuple[Node, ...], scope: Scope) -> Value:
+        memory, *rest = initialization.evaluate_all(self, arguments, scope)
+        numbers = [standard.rvalue(self, value).expr for value in rest]
+        marker = Call(REQUEST, (self.first_elements(memory)[0], *numbers), I64)
+        self.out.emit(Assign(Var(REQUEST, I64), marker, loc=self.out.loc))
         return NOTHING
 
     def first_elements(self, value: Value) -> list[Expr]:

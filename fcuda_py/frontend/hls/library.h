@@ -3,6 +3,7 @@
 
 bool fcuda_status();  // whether a FIFO is empty or full
 long fcuda_beat();    // the index of the next word of a manual burst
+void fcuda_request(const void *memory, long first, unsigned count, bool is_store);
 template <class Word, class Part> Word fcuda_with_bits(Word word, int lowest, Part part);
 
 #ifdef USES_ap
@@ -127,9 +128,12 @@ template <class T, int N> struct vector {
 template <class T> struct burst_maxi {
     T *memory;
     burst_maxi(T *start) : memory(start) {}
-    void read_request(long offset, unsigned length) { T first = memory[offset]; }
+    void read_request(long offset, unsigned length) {
+        fcuda_request(memory, offset, length, false);
+        T first = memory[offset];
+    }
     T read() { T word = memory[fcuda_beat()]; return word; }
-    void write_request(long offset, unsigned length) {}
+    void write_request(long offset, unsigned length) { fcuda_request(memory, offset, length, true); }
     void write(const T &word) { memory[fcuda_beat()] = word; }
     template <class Mask> void write(const T &word, Mask bytes) { write(word); }
     void write_response() { memory[0] = T(); }

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from fcuda_py.frontend.decoding import read_source
+from fcuda_py.frontend.hls.pragma_text import split_pragma
 from fcuda_py.frontend.prelude import TOPICS, prelude_tokens
 from fcuda_py.frontend.preprocessor import preprocess
 from fcuda_py.frontend.semantics.entities import Class, Value
@@ -20,6 +23,7 @@ FIFO, LANES, BEAT = "fcuda_fifo", "fcuda_lanes", "fcuda_beat"  # as library.h na
 SIGNED = {"ap_int": True, "ap_uint": False, "ap_fixed": True, "ap_ufixed": False}
 
 _TEXT = Path(__file__).with_name("library.h")
+_PLAIN_PRAGMA = re.compile(r"[\w\s=]*")
 _NEEDS_AP = frozenset((*SIGNED, "ap_axis", "ap_axiu", "axis", "axis_data", "axis_user"))
 
 
@@ -31,6 +35,7 @@ class Sized(Arithmetic):
 
 
 def library_tokens(user: TokenStream) -> list[Token]:
+    user = replace(user, tokens=[*user.tokens, *_in_pragmas(user.tokens)])
     # Designs give names such as `float4` to types of their own, which CUDA's operators do not fit.
     names = {t.text: t for t in user.tokens if t.kind == "name"}
     own = [token for text, token in names.items() if not re.fullmatch(TOPICS["vectors"], text)]
@@ -38,6 +43,14 @@ def library_tokens(user: TokenStream) -> list[Token]:
     needs = {"ap": not _NEEDS_AP.isdisjoint(names), "hls": "hls" in names, "std": "cout" in names}
     topics = tuple(f"USES_{topic}" for topic, is_needed in needs.items() if is_needed)
     return [*prelude_tokens(replace(user, tokens=tokens)), *(_load(topics) if topics else ())]
+
+
+def _in_pragmas(tokens: list[Token]) -> Iterator[Token]:
+    """The words of their values, which may call for parts of the library as well."""
+    pragmas = {token.text: token for token in tokens if token.kind == "pragma"}
+    for text, token in pragmas.items():
+        if not _PLAIN_PRAGMA.fullmatch(text) and (pragma := split_pragma(text, token.loc)):
+            yield from itertools.chain(pragma.condition, *pragma.options.values())
 
 
 @cache

@@ -3,6 +3,7 @@
     HLS array_partition variable = a.b cyclic factor = N * 2
 
 Nothing but its shape ends a value: the next option starts where one operand follows another.
+Types are no operands, as in `factor=(int)N` and `factor=Size<unsigned int>::value`.
 """
 
 from __future__ import annotations
@@ -10,11 +11,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from fcuda_py.frontend.lexer import tokenize
+from fcuda_py.frontend.syntax.words import QUALIFIERS, TYPE_WORDS
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.source import Loc, Source
 
 Tokens = tuple[Token, ...]
-_NESTING = {"(": 1, "[": 1, ")": -1, "]": -1}
+_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_OF_TYPES = TYPE_WORDS | QUALIFIERS
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,27 @@ def split_pragma(text: str, loc: Loc) -> PragmaText | None:
 def _end_of_value(tokens: Tokens, start: int) -> int:
     depth = 0
     for at in range(start, len(tokens)):
-        previous, token = tokens[at - 1], tokens[at]
-        after_operand = at > start and (previous.kind != "punct" or previous.text in (")", "]"))
+        token = tokens[at]
+        after_operand = at > start and _ends_in_operand(tokens[start:at], token)
         before_option = [t.text for t in tokens[at + 2 : at + 3]] == ["="]
         separates = token.text == ";" or (token.text == "," and before_option)
-        if not depth and (separates or (after_operand and token.kind != "punct")):
+        is_key = at > start and [t.text for t in tokens[at + 1 : at + 2]] == ["="]
+        if not depth and (separates or is_key or (after_operand and token.kind != "punct")):
             return at
         depth += _NESTING.get(token.text, 0)
     return len(tokens)
+
+
+def _ends_in_operand(value: Tokens, following: Token) -> bool:
+    *before, last = (token.text for token in value)
+    if last == ")" and before[-2:-1] == ["("] and following.kind == "number":
+        return False  # a cast to a named type: no option starts with a digit
+    if last == ")" and before and before[-1] in _OF_TYPES:
+        opening = max((at for at, text in enumerate(before) if text == "("), default=0)
+        return before[opening - 1 : opening] in (["sizeof"], ["alignof"])
+    if last in _OF_TYPES and following.text in _OF_TYPES:
+        return False
+    return value[-1].kind != "punct" or last in (")", "]", "}")
 
 
 def spell(tokens: Tokens) -> str:

@@ -1,12 +1,15 @@
 """Which bank of off-chip memory each bundle reaches, and how long the busiest bank then takes.
 
-Bundles take the banks in turn, but ports that an `alias` pragma puts on one buffer share its bank.
+Bundles take the banks in turn, but ports that are stated to be on one buffer share its bank.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 
+from fcuda_py.hardware.dram import Moved, mixed_ns, transfer_ns
+from fcuda_py.hardware.model.bursts import Way
 from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.ir.design import Design, Directive
 from fcuda_py.ir.directives import Interface
@@ -17,19 +20,38 @@ def aliased_ports(design: Design, alias: Directive) -> dict[str, Interface | Non
     return {name: by_name.get(name) for name in alias.options.get("ports", "").split(",") if name}
 
 
+def _banks(design: Design, count: int) -> dict[str, int]:
+    """By bundle."""
+    bundles = {array.name: interface.bundle for array, interface in design.interfaces.items()}
+    aliases = [tuple(aliased_ports(design, d)) for d in design.directives if d.name == "alias"]
+    leaders = {bundle: bundle for bundle in bundles.values()}
+    for ports in (*aliases, *design.same_buffer):
+        joined = [leaders[bundles[port]] for port in ports if port in bundles]
+        leaders = {b: joined[0] if first in joined else first for b, first in leaders.items()}
+    order = list(dict.fromkeys(leaders.values()))
+    return {bundle: order.index(first) % count for bundle, first in leaders.items()}
+
+
 class Bandwidth:
     def __init__(self, target: Target) -> None:
-        design, self._part = target.design, target.part
-        leaders = {interface.bundle: interface.bundle for interface in design.interfaces.values()}
-        for alias in (directive for directive in design.directives if directive.name == "alias"):
-            joined = [leaders[i.bundle] for i in aliased_ports(design, alias).values() if i]
-            leaders = {b: joined[0] if first in joined else first for b, first in leaders.items()}
-        order = list(dict.fromkeys(leaders.values()))
-        self._banks = {b: order.index(first) % self._part.banks for b, first in leaders.items()}
+        self._part = target.part
+        self._banks = _banks(target.design, target.part.banks)
+        self._buffer_bytes = {  # as far as `depth` tells
+            port.bundle: port.depth * max(port.word_bits, array.type.bits) // 8
+            for array, port in target.design.interfaces.items()
+            if port.depth
+        }
 
-    def cycles(self, moved: Mapping[str, float]) -> float:
-        """`moved` gives the bytes through each bundle."""
-        loads = dict.fromkeys(self._banks.values(), 0.0)
-        for bundle, amount in moved.items():
-            loads[self._banks[bundle]] += amount
-        return max(loads.values(), default=0.0) / self._part.bank_bytes_per_cycle
+    def cycles(self, traffic: Mapping[Way, Moved]) -> float:
+        times: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        for (bundle, is_store), moved in traffic.items():
+            size = self._buffer_bytes.get(bundle, 0)
+            times[self._banks[bundle]][is_store] += transfer_ns(self._part, moved, is_store, size)
+        busiest = max((mixed_ns(*both) for both in times.values()), default=0.0)
+        if limit := self._part.memory_gb_per_s:
+            busiest = max(busiest, sum(moved.bytes for moved in traffic.values()) / limit)
+        return busiest / self._part.period_ns
+
+    def least_cycles(self, traffic: Mapping[Way, Moved]) -> float:
+        """For the same bytes in long bursts."""
+        return self.cycles({way: Moved(m.bytes, m.full_bursts) for way, m in traffic.items()})

@@ -10,7 +10,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
+from fcuda_py.hardware.adapter import USUAL_LATENCY
+from fcuda_py.hardware.dram import Moved
 from fcuda_py.hardware.model.banking import at_once
 from fcuda_py.hardware.model.circuit import Access, Circuit
 from fcuda_py.hardware.model.values import ONE, ZERO, Value
@@ -18,10 +21,18 @@ from fcuda_py.ir.design import Design
 from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.expressions import Array, Space
 
-_DEFAULT_LATENCY, _DEFAULT_WIDTH = 64, 512  # of the Vitis flow; the others have none
+_DEFAULT_WIDTH = 512  # of the Vitis flow; the others widen nothing
 _ADAPTER_READ, _ADAPTER_WRITE = 8, 5  # cycles that the adapter adds to the memory's latency
-USUAL_READ_LATENCY = _DEFAULT_LATENCY + _ADAPTER_READ
-USUAL_WRITE_LATENCY = _DEFAULT_LATENCY + _ADAPTER_WRITE
+USUAL_READ_LATENCY = USUAL_LATENCY + _ADAPTER_READ
+USUAL_WRITE_LATENCY = USUAL_LATENCY + _ADAPTER_WRITE
+_NEIGHBOURING_BYTES = 64  # a request that starts this near to the one before continues it
+
+
+class Way(NamedTuple):
+    """One direction of one bundle."""
+
+    bundle: str
+    is_store: bool
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,10 @@ class Traffic:
     @property
     def is_store(self) -> bool:
         return self.accesses[0].is_store
+
+    @property
+    def way(self) -> Way:
+        return Way(self.interface.bundle, self.is_store)
 
     @property
     def is_burst(self) -> bool:
@@ -60,26 +75,65 @@ class Traffic:
     @property
     def least_interval(self) -> float:
         """Each request holds one of the adapter's slots until it is answered."""
-        if self.is_burst:
-            return self.beats * beat_interval(self.interface, self.is_store, self.latency)
-        return self.requests * self.latency / _outstanding(self.interface, self.is_store)
+        pace = beat_interval(self.interface, self.is_store, self.latency)
+        asking = self.requests * self.latency / self.interface.outstanding(self.is_store)
+        if self.interface.manual and self.bytes:
+            return max(self.beats * pace, asking)
+        return self.beats * pace if self.is_burst else asking
+
+
+def port_latency(design: Design, array: Array) -> int:
+    return design.interfaces[array].latency or (USUAL_LATENCY if design.flow == "vitis" else 0)
 
 
 def request_latency(design: Design, array: Array, is_store: bool) -> int:
-    latency = design.interfaces[array].latency
-    if latency is None:
-        latency = _DEFAULT_LATENCY if design.flow == "vitis" else 0
-    return latency + (_ADAPTER_WRITE if is_store else _ADAPTER_READ)
+    return port_latency(design, array) + (_ADAPTER_WRITE if is_store else _ADAPTER_READ)
 
 
 def beat_interval(interface: Interface, is_store: bool, latency: int) -> float:
     """Cycles for each beat of a long burst: more than 1 if too few beats can be in flight."""
-    length = interface.write_burst if is_store else interface.read_burst
-    return max(1.0, (latency + length) / (length * _outstanding(interface, is_store)))
+    length = interface.burst_words(is_store)
+    return max(1.0, (latency + length) / (length * interface.outstanding(is_store)))
 
 
-def _outstanding(interface: Interface, is_store: bool) -> int:
-    return interface.writes_outstanding if is_store else interface.reads_outstanding
+def data_moved(interface: Interface, is_store: bool, size: float, port_bits: int) -> Moved:
+    """`size` bytes, without the requests for them."""
+    return Moved(size, 8 * size / port_bits / interface.burst_words(is_store))
+
+
+def moved_by_iteration(
+    design: Design, circuit: Circuit, traffic: list[Traffic]
+) -> dict[Way, Moved]:
+    """A burst that spans the loop has its one request outside it."""
+    found = {}
+    for flow in traffic:
+        bits = flow.interface.word_bits if flow.interface.manual else flow.port_bits
+        found[flow.way] = data_moved(flow.interface, flow.is_store, flow.bytes, bits)
+        if not flow.interface.manual:
+            jumps = at_once([run[0].guard for run in flow.runs if _run_jumps(circuit, flow, run)])
+            found[flow.way] = found[flow.way].plus(Moved(requests=flow.requests, jumps=jumps))
+    for asked in circuit.requests:
+        interface = design.interfaces[asked.array]
+        way, word = Way(interface.bundle, asked.is_store), interface.word_bits // 8
+        size = (asked.count.constant or 1) * word
+        jumps = _jumps(circuit, asked.first.times(word), size)
+        found[way] = found.get(way, Moved()).plus(Moved(requests=1, jumps=int(jumps)))
+    return found
+
+
+def _run_jumps(circuit: Circuit, flow: Traffic, run: list[Access]) -> bool:
+    array = run[0].array
+    return _jumps(circuit, flat_address(array, run[0].index).times(array.type.bytes), flow.bytes)
+
+
+def _jumps(circuit: Circuit, address: Value, size: int) -> bool:
+    """Unless each iteration is seen to go on where the `size` bytes of the last one ended."""
+    if not circuit.levels:
+        return True
+    iteration = circuit.levels[-1].iteration
+    if any(node is not iteration and node.varies & iteration.varies for node, _ in address.terms):
+        return True
+    return abs(address.factor(iteration)) > max(size, _NEIGHBOURING_BYTES)
 
 
 def widened_bits(design: Design, array: Array, start: Value, length: int | None) -> int:

@@ -31,6 +31,16 @@ class Access:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """A request on an `hls::burst_maxi`, in its words."""
+
+    array: Array
+    is_store: bool
+    first: Value
+    count: Value
+
+
+@dataclass(frozen=True)
 class Level:
     """One of the loops that a pipeline runs through. `iteration` counts 0, 1, 2, ..."""
 
@@ -53,6 +63,7 @@ class Circuit:
     oldest: int  # the serial from which nodes are its own
     levels: list[Level] = field(default_factory=list)  # outermost first; none for straight code
     accesses: list[Access] = field(default_factory=list)
+    requests: list[Asked] = field(default_factory=list)
     registers: list[Register] = field(default_factory=list)
     results: list[Node] = field(default_factory=list)
     equalities: dict[Node, Value] = field(default_factory=dict)

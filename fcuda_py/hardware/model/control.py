@@ -66,9 +66,11 @@ class Control:
         self.values = dict(values)
         self.leaving: Label | None = None  # the scope whose end an `Exit` is on its way to
         self.assumptions: dict[Loc, str] = {}
+        self.assumed_trips: dict[Loc, int] = {}
         self.measured: Mapping[Loc, int] = {}  # trip counts, in place of assumed ones
         self.work = 0
         self._relevant = relevant
+        self._doubted: set[Label] = set()  # the scopes that an exit may or may not have left
         self._live_after = {
             id(s): live for s, live in walk_live(body) if isinstance(s, For | While)
         }
@@ -132,6 +134,7 @@ class Control:
                 self._execute(stmt)
             except Unknown as reason:  # an exit that may or may not be taken is not
                 self.forget((stmt,), reason)
+                self._doubted.update(effects(stmt).exits)
 
     def _execute(self, stmt: Stmt) -> None:
         match stmt:
@@ -189,8 +192,13 @@ class Control:
         try:
             if isinstance(loop, For) and not effects(loop).exits:
                 return self._counted_trips(loop)
-            self.values = dict(values)
-            return self._trips_until_exit(loop)
+            self.values, self._doubted = dict(values), set()
+            trips = self._trips_until_exit(loop)
+            if self._doubted.isdisjoint(effects(loop).exits):
+                return trips
+            if loop.loc in self.measured:
+                return self._assume(loop, Unknown())
+            return self._note(loop, trips, f"depends on an early exit: assumed {trips}, the most")
         except Unknown as reason:
             return self._assume(loop, reason)
         finally:
@@ -224,7 +232,11 @@ class Control:
         trips = stated[1] if stated else ASSUMED_TRIPS
         source = f"'{reason.argument}', which was not given" if reason.argument else "data"
         basis = ", the most that its loop_tripcount allows" if stated else ""
-        self.assumptions[loop.loc] = f"the trip count depends on {source}: assumed {trips}{basis}"
+        return self._note(loop, trips, f"depends on {source}: assumed {trips}{basis}")
+
+    def _note(self, loop: Loop, trips: int, basis: str) -> int:
+        self.assumptions[loop.loc] = f"the trip count {basis}"
+        self.assumed_trips[loop.loc] = trips
         return trips
 
 

@@ -10,9 +10,16 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from fcuda_py.hardware.dram import Moved
 from fcuda_py.hardware.memory import banks
 from fcuda_py.hardware.model.banking import banks_of, busy_cycles, is_registers
-from fcuda_py.hardware.model.bursts import Traffic, find_traffic, request_latency
+from fcuda_py.hardware.model.bursts import (
+    Traffic,
+    Way,
+    find_traffic,
+    moved_by_iteration,
+    request_latency,
+)
 from fcuda_py.hardware.model.circuit import Access, Circuit
 from fcuda_py.hardware.model.placement import SLACK, place
 from fcuda_py.hardware.model.recurrences import Recurrence, find_recurrences
@@ -40,6 +47,7 @@ class Scheduled:
     reported_limit: Limit  # the tightest that Vitis sees
     limit: Limit  # the tightest of all
     traffic: tuple[Traffic, ...]
+    moved: Mapping[Way, Moved]  # by one iteration
     violated: tuple[Recurrence, ...]  # certain ones that a pragma denies, and the schedule breaks
     register_bits: int
 
@@ -62,7 +70,9 @@ def schedule(
         if distance != recurrence.distance and recurrence.is_certain:
             denied.append(recurrence)
         if distance:
-            believed = replace(recurrence, distance=distance)
+            # A pragma that states the distance also takes away the bypass around a RAM.
+            has_bypass = recurrence.has_bypass and recurrence.symbol not in claims
+            believed = replace(recurrence, distance=distance, has_bypass=has_bypass)
             limit = _tightest(limit, _recurrence_limit(believed, asked, limit, target))
     placed = place(storage, target.design.interfaces, circuit)
     if circuit.levels:  # a word may be read from a RAM before it is known to be needed
@@ -75,6 +85,7 @@ def schedule(
         limit,
         _tightest(limit, *waits),
         tuple(traffic),
+        moved_by_iteration(target.design, circuit, traffic),
         tuple(violated),
         math.ceil(placed.waiting_bits / limit.interval),
     )
@@ -98,7 +109,7 @@ def _round_trip(recurrence: Recurrence) -> int:
     """The cycles from a load until the store that follows from it can be read, at the least."""
     if recurrence.sinks[0] not in _on_cycle(recurrence):
         return 0
-    plain = replace(recurrence, distance=1, is_exact=False, is_only_pair=False)
+    plain = replace(recurrence, distance=1, is_exact=False, has_bypass=False)
     return _recurrence_interval(plain, timing_first=False)
 
 

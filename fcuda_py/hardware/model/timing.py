@@ -12,8 +12,9 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from fcuda_py.analyses.liveness import exposed
+from fcuda_py.hardware.dram import Moved
 from fcuda_py.hardware.model.bandwidth import Bandwidth
-from fcuda_py.hardware.model.bursts import beat_interval, request_latency
+from fcuda_py.hardware.model.bursts import Way, beat_interval, data_moved, request_latency
 from fcuda_py.hardware.model.circuit import Loop
 from fcuda_py.hardware.model.control import Control, Inputs, Unknown, deciders
 from fcuda_py.hardware.model.cost import Cost
@@ -40,6 +41,7 @@ from fcuda_py.ir.statements import For
 _HANDSHAKE = 2  # cycles to start a module and to see it end
 _MODULE = 2  # cycles that the module around a pipelined loop adds
 _COPY_DEPTH = 3
+_ONE_REQUEST = Moved(requests=1, jumps=1)
 _MOST_IN_ORDER = 64  # iterations of a loop with state that are run; the last stands for the rest
 _HALVINGS = 4
 _WORK_LIMIT = 40_000  # operations evaluated, after which each loop gets a single sample
@@ -89,7 +91,8 @@ class Timer:
             for cost in group:
                 together.include(cost, 0.0)
             total.append(self._within_bandwidth(together))
-        return total
+        # Requests that are made ahead meet their data only here.
+        return self._within_bandwidth(total) if len(stages) > 1 else total
 
     def _within_bandwidth(self, cost: Cost) -> Cost:
         if cost.moved:
@@ -122,9 +125,12 @@ class Timer:
 
     def _circuit(self, step: Straight | Pipeline, iterations: int, cycles: float) -> Cost:
         cost = Cost(cycles, spent={step: cycles}, iterations={step: iterations})
-        for flow in self._plan.scheduled[step.circuit].traffic:
-            bundle = flow.interface.bundle
-            cost.moved[bundle] = cost.moved.get(bundle, 0) + flow.bytes * iterations
+        scheduled = self._plan.scheduled[step.circuit]
+        for way, moved in scheduled.moved.items():
+            cost.move(way, moved, iterations)
+        for flow in scheduled.traffic:
+            if flow.is_burst and iterations:
+                cost.move(flow.way, _ONE_REQUEST)
         for end, (first, last) in self._windows(step.circuit).items():
             cost.windows[end] = first * cycles, last * cycles
         return cost
@@ -168,7 +174,8 @@ class Timer:
             elements = min(array.type.bits / (interface.word_bits or array.type.bits), 1.0)
             pace = max(pace, elements, beats * beat_interval(interface, is_store, latency))
             cost.cycles += latency
-            cost.moved[interface.bundle] = count * array.type.bytes
+            data = data_moved(interface, is_store, count * array.type.bytes, step.port_bits)
+            cost.move(Way(interface.bundle, is_store), data.plus(_ONE_REQUEST))
         cost.cycles += count and count * pace + _COPY_DEPTH
         cost.spent[step] = cost.cycles
         return cost

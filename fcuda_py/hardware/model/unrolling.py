@@ -13,7 +13,7 @@ from typing import TypeAlias
 from fcuda_py.analyses.liveness import live_before
 from fcuda_py.hardware.model.accesses import Accesses
 from fcuda_py.hardware.model.arithmetic import Arithmetic, unknown
-from fcuda_py.hardware.model.circuit import Circuit, Guard, Loop
+from fcuda_py.hardware.model.circuit import Asked, Circuit, Guard, Loop
 from fcuda_py.hardware.model.values import Value, bare, number
 from fcuda_py.hardware.operators import WIRE, operator, without_dsps
 from fcuda_py.hardware.parts import Part
@@ -39,6 +39,7 @@ from fcuda_py.ir.statements import (
     For,
     If,
     Label,
+    Request,
     Scope,
     Stmt,
     Store,
@@ -94,6 +95,9 @@ class Unroller:
                 case Store(array, index, value):
                     stored, at = self.value(value), tuple([self.value(i) for i in index])
                     self.accesses.store(array, at, stored, self.guard, stmt.loc)
+                case Request(direction, array, first, count):
+                    words = self.value(first), self.value(count)
+                    self.circuit.requests.append(Asked(array, direction == "store", *words))
                 case If(condition, then, otherwise):
                     self.branch(self.value(condition), then, otherwise)
                 case For():

@@ -13,6 +13,7 @@ from fcuda_py.hardware.rules.channels import check_channels
 from fcuda_py.hardware.rules.loops import check_loops
 from fcuda_py.hardware.rules.ports import check_ports
 from fcuda_py.hardware.rules.pragmas import check_pragmas
+from fcuda_py.hardware.rules.request_queues import check_request_queues
 from fcuda_py.ir.diagnostics import Diagnostic
 
 
@@ -24,6 +25,7 @@ def lint(plan: Plan) -> list[Diagnostic]:
         *check_pragmas(design),
         *check_loops(plan),
         *check_ports(plan),
+        *check_request_queues(design),
         *check_channels(plan),
         *check_carried_scalars(design),
     ]
