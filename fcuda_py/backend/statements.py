@@ -219,6 +219,10 @@ class StatementPrinter:
                     for a in (format, *arguments)
                 )
                 self._in_simulation(f"printf({', '.join(texts)});", loc)
+            case Assert(condition, message) if message:
+                self._in_simulation(
+                    f"assert(({expr(condition)}) && {string_literal(message)});", loc
+                )
             case Assert(condition):
                 self._in_simulation(f"assert({expr(condition)});", loc)
             case Barrier(kind):

@@ -97,6 +97,7 @@ class Atomic(Located):
 
     body: Body
     apart: bool = False  # threads that run side by side never touch the same element
+    volatile: bool = False  # no atomic function, but a load or store that other threads watch for
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,7 @@ class Assert(Located):
     """`assert`, in simulation only."""
 
     condition: Expr
+    message: str = ""  # what is wrong if it fails
 
 
 # What the passes add.
