@@ -1,7 +1,7 @@
 """Which memory bank each port reaches.
 
 Ports that share a buffer, a bundle or a may-alias promise form a group, which lies together. Each
-group takes the least used run of banks that is large enough for it.
+group takes the least used run of banks that has room for its bytes and for its ports.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Array
 from fcuda_py.project.component import Component, padded
 
+_PORTS_PER_BANK = 15  # the most that v++ connects: UG1700, "Mapping Kernel Ports to Memory"
 _BANKS = re.compile(r"(\w+)\[(\d{1,4})(?::(\d{1,4}))?\]")
 
 
@@ -27,6 +28,7 @@ class _Group:
     ports: tuple[str, ...]
     buffers: tuple[str, ...]
     bytes: int
+    adapters: int  # one for each bundle
 
     @property
     def names(self) -> list[str]:
@@ -66,8 +68,11 @@ def _groups(component: Component) -> list[_Group]:
     for leader in dict.fromkeys(together[name] for name in ports):
         names = tuple(name for name in ports if together[name] == leader)
         buffers = tuple(dict.fromkeys(ports[name].source for name in names))
-        sizes = (component.sample.inputs[component.arguments[b].source].size for b in buffers)
-        groups.append(_Group(component.top, names, buffers, sum(map(padded, sizes))))
+        addresses = (component.address(component.arguments[buffer]) for buffer in buffers)
+        allocations = {address.allocation for address in addresses if address}
+        size = padded(sum(padded(component.sample.inputs[a].size) for a in allocations))
+        adapters = {interface.bundle for name in names if (interface := ports[name].interface)}
+        groups.append(_Group(component.top, names, buffers, size, len(adapters)))
     return groups
 
 
@@ -76,8 +81,9 @@ def _place(groups: list[_Group], part: Part, chosen: Mapping[str, str]) -> dict[
     pinned = {group: banks for group in groups if (banks := _chosen_banks(group, part, chosen))}
     users, filled = [0] * part.banks, [0.0] * part.banks
     placed = {}
-    for group in sorted(groups, key=lambda g: (g not in pinned, -math.ceil(g.bytes / capacity))):
-        width = math.ceil(group.bytes / capacity)
+    widths = {group: math.ceil(group.bytes / capacity) for group in groups}
+    for group in sorted(groups, key=lambda g: (g not in pinned, -widths[g], -g.adapters)):
+        width = widths[group]
         runs = [range(first, first + width) for first in range(part.banks - width + 1)]
         roomy = [
             run
@@ -89,11 +95,27 @@ def _place(groups: list[_Group], part: Part, chosen: Mapping[str, str]) -> dict[
             raise Refusal(
                 "bank", f"{where} cannot hold the {group.bytes} bytes of {', '.join(group.buffers)}"
             )
-        placed[group] = run = min(roomy, key=lambda run: sum(users[bank] for bank in run))
+        free = [r for r in roomy if max(users[b] for b in r) + group.adapters <= _PORTS_PER_BANK]
+        if not free:
+            raise _too_many_ports(group, part, group in pinned)
+        placed[group] = run = min(free, key=lambda run: sum(users[bank] for bank in run))
         for bank in run:
-            users[bank] += 1
+            users[bank] += group.adapters
             filled[bank] += group.bytes / len(run)
     return {group: placed[group] for group in groups}
+
+
+def _too_many_ports(group: _Group, part: Part, pinned: bool) -> Refusal:
+    ports = f"the {group.adapters} of {group.top}'s {' and '.join(group.buffers)}"
+    if group.adapters > _PORTS_PER_BANK:
+        problem = f"{ports} must all reach one: give fewer --cores or --decouple pipelines"
+    elif pinned:
+        problem = f"those chosen have no room for {ports}: choose others with --bank"
+    else:
+        problem = f"none of {part.name}'s has room for {ports}: give fewer --cores or kernels"
+    return Refusal(
+        "bank", f"at most {_PORTS_PER_BANK} ports may reach a memory bank, and {problem}"
+    )
 
 
 def _chosen_banks(group: _Group, part: Part, chosen: Mapping[str, str]) -> range | None:

@@ -5,22 +5,27 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from fcuda_py.backend.expressions import C_TYPES
+from fcuda_py.backend.names import identifier
 from fcuda_py.compiler import Translation
-from fcuda_py.ir.expressions import Array
+from fcuda_py.ir.contract import Buffer, PortSource
 from fcuda_py.ir.kernel import Parameter, Port, Record
 from fcuda_py.verify.check import Latitude, changed_buffers, latitudes
 from fcuda_py.verify.inputs import Sample
-from fcuda_py.verify.launch import Launch
-from fcuda_py.verify.layout import Signature
+from fcuda_py.verify.launch import Address, Launch
+from fcuda_py.verify.layout import Element, Signature
 from fcuda_py.verify.rig import Rig
 from fcuda_py.verify.simulator import memory_name
 
 WORD_BYTES = 64  # buffers are padded to the widest port's word; the templates say so too
 
 # Names that the generated C++ has beside those of the arguments.
-_TAKEN = frozenset({"block", "board", "check", "data", "grid", "Board", "Buffer", "Data", "Dim3"})
+_TAKEN = frozenset((
+    "block", "board", "check", "data", "grid", "launch", "shared_bytes",
+    "Board", "Buffer", "Data", "Dim3", "Launch", "Pointer", "SharedBytes",
+))  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,22 @@ class Argument:
 
     name: str  # an identifier
     source: str  # as the reference calls it
-    parameter: Parameter
     type: str  # in C; of an element, for a buffer
+    element: Element
+    terms: Buffer | None  # what the contract says of a pointer or a device variable
 
     @property
-    def is_buffer(self) -> bool:
-        return isinstance(self.parameter, Array)
+    def variable(self) -> str | None:
+        """The name within the file of a variable that has storage, as a texture has not."""
+        return self.terms.variable if self.terms and self.terms.size else None
+
+
+class View(NamedTuple):
+    """Some bytes of a data file."""
+
+    file: str
+    start: int
+    stop: int | None  # None: its end
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +57,7 @@ class Component:
     translation: Translation
     signature: Signature
     sample: Sample
-    latitudes: Mapping[str, Latitude]
+    latitudes: Mapping[str, Latitude]  # by allocation
     warnings: tuple[str, ...]
 
     @property
@@ -57,17 +72,59 @@ class Component:
 
     @cached_property
     def arguments(self) -> dict[str, Argument]:
-        """By the ports' source, in their order. The launch's sizes are not among them."""
+        """By the ports' source, in their order. What a launcher works out is not among them."""
         found: dict[str, Argument] = {}
         for name, port in self.ports.items():
-            if port.source in found or port.source in self.sample.launch.sizes:
+            derived = PortSource.parse(port.source).kind != "value"
+            if derived or port.source in found or port.source in self.sample.launch.sizes:
                 continue
             type = self._type(name, port.parameter)
             while name in _TAKEN or any(name == other.name for other in found.values()):
                 name += "_"
             source = memory_name(port.source, self.signature)
-            found[port.source] = Argument(name, source, port.parameter, type)
+            terms = self.translation.contract.buffer(port.source)
+            element = (
+                self.signature.buffers[source].element
+                if terms
+                else self.signature.parameters[source]
+            )
+            found[port.source] = Argument(name, source, type, element, terms)
         return found
+
+    @property
+    def optional(self) -> list[Argument]:
+        """The device variables at the end of the arguments."""
+        arguments = list(self.arguments.values())
+        required = [n for n, argument in enumerate(arguments, 1) if not argument.variable]
+        return arguments[max(required, default=0) :]
+
+    def address(self, argument: Argument) -> Address | None:
+        """Where the test has a buffer."""
+        return self.sample.launch.address(argument.source)
+
+    def view(self, argument: Argument) -> View | None:
+        """What the test passes for a buffer. None is a null pointer."""
+        if not (address := self.address(argument)):
+            return None
+        span = self.sample.launch.spans.get(argument.source)
+        stop = None if span is None else max(span.stop, address.offset)
+        return View(self.allocations[address.allocation], address.offset, stop)
+
+    @cached_property
+    def allocations(self) -> dict[str, str]:
+        """The name of the data files of each allocation that the design is given."""
+        names = {argument.source: argument.name for argument in self.arguments.values()}
+        addresses = (self.address(a) for a in self.arguments.values() if a.terms)
+        return {
+            address.allocation: names.get(address.allocation) or identifier(address.allocation)
+            for address in addresses
+            if address
+        }
+
+    @property
+    def checked(self) -> dict[str, str]:
+        """The allocations for which the source has a single result."""
+        return {a: name for a, name in self.allocations.items() if not self.latitudes[a].open}
 
     def _type(self, port: str, parameter: Parameter) -> str:
         if not isinstance(parameter, Record):
@@ -90,9 +147,8 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
     reference, sample = rig.reference, rig.sample(launch, given, seed)
     signature, top = reference.signature, rig.translation.top
     depths = {
-        port.source: padded(sample.inputs[memory_name(port.source, signature)].size)
-        for port in rig.translation.kernel.ports
-        if port.interface
+        source: padded(_bytes_from(sample, memory_name(source, signature)))
+        for source in rig.translation.kernel.buffers
     }
     translation = rig.translation.with_depths(depths)
     values = {name: str(value) for name, value in signature.scalars(sample.inputs).items()}
@@ -108,3 +164,9 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
     if not changed_buffers(reference, sample.inputs, sample.expected):
         warnings.append(f"{top}: this launch changes no buffer, so its test bench proves nothing")
     return Component(translation, signature, sample, allowed, tuple(warnings))
+
+
+def _bytes_from(sample: Sample, buffer: str) -> int:
+    """From a pointer to the end of its allocation."""
+    address = sample.launch.address(buffer)
+    return sample.inputs[address.allocation].size - address.offset if address else 0

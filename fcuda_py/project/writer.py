@@ -15,6 +15,8 @@ from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.project.banks import link_configuration
 from fcuda_py.project.component import Component
+from fcuda_py.project.cosimulation import cosimulation_warnings
+from fcuda_py.project.driver import driver_files
 from fcuda_py.project.flows import flow_files
 from fcuda_py.project.folder import update_folder
 from fcuda_py.project.hosts import host_files
@@ -35,14 +37,14 @@ def write_project(
     places = {c: f"kernels/{c.top}/" if len(components) > 1 else "" for c in components}
     files: dict[str, str | bytes] = {
         **flow_files(places, part),
-        **host_files(places, part),
+        **(driver_files(places) if part.kind == "zynq" else host_files(places)),
         **link_configuration(components, part, banks),
         **_simulation_headers(*(component.translation.code for component in components)),
     }
     for component, place in places.items():
         files |= {place + name: content for name, content in component_files(component).items()}
     kept = update_folder(folder, files, force=force)
-    warnings = [warning for component in components for warning in component.warnings]
+    warnings = [text for c in components for text in (*c.warnings, *cosimulation_warnings(c))]
     return warnings + [f"kept your changes to {name}" for name in kept]
 
 

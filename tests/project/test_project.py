@@ -1,20 +1,13 @@
 """`fcuda project`: the folder builds and checks itself, and is safe to generate again."""
 
-import json
-import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-
-from fcuda_py.cli.main import main
-from fcuda_py.verify.tools import RUNTIME_DIR
-
-FAKES = Path(__file__).with_name("fakes")
+from project.stand_ins import FAKES, build_with_card, cosimulate, generate, run
 
 # Its names are those that the generated C++ and Python would like for themselves.
 MIXED = """
@@ -38,17 +31,6 @@ SPREAD = """__global__ void spread(const int *x, int *y, int n) {
     if (i < n) y[i] += x[i];
 }"""
 SPREAD_LAUNCH = ("-O2", "--burst=loop", "--cores=2", "--grid=5", "--block=64", "--arg=n=301")
-
-
-def generate(folder, source, *words):
-    (folder.parent / "k.cu").write_text(source)
-    return main(["project", str(folder.parent / "k.cu"), "-o", str(folder), "-O1", *words])
-
-
-def run(folder, *command, **environment):
-    return subprocess.run(
-        command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
-    )
 
 
 def contents(folder):
@@ -88,18 +70,6 @@ def test_the_host_program_builds_against_xrt(mixed):
     assert built.returncode == 0, built.stderr
 
 
-def build_with_card(folder, *words):
-    """Builds the design into a stand-in for the hardware, with the banks that link.cfg names."""
-    report, link = json.loads((folder / "report.json").read_text()), folder / "link.cfg"
-    top, ports = report["top"], [port["name"] for port in report["ports"]]
-    banks = dict(re.findall(r"\.(\w+):HBM.(\d+)", link.read_text())) if link.exists() else {}
-    flags = [f'-DDESIGN="{top}.cpp"', f"-DTOP={top}", f"-DPORTS={len(ports)}"]
-    flags += [f"-DBANKS={','.join(banks.get(port, '-1') for port in ports)}"]
-    flags += ["-I.", "-Isim", f"-I{FAKES}", f"-I{RUNTIME_DIR}"]
-    built = run(folder, "g++", "-std=c++17", *flags, FAKES / "card.cpp", *words)
-    assert built.returncode == 0, built.stderr
-
-
 def test_the_host_program_runs_on_a_stand_in_for_xrt(mixed):
     build_with_card(mixed, "host/main.cpp", "-o", "on_fake")
     assert run(mixed, "./on_fake", "design.xclbin").stdout == "check: PASS\n"
@@ -114,6 +84,7 @@ def test_wide_ports_of_several_cores_get_one_buffer(tmp_path):
     banks = re.findall(r"spread_1\.([xy])\w*:(.*)", (folder / "link.cfg").read_text())
     assert sorted(banks) == [("x", "HBM[0]")] * 2 + [("y", "HBM[1]")] * 2
     assert "spread: PASS" in run(folder, "make", "sim", "CXXFLAGS=-O0").stdout
+    assert cosimulate(folder) == "spread: PASS\n"
     build_with_card(folder, "host/main.cpp", "-o", "on_fake")
     assert run(folder, "./on_fake", "design.xclbin").stdout == "spread: PASS\n"
 
@@ -169,6 +140,22 @@ def test_a_large_buffer_spans_channels_and_aliases_share_theirs(tmp_path):
     assert "x:HBM[0:2]\nsp=add_1.y:HBM[3]" in (tmp_path / "p/link.cfg").read_text()
     assert generate(tmp_path / "p", PAIR, *launch, "--may-alias=x,y") == 0
     assert "x:HBM[0:2]\nsp=add_1.y:HBM[0:2]" in (tmp_path / "p/link.cfg").read_text()
+
+
+def test_at_most_15_ports_reach_a_bank(tmp_path, capsys):
+    source = "__global__ void k(int *a, int *b, int *c) { int i = blockIdx.x; a[i] = b[i] + c[i]; }"
+    (part := tmp_path / "two.toml").write_text('base = "u250"\nbanks = 2\nmemory_ports = 64')
+    launch = ("--grid=20", "--block=1", f"--part={part}")
+    assert generate(tmp_path / "p", source, *launch, "--cores=7") == 0
+    banks = re.findall(r"DDR.(\d)", (tmp_path / "p/link.cfg").read_text())
+    assert (banks.count("0"), banks.count("1")) == (14, 7)
+    for words, remedy in [
+        (["--cores=16"], "the 16 of k's a must all reach one: give fewer --cores"),
+        (["--cores=8"], "give fewer --cores or kernels"),
+        (["--cores=8", "--bank=a=DDR[1]", "--bank=b=DDR[1]"], "choose others with --bank"),
+    ]:
+        assert generate(tmp_path / "q", source, *launch, *words) == 1
+        assert remedy in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("bank", ["x=DDR[0]", "x=HBM[32]", "x=HBM[0]\nnk=other", "z=HBM[0]"])

@@ -1,49 +1,59 @@
 """A stand-in for the part of PYNQ that the driver uses.
 
-Its "bitstream" is card.cpp as a shared library.
+Its "bitstream" is card.cpp as a shared library, in the project's folder.
 """
 
 import ctypes
 import json
 import mmap
-import re
 from pathlib import Path
 
 import numpy as np
 
-_REPORT = json.loads(Path("report.json").read_text())
-_PORTS = [port["name"] for port in _REPORT["ports"]]
-_POINTERS = re.findall(r"m_axi port=(\w+)", Path(f"{_REPORT['top']}.cpp").read_text())
-_BASE = 0x10
-_ADDRESSES = []  # of the buffers
+_BASE, _SLOT = 0x10, 0x100  # where the ports' registers start, and the room for each
+_BUFFERS = {}  # the size of each, by its address
 
 
 class Overlay:
     def __init__(self, bitstream):
-        MMIO.card = ctypes.CDLL(bitstream).card
-        registers = {
-            name + suffix: {"address_offset": _BASE + 8 * position + 4 * word}
-            for position, name in enumerate(_PORTS)
-            for word, suffix in enumerate(("_1", "_2") if name in _POINTERS else ("",))
-        }
-        type = f"xilinx.com:hls:{_REPORT['top']}:1.0"
-        self.ip_dict = {
-            "ip": {"type": type, "registers": registers, "phys_addr": 0, "addr_range": 0}
-        }
+        MMIO.card = ctypes.CDLL(bitstream)
+        self.ip_dict = {}
+        for path in Path(bitstream).parent.rglob("report.json"):
+            report = json.loads(path.read_text())
+            top, registers, sizes = report["top"], {}, []
+            for position, port in enumerate(report["ports"]):
+                sizes.append(MMIO.card.card_port_bytes(top.encode(), position))
+                words = -(-(sizes[-1] or 8) // 4)
+                for word in range(words):
+                    name = f"{port['name']}_{word + 1}" if words > 1 else port["name"]
+                    registers[name] = {"address_offset": _BASE + _SLOT * position + 4 * word}
+            self.ip_dict[top] = {
+                "type": f"xilinx.com:hls:{top}:1.0",
+                "registers": registers,
+                "phys_addr": (top, sizes),
+                "addr_range": _BASE + _SLOT * len(sizes),
+            }
 
 
 class MMIO:
     def __init__(self, address, length):
-        self.words = np.zeros(_BASE // 4 + 2 * len(_PORTS), np.uint32)
+        self.top, self.sizes = address
+        self.words = np.zeros(length // 4, np.uint32)
 
     def write(self, offset, word):
         self.words[offset // 4] = word
         if (offset, word) == (0, 1):
-            values = self.words[_BASE // 4 :].view(np.uint64)
-            registers = values.ctypes.data + 8 * np.arange(len(values), dtype=np.uint64)
-            addresses = np.where(np.isin(values, _ADDRESSES), values, registers)
-            self.card(ctypes.c_void_p(addresses.ctypes.data))
+            ports = (ctypes.c_void_p * len(self.sizes))(*map(self._port, range(len(self.sizes))))
+            self.card.card_run(self.top.encode(), ports)
             self.words[0] = 2
+
+    def _port(self, position):
+        register = self.words[(_BASE + _SLOT * position) // 4 :]
+        if self.sizes[position]:
+            return register.ctypes.data
+        address = int(register[:2].view(np.uint64)[0])
+        assert any(0 <= address - start < size for start, size in _BUFFERS.items())
+        return address
 
     def read(self, offset):
         return int(self.words[offset // 4])
@@ -56,13 +66,13 @@ class _Buffer(np.ndarray):
         self.memory = np.frombuffer(mmap.mmap(-1, self.nbytes), self.dtype)  # it is aligned
         self.memory[:] = self
         self.device_address = self.memory.ctypes.data
-        _ADDRESSES.append(self.device_address)
+        _BUFFERS[self.device_address] = self.nbytes
 
     def invalidate(self):
         self[:] = self.memory
 
     def freebuffer(self):
-        del self.memory
+        del _BUFFERS[self.device_address], self.memory
 
 
 def allocate(shape, dtype):

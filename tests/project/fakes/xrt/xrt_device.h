@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-enum { XCL_BO_SYNC_BO_TO_DEVICE, XCL_BO_SYNC_BO_FROM_DEVICE, ERT_CMD_STATE_COMPLETED };
+#include "../card.h"
 
-extern "C" void card(void **ports);
+enum { XCL_BO_SYNC_BO_TO_DEVICE, XCL_BO_SYNC_BO_FROM_DEVICE, ERT_CMD_STATE_COMPLETED };
 
 namespace xrt {
 
@@ -27,10 +27,15 @@ struct bo {
     int bank;
   };
   std::shared_ptr<Memory> memory;
+  size_t offset = 0;
 
   bo() = default;
   bo(device &, size_t bytes, int bank)
       : memory(new Memory{std::vector<char>(bytes), (char *)std::aligned_alloc(64, bytes), bank}) {}
+  bo(const bo &parent, size_t bytes, size_t offset) : memory(parent.memory), offset(offset) {
+    if (!bytes || offset + bytes > size()) std::abort();
+  }
+  size_t size() const { return memory->host.size(); }
   template <class T> T map() { return memory->host.data(); }
   void sync(int way) {
     std::vector<char> &host = memory->host;
@@ -44,21 +49,25 @@ struct run {
 };
 
 struct kernel {
-  kernel(device &, uuid &, const std::string &) {}
-  static int group_id(int port) { return std::vector<int>{BANKS}[port]; }
+  Card &card;
+
+  kernel(device &, uuid &, const std::string &top) : card(cards().at(top)) {}
+  int group_id(int port) const { return card.banks.at(port); }
 
   template <class... Ports> run operator()(Ports &...ports) {
     int port = 0;
     (check(ports, port++), ...);
     void *addresses[] = {pass(ports)...};
-    card(addresses);
+    card.run(addresses);
     return {};
   }
 
   template <class T> static void *pass(T &value) { return &value; }
-  static void *pass(bo &buffer) { return buffer.memory->card; }
-  template <class T> static void check(T &, int) {}
-  static void check(bo &buffer, int port) {
+  static void *pass(bo &buffer) { return buffer.memory->card + buffer.offset; }
+  template <class T> void check(T &, int port) {
+    if (sizeof(T) != card.port_bytes.at(port)) std::abort();
+  }
+  void check(bo &buffer, int port) {
     if (buffer.memory->bank != group_id(port)) std::abort();
   }
 };
