@@ -18,7 +18,10 @@ def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
     doing it once leaves, unless it counts, as an atomic or a `printf` does. A shuffle needs
     the lanes along x.
     """
-    counts = any(isinstance(stmt, Atomic | Print) for stmt in walk(body))
+    counts = any(
+        isinstance(stmt, Print) or (isinstance(stmt, Atomic) and not stmt.volatile)
+        for stmt in walk(body)
+    )
     read = effects_of(body).reads
     if any(map(has_collective, body)):
         read |= {THREAD_IDX[0]}
