@@ -59,6 +59,8 @@ def warn_of_excess(area: Area, options: Options, log: Log) -> None:
         limit, whose = getattr(part, name), f"{part.name} has"
         if name == "dsp" and options.dsps < min(limit, used):
             limit, whose = options.dsps, "the budget (--dsp) is"
+        if name == "lut" and options.lut and options.lut < min(limit, used):
+            limit, whose = options.lut, "the budget (--lut) is"
         if used > limit:
             log.warn("budget", f"the estimate is {used:,} {name.upper()}, but {whose} {limit:,}")
 

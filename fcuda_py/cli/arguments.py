@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -58,11 +58,28 @@ def _megahertz(text: str) -> float:
     return value
 
 
-def add_preprocessor_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("preprocessor").add_argument
+class Once(argparse.Action):
+    """For an option that names what to work on, where a second name would drop the first."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        if getattr(namespace, self.dest) not in (None, values):
+            parser.error(f"this command takes only one {option_string}")
+        setattr(namespace, self.dest, values)
+
+
+def add_preprocessor_options(parser: argparse.ArgumentParser) -> argparse._ActionsContainer:
+    group = parser.add_argument_group("preprocessor")
+    add = group.add_argument
     add("-D", dest="defines", action="append", metavar="NAME[=VALUE]", help="define a macro")
     add("-I", dest="include_dirs", action="append", type=Path, metavar="DIR",
         help="look for headers here")  # fmt: skip
+    return group
 
 
 def add_part_options(parser: argparse.ArgumentParser) -> None:
@@ -82,15 +99,21 @@ def add_argument_option(parser: argparse._ActionsContainer) -> None:
     )
 
 
-def add_translation_options(parser: argparse.ArgumentParser) -> None:
-    """The source file, and everything that shapes its design."""
+def add_translation_options(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    """The source file, and everything that shapes its design, or those of `several` kernels."""
     parser.add_argument("file", metavar="FILE", help="CUDA source, or - for standard input")
-    add_preprocessor_options(parser)
     # fmt: off
+    add_preprocessor_options(parser).add_argument(
+        "-U", dest="undefines", action="append", metavar="NAME",
+        help="state that no missing header defines this macro")
     launch = parser.add_argument_group("kernel and launch")
     add = launch.add_argument
-    add("--kernel", metavar="NAME",
-        help='such as scan or "reduce<float, 128>"; optional where the file has one kernel')
+    which = 'such as scan or "reduce<float, 128>"; optional where the file has one kernel'
+    if several:
+        add("--kernel", dest="kernels", action="append", default=[], metavar="NAME",
+            help=f"{which}; repeat it for several, as with --all")
+    else:
+        add("--kernel", action=Once, metavar="NAME", help=which)
     add("--block", type=dim3, metavar="X[,Y[,Z]]",
         help="the block size (default: from the file's launches, or else a run-time port)")
     add("--shared-bytes", type=at_least(0), metavar="N", help="dynamic shared memory")
@@ -109,6 +132,7 @@ def add_translation_options(parser: argparse.ArgumentParser) -> None:
         help=f"LUTRAM for banks of up to 64 words (default: {DEFAULT_LUTRAM_BYTES})")
     add("--uram", type=at_least(0), metavar="N", help="at most N URAM blocks (default: 0)")
     add("--dsp", type=at_least(0), metavar="N", help="DSPs (default: 80%% of one die)")
+    add("--lut", type=at_least(1), metavar="N", help="LUTs for -O2 (default: 80%% of one die)")
     add("--fast-math", action="store_true", help="allow floating-point sums to be reordered")
 
     add = parser.add_argument_group("choices that are otherwise made for you").add_argument
@@ -145,7 +169,22 @@ def options_from(arguments: argparse.Namespace) -> Options:
         if (value := getattr(arguments, setting.name, None)) is not None:
             given[setting.name] = tuple(value) if isinstance(value, list) else value
     given["arguments"] = dict(given.get("arguments", ()))
+    if kernels := getattr(arguments, "kernels", None):
+        given["kernel"] = kernels[0]
     return Options(**given)
+
+
+def wants_several(arguments: argparse.Namespace) -> bool:
+    """Whether there is an `--all`, or more than one `--kernel`."""
+    if arguments.all and arguments.kernels:
+        arguments.parser.error("--all does not go with --kernel")
+    return arguments.all or len(set(arguments.kernels)) > 1
+
+
+def kernels_among(names: Sequence[str], arguments: argparse.Namespace) -> list[str]:
+    """Those that `--kernel` asks for, in the order of the file's `names`; without it, all."""
+    asked = dict.fromkeys(arguments.kernels or names)
+    return [name for name in names if name in asked] + [name for name in asked if name not in names]
 
 
 def flags_of(settings: Mapping[str, object]) -> list[str]:

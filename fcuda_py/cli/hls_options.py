@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import get_args
 
-from fcuda_py.cli.arguments import add_part_options, add_preprocessor_options
+from fcuda_py.cli.arguments import Once, add_part_options, add_preprocessor_options
 from fcuda_py.frontend.hls import Reading
 from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.ir.design import Flow
@@ -15,7 +15,10 @@ from fcuda_py.options import Options
 def add_design_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="HLS C++, or - for standard input")
     parser.add_argument(
-        "--top", metavar="NAME", help="the top function; optional where only one is never called"
+        "--top",
+        action=Once,
+        metavar="NAME",
+        help="the top function; optional where only one is never called",
     )
     parser.add_argument(
         "--flow",

@@ -47,6 +47,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         prog="fcuda",
         description="Translate unannotated CUDA kernels to Vitis HLS C++.",
         epilog="Start with: fcuda translate kernel.cu --bram 64",
+        allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"fcuda {VERSION}")
     parser.add_argument(
@@ -56,7 +57,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
             module = _load(f"fcuda_py.cli.{name}")
             module.add_arguments(command)
@@ -67,6 +68,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def _run(words: Sequence[str]) -> int:
     parser = _parser(words[0] if words else None)
     arguments = parser.parse_args(words)
+    if arguments.include_dir and "run" in arguments:
+        parser.error("--include-dir goes with no command; for a folder of headers, use -I")
     if arguments.include_dir:
         print(INCLUDE_DIR)
         return 0

@@ -15,7 +15,9 @@ from fcuda_py.cli.arguments import (
     add_translation_options,
     assignment,
     dim3,
+    kernels_among,
     options_from,
+    wants_several,
 )
 from fcuda_py.compiler import compile_source, load_program
 from fcuda_py.frontend.decoding import load_source
@@ -32,7 +34,7 @@ _SIZES = {"gridDim": "grid", "blockDim": "block"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_translation_options(parser)
+    add_translation_options(parser, several=True)
     group = parser.add_argument_group("project")
     add = group.add_argument
     # fmt: off
@@ -48,11 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.all and arguments.kernel:
-        arguments.parser.error("--all does not go with --kernel")
+    several = wants_several(arguments)
     source, options = load_source(arguments.file), options_from(arguments)
     components = []
-    for own in list(_each_kernel(source, options)) if arguments.all else [options]:
+    for own in list(_each_kernel(source, options, arguments)) if several else [options]:
         rig = Rig(source, compile_source(source, own))
         for warning in rig.translation.warnings:
             print(warning, file=sys.stderr)
@@ -60,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             launch = rig.launch(None, arguments.run_block)
             components.append(make_component(rig, launch, own.arguments, arguments.seed))
         except Refusal:
-            if arguments.all:
+            if several:
                 print(f"in the test of {rig.translation.top}:", file=sys.stderr)
             raise
     banks = dict(arguments.bank)
@@ -71,11 +72,13 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _each_kernel(source: Source, options: Options) -> Iterator[Options]:
+def _each_kernel(
+    source: Source, options: Options, arguments: argparse.Namespace
+) -> Iterator[Options]:
     """The options for each kernel, with those arguments that concern it."""
     program = load_program(source, options, Log())
     unused = dict(options.arguments)
-    names: list[str | None] = [*program.kernels()]
+    names: list[str | None] = [*kernels_among(program.kernels(), arguments)]
     for name in names or [None]:  # without a kernel, it refuses and says why
         kernel = with_deep_stack(partial(program.kernel, name, options.shared_bytes))
         prefix = f"{top_name(kernel.name)}/"

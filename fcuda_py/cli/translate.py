@@ -9,7 +9,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fcuda_py.cli.arguments import add_translation_options, options_from
+from fcuda_py.cli.arguments import (
+    add_translation_options,
+    kernels_among,
+    options_from,
+    wants_several,
+)
 from fcuda_py.cli.summary import summarise
 from fcuda_py.compiler import Translation, compile_kernel, load_program
 from fcuda_py.explain.spelling import program_text
@@ -25,11 +30,11 @@ from fcuda_py.stack import with_deep_stack
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_translation_options(parser)
+    add_translation_options(parser, several=True)
     add = parser.add_argument_group("output").add_argument
     # fmt: off
     add("-o", dest="output", metavar="OUT.cpp",
-        help="default: <top>.cpp here; - is standard output; with --all, a folder")
+        help="default: <top>.cpp here; - is standard output; for several kernels, a folder")
     add("--report", type=Path, metavar="R.json", help="write ports, remarks and estimates as JSON")
     add("--all", action="store_true", help="translate every kernel, each with its report")
     add("--remarks", action="store_true", help="print every remark, not only the summary")
@@ -39,14 +44,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.all and (arguments.kernel or arguments.report or arguments.output == "-"):
-        arguments.parser.error("--all goes with neither --kernel, --report nor -o -")
+    several = wants_several(arguments)
+    if several and (arguments.report or arguments.output == "-"):
+        arguments.parser.error("--all, or a second --kernel, goes with neither --report nor -o -")
     options, log = options_from(arguments), Log()
     try:
         program = load_program(load_source(arguments.file), options, log)
     finally:
         _print_warnings(log.warnings)
-    if arguments.all:
+    if several:
         return _translate_all(program, options, log, arguments)
     translation = _translate(program, options, log, arguments)
     output = arguments.output or f"{translation.top}.cpp"
@@ -79,7 +85,7 @@ def _translate(
 def _translate_all(
     program: Program, options: Options, log: Log, arguments: argparse.Namespace
 ) -> int:
-    folder, names = Path(arguments.output or "."), program.kernels()
+    folder, names = Path(arguments.output or "."), kernels_among(program.kernels(), arguments)
     if not names:
         program.kernel(None, None)  # refuses, and says why there is none
     written: set[str] = set()

@@ -57,9 +57,8 @@ class Explorer:
                 return None
             raise
         part, area = options.target, found.area
-        fits = (
-            area.dsp <= self._options.dsps and area.lut <= part.lut and area.bram18 <= part.bram18
-        )
+        luts = self._options.lut or part.lut
+        fits = area.dsp <= self._options.dsps and area.lut <= luts and area.bram18 <= part.bram18
         return Point(choice, found, found.cycles) if found.cycles and fits else None
 
 
