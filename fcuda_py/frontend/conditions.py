@@ -2,13 +2,16 @@
 
 One operand that is unsigned makes the other so, which is why `-1 < 0u` is false. An operand that
 `&&`, `||` or `?:` passes over is still parsed, but may divide by zero.
+
+A number may be a guess at the value of some macros. Each value then carries the names of those on
+which it rests: `1 || GUESS` rests on none.
 """
 
 from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from fcuda_py.frontend.limits import NESTING
@@ -37,14 +40,22 @@ _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 class _Value(NamedTuple):
     number: int
     unsigned: bool = False
+    guesses: frozenset[str] = frozenset()
 
 
 def evaluate(tokens: Sequence[Token], loc: Loc) -> int:
     """The value of an expression of literals and operators."""
-    parser = _Parser(tokens, loc)
+    return evaluate_guessing(tokens, loc, {})[0]
+
+
+def evaluate_guessing(
+    tokens: Sequence[Token], loc: Loc, guesses: Mapping[int, frozenset[str]]
+) -> tuple[int, frozenset[str]]:
+    """The value, and the macros on which it rests. `guesses` has those of tokens, by position."""
+    parser = _Parser(tokens, loc, guesses)
     value = parser.conditional(live=True)
     parser.expect("")
-    return value.number
+    return value.number, value.guesses
 
 
 def _wrapped(number: int, unsigned: bool) -> _Value:
@@ -66,6 +77,13 @@ def _apply(op: str, left: _Value, right: _Value) -> _Value:
     return _wrapped(_COMPUTE[op](a, b), unsigned)
 
 
+def _guesses(op: str, left: _Value, right: _Value) -> frozenset[str]:
+    decisive = {"&&": False, "||": True}.get(op)
+    if any(bool(side.number) is decisive and not side.guesses for side in (left, right)):
+        return frozenset()
+    return left.guesses | right.guesses
+
+
 def _literal(token: Token) -> _Value:
     if token.kind == "number" and (
         match := _INTEGER.fullmatch(token.text.lower().replace("'", ""))
@@ -84,7 +102,10 @@ def _literal(token: Token) -> _Value:
 
 
 class _Parser:
-    def __init__(self, tokens: Sequence[Token], loc: Loc) -> None:
+    def __init__(
+        self, tokens: Sequence[Token], loc: Loc, guesses: Mapping[int, frozenset[str]]
+    ) -> None:
+        self._guesses, self._count = guesses, len(tokens)
         self._rest = [Token("other", "", loc), *reversed(tokens)]
         self._depth = 0
 
@@ -105,7 +126,8 @@ class _Parser:
         otherwise = self.conditional(live and condition.number == 0)
         self._depth -= 1
         chosen = then if condition.number else otherwise
-        return _wrapped(chosen.number, then.unsigned or otherwise.unsigned)
+        value = _wrapped(chosen.number, then.unsigned or otherwise.unsigned)
+        return value._replace(guesses=condition.guesses | chosen.guesses)
 
     def _binary(self, lowest: int, live: bool) -> _Value:
         left = self._unary(live)
@@ -116,20 +138,22 @@ class _Parser:
             self._depth -= 1
             if live and op.text in ("/", "%") and right.number == 0:
                 raise Refusal("directive", "the condition divides by zero", op.loc)
-            left = _apply(op.text, left, right)
+            left = _apply(op.text, left, right)._replace(guesses=_guesses(op.text, left, right))
         return left
 
     def _unary(self, live: bool) -> _Value:
         if self._rest[-1].text not in ("(", "+", "-", "~", "!"):
-            return _literal(self._rest.pop())
+            guesses = self._guesses.get(self._count + 1 - len(self._rest), frozenset())
+            return _literal(self._rest.pop())._replace(guesses=guesses)
         op = self._descend().text
-        number, unsigned = self.conditional(live) if op == "(" else self._unary(live)
+        number, unsigned, guesses = self.conditional(live) if op == "(" else self._unary(live)
         self._depth -= 1
         if op == "(":
             self.expect(")")
         if op == "!":
-            return _Value(int(number == 0))
-        return _wrapped({"-": -number, "~": ~number}.get(op, number), unsigned)
+            return _Value(int(number == 0), guesses=guesses)
+        value = _wrapped({"-": -number, "~": ~number}.get(op, number), unsigned)
+        return value._replace(guesses=guesses)
 
     def _descend(self) -> Token:
         token = self._rest.pop()

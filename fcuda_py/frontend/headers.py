@@ -14,8 +14,16 @@ from pathlib import Path
 _SYSTEM = re.compile(
     r"""c?(assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|signal|stdarg|stdbool
           |stddef|stdint|stdio|stdlib|string|time)(\.h)?
-      | algorithm|array|chrono|[fs]stream|functional|iomanip|iostream|map|memory|numeric|random
-      | tuple|type_traits|utility|vector
+      | c?(iso646|setjmp|stdalign|tgmath|uchar|wchar|wctype)(\.h)?
+      | algorithm|any|array|atomic|bit|bitset|charconv|chrono|codecvt|condition_variable|deque
+      | exception|execution|filesystem|(forward_|initializer_)?list|functional|future|iomanip|ios
+      | iosfwd|iterator|(unordered_)?(map|set)|memory|(shared_)?mutex|new|numeric|optional|queue
+      | random|ratio|regex|stack|stdexcept|(f|s|i|o|io|str)stream|streambuf|string_view
+      | system_error|thread|tuple|type(_traits|index|info)|utility|valarray|variant|vector
+      | (alloca|conio|direct|dirent|dlfcn|endian|io|libgen|process|sched|semaphore|tchar|termios
+          |values|\w*intrin|(bits|linux|arpa|netinet)/[\w+]+|channel_descriptor|common_functions
+          |cuda_(pipeline\w*|awbarrier\w*|gl_interop|occupancy|device_runtime_api|surface_types)
+          |crt/\w+|library_types|surface_(functions|types)|texture_indirect_functions)\.h
       | (malloc|memory|unistd|sys/\w+|builtin_types|cooperative_groups(/\w+)?|cuComplex|mma
           |cuda(_runtime(_api)?|_fp8|_fp16|_bf16|_profiler_api|_texture_types)?|driver_(functions|types)
           |device_(atomic_functions|functions|launch_parameters|types)|host_defines

@@ -31,6 +31,10 @@ class MacroTable:
     def __contains__(self, name: str) -> bool:
         return name in self._defined
 
+    def is_standard(self, name: str) -> bool:
+        """Whether it has its usual meaning here, though its header has not been included."""
+        return name in self._not_included
+
     def find(self, name: str) -> Macro | None:
         macro = self._defined.get(name) or self._not_included.get(name)
         if isinstance(macro, str):
@@ -60,6 +64,7 @@ class MacroTable:
         """Define what this system header defines."""
         if header in ("assert.h", "cassert") and self._cuda:
             self._defined |= _by_name(predefined.assertion(enabled="NDEBUG" not in self))
+        self._defined |= {name: name for name in predefined.GUARDS.get(header, "").split()}
         for name, text in _by_name(predefined.BY_HEADER.get(header, {})).items():
             if self._not_included.pop(name, None):
                 self._defined[name] = text

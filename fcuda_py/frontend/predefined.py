@@ -45,13 +45,23 @@ STANDARD = {
         __GNUC_PATCHLEVEL__=0 __linux__=1 __linux=1 __unix__=1 __x86_64__=1 __LP64__=1 _LP64=1
         __ORDER_LITTLE_ENDIAN__=1234 __ORDER_BIG_ENDIAN__=4321 __BYTE_ORDER__=1234
         __SIZEOF_POINTER__=8 __SIZEOF_INT__=4 __SIZEOF_LONG__=8 __WORDSIZE=64 __CHAR_BIT__=8
+        __SIZEOF_SHORT__=2 __SIZEOF_LONG_LONG__=8 __SIZEOF_INT128__=16 __SIZEOF_SIZE_T__=8
+        __SIZEOF_PTRDIFF_T__=8 __SIZEOF_WCHAR_T__=4 __SIZEOF_FLOAT__=4 __SIZEOF_DOUBLE__=8
+        __LITTLE_ENDIAN=1234 __BIG_ENDIAN=4321 __BYTE_ORDER=1234 __FLOAT_WORD_ORDER__=1234
+        __unix=1 __x86_64=1 __amd64__=1 __gnu_linux__=1 __GNUG__=11 __GLIBC__=2 __GLIBC_MINOR__=35
+        __GNUC_PREREQ(a,b)=((a)*100+(b)<=1104) __GLIBC_PREREQ(a,b)=((a)*100+(b)<=235)
         __cpp_constexpr=201603L __cpp_if_constexpr=201606L __cpp_lambdas=200907L
+        __cpp_deduction_guides=201703L __cpp_fold_expressions=201603L __cpp_static_assert=201411L
+        __cpp_generic_lambdas=201304L __cpp_inline_variables=201606L __cpp_decltype=200707L
+        __cpp_rvalue_references=200610L __cpp_structured_bindings=201606L
+        __cpp_variable_templates=201304L __cpp_variadic_templates=200704L
+        __LONG_MAX__=LONG_MAX __LONG_LONG_MAX__=LLONG_MAX
         __INT_MAX__=INT_MAX __FLT_MAX__=FLT_MAX __FLT_MIN__=FLT_MIN __FLT_EPSILON__=FLT_EPSILON
         __DBL_MAX__=DBL_MAX __DBL_MIN__=DBL_MIN __DBL_EPSILON__=DBL_EPSILON
         __has_attribute(x)=0 __has_builtin(x)=0 __has_cpp_attribute(x)=0 __has_extension(x)=0
         __has_feature(x)=0 __const__=const __const=const __volatile__=volatile __signed__=signed
         NULL=0 EXIT_SUCCESS=0 EXIT_FAILURE=1 RAND_MAX=2147483647 CHAR_BIT=8
-        CHAR_MIN=SCHAR_MIN CHAR_MAX=SCHAR_MAX MAXFLOAT=FLT_MAX
+        CHAR_MIN=SCHAR_MIN CHAR_MAX=SCHAR_MAX MAXFLOAT=FLT_MAX offsetof=__builtin_offsetof
     """),
     # Fixed, so that the output is the same on every run.
     "__DATE__": '"??? ?? ????"',
@@ -79,6 +89,9 @@ CUDA = {
         __CUDACC__=1 __NVCC__=1 __CUDA_ARCH__=900 __CUDA_ARCH_LIST__=900 __CUDACC_VER_MAJOR__=12
         __CUDACC_VER_MINOR__=4 __CUDACC_VER_BUILD__=0 CUDART_VERSION=12040 CUDA_VERSION=12040
         __CUDA_RUNTIME_H__=1 __DRIVER_TYPES_H__=1 __VECTOR_TYPES_H__=1 __FCUDA__=1
+        __CUDA_RUNTIME_API_H__=1 __CUDART_API_VERSION=12040 LITTLE_ENDIAN=1234 BIG_ENDIAN=4321
+        BYTE_ORDER=1234 WORD_BIT=32 LONG_BIT=64 EOF=(-1)
+        FP_NAN=0 FP_INFINITE=1 FP_ZERO=2 FP_SUBNORMAL=3 FP_NORMAL=4
         __builtin_align__(n)=__align__(n) __grid_constant__= CUDART_CB= CUDARTAPI=
         __builtin_expect(value,expected)=(value) __builtin_assume(x)=((void)0)
         __builtin_assume_aligned(p,...)=(p) __builtin_unreachable()=((void)0)
@@ -159,6 +172,22 @@ BY_HEADER = {
     "inttypes.h": _STDINT_H | _INTTYPES_H,
     "cinttypes": _STDINT_H | _INTTYPES_H,
     "math_constants.h": _MATH_CONSTANTS_H,
+}
+
+
+# The guards by which a file may ask whether it has these headers. Unlike the macros above, they
+# are undefined until then.
+GUARDS = {
+    "cuda.h": "__cuda_cuda_h__",
+    "cuda_fp16.h": "__CUDA_FP16_H__ __CUDA_FP16_TYPES_EXIST__",
+    "cuda_bf16.h": "__CUDA_BF16_H__ __CUDA_BF16_TYPES_EXIST__ __CUDA_FP16_H__",
+    "cuda_fp8.h": "__CUDA_FP8_H__ __CUDA_FP8_TYPES_EXIST__ __CUDA_FP16_H__ __CUDA_BF16_H__",
+    "cuComplex.h": "CU_COMPLEX_H_",
+    "cublas_v2.h": "CUBLAS_API_H_ CUBLAS_V2_H_",
+    "cufft.h": "_CUFFT_H_",
+    "curand.h": "CURAND_H_",
+    "cooperative_groups.h": "_COOPERATIVE_GROUPS_H_",
+    "math_constants.h": "__MATH_CONSTANTS_H__",
 }
 
 

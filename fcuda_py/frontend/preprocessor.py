@@ -9,23 +9,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fcuda_py.frontend.conditions import evaluate
+from fcuda_py.frontend.branches import CONDITIONALS, Branches, directive_of
+from fcuda_py.frontend.conditions import evaluate_guessing
 from fcuda_py.frontend.decoding import read_source
+from fcuda_py.frontend.doubts import DoubtTracker
 from fcuda_py.frontend.headers import find_header, is_system_header
 from fcuda_py.frontend.lexer import Lexeme, scan_lines, scan_text, spell
 from fcuda_py.frontend.limits import INCLUDE_DEPTH, Budget
 from fcuda_py.frontend.macro_table import MacroTable
 from fcuda_py.frontend.macros import Expander, Macro, closing_parenthesis, quote
-from fcuda_py.frontend.tokens import Token, TokenStream
+from fcuda_py.frontend.tokens import Doubt, Token, TokenStream
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Loc, Source
 
 _COMPUTED = ("__LINE__", "__FILE__", "__COUNTER__")
-_OPENERS = ("if", "ifdef", "ifndef")
-_ALTERNATIVES = ("elif", "elifdef", "elifndef", "else")
 _COST_OF_A_SEARCH = 50  # in tokens, for each folder
 _MOST_WARNINGS = 100
 
@@ -40,49 +41,68 @@ def preprocess(
     cuda: bool = True,
 ) -> TokenStream:
     """The tokens that nvcc's device pass would parse or, without `cuda`, those of Vitis."""
-    device = _Preprocessor(_initial_macros(defines, cuda), include_dirs, log)
-    tokens = host_tokens = device.run(source)
+    device = host = _Preprocessor(
+        _initial_macros(defines, undefines, cuda), undefines, include_dirs, log
+    )
+    device.run(source)
     if cuda and device.asked_for_architecture:
-        macros = _initial_macros(defines, cuda)
+        macros = _initial_macros(defines, undefines, cuda)
         macros.undefine("__CUDA_ARCH__")
-        host_tokens = _Preprocessor(macros, include_dirs, Log()).run(source)
-    missing, unread = tuple(device.missing), tuple(device.unread)
-    return TokenStream(tokens, missing, host_tokens, unread, device.switched_off)
+        host = _Preprocessor(macros, undefines, include_dirs, Log(), for_host=True)
+        host.run(source)
+    return TokenStream(
+        device.tokens,
+        device.expand,
+        tuple(device.missing),
+        host.tokens,
+        tuple(device.unread),
+        device.switched_off,
+        device.doubts.found,
+        host.doubts.found,
+    )
 
 
-def _initial_macros(defines: Sequence[str], cuda: bool) -> MacroTable:
+def _initial_macros(defines: Sequence[str], undefines: Sequence[str], cuda: bool) -> MacroTable:
     macros = MacroTable(cuda)
     for define in defines:
         name, equals, value = define.partition("=")
         loc = Loc(Source(f"-D{define}", ""))
         macros.define(scan_text(f"{name} {value if equals else 1}", loc), loc)
     macros.include("assert.h")  # as nvcc does, before the file's first line
+    for name in undefines:
+        if not re.fullmatch(r"(?!\d)[\w$]+", name):
+            raise Refusal("option", f"-U needs the name of a macro, not '{name}'")
+        if name in macros:
+            message = f"-U {name} cannot hold: that macro is built in, or is given with -D"
+            raise Refusal("option", message)
     return macros
-
-
-@dataclass
-class _Group:
-    """An `#if` whose `#endif` is still to come."""
-
-    loc: Loc
-    active: bool
-    decided: bool  # no later branch may be taken
-    seen_else: bool = False
 
 
 @dataclass
 class _File:
     path: Path
-    lines: Iterator[list[Lexeme]]
+    lines: list[list[Lexeme]]
     name: str  # for `__FILE__`
+    branches: Branches
     repeated: bool = False  # the lexer has charged for its tokens, but only once
     line_shift: int = 0  # for `__LINE__`. Diagnostics ignore `#line`: they quote the real file
-    groups: list[_Group] = field(default_factory=list)
+    in_name: tuple[Doubt, ...] = ()  # the doubts of a macro that named it
+    lines_read: int = 0
 
 
 class _Preprocessor:
-    def __init__(self, macros: MacroTable, include_dirs: Sequence[Path], log: Log) -> None:
+    def __init__(
+        self,
+        macros: MacroTable,
+        undefines: Sequence[str],
+        include_dirs: Sequence[Path],
+        log: Log,
+        for_host: bool = False,
+    ) -> None:
         self._macros, self._include_dirs, self._log = macros, include_dirs, log
+        self._for_host = for_host
+        self.tokens: list[Token] = []
+        self.doubts = DoubtTracker(macros, undefines, self.tokens)
         self._budget = Budget()
         self._expander = Expander(self._find_macro, self._budget)
         self._files: list[_File] = []
@@ -94,38 +114,52 @@ class _Preprocessor:
         self._counter = 0
         self.asked_for_architecture = False  # if so, the host's pass may see other code
 
-    def run(self, source: Source) -> list[Token]:
-        self._files.append(_File(Path(source.name), scan_lines(source, self._budget), source.name))
-        lexemes = list(self._apply_pragma_operators(self._expander.expand(self._text())))
-        return [lexeme.token() for lexeme in lexemes]
+    def run(self, source: Source) -> None:
+        lines = list(scan_lines(source, self._budget))
+        branches = Branches(lines, self._holds, self.doubts, ())
+        self._files.append(_File(Path(source.name), lines, source.name, branches))
+        for lexeme in self._apply_pragma_operators(self._expander.expand(self._text())):
+            self.tokens.append(lexeme.token())
+        self.doubts.end_use()
+
+    def expand(self, source: Source) -> list[Token]:
+        budget = Budget()
+        lexemes = (lexeme for line in scan_lines(source, budget) for lexeme in line)
+        return [lexeme.token() for lexeme in Expander(self._find_quietly, budget).expand(lexemes)]
 
     def _text(self) -> Iterator[Lexeme]:
         """The tokens of all active lines that are not directives."""
         while True:
+            self.doubts.end_use()
             file = self._files[-1]
-            line = next(file.lines, None)
-            if line is None:
-                if file.groups:
-                    raise Refusal("directive", "this '#if' has no '#endif'", file.groups[-1].loc)
+            if file.lines_read == len(file.lines):
+                file.branches.end_file()
                 if len(self._files) == 1:
                     return
-                self._files.pop()
+                self.doubts.end_branch(self._files.pop().in_name)
                 continue
-            active = not file.groups or file.groups[-1].active
-            if not active and (name := _defined_by(line)):
-                self.switched_off.setdefault(name, next(g for g in file.groups if not g.active).loc)
-            if line[0].text != "#":
-                if active:
-                    self._budget.spend(len(line) if file.repeated else 0, line[0].loc)
-                    yield from line
-            elif len(line) > 1 and line[1].text in (*_OPENERS, *_ALTERNATIVES, "endif"):
-                self._conditional(line[1], line[2:], active)
-            elif len(line) > 1 and active:
+            line = file.lines[file.lines_read]
+            file.lines_read += 1
+            if directive_of(line) in CONDITIONALS:
+                self._budget.spend(len(file.branches.doubts), line[0].loc)
+                file.branches.obey(file.lines_read - 1)
+            elif not file.branches.active:
+                if name := _defined_by(line):
+                    self.switched_off.setdefault(name, file.branches.skipped_since)
+                if file.branches.doubts:
+                    self._pass_over(line, file.path, set())
+            elif line[0].text != "#":
+                self._budget.spend(len(line) if file.repeated else 0, line[0].loc)
+                for lexeme in line:
+                    self.doubts.end_use()
+                    yield lexeme
+            elif len(line) > 1:
                 self._budget.spend(len(line), line[0].loc)
                 yield from self._directive(line[1], line[2:], line[0].loc)
 
     def _find_macro(self, name: Lexeme) -> Macro | None:
         self.asked_for_architecture |= name.text == "__CUDA_ARCH__"
+        self.doubts.note_use(name.text)
         if name.text not in _COMPUTED:
             return self._macros.find(name.text)
         if name.text == "__FILE__":
@@ -135,6 +169,10 @@ class _Preprocessor:
         self._counter += 1
         return Macro([_number(self._counter - 1, name.loc)])
 
+    def _find_quietly(self, name: Lexeme) -> Macro | None:
+        """For a text that is not the file's, and must leave no trace."""
+        return self._macros.find(name.text)
+
     def _warn(self, id: str, message: str, loc: Loc) -> None:
         if len(self._log.warnings) < _MOST_WARNINGS:
             self._log.warn(id, message, loc)
@@ -143,14 +181,18 @@ class _Preprocessor:
         match name.text:
             case "define":
                 self._macros.define(rest, name.loc)
+                self.doubts.note_change(rest[0].text, self._files[-1].branches.doubts)
             case "undef":
                 self._macros.undefine(_macro_name(rest, name))
+                self.doubts.note_change(rest[0].text, self._files[-1].branches.doubts)
             case "include" | "include_next" | "import":
                 self._include(rest, name)
             case "pragma":
                 return self._pragma(rest, loc)
-            case "error" | "warning":
-                # Most test the host's platform, by macros of headers that we do not read.
+            case "error" if not self._for_host:
+                notes = self.doubts.causes(self._files[-1].branches.doubts)
+                raise Refusal("error-directive", f"#error {spell(rest)}".rstrip(), loc, *notes)
+            case "error" | "warning":  # device code alone compiles, whatever the host's pass says
                 self._warn(f"{name.text}-directive", f"#{name.text} {spell(rest)}", loc)
             case "line":
                 self._renumber(list(self._expander.expand(rest)), name.loc)
@@ -172,29 +214,53 @@ class _Preprocessor:
 
     # Conditional groups.
 
-    def _conditional(self, name: Lexeme, rest: list[Lexeme], active: bool) -> None:
-        groups = self._files[-1].groups
-        if name.text in _OPENERS:
-            groups.append(_Group(name.loc, active=False, decided=not active))
-        elif not groups:
-            raise Refusal("directive", f"this '#{name.text}' has no '#if'", name.loc)
-        group = groups[-1]
-        if name.text == "endif":
-            groups.pop()
-            return
-        if group.seen_else:
-            raise Refusal("directive", f"'#{name.text}' cannot follow '#else'", name.loc)
-        group.seen_else = name.text == "else"
-        group.active = not group.decided and (group.seen_else or self._holds(name, rest))
-        group.decided |= group.active
-
-    def _holds(self, name: Lexeme, rest: list[Lexeme]) -> bool:
+    def _holds(self, name: Lexeme, rest: list[Lexeme]) -> tuple[bool, tuple[Doubt, ...]]:
         if name.text.endswith("def"):
-            return self._is_defined(_macro_name(rest, name)) != name.text.endswith("ndef")
+            macro = _macro_name(rest, name)
+            holds, guesses = self._is_defined(macro) != name.text.endswith("ndef"), {macro}
+        else:
+            holds, guesses = self._evaluate(name, rest)
+        return holds, self.doubts.about(guesses, name.loc)
+
+    def _evaluate(self, name: Lexeme, rest: list[Lexeme]) -> tuple[bool, set[str]]:
+        """Whether a condition holds, and the macros in doubt on which that rests."""
         self._budget.spend(4 * len(rest), name.loc)
-        expanded = self._expander.expand(self._answer_questions(rest), in_condition=True)
-        lexemes = self._answer_questions(list(expanded))  # again, for those that a macro asks
-        return evaluate(self._without_names(lexemes), name.loc) != 0
+        with self.doubts.outside_the_text():
+            expanded = self._expander.expand(self._answer_questions(rest), in_condition=True)
+            lexemes = self._answer_questions(list(expanded))  # again, for those that a macro asks
+        lexemes = self._without_names(lexemes)
+        guesses = {
+            index: frozenset(filter(self.doubts.is_guess, lexeme.hidden))
+            for index, lexeme in enumerate(lexemes)
+        }
+        value, decisive = evaluate_guessing([item.token() for item in lexemes], name.loc, guesses)
+        return value != 0, set(decisive)
+
+    def _pass_over(self, line: list[Lexeme], path: Path, seen: set[Path]) -> None:
+        """Note what a skipped line would do, were a missing header to switch it on."""
+        doubts, loc = self._files[-1].branches.doubts, line[0].loc
+        self._budget.spend(len(line) * len(doubts) // 4, loc)
+        match directive_of(line):
+            case None:
+                with suppress(Refusal):  # a macro's call may go on in the next line
+                    line = list(Expander(self._find_quietly, self._budget).expand(line))
+                self.doubts.note_skipped([lexeme.token() for lexeme in line], doubts)
+            case "define" | "undef" if len(line) > 2:
+                self.doubts.note_change(line[2].text, doubts)
+            case "pragma":
+                self.doubts.note_skipped([Token("pragma", spell(line[2:]), loc)], doubts)
+            case "include" | "include_next" | "import":
+                self._pass_over_header(line, path, seen)
+
+    def _pass_over_header(self, line: list[Lexeme], user: Path, seen: set[Path]) -> None:
+        path, doubts = None, self._files[-1].branches.doubts
+        with suppress(Refusal), self.doubts.outside_the_text():
+            path = self._locate(line[2:], line[1], user)[1]
+        self.doubts.note_skipped([Token("punct", ";", line[0].loc)], doubts)  # for an unread text
+        if path and (identity := path.resolve()) not in seen and identity not in self._scanned:
+            seen.add(identity)
+            for inner in scan_lines(read_source(path), self._budget):
+                self._pass_over(inner, path, seen)
 
     def _is_defined(self, name: str) -> bool:
         self.asked_for_architecture |= name == "__CUDA_ARCH__"
@@ -210,35 +276,36 @@ class _Preprocessor:
             if lexeme.text in ("defined", "__has_include"):
                 operand, index = _operand(lexemes, index)
                 if lexeme.text == "defined":
-                    answer = self._is_defined(_macro_name(operand, lexeme))
+                    macro = _macro_name(operand, lexeme)
+                    lexeme = _value_of(macro, int(self._is_defined(macro)), lexeme)
                 else:
-                    header, path, _ = self._locate(operand, lexeme)
-                    answer = path is not None or is_system_header(header)
-                lexeme = _number(int(answer), lexeme.loc)
+                    header, path, _ = self._locate(operand, lexeme, self._files[-1].path)
+                    lexeme = _number(int(path is not None or is_system_header(header)), lexeme.loc)
             result.append(lexeme)
         return result
 
-    def _without_names(self, lexemes: list[Lexeme]) -> list[Token]:
+    def _without_names(self, lexemes: list[Lexeme]) -> list[Lexeme]:
         """`true` is 1, and any other name that is left is 0."""
-        result: list[Token] = []
+        result: list[Lexeme] = []
         index = 0
         while index < len(lexemes):
-            token = lexemes[index].token()
+            lexeme = lexemes[index]
             index += 1
-            if token.kind == "name":
+            if lexeme.text in ("true", "false"):
+                lexeme = replace(lexeme, kind="number", text=str(int(lexeme.text == "true")))
+            elif lexeme.token().kind == "name":
                 if index < len(lexemes) and lexemes[index].text == "(":
                     index = closing_parenthesis(lexemes, index) + 1
-                    message = (
-                        f"macro '{token.text}' is not defined, and is taken as 0; use -D or -I"
-                    )
-                    self._warn("unknown-macro", message, token.loc)
-                token = Token("number", str(int(token.text == "true")), token.loc)
-            result.append(token)
+                    self.doubts.note_unknown_call(lexeme.text)
+                lexeme = _value_of(lexeme.text, 0, lexeme)
+            result.append(lexeme)
         return result
 
     # Headers.
 
-    def _locate(self, operand: list[Lexeme], directive: Lexeme) -> tuple[str, Path | None, bool]:
+    def _locate(
+        self, operand: list[Lexeme], directive: Lexeme, user: Path
+    ) -> tuple[str, Path | None, bool]:
         """A header's name, its file if there is one, and whether it was in quotes."""
         if operand and operand[0].kind == "name":
             operand = list(self._expander.expand(operand))
@@ -247,7 +314,7 @@ class _Preprocessor:
             message = f"'{directive.text}' needs \"a file\" or <a file>"
             raise Refusal("directive", message, directive.loc)
         header, quoted = match[1] or match[2].strip(), bool(match[1])
-        here = self._files[-1].path.parent
+        here = user.parent
         folders = [here, *self._include_dirs] if quoted else list(self._include_dirs)
         if directive.text == "include_next":
             folders = [folder for folder in folders if folder != here]
@@ -255,20 +322,23 @@ class _Preprocessor:
         return header, find_header(header, folders), quoted
 
     def _include(self, operand: list[Lexeme], directive: Lexeme) -> None:
-        header, path, quoted = self._locate(operand, directive)
+        file = self._files[-1]
+        with self.doubts.outside_the_text() as used:  # a macro may name the header
+            header, path, quoted = self._locate(operand, directive, file.path)
         if path is not None:
-            self._enter(path, operand[0].loc)
+            self._enter(path, operand[0].loc, tuple(map(replace, used)))
             return
         self.unread[header] = None
         if is_system_header(header):
             self._macros.include(header)
-        elif "." in header:
-            self.missing[header] = None
-        if quoted and not is_system_header(header):
+            return
+        self.missing[header] = None
+        self.doubts.note_missing(header, operand[0].loc)
+        if quoted:
             message = f"cannot find '{header}'; if the kernel needs it, name its folder with -I"
             self._warn("missing-header", message, operand[0].loc)
 
-    def _enter(self, path: Path, loc: Loc) -> None:
+    def _enter(self, path: Path, loc: Loc, in_name: tuple[Doubt, ...]) -> None:
         identity = path.resolve()
         if identity in self._once:
             return
@@ -282,7 +352,11 @@ class _Preprocessor:
             self._scanned[identity] = list(scan_lines(source, self._budget))
         lines = self._scanned[identity]
         self._budget.spend(len(lines) // 4, loc)
-        self._files.append(_File(path, iter(lines), str(path), repeated))
+        branches = Branches(
+            lines, self._holds, self.doubts, self._files[-1].branches.doubts + in_name
+        )
+        self.doubts.begin_branch(in_name)
+        self._files.append(_File(path, lines, str(path), branches, repeated, in_name=in_name))
 
     # Pragmas.
 
@@ -334,6 +408,11 @@ def _defined_by(line: list[Lexeme]) -> str | None:
 
 def _number(value: int, loc: Loc) -> Lexeme:
     return Lexeme("number", str(value), loc)
+
+
+def _value_of(macro: str, value: int, place: Lexeme) -> Lexeme:
+    """A number that remembers the macro from which it came, as that macro's expansion would."""
+    return Lexeme("number", str(value), place.loc, hidden=place.hidden | {macro})
 
 
 def _unquote(literal: str) -> str:

@@ -143,6 +143,15 @@ class Context(ABC):
             self._parsed[piece] = parse_declaration(piece, region)
         return self._parsed[piece].items
 
+    def parsed(self) -> Iterator[tuple[Slice, tuple[Node, ...]]]:
+        """The declarations that the walk has read so far."""
+        return ((piece, declarations.items) for piece, declarations in self._parsed.items())
+
+    def names_looked_up(self) -> set[str]:
+        """Those that the walk has sought in any namespace, with success or not."""
+        scopes = self._namespaces.values()
+        return {name.removeprefix("struct ") for scope in scopes for name in scope.names}
+
     def refuse(self, id: str, message: str, *notes: str) -> NoReturn:
         raise Refusal(id, message, self.out.loc, *notes)
 
