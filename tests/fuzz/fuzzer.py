@@ -44,6 +44,8 @@ def _check(case, reference):
     reached = frozenset(remark.id for remark in design.remarks if remark.applied)
     for launch in case.launches:
         check = design.verify(block=case.block, reference=reference, **launch)
+        if any("assert" in note or "divides" in note for note in check.notes):
+            return Result("reference fails", str(check))  # tamer data would hide it
         if check.warnings:
             return Result("racy kernel", str(check))
         if check.verdict == "mismatch":

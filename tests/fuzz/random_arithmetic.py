@@ -100,7 +100,9 @@ class Arithmetic:
         return f"if ({inside}) {self.output()}[i] = {' + '.join(f'in0[{t}]' for t in taps)};"
 
     def shared_ring(self):
-        other = self.pick((Integers(self.random, "t").word(), "((size_t)t - 1)", "((unsigned)t - 3)"))
+        other = self.pick(
+            (Integers(self.random, "t").word(), "((size_t)t - 1)", "((unsigned)t - 3)")
+        )
         return (
             f"{{\n__shared__ {self.element} s[{self.threads}];\ns[t] = in0[i] + 1;\n"
             f"__syncthreads();\n{self.output()}[i] = s[{other} % {self.threads}];\n}}"
