@@ -16,7 +16,8 @@ from fcuda_py.compiler import compile_source
 from fcuda_py.files import refuse_to_overwrite, write_files
 from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import printable
-from fcuda_py.verify.check import LOOSE_TOLERANCE, Verification
+from fcuda_py.verify.check import Verification
+from fcuda_py.verify.latitudes import LOOSE_TOLERANCE
 from fcuda_py.verify.reference import DEFAULT_SECONDS
 from fcuda_py.verify.tools import compiling_runtimes
 

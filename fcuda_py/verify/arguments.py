@@ -1,42 +1,173 @@
-"""The user's arguments as bytes: text from the command line, Python numbers, or numpy arrays."""
+"""The user's arguments as memory: text from the command line, Python numbers, or numpy arrays."""
 
 from __future__ import annotations
 
 import numbers
-from collections.abc import Mapping
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.verify.layout import Bytes, Element, Leaf, Memory, Signature
+from fcuda_py.verify.arrays import converted, refusal, store, to_memory
+from fcuda_py.verify.launch import Address
+from fcuda_py.verify.layout import Buffer, Bytes, Element, Leaf, Memory, Signature
+from fcuda_py.verify.views import Surroundings, View, allocate
 
 _TRUTH = {"true": 1, "false": 0}
+_MOVED = re.compile(r"(.*?)\s*(?:([+-])\s*([0-9]{1,18}))?", re.DOTALL)  # `lo+70`, `@x.npy+1`
 
 
-def read_arguments(signature: Signature, given: Mapping[str, object]) -> Memory:
+@dataclass
+class Arguments:
     """Every value parameter, and those buffers that were given."""
-    rest = {name: _loaded(name, value) for name, value in given.items()}
-    memory: Memory = {}
-    for name, buffer in signature.buffers.items():
-        short = name.rpartition("::")[2]
-        spelling = name if name in rest or short in signature.parameters else short
+
+    memory: Memory = field(default_factory=dict)
+    # Into an allocation that is still to be made, offsets count from its own pointer.
+    pointers: dict[str, Address | None] = field(default_factory=dict)
+    zeros: set[str] = field(default_factory=set)  # allocations to be made of zeros
+    lengths: dict[str, int] = field(default_factory=dict)  # the bytes of each array given
+    arrays: dict[str, NDArray[Any]] = field(default_factory=dict)  # as they were given
+    surroundings: dict[str, Surroundings] = field(default_factory=dict)
+
+    def has(self, buffer: str) -> bool:
+        return buffer in self.memory or buffer in self.pointers or buffer in self.zeros
+
+
+@dataclass(frozen=True)
+class Uses:
+    """What the kernel does with its buffers."""
+
+    read: Collection[str] = ()
+    written: Collection[str] = ()
+    compared: Collection[str] = ()  # it tests, compares or subtracts the pointer
+    measured: Collection[str] = ()  # a texture: it ends exactly where its array does
+
+
+def read_arguments(
+    signature: Signature, given: Mapping[str, object], uses: Uses | None = None
+) -> Arguments:
+    rest, found = dict(given), Arguments()
+    buffers = {}
+    for name in signature.buffers:
+        spelling = name if name in rest else _short_name(name, signature)
         if spelling in rest:
-            memory[name] = _buffer(name, buffer.element, rest.pop(spelling), buffer.declared)
+            buffers[name] = rest.pop(spelling)
     missing: list[str] = []
     for name, element in signature.values.items():
-        memory[name] = _value(name, element, rest, missing)
+        found.memory[name] = _value(name, element, rest, missing)
     if rest:
         known = ", ".join([*signature.values, *signature.buffers]) or "none"
-        raise _refusal(f"the kernel has no argument '{next(iter(rest))}'; it has: {known}")
+        raise refusal(f"the kernel has no argument '{next(iter(rest))}'; it has: {known}")
+    _read_buffers(signature, buffers, uses or Uses(written=signature.buffers), found)
     if missing:
-        raise _refusal(f"the launch needs {' '.join(f'--arg {hint}' for hint in missing)}")
-    return memory
+        raise refusal(f"the launch needs {' '.join(f'--arg {hint}' for hint in missing)}")
+    return found
 
 
-def _refusal(message: str) -> Refusal:
-    return Refusal("argument", message)
+def _short_name(name: str, signature: Signature) -> str:
+    """A variable needs no namespaces, unless a parameter has its name."""
+    short = name.rpartition("::")[2]
+    return name if short in signature.parameters else short
+
+
+# Buffers
+
+
+def _read_buffers(
+    signature: Signature, given: Mapping[str, object], uses: Uses, found: Arguments
+) -> None:
+    views, moved = [], {}
+    for name, value in given.items():
+        buffer, word = signature.buffers[name], value.strip() if isinstance(value, str) else ""
+        if word == "zeros":
+            found.zeros.add(name)
+        elif value is None or word == "null":
+            if buffer.is_variable:
+                raise refusal(f"'{name}' is a variable, not a pointer, so it cannot be null")
+            found.pointers[name] = None
+        elif buffer.is_variable:
+            found.memory[name] = _variable(name, buffer, _loaded(name, value))
+        elif word.startswith("@"):
+            _read_file(name, buffer.element, str(value), found)
+        elif isinstance(value, str | numbers.Number):
+            moved[name] = _target(name, str(value), signature)
+        elif isinstance(value, np.ndarray) and name not in uses.measured:
+            traits = name in uses.written, name in uses.compared
+            views.append(View(name, buffer.element, value, *traits))
+        else:
+            found.memory[name] = _as_bytes(name, buffer.element, value)
+        if isinstance(value, np.ndarray):
+            found.arrays[name] = value
+    for memory, parts, surroundings in allocate(views):
+        allocation = next(iter(parts))
+        found.memory[allocation], found.surroundings[allocation] = memory, surroundings
+        for name, part in parts.items():
+            found.pointers[name], found.lengths[name] = Address(allocation, part.start), len(part)
+    for name in moved:
+        found.pointers[name] = _resolved(name, moved, found)
+    for name, address in found.pointers.items():
+        memory = (signature.variables() | found.memory).get(address.allocation if address else "")
+        if address and memory is not None and not 0 <= address.offset <= memory.size:
+            size = memory.size // signature.buffers[address.allocation].element.size
+            raise refusal(
+                f"'{name}' points outside the {size} elements that '{address.allocation}' has"
+            )
+
+
+def _variable(name: str, buffer: Buffer, value: object) -> Bytes:
+    """A variable keeps its first contents beyond what is given."""
+    if buffer.declared is None and isinstance(value, str | numbers.Number):
+        raise refusal(f"'{name}' is a texture: give an array, as in --arg {name}=@{name}.npy")
+    memory = _as_bytes(name, buffer.element, value)
+    if buffer.declared is None:
+        return memory
+    if memory.size > len(buffer.declared):
+        raise refusal(f"'{name}' has room for {len(buffer.declared)} bytes, not for {memory.size}")
+    return np.concatenate([memory, np.frombuffer(buffer.declared, np.uint8)[memory.size :]])
+
+
+def _read_file(name: str, element: Element, text: str, found: Arguments) -> None:
+    file, elements = (text, 0) if os.path.exists(text[1:]) else _split(text)
+    found.memory[name] = _as_bytes(name, element, _loaded(name, file))
+    if elements:
+        found.pointers[name] = Address(name, elements * element.size)
+
+
+def _split(text: str) -> tuple[str, int]:
+    parts = _MOVED.fullmatch(text.strip())
+    assert parts
+    return parts[1], int(parts[2] + parts[3]) if parts[2] else 0
+
+
+def _target(name: str, text: str, signature: Signature) -> tuple[str, int]:
+    """The buffer that `lo+70` names, and the bytes from its start."""
+    spelling, elements = _split(text)
+    for other, buffer in signature.buffers.items():
+        if spelling in (other, _short_name(other, signature)):
+            return other, elements * buffer.element.size
+    raise refusal(
+        f"'{name}' is a buffer: give an array, as in --arg {name}=@{name}.npy, or null, zeros, "
+        f"or another buffer with an offset; not '{text}'"
+    )
+
+
+def _resolved(name: str, moved: Mapping[str, tuple[str, int]], found: Arguments) -> Address | None:
+    target, distance, seen = name, 0, set()
+    while target in moved:
+        if target in seen:
+            raise refusal(f"'{target}' is given as a pointer into itself")
+        seen.add(target)
+        target, step = moved[target]
+        distance += step
+    if address := found.pointers.get(target, Address(target)):
+        return Address(address.allocation, address.offset + distance)
+    if distance:
+        raise refusal(f"'{name}' points into '{target}', which is null")
+    return None
 
 
 def _loaded(name: str, value: object) -> object:
@@ -46,69 +177,51 @@ def _loaded(name: str, value: object) -> object:
         with open(value[1:], "rb") as file:
             return np.lib.format.read_array(file, allow_pickle=False)
     except OSError as error:
-        raise _refusal(f"cannot read '{value[1:]}' for '{name}': {error.strerror}") from None
+        raise refusal(f"cannot read '{value[1:]}' for '{name}': {error.strerror}") from None
     except (ValueError, EOFError, MemoryError, SyntaxError):
-        raise _refusal(f"'{value[1:]}' is not an array of numbers from numpy.save") from None
+        raise refusal(f"'{value[1:]}' is not an array of numbers from numpy.save") from None
+
+
+# Values
 
 
 def _value(name: str, element: Element, rest: dict[str, object], missing: list[str]) -> Bytes:
     """A parameter, given whole or member by member. Takes what it uses out of `rest`."""
     if name in rest:
-        memory = _as_bytes(name, element, rest.pop(name))
+        memory = _as_bytes(name, element, _loaded(name, rest.pop(name)))
         if memory.size != element.size:
-            raise _refusal(f"'{name}' takes one value, of {element.size} bytes")
+            raise refusal(f"'{name}' takes one value, of {element.size} bytes")
         return memory
     memory = np.zeros(element.size, np.uint8)
     for leaf in element.leaves:
         if (member := name + leaf.path) in rest:
-            values = _scalars(member, leaf, _listed(rest.pop(member)))
-            if values.size != leaf.count:
-                raise _refusal(f"'{member}' takes {leaf.count} of {leaf.type_name}")
-            element.view(memory, leaf)[0] = values
+            values = _scalars(member, leaf, _listed(_loaded(member, rest.pop(member))))
+            if values.size != leaf.length:
+                raise refusal(f"'{member}' takes {leaf.length} of {leaf.type_name}")
+            store(element, memory, leaf, values)
         else:
             hint = "|".join(leaf.enumerators) or leaf.type_name.upper()
-            missing.append(f"{member}={hint}{',...' * (leaf.count > 1)}")
+            missing.append(f"{member}={hint}{',...' * (leaf.length > 1)}")
     return memory
-
-
-def _buffer(name: str, element: Element, value: object, declared: bytes | None) -> Bytes:
-    if declared is None and isinstance(value, str | numbers.Number):
-        raise _refusal(f"'{name}' is a buffer: give an array, as in --arg {name}=@{name}.npy")
-    memory = _as_bytes(name, element, value)
-    if declared is None:
-        return memory
-    if memory.size > len(declared):
-        raise _refusal(f"'{name}' has room for {len(declared)} bytes, not for {memory.size}")
-    return np.concatenate([memory, np.frombuffer(declared, np.uint8)[memory.size :]])
 
 
 def _as_bytes(name: str, element: Element, value: object) -> Bytes:
     if isinstance(value, bytes):
         return np.frombuffer(value, np.uint8).copy()
-    leaf = element.uniform
     if isinstance(value, np.ndarray | np.void):
-        array = np.ascontiguousarray(value).ravel()
-        if array.dtype.hasobject:
-            raise _refusal(f"'{name}' takes an array of numbers")
-        if leaf and array.dtype.kind != "V" and not element.opaque:
-            return _converted(name, leaf, array).view(np.uint8)
-        if array.nbytes % element.size or (
-            array.dtype.kind == "V" and array.itemsize != element.size
-        ):
-            raise _refusal(
-                f"the elements of '{name}' have {element.size} bytes; the array's do not"
-            )
-        return array.view(np.uint8).copy()
+        return to_memory(name, element, np.asarray(value))
+    if element.opaque:
+        raise refusal(f"'{name}' has no type to give numbers: give a numpy array, or bytes")
     words = _listed(value)
-    if leaf:
+    if leaf := element.uniform:
         return _scalars(name, leaf, words).view(np.uint8)
-    if len(words) != sum(leaf.count for leaf in element.leaves):
+    if len(words) != sum(leaf.length for leaf in element.leaves):
         members = ", ".join(leaf.path.lstrip(".") for leaf in element.leaves)
-        raise _refusal(f"'{name}' takes one value for each of its members: {members}")
+        raise refusal(f"'{name}' takes one value for each of its members: {members}")
     memory = np.zeros(element.size, np.uint8)
     for leaf in element.leaves:
-        element.view(memory, leaf)[0] = _scalars(name + leaf.path, leaf, words[: leaf.count])
-        del words[: leaf.count]
+        store(element, memory, leaf, _scalars(name + leaf.path, leaf, words[: leaf.length]))
+        del words[: leaf.length]
     return memory
 
 
@@ -122,9 +235,7 @@ def _listed(value: object) -> list[object]:
 
 def _scalars(name: str, leaf: Leaf, words: list[object]) -> NDArray[Any]:
     values = [_number(name, leaf, word) for word in words]
-    if leaf.is_float:
-        return _converted(name, leaf, np.array(values, np.float64))
-    return _converted(name, leaf, np.array(values, object))
+    return converted(name, leaf, np.array(values, np.float64 if leaf.is_float else object))
 
 
 def _number(name: str, leaf: Leaf, word: object) -> int | float:
@@ -141,21 +252,4 @@ def _number(name: str, leaf: Leaf, word: object) -> int | float:
     except (ValueError, OverflowError):
         pass
     wanted = " or ".join(leaf.enumerators) or leaf.type_name
-    raise _refusal(f"'{name}' takes {wanted}, not '{word}'")
-
-
-def _converted(name: str, leaf: Leaf, array: NDArray[Any]) -> NDArray[Any]:
-    """Floats are rounded to the kernel's type. Integers must fit in it."""
-    if array.dtype == leaf.dtype:
-        return array.copy()
-    if array.dtype.kind == "c" and leaf.is_float:
-        array = array.view(array.real.dtype)
-    if array.dtype.kind not in ("biuf" if leaf.is_float else "biuO"):
-        raise _refusal(f"'{name}' takes {leaf.type_name}, not {array.dtype.name}")
-    if not leaf.is_float and array.size:
-        limits = np.iinfo(np.uint8 if leaf.dtype.kind == "b" else leaf.dtype)
-        for extreme in (int(array.min()), int(array.max())):
-            if not limits.min <= extreme <= limits.max:
-                raise _refusal(f"{extreme} does not fit in '{name}', which is {leaf.type_name}")
-    with np.errstate(over="ignore"):
-        return leaf.stored(array)
+    raise refusal(f"'{name}' takes {wanted}, not '{word}'")

@@ -1,12 +1,7 @@
-"""The verdict on a design: does it leave the same memory as its CUDA source?
-
-The source runs twice, the second time with its threads and blocks in the opposite order. Where
-the two runs differ, the source has more than one right result, and the design is held to less.
-"""
+"""The verdict on a design: does it leave the same memory as its CUDA source?"""
 
 from __future__ import annotations
 
-import re
 import time
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -14,21 +9,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fcuda_py.verify.compare import Mismatch, compare, sorted_elements
-from fcuda_py.verify.inputs import Sample
+from fcuda_py.verify.arrays import from_memory
+from fcuda_py.verify.compare import Mismatch, compare
+from fcuda_py.verify.latitudes import Latitude, changed_buffers, latitudes
 from fcuda_py.verify.launch import Fault
-from fcuda_py.verify.layout import Bytes, Element, Memory
+from fcuda_py.verify.layout import Memory, Signature
 from fcuda_py.verify.reference import Reference
+from fcuda_py.verify.sample import Sample, buffers_in
 from fcuda_py.verify.simulator import Simulator, Way
 
-LOOSE_TOLERANCE = 1e-4
-
-# Functions that no two math libraries round alike, and reductions whose order CUDA leaves open.
-_INEXACT = re.compile(
-    r"(__|h2?)?(a?(sin|cos|tan)(h|pi|2)?|sincos(pi)?|(exp|log)(2|10|m1|1p)?|pow|r?cbrt|f?rsqrt(_rn)?"
-    r"|erfc?(x|inv)?|normcdf(inv)?|[lt]gamma|r?hypot|r?norm[34]d|fdivide|normalize)f?"
-    r"|cuC(abs|div|fma)f?"
-)
 _SLOWDOWN, _LEAST_SECONDS = 200, 4  # a design may take this many times the reference's time
 _SHOWS_ONLY = {
     Way.OVERLAPPED: "this shows only where a dataflow or dependence pragma lets work overlap",
@@ -60,77 +49,6 @@ class Verification:
         return "\n".join(lines + [f"{self.verdict}: {finding}" for finding in self.findings])
 
 
-@dataclass(frozen=True)
-class Latitude:
-    """How a buffer may differ from the reference's."""
-
-    tolerance: float
-    cause: str = ""  # why the source has several results
-    unordered: bool = False  # it holds the same elements in any order
-    open: bool = False  # the source's own results are further apart than any of this allows
-
-    def mismatch(
-        self, name: str, element: Element, expected: Bytes, actual: Bytes
-    ) -> Mismatch | None:
-        if self.unordered:
-            expected, actual = (sorted_elements(element, m) for m in (expected, actual))
-        return compare(name, element, expected, actual, self.tolerance)
-
-    def explain(self, name: str) -> str:
-        text = f"in the CUDA source, '{name}' depends on {self.cause}"
-        if self.open:
-            return text
-        if self.unordered:
-            return f"{text}, so its elements are compared in any order"
-        return f"{text}, so it is compared within {self.tolerance:g}"
-
-
-def default_tolerance(reference: Reference, fast_math: bool) -> float:
-    inexact = any(_INEXACT.fullmatch(word) for word in reference.code.outside_names)
-    return LOOSE_TOLERANCE if inexact or fast_math else 0.0
-
-
-def latitudes(reference: Reference, sample: Sample, tolerance: float) -> dict[str, Latitude]:
-    buffers = reference.signature.buffers
-    found = dict.fromkeys(buffers, Latitude(tolerance))
-    other = _rerun(reference, sample, backwards=True)
-    if not (unsettled := changed_buffers(reference, sample.expected, other)):
-        return found
-    undefined = changed_buffers(
-        reference, sample.expected, _rerun(reference, sample, backwards=False)
-    )
-    for name in unsettled:
-        cause = (
-            "uninitialised shared memory or an absent lane" if name in undefined else "thread order"
-        )
-        loose = max(tolerance, LOOSE_TOLERANCE)
-        for latitude in (Latitude(loose, cause), Latitude(tolerance, cause, unordered=True)):
-            if other and not latitude.mismatch(
-                name, buffers[name].element, sample.expected[name], other[name]
-            ):
-                break
-        else:
-            latitude = Latitude(tolerance, cause, open=True)
-        found[name] = latitude
-    return found
-
-
-def _rerun(reference: Reference, sample: Sample, backwards: bool) -> Memory:
-    """Empty if the kernel now goes astray."""
-    try:
-        return reference.run(sample.launch, sample.inputs, backwards=backwards, junk=True).memory
-    except Fault:
-        return {}
-
-
-def changed_buffers(reference: Reference, before: Memory, after: Memory) -> list[str]:
-    return [
-        name
-        for name, buffer in reference.signature.buffers.items()
-        if not after or compare(name, buffer.element, before[name], after[name])
-    ]
-
-
 def check_design(
     reference: Reference,
     simulator: Simulator,
@@ -149,28 +67,55 @@ def check_design(
 
     buffers = reference.signature.buffers
     verdict: Verdict
-    for way in [Way.IN_TURN, *[Way.OVERLAPPED] * simulator.overlaps, *[Way.TWICE] * twice]:
+    ways = {Way.IN_TURN: True, Way.OVERLAPPED: simulator.overlaps, Way.TWICE: twice}
+    for way in (way for way, wanted in ways.items() if wanted):
         try:
             actual = simulator.run(sample.launch, sample.inputs, seconds, way)
         except Fault as fault:
             actual, mismatches, verdict, findings = {}, [], "mismatch", [f"the design {fault}"]
         else:
-            results = ((n, b.element, sample.expected[n], actual[n]) for n, b in buffers.items())
-            mismatches = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
+            results = ((n, buffers[n].element, sample.expected[n], actual[n]) for n in allowed)
+            found = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
+            mismatches = [_from_pointer(m, reference.signature, sample) for m in found]
             verdict, findings = _judge(reference, sample, allowed, mismatches)
         if verdict == "mismatch":
             findings += [_SHOWS_ONLY[way]] if way in _SHOWS_ONLY else []
             break
 
-    def arrays(memory: Memory) -> dict[str, NDArray[Any]]:
-        return {n: b.element.as_array(memory[n]) for n, b in buffers.items() if n in memory}
-
     warnings = [latitude.explain(name) for name, latitude in allowed.items() if latitude.cause]
     warnings += simulator.warnings
-    stages = arrays(sample.inputs), arrays(sample.expected), arrays(actual)
-    return Verification(
-        verdict, tuple(findings), tuple(warnings), tuple(mismatches), *stages, sample.notes
+    before, wanted, got = (
+        _arrays(memory, reference.signature, sample)
+        for memory in (sample.inputs, sample.expected, actual)
     )
+    return Verification(
+        verdict,
+        tuple(findings),
+        tuple(warnings),
+        tuple(mismatches),
+        before,
+        wanted,
+        got,
+        sample.notes,
+    )
+
+
+def _from_pointer(mismatch: Mismatch, signature: Signature, sample: Sample) -> Mismatch:
+    """Count its index from the pointer, not from the start of the margin."""
+    name = mismatch.buffer
+    margin = sample.launch.margin(name) // signature.buffers[name].element.size
+    return replace(mismatch, index=mismatch.index - margin)
+
+
+def _arrays(memory: Memory, signature: Signature, sample: Sample) -> dict[str, NDArray[Any]]:
+    """Each buffer from its pointer on, and as `NAME.margin` what lies below it."""
+    found = {}
+    for name, data in buffers_in(memory, signature, sample.launch, sample.lengths).items():
+        element = signature.buffers[name].element
+        found[name] = from_memory(element, data)
+        if name in memory and (margin := sample.launch.margin(name)):
+            found[f"{name}.margin"] = from_memory(element, memory[name][:margin])
+    return found
 
 
 def _judge(
@@ -193,7 +138,8 @@ def _summary(reference: Reference, sample: Sample, name: str, latitude: Latitude
     assert change is not None
     floats = [leaf for leaf in element.leaves if leaf.is_float]
     within = f"within {latitude.tolerance:g}" if latitude.tolerance and floats else "exactly"
-    within += " but for its order" * latitude.unordered
+    if latitude.unordered:
+        within += " but for its order"
     nans = sum(np.isnan(f.numbers(element.view(sample.expected[name], f))).sum() for f in floats)
     caveat = f"; {nans} are NaN, which shows little" if nans else ""
     return f"'{name}' agrees {within} ({change.count} of its {change.total} values changed{caveat})"

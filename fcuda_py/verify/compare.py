@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from fcuda_py.verify.layout import Bytes, Element, Leaf
 
-_HALF_STEPS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}  # from one value to the next, relatively
-
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -34,7 +32,7 @@ def allowance(leaf: Leaf, expected: NDArray[Any], tolerance: float) -> tuple[flo
     """The relative and the absolute error allowed. The second follows the buffer's usual size."""
     if not (leaf.is_float and tolerance):
         return 0.0, 0.0
-    relative = max(tolerance, _HALF_STEPS.get(leaf.type_name, 0))
+    relative = max(tolerance, leaf.epsilon if leaf.dtype.itemsize == 2 else 0)
     finite = np.abs(expected[np.isfinite(expected)].astype(np.float64))
     return relative, relative * float(np.median(finite)) if finite.size else 0.0
 
@@ -44,6 +42,8 @@ def compare(
 ) -> Mismatch | None:
     first: tuple[int, str, int | float, int | float] | None = None
     count = total = 0
+    if rest := -expected.size % element.size:  # an array may end within a `float4`
+        expected, actual = (np.pad(memory, (0, rest)) for memory in (expected, actual))
     for leaf in element.leaves if not np.array_equal(expected, actual) else ():
         want, got = (leaf.numbers(element.view(memory, leaf)) for memory in (expected, actual))
         wrong = np.argwhere(_differing(leaf, want, got, tolerance))

@@ -1,14 +1,16 @@
 """Test data that needs no harness: seeded random buffers, as long as the kernel needs them.
 
 Data may be an index or a trip count, or go under a square root. So we try ever tamer ranges of
-values, and take the first on which the kernel ends well. A buffer grows until the kernel stays
-inside it, and is then cut after the last element that was touched.
+values, and take the first on which the kernel ends well. Only if there is none may it go below a
+pointer or beyond a given array, since random indices would otherwise lead it there.
 """
 
 from __future__ import annotations
 
+import itertools
 import zlib
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +18,13 @@ from numpy.typing import NDArray
 
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
+from fcuda_py.verify.arguments import Arguments
+from fcuda_py.verify.growth import Growth, Room
 from fcuda_py.verify.launch import Endless, Fault, Launch
-from fcuda_py.verify.layout import Buffer, Bytes, Leaf, Memory
-from fcuda_py.verify.reference import Outcome, Reference
+from fcuda_py.verify.layout import Bytes, Element, Leaf
+from fcuda_py.verify.reference import Reference
+from fcuda_py.verify.sample import Sample
 
-MAX_BUFFER_BYTES = 1 << 28
-_FIRST_ELEMENTS = 4096
-_GROWTH = 4
 _FIRST_TRY_PARTS = 5
 
 
@@ -43,17 +45,6 @@ _RANGES = (
 )
 
 
-@dataclass(frozen=True)
-class Sample:
-    """One launch, and what the CUDA source makes of it."""
-
-    launch: Launch
-    inputs: Memory
-    expected: Memory
-    random: tuple[str, ...]  # the buffers that we filled
-    notes: tuple[str, ...] = ()
-
-
 class _Flaws(NamedTuple):
     """Why a run that ends well may show little. The worst comes first."""
 
@@ -64,87 +55,79 @@ class _Flaws(NamedTuple):
         return "changes no buffer" if self.idle else "gives NaNs"
 
 
-def make_sample(reference: Reference, launch: Launch, given: Memory, seed: int) -> Sample:
+def make_sample(reference: Reference, launch: Launch, given: Arguments, seed: int) -> Sample:
     buffers = reference.signature.buffers
-    random = tuple(n for n, b in buffers.items() if n not in given and not b.initialised)
-    fixed = reference.signature.variables() | given
+    random = tuple(n for n, b in buffers.items() if not given.has(n) and not b.initialised)
+    variables = reference.signature.variables()
+    initial = {n: first for n, first in variables.items() if n not in (*random, *given.zeros)}
+    given = replace(given, memory=initial | given.memory)
+
+    def fill(values: _Range, name: str, room: Room) -> Bytes:
+        if name in given.zeros:
+            return np.zeros(sum(room), np.uint8)
+        element, key = buffers[name].element, [seed, zlib.crc32(name.encode())]
+        below = _random(element, room.below, values, [*key, 0, 1])
+        mirrored = below.reshape(-1, element.size)[::-1].ravel()
+        return np.concatenate([mirrored, _random(element, room.above, values, key)])
+
     ranges = _RANGES if random else _RANGES[:1]
     # One zero among a generator's seeds can make a loop endless, so the first tries are short.
     limits = [max(reference.seconds // _FIRST_TRY_PARTS, 1)] * bool(random) + [reference.seconds]
     faults: dict[_Range, Fault] = {}
-    for seconds in dict.fromkeys(limits):
-        found: list[tuple[_Flaws, Sample]] = []
-        for values in (r for r in ranges if r not in faults or isinstance(faults[r], Endless)):
+    found: dict[_Range, tuple[_Flaws, Sample]] = {}
+    for seconds, margins in itertools.product(dict.fromkeys(limits), (False, True)):
+        for values in (r for r in ranges if r not in found and _may_end(faults.get(r), margins)):
+            growth = Growth(reference, launch, given, partial(fill, values), seconds)
             try:
-                inputs, outcome = _grow(reference, launch, fixed, random, values, seed, seconds)
+                sample = growth.sample(margins=margins)
             except Fault as fault:
                 faults[values] = fault
                 continue
-            sample = _trimmed(reference, Sample(launch, inputs, outcome.memory, random), outcome)
-            if values is not ranges[0]:
-                why = found[0][0] if found else faults[ranges[0]]
-                note = f"on wider random data the kernel {why}; this data has {values}"
-                sample = replace(sample, notes=(note,))
-            found.append((flaws := _flaws(reference, sample), sample))
-            if not any(flaws):
+            found[values] = _flaws(reference, sample), replace(sample, random=random)
+            if not any(found[values][0]):
                 break
-        if found:
-            return min(found, key=lambda pair: pair[0])[1]
-    raise _refusal(reference, random, faults[ranges[-1]])
+        if found and (margins or not all(flaws.idle for flaws, _ in found.values())):
+            break
+    if not found:
+        raise _refusal(reference, random, faults[ranges[-1]])
+    values = min(found, key=lambda values: found[values][0])
+    sample, widest = found[values][1], ranges[0]
+    if values is widest:
+        return sample
+    why = found[widest][0] if widest in found else faults[widest]
+    note = f"on wider random data the kernel {why}; this data has {values}"
+    return replace(sample, notes=(note, *sample.notes))
+
+
+def _may_end(earlier: Fault | None, margins: bool) -> bool:
+    """Whether a run may end well this time, with margins or else with more time."""
+    if margins:
+        return bool(earlier and earlier.outgrown)
+    return earlier is None or isinstance(earlier, Endless)
 
 
 def _refusal(reference: Reference, random: tuple[str, ...], fault: Fault) -> Refusal:
     notes = ["check --grid, --block and --arg"]
-    outgrown, _ = fault.outgrown or ("", 0)
+    outgrown, byte = fault.outgrown or ("", 0)
     blames_random = bool(random) and (not outgrown or outgrown in random)
     if blames_random:
         notes.append(
             f"if its data must have a structure, give it as in --arg {random[0]}=@file.npy"
         )
+    if byte < 0 and not reference.signature.buffers[outgrown].is_variable:
+        notes.append(
+            f"if the pointer lies within its array, say where: --arg {outgrown}=@file.npy+N, "
+            "or a view such as array[N:] in Python"
+        )
     message = f"on {'random' if blames_random else 'this'} data the kernel {fault}"
     return Refusal("reference-run", message, Loc(reference.code.source), *notes)
 
 
-def _grow(
-    reference: Reference,
-    launch: Launch,
-    given: Memory,
-    random: tuple[str, ...],
-    values: _Range,
-    seed: int,
-    seconds: int,
-) -> tuple[Memory, Outcome]:
-    buffers = reference.signature.buffers
-    inputs = dict(given)
-    for name in random:
-        buffer = buffers[name]
-        guess = min(
-            max(launch.threads, _FIRST_ELEMENTS) * buffer.element.size, MAX_BUFFER_BYTES // 16
-        )
-        inputs[name] = _fill(name, buffer, len(buffer.declared or b"") or guess, values, seed)
-    while True:
-        try:
-            return inputs, reference.run(launch, inputs, seconds=seconds)
-        except Fault as fault:
-            name, needed = fault.outgrown or ("", 0)
-            if name not in random or buffers[name].declared or needed <= 0:
-                raise
-            if needed > MAX_BUFFER_BYTES:
-                index = (needed - 1) // buffers[name].element.size
-                limit = f"random buffers end at {MAX_BUFFER_BYTES >> 20} MB"
-                raise Fault(
-                    f"goes out of bounds: it touches element {index} of '{name}'", limit
-                ) from None
-            size = min(needed * _GROWTH, MAX_BUFFER_BYTES)
-            inputs[name] = _fill(name, buffers[name], size, values, seed)
-
-
-def _fill(name: str, buffer: Buffer, size: int, values: _Range, seed: int) -> Bytes:
-    """At least `size` bytes. More of them begin with the same ones."""
-    element = buffer.element
-    memory = np.zeros(-(-size // element.size) * element.size, np.uint8)
+def _random(element: Element, size: int, values: _Range, key: list[int]) -> Bytes:
+    """`size` bytes of whole elements. More of them begin with the same ones."""
+    memory = np.zeros(size, np.uint8)
     for position, leaf in enumerate(element.leaves):
-        generator = np.random.default_rng([seed, zlib.crc32(name.encode()), position])
+        generator = np.random.default_rng([*key, position])
         view = element.view(memory, leaf)
         view[:] = leaf.stored(_scaled(leaf, generator.random(view.shape), values))
     return memory
@@ -163,23 +146,12 @@ def _scaled(leaf: Leaf, unit: NDArray[np.float64], values: _Range) -> NDArray[An
     return low + (unit * (high + 1 - low)).astype(np.int64)
 
 
-def _trimmed(reference: Reference, sample: Sample, outcome: Outcome) -> Sample:
-    inputs, expected = dict(sample.inputs), dict(sample.expected)
-    for name in sample.random:
-        if (buffer := reference.signature.buffers[name]).declared is None:
-            # The C library writes through pointers too, unseen by the simulator.
-            changed = np.flatnonzero(inputs[name] != expected[name])
-            end = max(outcome.touched[name], int(changed[-1]) + 1 if changed.size else 0)
-            end += -end % buffer.element.size
-            inputs[name], expected[name] = inputs[name][:end], expected[name][:end]
-    return Sample(sample.launch, inputs, expected, sample.random)
-
-
 def _flaws(reference: Reference, sample: Sample) -> _Flaws:
+    buffers = reference.signature.buffers
     nans = sum(
-        int(np.isnan(leaf.numbers(buffer.element.view(sample.expected[name], leaf))).sum())
-        for name, buffer in reference.signature.buffers.items()
-        for leaf in buffer.element.leaves
+        int(np.isnan(leaf.numbers(buffers[name].element.view(memory, leaf))).sum())
+        for name, memory in sample.expected.items()
+        for leaf in buffers[name].element.leaves
         if leaf.is_float
     )
     idle = all(np.array_equal(sample.inputs[n], after) for n, after in sample.expected.items())

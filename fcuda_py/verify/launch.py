@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,6 +40,19 @@ class Launch:
     def address(self, buffer: str) -> Address | None:
         return self.pointers.get(buffer, Address(buffer))
 
+    def margin(self, allocation: str) -> int:
+        """The bytes below the pointer that an allocation is named after."""
+        address = self.address(allocation)
+        return address.offset if address else 0
+
+    def allocations(self, buffers: Iterable[str]) -> dict[str, dict[str, int]]:
+        """For each allocation, those of the buffers that point into it, with their offsets."""
+        found: dict[str, dict[str, int]] = {}
+        for name in buffers:
+            if address := self.address(name):
+                found.setdefault(address.allocation, {})[name] = address.offset
+        return found
+
     @property
     def threads(self) -> int:
         return math.prod(self.grid) * math.prod(self.block)
@@ -63,7 +76,7 @@ class Fault(Exception):
 
     def __init__(self, message: str, place: str = "", *, outgrown: tuple[str, int] | None = None):
         super().__init__(f"{message} ({place})" if place else message)
-        self.outgrown = outgrown  # a buffer that was too short, and the bytes that it needed
+        self.outgrown = outgrown  # an allocation, and the byte outside it that was touched
 
 
 class Endless(Fault):

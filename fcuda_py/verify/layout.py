@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Bytes: TypeAlias = NDArray[np.uint8]
-Memory: TypeAlias = dict[str, Bytes]  # by the name of a parameter, buffer or device variable
+Memory: TypeAlias = dict[str, Bytes]  # by the name of a parameter, allocation or device variable
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Leaf:
     count: int = 1
     bfloat: bool = False  # numpy has no bfloat16, so `dtype` is that of its bits
     enumerators: Mapping[str, int] = field(default_factory=dict)
+    bits: range | None = None  # those that a bit-field has of its `count` bytes
 
     @property
     def is_float(self) -> bool:
@@ -32,6 +33,16 @@ class Leaf:
     def type_name(self) -> str:
         return "bfloat16" if self.bfloat else self.dtype.name
 
+    @property
+    def length(self) -> int:
+        """How many values it takes."""
+        return 1 if self.bits else self.count
+
+    @property
+    def epsilon(self) -> float:
+        """The step from one float to the next, relatively."""
+        return 2.0**-7 if self.bfloat else float(np.finfo(self.dtype).eps)
+
     def numbers(self, stored: NDArray[Any]) -> NDArray[Any]:
         return (stored.astype(np.uint32) << 16).view(np.float32) if self.bfloat else stored
 
@@ -39,7 +50,8 @@ class Leaf:
         if not self.bfloat:
             return numbers.astype(self.dtype)
         bits = numbers.astype(np.float32).view(np.uint32)
-        return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype(self.dtype)
+        rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+        return np.where(np.isnan(bits.view(np.float32)), 0x7FFF, rounded).astype(self.dtype)
 
 
 @dataclass(frozen=True)
@@ -63,7 +75,8 @@ class Element:
         """Its first leaf, if it is nothing but scalars of one type, as `float4` is."""
         filled = sum(leaf.count * leaf.dtype.itemsize for leaf in self.leaves) == self.size
         alike = len({leaf.type_name for leaf in self.leaves}) == 1
-        return self.leaves[0] if filled and alike else None
+        whole = not any(leaf.bits for leaf in self.leaves)
+        return self.leaves[0] if filled and alike and whole else None
 
     def view(self, memory: Bytes, leaf: Leaf) -> NDArray[Any]:
         """One leaf of every whole element, with a row for each. It shares the memory."""
@@ -71,29 +84,6 @@ class Element:
         return rows[:, leaf.offset : leaf.offset + leaf.count * leaf.dtype.itemsize].view(
             leaf.dtype
         )
-
-    def as_array(self, memory: Bytes, like: object = None) -> NDArray[Any]:
-        """The memory as a user would hold it: plain or structured, or as the array it came from."""
-        leaf = self.uniform
-        if (
-            isinstance(like, np.ndarray)
-            and like.nbytes == memory.size
-            and (not leaf or self.opaque or like.dtype.kind in "cV")
-        ):
-            return memory.view(like.dtype).reshape(like.shape)
-        if leaf:
-            width = self.size // leaf.dtype.itemsize
-            values = leaf.numbers(memory.view(leaf.dtype))
-            if isinstance(like, np.ndarray) and like.size == values.size:
-                return values.reshape(like.shape)
-            return values.reshape(-1, width) if width > 1 and not values.size % width else values
-        layout = {
-            "names": [leaf.path.lstrip(".") for leaf in self.leaves],
-            "formats": [(f.dtype, (f.count,) * (f.count > 1)) for f in self.leaves],
-            "offsets": [leaf.offset for leaf in self.leaves],
-            "itemsize": self.size,
-        }
-        return memory.view(np.dtype(layout))  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)
@@ -104,6 +94,7 @@ class Buffer:
     file: str
     declared: bytes | None = None  # a variable's first contents; None where the host allocates
     initialised: bool = False
+    is_variable: bool = False  # or a texture reference: no pointer leads to it
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import re
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from fcuda_py.verify.programs import (
 )
 
 DEFAULT_SECONDS = 5
+JUNK = 0x7B  # as a float it is large, and as an integer neither small nor negative
 
 _CHECK_ACCESSES = (
     "-fsanitize=kernel-address",
@@ -39,13 +41,33 @@ _CHECK_ACCESSES = (
 _DEBUG = ("-g", "-gdwarf-4", "-no-pie")  # with version 5, addr2line may name the wrong file
 _CPU_FLAGS = ("-O0", "-fwrapv", "-fpermissive", "-fno-exceptions", "-fno-threadsafe-statics")
 _GPU_FLAGS = ("-std=c++17", "-w", "-fmad=false", "-arch=native", "--expt-relaxed-constexpr")
-_JUNK = 0x7B  # as a float it is large, and as an integer neither small nor negative
+_NEAR_NULL = 1 << 32
+
+
+class Order(Enum):
+    """Whether a block's threads run backwards, and whether the blocks do."""
+
+    FORWARDS = (0, 0)
+    THREADS_BACKWARDS = (1, 0)
+    BACKWARDS = (1, 1)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    memory: Memory  # every buffer, after the launch
-    touched: dict[str, int]  # for each, the bytes up to the last that was read or written
+    memory: Memory  # every allocation, after the launch
+    touched: dict[str, range]  # for each, from the first byte that was read or written to the last
+    # For each buffer of floats that atomics went into, the most of them that met at one address.
+    summed: dict[str, int]
+
+
+class _Usage(NamedTuple):
+    """What the machine saw of one allocation or shared array."""
+
+    first: int
+    end: int
+    atomics: int  # the most at one address
+    on_floats: int
+    sums_used: int
 
 
 class _Holder(NamedTuple):
@@ -71,19 +93,17 @@ class Reference:
         launch: Launch,
         memory: Memory,
         *,
-        backwards: bool = False,
+        order: Order = Order.FORWARDS,
         junk: bool = False,
         seconds: int | None = None,
     ) -> Outcome:
         """Raises Fault. With `junk`, uninitialised shared memory and absent lanes are not zero."""
         seconds = seconds or self.seconds
         with tools.scratch_folder() as folder:
-            plan = self._plan(folder, launch, memory, (int(backwards), _JUNK * junk, seconds))
+            plan = self._plan(folder, launch, memory, (*order.value, JUNK * junk, seconds))
             if tools.run([self._program, "run"], folder, stdin=plan).returncode:
-                raise self._fault(folder / "fault", memory, seconds)
-            touched = dict(line.split() for line in (folder / "touched").read_text().splitlines())
-            extents = {n: int(touched[b.file]) for n, b in self.signature.buffers.items()}
-            return Outcome(self._results(folder), extents)
+                raise self._fault(folder / "fault", launch, memory, seconds)
+            return self._outcome(folder, memory, self._results(folder, launch))
 
     def run_on_gpu(self, launch: Launch, memory: Memory) -> Memory:
         with tools.scratch_folder() as folder:
@@ -93,7 +113,7 @@ class Reference:
                 raise Refusal(
                     "gpu", complaint, Loc(self.code.source), *tools.first_errors(done.stderr)
                 )
-            return self._results(folder)
+            return self._results(folder, launch)
 
     def _build(self, code: DeviceCode) -> DeviceCode:
         machine = tools.reference_runtime()
@@ -134,7 +154,7 @@ class Reference:
             holders.append(_Holder(name, variable.file, element, first))
             if element.leaves:  # a texture has no first contents, and so no size of its own
                 variables[name] = Buffer(
-                    element, variable.file, first or None, variable.initialised
+                    element, variable.file, first or None, variable.initialised, is_variable=True
                 )
         targets = {
             holder.name + pointer.path: Buffer(pointer.target, f"{holder.file}_{pointer.offset}")
@@ -148,28 +168,54 @@ class Reference:
         folder: Path,
         launch: Launch,
         memory: Memory,
-        settings: tuple[int, int, int] = (0, 0, 0),
+        settings: tuple[int, ...] = (0, 0, 0, 0),
     ) -> str:
         """Write the memory into the folder, and tell the program what is where.
 
-        `settings` are the CPU's: whether it runs backwards, its junk byte and a block's seconds.
+        `settings` are the CPU's: its `Order`, its junk byte and a block's seconds.
         """
         buffers = self.signature.buffers
         words: list[int | str] = [*launch.grid, *launch.block, launch.shared_bytes, *settings]
+        for name in launch.allocations(buffers):
+            memory[name].tofile(folder / buffers[name].file)
         for name, file, element, first in self._holders:
             (folder / file).write_bytes(memory[name].tobytes() if element.leaves else first)
             words += [file, len(element.pointers)]
             for pointer in element.pointers:
-                target = buffers[name + pointer.path].file
-                memory[name + pointer.path].tofile(folder / target)
-                words += [pointer.offset, target]
+                if address := launch.address(name + pointer.path):
+                    words += [pointer.offset, buffers[address.allocation].file, address.offset]
+                else:
+                    words += [pointer.offset, "null", 0]
         return " ".join(map(str, words))
 
-    def _results(self, folder: Path) -> Memory:
-        buffers = self.signature.buffers.items()
-        return {name: np.fromfile(folder / buffer.file, np.uint8) for name, buffer in buffers}
+    def _results(self, folder: Path, launch: Launch) -> Memory:
+        buffers = self.signature.buffers
+        files = {name: folder / buffers[name].file for name in launch.allocations(buffers)}
+        return {name: np.fromfile(file, np.uint8) for name, file in files.items()}
 
-    def _fault(self, record: Path, memory: Memory, seconds: int) -> Fault:
+    def _outcome(self, folder: Path, before: Memory, after: Memory) -> Outcome:
+        rows = [line.split() for line in (folder / "usage").read_text().splitlines()]
+        usages = [(file, _Usage(*map(int, numbers))) for file, *numbers in rows]
+        # A sum that is read again, as one in shared memory is, may go on into any buffer.
+        passed_on = max((usage.atomics for _, usage in usages if usage.sums_used), default=0)
+        touched, summed = {}, {}
+        for name in after:
+            buffer = self.signature.buffers[name]
+            usage = dict(usages)[buffer.file]
+            # The C library writes through pointers too, unseen by the machine.
+            changed = np.flatnonzero(before[name] != after[name])
+            first, end = usage.first, usage.end
+            if changed.size:
+                first, end = min(first, int(changed[0])), max(end, int(changed[-1]) + 1)
+            touched[name] = range(min(first, end), end)
+            floats = [leaf.is_float for leaf in buffer.element.leaves]
+            # A loop around atomicCAS adds floats by an atomic on integers.
+            own = usage.atomics if usage.on_floats or all(floats) else 0
+            if any(floats) and changed.size and max(own, passed_on) > 1:
+                summed[name] = max(own, passed_on)
+        return Outcome(after, touched, summed)
+
+    def _fault(self, record: Path, launch: Launch, memory: Memory, seconds: int) -> Fault:
         if not record.exists():
             return Fault("crashes")
         kind, code, what, offset, block, thread = record.read_text(errors="replace").splitlines()
@@ -177,12 +223,14 @@ class Reference:
         if kind == "endless":
             message = f"seems to loop without end: a block is not done after {seconds} s"
             return Endless(message, place)
+        if kind == "crash" and (null := through_null(int(offset), launch)):
+            return Fault(null, place)
         if kind != "bounds":
             return Fault(what or "follows a wild pointer or overflows its stack", place)
         for name, buffer in self.signature.buffers.items():
             if buffer.file == what:
-                message = out_of_bounds(name, int(offset), buffer, memory)
-                return Fault(message, place, outgrown=(name, int(offset) + 1))
+                message = out_of_bounds(name, int(offset), buffer, launch, memory)
+                return Fault(message, place, outgrown=(name, int(offset)))
         remedy = "; is --shared-bytes right?" if what.startswith("dynamic ") else ""
         return Fault(f"goes out of bounds of {what}, at byte {offset}{remedy}", place)
 
@@ -195,10 +243,17 @@ class Reference:
         return f"{found[0]}, " if found and not (tools.RUNTIME_DIR / found[1]).exists() else ""
 
 
-def out_of_bounds(name: str, offset: int, buffer: Buffer, memory: Memory) -> str:
-    size = buffer.element.size
-    length = f", which has {memory[name].size // size} elements" if offset >= 0 else ""
-    return f"goes out of bounds: it touches element {offset // size} of '{name}'{length}"
+def out_of_bounds(name: str, offset: int, buffer: Buffer, launch: Launch, memory: Memory) -> str:
+    """Describe an access at a byte of an allocation, from the pointer that it is named after."""
+    size, start = buffer.element.size, launch.margin(name)
+    length = f", which has {(memory[name].size - start) // size} elements" if offset >= 0 else ""
+    return f"goes out of bounds: it touches element {(offset - start) // size} of '{name}'{length}"
+
+
+def through_null(address: int, launch: Launch) -> str:
+    """Describe a crash at this address, if one of the launch's null pointers explains it."""
+    null = " or ".join(f"'{name}'" for name, target in launch.pointers.items() if not target)
+    return f"follows the null pointer {null}" if null and abs(address) < _NEAR_NULL else ""
 
 
 def _write(path: Path, text: str) -> None:

@@ -4,26 +4,34 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from fcuda_py.compiler import Translation
+from fcuda_py.ir.contract import Buffer, Call, Extent, PortSource
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Dim3
-from fcuda_py.ir.source import Source
-from fcuda_py.verify.arguments import read_arguments
-from fcuda_py.verify.check import default_tolerance
+from fcuda_py.ir.source import NOWHERE, Source
+from fcuda_py.verify.arguments import Arguments, Uses, read_arguments
+from fcuda_py.verify.arrays import from_memory
 from fcuda_py.verify.device_code import extract_device_code
-from fcuda_py.verify.inputs import Sample, make_sample
-from fcuda_py.verify.launch import Fault, Launch, spelled
+from fcuda_py.verify.guesses import with_ends
+from fcuda_py.verify.inputs import make_sample
+from fcuda_py.verify.latitudes import default_tolerance
+from fcuda_py.verify.launch import Fault, Launch
 from fcuda_py.verify.layout import Memory
+from fcuda_py.verify.placement import place, with_spans
 from fcuda_py.verify.ports import sources_of
 from fcuda_py.verify.reference import DEFAULT_SECONDS, Reference
-from fcuda_py.verify.simulator import Simulator
+from fcuda_py.verify.sample import Sample, buffers_in
+from fcuda_py.verify.simulator import PADDING, Simulator, memory_name
 
-_USUAL_SHARED_BYTES = 48 * 1024  # what any GPU gives; the design is held to its own size
+_USUAL_SHARED_BYTES = 48 * 1024  # what any GPU gives
 
 
 class Rig:
@@ -50,48 +58,121 @@ class Rig:
     def simulator_of(self, design: Source) -> Simulator:
         """For any text with the translation's top function."""
         sources = sources_of(design, self.translation)
-        return Simulator(design, self.translation.top, sources, self.reference.signature)
+        signature = self.reference.signature
+        return Simulator(design, self.translation.top, sources, signature, self._terms)
 
     def launch(self, grid: Dim3 | None, block: Dim3 | None) -> Launch:
         """None stands for the size that the design was translated with."""
-        kernel, options = self.translation.kernel, self.translation.options
-        if not (grid := grid or options.grid):
+        contract = self.translation.contract
+        if not (grid := grid or self.translation.options.grid):
             raise Refusal("launch", "the launch needs a grid: give --grid X[,Y[,Z]]")
-        if not (block := block or kernel.block):
+        if not (block := block or self.translation.kernel.block):
             raise Refusal("launch", "the launch needs a block size: give --block X[,Y[,Z]]")
-        if kernel.block and block != kernel.block:
-            raise Refusal("launch", f"this design runs only blocks of {spelled(kernel.block)}")
-        if block[0] * block[1] * block[2] > kernel.max_threads:
-            raise Refusal("launch", f"this kernel's blocks have up to {kernel.max_threads} threads")
-        shared = _USUAL_SHARED_BYTES if options.shared_bytes is None else options.shared_bytes
-        return Launch(grid, block, shared)
+        shared = _USUAL_SHARED_BYTES if contract.shared_bytes is None else contract.shared_bytes
+        launch = Launch(grid, block, shared)
+        _require(contract.breaches(Call(grid, block)))
+        return launch
 
     def sample(
         self, launch: Launch, given: Mapping[str, object], seed: int, seconds: int = DEFAULT_SECONDS
     ) -> Sample:
+        """Run the CUDA source, on random data where none is given, and check the contract."""
         self.reference.seconds = seconds
-        return make_sample(self.reference, launch, self._arguments(launch, given), seed)
+        arguments = self._arguments(launch, given)
+        arguments, notes = with_ends(arguments, self.reference.signature, self._uses, launch)
+        sample = self._sample(launch, arguments, seed)
+        return replace(sample, notes=(*notes, *sample.notes))
 
     def simulate(self, launch: Launch, given: Mapping[str, object]) -> dict[str, NDArray[Any]]:
-        """Run the design alone. Results have the shapes of the arrays that were given."""
-        signature = self.reference.signature
-        memory = signature.variables() | self._arguments(launch, given)
-        if missing := [name for name in signature.buffers if name not in memory]:
-            raise Refusal("argument", f"a simulation needs an array for {', '.join(missing)}")
-        try:
-            after = self.simulator.run(launch, memory)
-        except Fault as fault:
-            raise Refusal("simulation", f"the design {fault}") from None
-        buffers = signature.buffers.items()
-        return {n: b.element.as_array(after[n], like=given.get(n)) for n, b in buffers}
+        """Run the design. Results have the forms of the arrays that were given."""
+        signature, arguments = self.reference.signature, self._arguments(launch, given)
+        arguments.memory = signature.variables() | arguments.memory
+        for name in arguments.zeros & arguments.memory.keys():
+            arguments.memory[name] = np.zeros_like(arguments.memory[name])
+        if missing := [name for name in signature.buffers if not arguments.has(name)]:
+            remedy = "or None, 'zeros', or a place in another buffer, such as 'x+64'"
+            message = f"a simulation needs an array for {', '.join(missing)}"
+            raise Refusal("argument", message, NOWHERE, remedy)
+        launch, lengths = replace(launch, pointers=arguments.pointers), arguments.lengths
+        if (after := self._run_alone(launch, arguments)) is None:
+            sample = self._sample(launch, arguments, seed=0)
+            launch, lengths = sample.launch, dict(sample.lengths)
+            try:
+                after = self.simulator.run(launch, sample.inputs)
+            except Fault as fault:
+                raise Refusal("simulation", f"the design {fault}") from None
+        return {
+            name: from_memory(signature.buffers[name].element, data, arguments.arrays.get(name))
+            for name, data in buffers_in(after, signature, launch, lengths).items()
+        }
 
-    def _arguments(self, launch: Launch, given: Mapping[str, object]) -> Memory:
+    @cached_property
+    def _terms(self) -> dict[str, Buffer]:
+        """What the contract says of each buffer, under the reference's name for it."""
         signature = self.reference.signature
-        memory = read_arguments(signature, given)
-        known = launch.sizes | signature.scalars(memory)
-        for promise in self.translation.kernel.promises:
-            value = known.get(promise.variable.name, promise.low)
-            if not promise.allows(value):
-                message = f"{promise.variable.name}={value} is outside the range promised for it"
+        return {memory_name(b.name, signature): b for b in self.translation.contract.buffers}
+
+    @cached_property
+    def _uses(self) -> Uses:
+        sources = [PortSource.parse(port.source) for port in self.translation.source_kernel.ports]
+        terms = self._terms.items()
+        return Uses(
+            read=[name for name, buffer in terms if buffer.read],
+            written=[name for name, buffer in terms if buffer.written],
+            compared=[name for name, buffer in terms if ("address", buffer.name) in sources],
+            measured=[name for name, buffer in terms if ("length", buffer.name) in sources],
+        )
+
+    def _arguments(self, launch: Launch, given: Mapping[str, object]) -> Arguments:
+        signature, contract = self.reference.signature, self.translation.contract
+        arguments = read_arguments(signature, given, self._uses)
+        _require(contract.breaches(self._call(launch, arguments.memory, {})))
+        built_in = [name.rpartition("::")[2] for name in self.translation.kernel.built_in]
+        for name, first in signature.variables().items():
+            value = 0 if name in arguments.zeros else arguments.memory.get(name, first)
+            is_fixed = name.rpartition("::")[2] in built_in and name not in self._terms
+            if is_fixed and np.any(value != first):
+                message = f"'{name}' is built into the design, so no launch can set it"
                 raise Refusal("argument", message)
-        return memory
+        return arguments
+
+    def _sample(self, launch: Launch, arguments: Arguments, seed: int) -> Sample:
+        sample = make_sample(self.reference, launch, arguments, seed)
+        sample = with_spans(self.reference, sample, self._uses.written)
+        _require(self._breaches(sample.launch, sample.inputs))
+        return sample
+
+    def _run_alone(self, launch: Launch, arguments: Arguments) -> Memory | None:
+        """The design's results, or None if the source must first show what the launch touches."""
+        memory = arguments.memory
+        if not arguments.zeros <= memory.keys() or self._breaches(launch, memory):
+            return None
+        with suppress(Fault):
+            after = self.simulator.run(launch, memory)
+            if not self._may_read_padding(launch, memory):
+                return after
+            again = self.simulator.run(launch, memory, padding=~PADDING & 0xFF)
+            if all(np.array_equal(after[name], again[name]) for name in after):
+                return after
+        return None
+
+    def _may_read_padding(self, launch: Launch, memory: Memory) -> bool:
+        """A wide port hides that an array is too short, up to the end of its word."""
+        buffers = buffers_in(memory, self.reference.signature, launch, {})
+        terms = self._terms.items()
+        return any(b.read and buffers[n].size % b.padding for n, b in terms if n in buffers)
+
+    def _breaches(self, launch: Launch, memory: Memory) -> list[str]:
+        placement = place(launch, memory, self.reference.signature, self._terms)
+        found = dict(placement.extents(self._terms))
+        extents = {buffer.name: found.get(name) for name, buffer in self._terms.items()}
+        return self.translation.contract.breaches(self._call(launch, memory, extents))
+
+    def _call(self, launch: Launch, memory: Memory, extents: Mapping[str, Extent | None]) -> Call:
+        scalars = {name: memory[name].tobytes() for name in self.reference.signature.values}
+        return Call(launch.grid, launch.block, launch.shared_bytes, scalars, extents)
+
+
+def _require(breaches: list[str]) -> None:
+    if breaches:
+        raise Refusal("launch", breaches[0], NOWHERE, *breaches[1:])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from pathlib import Path
 
 import numpy as np
 
 from fcuda_py.backend.headers import INCLUDE_DIR
+from fcuda_py.ir.contract import Buffer, PortSource
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Source
 from fcuda_py.verify import tools
@@ -20,9 +21,11 @@ from fcuda_py.verify.launch import Fault, Launch
 from fcuda_py.verify.layout import Bytes, Memory, Signature
 from fcuda_py.verify.outline import read_items, render
 from fcuda_py.verify.own_headers import with_own_headers
-from fcuda_py.verify.reference import out_of_bounds
+from fcuda_py.verify.placement import Placement, address_of, place
+from fcuda_py.verify.reference import out_of_bounds, through_null
 
-_PADDING = 0xA5  # as in runtime/design_main.cpp
+PADDING = 0xA5
+_SLACK_BYTES = 1 << 35  # around each allocation, as in runtime/design_main.cpp
 _SANITIZE = ("-fsanitize=address,bounds,integer-divide-by-zero", "-fno-sanitize-recover=all")
 _ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:handle_abort=1:max_redzone=2048"
@@ -41,10 +44,17 @@ class Way(Enum):
 
 
 class Simulator:
-    def __init__(self, design: Source, top: str, sources: Sequence[str], signature: Signature):
-        """`sources` tells, for each of the top function's parameters, what it stands for."""
+    def __init__(
+        self,
+        design: Source,
+        top: str,
+        sources: Sequence[str],
+        signature: Signature,
+        terms: Mapping[str, Buffer],
+    ) -> None:
+        """`sources` tells what each parameter stands for, and `terms` how it uses each buffer."""
         self._design, self._top, self._signature = design, top, signature
-        self._sources = [memory_name(source, signature) for source in sources]
+        self._sources, self._terms = sources, terms
         self._folder = tools.new_folder(self)
         self._text = with_own_headers(design)
         self.overlaps = bool(_OVERLAPS.search(self._text))
@@ -64,32 +74,46 @@ class Simulator:
         memory: Memory,
         seconds: float | None = None,
         way: Way = Way.OVERLAPPED,
+        padding: int = PADDING,
     ) -> Memory:
-        """Every buffer after the launch. Raises Fault."""
+        """Every allocation after the launch. Raises Fault."""
         environment = _ENVIRONMENT | dict.fromkeys(way.value, "1")
         program = self._program(optimised=launch.threads >= _OPTIMISE_FROM_THREADS)
-        values = memory | {
-            n: np.array([v], np.uint64).view(np.uint8) for n, v in launch.sizes.items()
-        }
-        files = {name: f"port_{self._sources.index(name)}" for name in self._sources}
+        placement = place(launch, memory, self._signature, self._terms)
         with tools.scratch_folder() as folder:
-            for name, file in files.items():
-                values[name].tofile(folder / file)
-            command = [str(program), *(files[name] for name in self._sources)]
+            ports = [
+                self._port(folder / f"value_{position}", source, launch, memory, placement)
+                for position, source in enumerate(self._sources)
+            ]
             try:
+                command = [str(program), str(padding), *ports]
                 done = tools.run(command, folder, seconds=seconds, environment=environment)
             except subprocess.TimeoutExpired:
                 raise Fault(
                     f"seems to loop without end: it is not done after {seconds:.0f} s"
                 ) from None
             if done.returncode:
-                raise self._fault(done.stderr, folder, memory)
-            return {
-                name: self._result(name, folder / files[name], memory)
-                if name in files
-                else memory[name]
-                for name in self._signature.buffers
-            }
+                raise self._fault(done.stderr, folder, placement)
+            copies = placement.groups
+            return placement.merged(
+                {copy: self._result(copy, folder, placement, padding) for copy in copies}
+            )
+
+    def _port(
+        self, file: Path, source: str, launch: Launch, memory: Memory, placement: Placement
+    ) -> str:
+        """Write what a port takes into `file` or its allocation's, and tell the program where."""
+        kind, name = PortSource.parse(source)
+        name = memory_name(name, self._signature)
+        if kind != "value" or name not in self._signature.buffers:
+            port_value(source, self._signature, launch, memory).tofile(file)
+            return f"{file.name}+0+0"
+        if not (address := placement.launch.address(name)):
+            return "null"
+        copy = address.allocation
+        if not (file := file.with_name(self._signature.buffers[copy].file)).exists():
+            placement.memory[copy].tofile(file)
+        return f"{file.name}+{address.offset}+{placement.lead(copy, self._terms)}"
 
     def _program(self, optimised: bool) -> Path:
         program = self._folder / f"design{int(optimised)}"
@@ -112,33 +136,55 @@ void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{s
         tools.build(command, self._folder, "design", f"g++ cannot build {self._design.name}")
         return program
 
-    def _result(self, name: str, file: Path, memory: Memory) -> Bytes:
-        data, size = np.fromfile(file, np.uint8), memory[name].size
-        if (beyond := np.flatnonzero(data[size:] != _PADDING)).size:
-            raise Fault(
-                out_of_bounds(name, size + beyond[0], self._signature.buffers[name], memory)
-            )
-        return data[:size]
+    def _result(self, copy: str, folder: Path, placement: Placement, padding: int) -> Bytes:
+        before = placement.memory[copy]
+        if not (file := folder / self._signature.buffers[copy].file).exists():
+            return before
+        data = np.fromfile(file, np.uint8)
+        if (beyond := np.flatnonzero(data[before.size :] != padding)).size:
+            raise self._out_of_bounds(copy, before.size + int(beyond[0]), placement)
+        return data[: before.size]
 
-    def _fault(self, errors: str, folder: Path, memory: Memory) -> Fault:
+    def _out_of_bounds(self, copy: str, byte: int, placement: Placement, place: str = "") -> Fault:
+        buffer = self._signature.buffers[copy]
+        return Fault(out_of_bounds(copy, byte, buffer, placement.launch, placement.memory), place)
+
+    def _fault(self, errors: str, folder: Path, placement: Placement) -> Fault:
         line = re.search(rf"{re.escape(Path(self._design.name).name)}:\d+", errors)
         place = line[0] if line else ""
         if failure := re.search(
             r"runtime error: (.*)|(Assertion .*) failed|^hls: (.*)", errors, re.M
         ):
             return Fault(f"fails: {failure[failure.lastindex or 0]}", place)
-        if found := re.search(r"located \d+ bytes .* region \[(0x\w+),", errors):
-            for entry in (folder / "addresses").read_text().splitlines():
-                file, start = entry.split()
-                name = self._sources[int(file.removeprefix("port_"))]
-                if int(start, 16) == int(found[1], 16) and name in self._signature.buffers:
-                    offset = int(errors[: found.start()].split()[-2], 16) - int(start, 16)
-                    buffer = self._signature.buffers[name]
-                    return Fault(out_of_bounds(name, offset, buffer, memory), place)
+        if found := re.search(r"AddressSanitizer: \S+ on (?:unknown )?address (0x\w+)", errors):
+            address = int(found[1], 16)
+            starts = dict(map(str.split, (folder / "addresses").read_text().splitlines()))
+            for copy in placement.groups:
+                start = starts.get(self._signature.buffers[copy].file)
+                if start and abs(address - int(start, 16)) < _SLACK_BYTES:
+                    return self._out_of_bounds(copy, address - int(start, 16), placement, place)
+            if null := through_null(address, placement.launch):
+                return Fault(null, place)
         if local := re.search(r"'(\w+)'.*<== Memory access", errors):
             return Fault(f"goes out of bounds of its array '{local[1]}'", place)
         kind = re.search(r"AddressSanitizer: ([\w-]+)", errors)
         return Fault(f"crashes with {kind[1]}" if kind else "crashes", place)
+
+
+def port_value(source: str, signature: Signature, launch: Launch, memory: Memory) -> Bytes:
+    """The bytes that a port takes, if it is no pointer."""
+    kind, name = PortSource.parse(source)
+    name = memory_name(name, signature)
+    if kind == "address":
+        number = address_of(name, signature, launch)
+    elif kind == "length":
+        address = launch.address(name)
+        number = memory[address.allocation].size - address.offset if address else 0
+    elif name in launch.sizes:
+        number = launch.sizes[name]
+    else:
+        return memory[name]
+    return np.array([number], np.uint64).view(np.uint8)
 
 
 def memory_name(source: str, signature: Signature) -> str:

@@ -1,52 +1,85 @@
-// Usage: design FILE...   One file for each port. Ports that name one file share its memory.
+// Usage: design PADDING PORT...
 //
-// A buffer ends where its file does, rounded up to its widest port's word, so that
-// AddressSanitizer sees the first access beyond. The file gets that padding back too.
+// A PORT is `null`, or `FILE+START+LEAD` for byte START of that file's memory, which begins LEAD bytes
+// after an aligned address. Ports that name one file share its memory.
+//
+// The memory ends where its file does, rounded up to its widest port's word with the byte PADDING.
+// The file gets that padding back too. Each lies alone in a wide slot of address space, so that any
+// access beyond is seen, and its address tells whose it is.
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "design_call.h"
 #include "files.h"
 
+extern "C" void __asan_poison_memory_region(const volatile void *start, size_t bytes);
+
 namespace {
 
-constexpr int PADDING = 0xA5;
 constexpr size_t STACK_BYTES = 1 << 28;  // on-chip arrays are local variables
-char **files;
-void **memory;
-size_t *sizes;
+constexpr size_t SLACK_BYTES = size_t(1) << 35;
 
-int first_port_of(const char *file) {
-  int port = 0;
-  while (strcmp(files[port], file)) port++;
-  return port;
+struct Port {
+  const char *file;  // none for a null pointer
+  size_t start, lead;
+  Port *first;  // of those that name its file. That one holds the rest:
+  char *memory;
+  size_t bytes;
+};
+
+int padding, port_count;
+Port *ports;
+
+size_t rounded_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+void load(Port &port) {
+  size_t lead = port.lead, mapped = rounded_up(lead + port.bytes, getpagesize());
+  void *slot = mmap(nullptr, mapped + 2 * SLACK_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  char *pages = (char *)slot + SLACK_BYTES;
+  fcuda::require(slot != MAP_FAILED && !mprotect(pages, mapped, PROT_READ | PROT_WRITE), "memory");
+  port.memory = pages + lead;
+  fcuda::read_file(port.file, memset(port.memory, padding, port.bytes));
+  __asan_poison_memory_region(pages, lead);
+  __asan_poison_memory_region(port.memory + port.bytes, mapped - lead - port.bytes);
+}
+
+void read_ports(char **words) {
+  for (Port *port = ports; port < ports + port_count; port++, words++) {
+    char *plus = strchr(*words, '+');
+    if (!plus) continue;
+    *plus = 0;
+    *port = {*words, 0, 0, ports};
+    sscanf(plus + 1, "%zu+%zu", &port->start, &port->lead);
+    while (!port->first->file || strcmp(port->first->file, port->file)) port->first++;
+  }
 }
 
 }  // namespace
 
 void **fcuda_harness::load_ports(const size_t *words, int count) {
-  for (int port = 0; port < count; port++) {
-    size_t word = words[port] ? words[port] : 64, &size = sizes[first_port_of(files[port])];
-    size_t needed = (fcuda::file_size(files[port]) + word - 1) / word * word;
-    if (needed > size) size = needed;
+  for (int i = 0; i < count; i++) {
+    Port &port = ports[i];
+    if (!port.file) continue;
+    size_t rest = fcuda::file_size(port.file) - port.start;
+    size_t needed = port.start + rounded_up(rest, words[i] ? words[i] : 64);
+    if (needed > port.first->bytes) port.first->bytes = needed;
   }
+  void **arguments = (void **)calloc(count + 1, sizeof *arguments);
   FILE *addresses = fopen("addresses", "w");
-  for (int port = 0; port < count; port++) {
-    if (int first = first_port_of(files[port]); first < port) {
-      memory[port] = memory[first];
-      continue;
-    }
-    fcuda::require(!posix_memalign(&memory[port], 128, sizes[port]), "memory");
-    fcuda::read_file(files[port], memset(memory[port], PADDING, sizes[port]));
-    fprintf(addresses, "%s %p\n", files[port], memory[port]);
+  for (int i = 0; i < count; i++) {
+    Port &port = ports[i];
+    if (port.first == &port) load(port), fprintf(addresses, "%s %p\n", port.file, port.memory);
+    if (port.file) arguments[i] = port.first->memory + port.start;
   }
   fclose(addresses);
-  return memory;
+  return arguments;
 }
 
 int main(int count, char **words) {
-  files = words + 1;
-  memory = (void **)calloc(count, sizeof *memory);
-  sizes = (size_t *)calloc(count, sizeof *sizes);
+  padding = atoi(words[1]), port_count = count - 2;
+  ports = (Port *)calloc(count, sizeof *ports);
+  read_ports(words + 2);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -57,6 +90,6 @@ int main(int count, char **words) {
   };
   fcuda::require(!pthread_create(&thread, &attributes, run, nullptr), "thread");
   pthread_join(thread, nullptr);
-  for (int port = 0; files[port]; port++)
-    if (sizes[port]) fcuda::write_file(files[port], memory[port], sizes[port]);
+  for (Port *port = ports; port < ports + port_count; port++)
+    if (port->first == port) fcuda::write_file(port->file, port->memory, port->bytes);
 }

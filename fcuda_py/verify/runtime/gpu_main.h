@@ -26,8 +26,10 @@ template <class... P> int launch(void (*kernel)(P...), std::vector<Memory> memor
   Plan plan = read_plan();
   void *arguments[MAX_VALUES];
   read_arguments(arguments, [&](const char *file) {
+    for (Memory memory : memories)
+      if (!strcmp(memory.file, file)) return memory.device;
     void *device;
-    check(cudaMalloc(&device, file_size(file)));
+    check(cudaMalloc(&device, file_size(file) + 1));  // an empty buffer is not a null pointer
     memories.push_back({file, device});
     return device;
   });

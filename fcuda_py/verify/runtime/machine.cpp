@@ -11,6 +11,7 @@
 #undef _FORTIFY_SOURCE  // its longjmp refuses to change stacks
 #include "machine.h"
 
+#include <limits.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -51,18 +52,25 @@ struct Region {
   const void *key;
   const char *name;
   char *data;
-  size_t bytes, touched;
+  size_t bytes;
   bool shared;
+  size_t first_touched = SIZE_MAX, end_touched;
   unsigned *atomics;      // how many there were at each even address
   unsigned most_atomics;  // at any one
   bool float_atomics;
+  bool sums_used;  // it was accessed plainly after an atomic on floats
+
+  void touch(size_t offset, size_t count) {
+    if (offset < first_touched) first_touched = offset;
+    if (offset + count > end_touched) end_touched = offset + count;
+  }
 };
 
 Thread threads[MAX_THREADS], *current;
 int thread_count;
 jmp_buf scheduler;
 unsigned converged;
-bool held, backwards;
+bool held, threads_backwards, blocks_backwards;
 int junk;  // the byte that stands for an undefined value
 Tally tally;
 void *arguments[MAX_VALUES];
@@ -100,7 +108,7 @@ Region &add_region(const void *key, const char *name, size_t bytes, bool shared)
     slot_bits--;
   if (region_count == MAX_REGIONS) fail("has too many buffers and shared arrays to simulate");
   char *data = arena + (size_t(2 * region_count + 1) << (slot_bits - 1));
-  Region &region = regions[region_count++] = {key, name, data, 0, 0, shared};
+  Region &region = regions[region_count++] = {key, name, data, 0, shared};
   resize(region, bytes);
   return region;
 }
@@ -109,6 +117,13 @@ Region &shared_region(const void *key, const char *name, size_t bytes) {
   for (Region *region = regions; region < regions + region_count; region++)
     if (region->key == key) return *region;
   return add_region(key, name, bytes, true);
+}
+
+// The device variable or the buffer of this name, which is loaded when it is first asked for.
+void *global_memory(const char *name) {
+  for (Region *region = regions; region < regions + region_count; region++)
+    if (!region->shared && !strcmp(region->name, name)) return region->data;
+  return read_file(name, add_region(nullptr, name, file_size(name), false).data);
 }
 
 Region &dynamic_region() { return shared_region(regions, "dynamic shared memory", 0); }
@@ -125,7 +140,8 @@ inline bool check(const void *address, size_t bytes, const void *code) {
   long offset = (const char *)address - region.data;
   if (offset < 0) stop("bounds", code, region.name, offset);
   if (offset + bytes > region.bytes) stop("bounds", code, region.name, offset + bytes - 1);
-  if (offset + bytes > region.touched) region.touched = offset + bytes;
+  region.touch(offset, bytes);
+  if (region.float_atomics && !held) region.sums_used = true;
   return true;
 }
 
@@ -180,7 +196,9 @@ int compare_places(const Thread &a, const Thread &b) {
   return 0;
 }
 
-size_t in_order(size_t i, size_t count) { return backwards ? count - 1 - i : i; }
+size_t in_order(size_t i, size_t count, bool backwards = threads_backwards) {
+  return backwards ? count - 1 - i : i;
+}
 
 struct Warp {
   Thread *lane;
@@ -246,8 +264,11 @@ bool open_barrier() {
 
 void run_block() {
   ticks_in_block = 0;
-  for (Region *region = regions; region < regions + region_count; region++)
-    if (region->shared) memset(region->data, junk, region->bytes);
+  for (Region *region = regions; region < regions + region_count; region++) {
+    if (!region->shared) continue;
+    memset(region->data, junk, region->bytes);
+    free(region->atomics), region->atomics = nullptr;
+  }
   for (int i = 0; i < thread_count; i++) threads[i].state = READY;
   int warps = (thread_count + warpSize - 1) / warpSize;
   do {
@@ -263,7 +284,7 @@ void run_grid() {
   for (int i = 0; i < thread_count; i++) create(threads[i], i);
   size_t blocks = size_t(gridDim.x) * gridDim.y * gridDim.z;
   for (size_t i = 0; i < blocks; i++) {
-    size_t k = in_order(i, blocks), row = k / gridDim.x;
+    size_t k = in_order(i, blocks, blocks_backwards), row = k / gridDim.x;
     blockIdx = {unsigned(k % gridDim.x), unsigned(row % gridDim.y), unsigned(row / gridDim.y)};
     run_block();
   }
@@ -271,9 +292,10 @@ void run_grid() {
 
 // The process
 
-void on_signal(int number) {
+void on_signal(int number, siginfo_t *cause, void *) {
   if (number == SIGFPE) fail("divides by zero");
-  if (number != SIGVTALRM) stop("crash", nullptr, "");
+  if (number == SIGSEGV && cause->si_code == SEGV_MAPERR) stop("crash", nullptr, "", long(cause->si_addr));
+  if (number != SIGVTALRM) stop("crash", nullptr, "", LONG_MAX);
   // The first tick may come just after the block has begun, so it does not count.
   if ((ticks_in_block = ticks_in_block + 1) > ticks_allowed) stop("endless", nullptr, "");
 }
@@ -283,8 +305,8 @@ void catch_signals() {
   stack_t stack = {spare_stack, 0, sizeof spare_stack};
   sigaltstack(&stack, nullptr);
   struct sigaction action = {};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_ONSTACK | SA_RESTART;
+  action.sa_sigaction = on_signal;
+  action.sa_flags = SA_ONSTACK | SA_RESTART | SA_SIGINFO;
   const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGVTALRM};
   for (int number : numbers) sigaction(number, &action, nullptr);
   timeval tick = {0, 1000000 / TICKS_A_SECOND};
@@ -303,11 +325,10 @@ void run() {
   Plan plan = read_plan();
   gridDim = {plan.grid[0], plan.grid[1], plan.grid[2]};
   blockDim = {plan.block[0], plan.block[1], plan.block[2]};
-  backwards = plan.backwards, junk = plan.junk, ticks_allowed = plan.seconds * TICKS_A_SECOND;
+  threads_backwards = plan.threads_backwards, blocks_backwards = plan.blocks_backwards;
+  junk = plan.junk, ticks_allowed = plan.seconds * TICKS_A_SECOND;
   Region *after_variables = regions + region_count;
-  read_arguments(arguments, [](const char *name) {
-    return read_file(name, add_region(nullptr, name, file_size(name), false).data);
-  });
+  read_arguments(arguments, global_memory);
   for (Region *region = regions; region < after_variables; region++) {
     if (region->shared) continue;
     resize(*region, file_size(region->name));  // only now does a texture get its size
@@ -316,13 +337,13 @@ void run() {
   resize(dynamic_region(), plan.shared_bytes);
   catch_signals();
   run_grid();
-  FILE *touched = fopen("touched", "w");
+  FILE *usage = fopen("usage", "w");
   for (Region *region = regions; region < regions + region_count; region++) {
-    if (region->shared) continue;
-    write_file(region->name, region->data, region->bytes);
-    fprintf(touched, "%s %zu\n", region->name, region->touched);
+    if (!region->shared) write_file(region->name, region->data, region->bytes);
+    fprintf(usage, "%s %zu %zu %u %d %d\n", region->shared ? "shared" : region->name, region->first_touched,
+            region->end_touched, region->most_atomics, region->float_atomics, region->sums_used);
   }
-  fclose(touched);
+  fclose(usage);
 }
 
 }  // namespace
@@ -354,10 +375,9 @@ void touch(const void *address, size_t bytes) {
 }
 
 void note(const volatile void *address, size_t bytes) {
-  if (Region *region = region_around(address)) {
-    size_t end = (const char *)address - region->data + bytes;
-    if (end > region->touched && end <= region->bytes) region->touched = end;
-  }
+  if (!holds((const void *)address, bytes)) return;
+  Region &region = *region_around(address);
+  region.touch((const char *)address - region.data, bytes);
 }
 
 bool holds(const void *address, size_t bytes) {

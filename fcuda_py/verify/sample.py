@@ -1,0 +1,30 @@
+"""One launch with its data, and what the CUDA source makes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fcuda_py.verify.launch import Launch
+from fcuda_py.verify.layout import Memory, Signature
+
+
+@dataclass(frozen=True)
+class Sample:
+    launch: Launch
+    inputs: Memory  # the value parameters, and each allocation
+    expected: Memory  # each allocation
+    random: tuple[str, ...]  # the allocations that we filled
+    notes: tuple[str, ...] = ()
+    lengths: Mapping[str, int] = field(default_factory=dict)  # in bytes, of the buffers given
+
+
+def buffers_in(
+    memory: Memory, signature: Signature, launch: Launch, lengths: Mapping[str, int]
+) -> Memory:
+    """The bytes of each buffer that is not null, from its pointer on."""
+    found = {}
+    for name in signature.buffers:
+        if (address := launch.address(name)) and address.allocation in memory:
+            found[name] = memory[address.allocation][address.offset :][: lengths.get(name)]
+    return found
