@@ -6,7 +6,6 @@ The program's side is in runtime/machine.cpp for the CPU, and runtime/gpu_main.h
 from __future__ import annotations
 
 import functools
-import re
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -19,27 +18,14 @@ from fcuda_py.ir.source import Loc
 from fcuda_py.verify import tools
 from fcuda_py.verify.debug_info import DebugInfo
 from fcuda_py.verify.device_code import DeviceCode
+from fcuda_py.verify.executable import Executable
 from fcuda_py.verify.launch import Endless, Fault, Launch
 from fcuda_py.verify.layout import Buffer, Element, Memory, Signature
-from fcuda_py.verify.programs import (
-    cpu_includes,
-    cpu_program,
-    gpu_program,
-    relies_on_lockstep,
-    variables_of,
-)
+from fcuda_py.verify.programs import gpu_program, variables_of
 
 DEFAULT_SECONDS = 5
 JUNK = 0x7B  # as a float it is large, and as an integer neither small nor negative
 
-_CHECK_ACCESSES = (
-    "-fsanitize=kernel-address",
-    "--param=asan-instrumentation-with-call-threshold=0",
-    "--param=asan-globals=0",
-    "--param=asan-stack=0",
-)
-_DEBUG = ("-g", "-gdwarf-4", "-no-pie")  # with version 5, addr2line may name the wrong file
-_CPU_FLAGS = ("-O0", "-fwrapv", "-fpermissive", "-fno-exceptions", "-fno-threadsafe-statics")
 _GPU_FLAGS = ("-std=c++17", "-w", "-fmad=false", "-arch=native", "--expt-relaxed-constexpr")
 _NEAR_NULL = 1 << 32
 
@@ -84,8 +70,8 @@ class Reference:
         """A block that takes more than `seconds` of CPU time counts as endless."""
         self.seconds = seconds
         self._folder = tools.new_folder(self)
-        self._program = self._folder / "reference"
-        self.code = self._build(code)
+        self._executable = Executable(code)
+        self._program, self.code = self._executable.path, self._executable.code
         self.signature, self._holders = self._describe()
 
     def run(
@@ -101,7 +87,10 @@ class Reference:
         seconds = seconds or self.seconds
         with tools.scratch_folder() as folder:
             plan = self._plan(folder, launch, memory, (*order.value, JUNK * junk, seconds))
-            if tools.run([self._program, "run"], folder, stdin=plan).returncode:
+            done = tools.run([self._program, "run"], folder, stdin=plan)
+            if self._executable.repair(folder):
+                return self.run(launch, memory, order=order, junk=junk, seconds=seconds)
+            if done.returncode:
                 raise self._fault(folder / "fault", launch, memory, seconds)
             return self._outcome(folder, memory, self._results(folder, launch))
 
@@ -114,23 +103,6 @@ class Reference:
                     "gpu", complaint, Loc(self.code.source), *tools.first_errors(done.stderr)
                 )
             return self._results(folder, launch)
-
-    def _build(self, code: DeviceCode) -> DeviceCode:
-        machine = tools.reference_runtime()
-        flags = [*_CPU_FLAGS, *_DEBUG, f"-I{tools.RUNTIME_DIR}", *_CHECK_ACCESSES]
-        flags += ["-fsanitize-coverage=trace-pc"] * relies_on_lockstep(code)
-        while True:
-            _write(self._folder / "reference.cpp", cpu_program(code))
-            command = [*tools.GXX, *flags, *tools.prelude(cpu_includes(code), flags)]
-            command += [*tools.fast_linker(), "reference.cpp", str(machine), "-o", "reference"]
-            if not (done := tools.run(command, self._folder)).returncode:
-                return code
-            smaller = code.without_optional(done.stderr)
-            if smaller == code:
-                complaint = "g++ cannot build this kernel against fcuda's CPU runtime"
-                notes = tools.first_errors(done.stderr)
-                raise Refusal("reference", complaint, Loc(code.source), *notes)
-            code = smaller
 
     @functools.cached_property
     def _gpu_program(self) -> Path:
@@ -238,9 +210,8 @@ class Reference:
         """`file:line, ` for a return address, if it lies in the user's text."""
         if not code.startswith("0x"):
             return ""
-        command = ["addr2line", "-s", "-e", "reference", hex(int(code, 16) - 1)]
-        found = re.match(r"(.*):[1-9]\d*", tools.run(command, self._folder).stdout)
-        return f"{found[0]}, " if found and not (tools.RUNTIME_DIR / found[1]).exists() else ""
+        place = self._executable.place_of(int(code, 16) - 1)
+        return f"{place}, " if place else ""
 
 
 def out_of_bounds(name: str, offset: int, buffer: Buffer, launch: Launch, memory: Memory) -> str:

@@ -67,7 +67,7 @@ def test_the_estimate_follows_the_launch(design):
     [
         ({"x": np.ones(4), "n": 4}, "needs an array for y"),
         ({"x": np.ones(4), "y": np.ones(3), "n": 4}, "element 3 of 'y', which has 3 elements"),
-        ({"block": 8}, "only blocks of 16,1,1"),
+        ({"block": 8}, "runs blocks of 16 x 1 x 1"),
     ],
 )
 def test_a_simulation_that_cannot_run_is_refused(design, arguments, message):
