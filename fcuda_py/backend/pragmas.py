@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fcuda_py.backend.names import Names
-from fcuda_py.ir.design import SAME_BUFFER
+from fcuda_py.ir.design import PERIOD, SAME_BUFFER
 from fcuda_py.ir.directives import Interface, Schedule, Storage
 
 _ADAPTER_OPTIONS = {
@@ -51,9 +51,7 @@ def storage_pragmas(name: str, storage: Storage) -> Iterator[str]:
         yield f"stream variable={name} type={kind} depth={storage.depth}"
 
 
-def interface_pragmas(
-    ports: dict[str, Interface | None], sources: dict[str, str] | None = None
-) -> Iterator[str]:
+def interface_pragmas(ports: dict[str, Interface | None], sources: dict[str, str]) -> Iterator[str]:
     """`sources` tells which of the kernel's parameters each port stands for."""
     first_ports: dict[str, str] = {}
     for name, interface in ports.items():
@@ -64,9 +62,16 @@ def interface_pragmas(
                 for field, option in _ADAPTER_OPTIONS.items()
                 if (value := getattr(interface, field)) != getattr(plain, field)
             )
-            first = first_ports.setdefault(sources[name] if sources else name, name)
-            if first != name:
-                settings += f"  {SAME_BUFFER} {first}"
+            first = first_ports.setdefault(sources[name], name)
+            if notes := "; ".join(_notes(interface, None if first == name else first)):
+                settings += f"  // {notes}"
             yield f"interface m_axi port={name} offset=slave bundle={interface.bundle}{settings}"
     for name in (*ports, "return"):
         yield f"interface s_axilite port={name} bundle=control"
+
+
+def _notes(interface: Interface, twin: str | None) -> Iterator[str]:
+    if twin:
+        yield SAME_BUFFER.format(twin)
+    if interface.period > 1:
+        yield PERIOD.format(interface.period)

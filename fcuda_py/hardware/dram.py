@@ -22,7 +22,7 @@ class _Timing(NamedTuple):
 _TIMINGS = {"HBM": _Timing(0.913, 2.2, 0.0), "DDR": _Timing(0.939, 3.3, 13.3)}
 _JUMP_NS = 13.4  # the least for a request that does not continue the one before
 _SWITCH_NS = 150.0  # for a port to turn to another channel of HBM
-_TURNAROUND = 0.5  # of the lesser of a bank's times for reading and for writing
+_TURNAROUND = 0.17  # of a bank's time, if a third or more of it is in the other direction
 _SLACK = 0.01
 
 
@@ -68,4 +68,4 @@ def transfer_ns(part: Part, moved: Moved, is_store: bool, buffer_bytes: int = 0)
 
 def mixed_ns(reading: float, writing: float) -> float:
     """A bank loses time whenever it changes direction."""
-    return reading + writing + _TURNAROUND * min(reading, writing)
+    return reading + writing + _TURNAROUND * min(reading + writing, 3 * reading, 3 * writing)

@@ -20,9 +20,11 @@ from fcuda_py.ir.statements import Label, Scope
 Flow: TypeAlias = Literal["vitis", "vivado", "vivado_hls"]
 
 WITH_BITS = "fcuda_with_bits"  # a `Call` of (word, lowest, part): the word with those bits replaced
-# After a port's pragma, and before another port's name. `alias` says as much, but it also makes
-# Vitis keep the accesses of the two in order.
-SAME_BUFFER = "// same buffer as"
+
+# What the comment after a port's pragma may tell the estimator. No pragma says either without also
+# changing the hardware: `alias` orders the accesses of its ports, and `occurrence` is a promise.
+SAME_BUFFER = "same buffer as {}"
+PERIOD = "used in 1 of {} iterations"
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ class Interface:
     writes_outstanding: int = 16
     word_bits: int = 0  # of an element that is a struct or a vector, which moves as one word
     manual: bool = False  # `hls::burst_maxi`: an indexed access is a request, any other a beat
+    period: int = 1  # each access in a pipeline is made in one of so many iterations
 
     def burst_words(self, is_store: bool) -> int:
         return self.write_burst if is_store else self.read_burst

@@ -109,8 +109,24 @@ class TileSearch:
             smaller = self._narrower(plan) if fits else self._with_less_memory(plan)
             if not smaller or self._judge.is_spent:
                 break
+            if not fits and (rival := self._half_fed(plan, smaller)):
+                self._judge.trial(rival)
             plan = smaller
         return None
+
+    def _half_fed(self, plan: Plan, smaller: Plan) -> Plan | None:
+        """If `smaller` gives up much, a plan whose tiles have banks for only half of the lanes.
+
+        Each bank of a tile costs two memories, and of several regions only some will wait for it.
+        """
+        merge, kept = plan.merge or (1, 1, 1), math.prod(smaller.merge or (1,))
+        is_costly = smaller.lanes < plan.lanes or 4 * kept <= math.prod(merge)
+        if not is_costly or self._options.pins_lanes or len(self._regions(plan)) == 1:
+            return None
+        while math.prod(merge) > 2 * kept:
+            merge = _halved(merge)
+        rival = replace(plan, merge=plan.merge and merge, tile_banks=max(plan.lanes // 2, 1))
+        return rival if self._judge.fits(rival) else None
 
     def _with_less_memory(self, plan: Plan) -> Plan | None:
         """Smaller tiles or fewer banks, whichever should leave the design faster."""

@@ -103,7 +103,7 @@ def test_ports_on_one_buffer_share_its_bandwidth():
     }}"""
     apart = estimate(text.replace("ALIAS", ""), "vitis")
     together = estimate(text.replace("ALIAS", "#pragma HLS alias ports=x,y distance=0"), "vitis")
-    assert together.cycles == near(2.5 * apart.cycles)  # it also changes direction
+    assert together.cycles == near(2 * 1.17 * apart.cycles)  # it also changes direction
 
 
 @pytest.mark.parametrize(("row", "ii"), [(2, 5), (16, 1)])

@@ -12,7 +12,7 @@ from fcuda_py.hardware.model.control import Control
 from fcuda_py.hardware.operators import logic, operator
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import const
-from fcuda_py.ir.effects import effects, effects_of
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, own_reads, own_writes
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
     THREAD_IDX,
@@ -114,21 +114,31 @@ class Census:
         first = {index: const(0, index.type) for index in THREAD_IDX + BLOCK_IDX}
         self._control = Control(body, {**typical, **first}, set(effects_of(body).symbols))
         self.stores: defaultdict[Array, int] = defaultdict(int)
-        self.steps = 1 + self._further_steps(body, 1)
+        self._busiest: defaultdict[Array, int] = defaultdict(int)  # the steps with one access
+        self.steps = 1 + self._further_steps(body, 1, 1)
 
-    def _further_steps(self, body: Body, times: int) -> int:
+    def period(self, array: Array) -> int:
+        """Each access to it is made in at most one of so many steps."""
+        return max(self.steps // self._busiest[array], 1) if self._busiest[array] else 1
+
+    def _further_steps(self, body: Body, times: int, rounds: int) -> int:
+        """`body` runs so many `times`, in so many `rounds` of rolled loops."""
         control, steps = self._control, 0
         for stmt in body:
             before = dict(control.values)
+            for array in arrays_among(own_reads(stmt) | own_writes(stmt)):
+                tests = max(control.trips(stmt), 1) if isinstance(stmt, While) else 1
+                self._busiest[array] = max(self._busiest[array], rounds * tests)
             if isinstance(stmt, Store):
                 self.stores[stmt.array] += times
             elif isinstance(stmt, For | While):
                 trips = max(control.trips(stmt), 1)
                 control.enter(stmt, 0)
-                inner = self._further_steps(stmt.body, times * trips)
+                inner_rounds = rounds * trips if is_rolled(stmt) else rounds
+                inner = self._further_steps(stmt.body, times * trips, inner_rounds)
                 steps += trips * (1 + inner) - 1 if is_rolled(stmt) else 0
             elif bodies(stmt):
-                steps += max(self._further_steps(arm, times) for arm in bodies(stmt))
+                steps += max(self._further_steps(arm, times, rounds) for arm in bodies(stmt))
             control.values = before
             control.run((stmt,))
         return steps

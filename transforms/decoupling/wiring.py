@@ -15,6 +15,7 @@ from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Array, Expr, Load, Space
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import rewrite_expressions
+from fcuda_py.transforms.decoupling.pace import Census
 from fcuda_py.transforms.ports import share_bundles
 
 # One request in each cycle of the memory's latency, and no room for bursts that never come.
@@ -51,8 +52,13 @@ def spread_loads(kernel: Kernel, ports: int) -> Kernel:
     return replace(kernel, body=body, ports=(*kernel.ports, *twins))
 
 
-def choose_adapters(kernel: Kernel, wide: dict[Array, Array], ports: int) -> tuple[Port, ...]:
-    """`wide` are the buffers that are written through another port, by whole words."""
+def choose_adapters(
+    kernel: Kernel, wide: dict[Array, Array], ports: int, census: Census | None = None
+) -> tuple[Port, ...]:
+    """`wide` are the buffers that are written through another port, by whole words.
+
+    `census` is of the accesses that the steps make themselves.
+    """
     acts, in_loops = effects_of(kernel.body), effects_of(rolled_loops(kernel.body)).reads
     written = [array for array in buffers(kernel) if array in acts.writes]
     others = [array for array in buffers(kernel) if array not in acts.writes]
@@ -64,7 +70,9 @@ def choose_adapters(kernel: Kernel, wide: dict[Array, Array], ports: int) -> tup
         if not isinstance(array := port.parameter, Array):
             return port
         adapter = ASKING_AHEAD if array in wide else _SINGLE_ACCESSES
-        adapter = replace(adapter, bundle=f"gmem{bundles[array]}")
+        adapter = replace(
+            adapter, bundle=f"gmem{bundles[array]}", period=census.period(array) if census else 1
+        )
         return Port(port.source, wide.get(array, array), adapter)
 
     return tuple(map(adapted, kernel.ports))

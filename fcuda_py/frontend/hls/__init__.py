@@ -6,25 +6,24 @@ every value: an `ap_fixed` is an integer of its width.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from fcuda_py.frontend.hls.assembly import Assembler
 from fcuda_py.frontend.hls.library import library_tokens
+from fcuda_py.frontend.hls.port_notes import with_port_notes
 from fcuda_py.frontend.hls.pragma_text import split_pragma
 from fcuda_py.frontend.hls.top import find_top, own_slices, walk_top
 from fcuda_py.frontend.hls.walk import DesignWalker, as_written
 from fcuda_py.frontend.preprocessor import preprocess
 from fcuda_py.frontend.syntax.regions import Region, Unit
 from fcuda_py.frontend.syntax.slicer import slice_file
-from fcuda_py.ir.design import SAME_BUFFER, Design, Directive, Flow
+from fcuda_py.ir.design import Design, Directive, Flow
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.source import Loc, Source
 
 _ALWAYS_DEFINED = ("assert(...)=((void)0)",)  # AMD's headers all include <cassert>
-_TWIN_PORT = re.compile(rf"^\s*#.*\bport\s*=\s*(\w+).*{SAME_BUFFER} (\w+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def read_design(source: Source, top: str | None, reading: Reading) -> Design:
     walker.out.loc = Loc(source)
     scope, ports = walk_top(walker, find_top(walker, root, top))
     design = Assembler(walker, ports, reading.flow).assemble(scope, [*_at_file_scope(unit, root)])
-    return replace(design, same_buffer=tuple(_TWIN_PORT.findall(source.text)))
+    return with_port_notes(design, source.text)
 
 
 def _at_file_scope(unit: Unit, root: Region) -> Iterator[Directive]:

@@ -8,6 +8,7 @@ elements, and only so many can be in flight.
 from __future__ import annotations
 
 import math
+import statistics
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -108,10 +109,12 @@ def moved_by_iteration(
     found = {}
     for flow in traffic:
         bits = flow.interface.word_bits if flow.interface.manual else flow.port_bits
-        found[flow.way] = data_moved(flow.interface, flow.is_store, flow.bytes, bits)
+        moved = data_moved(flow.interface, flow.is_store, flow.bytes, bits)
         if not flow.interface.manual:
             jumps = at_once([run[0].guard for run in flow.runs if _run_jumps(circuit, flow, run)])
-            found[flow.way] = found[flow.way].plus(Moved(requests=flow.requests, jumps=jumps))
+            moved = moved.plus(Moved(requests=flow.requests, jumps=jumps))
+        periods = [design.interfaces[access.array].period for access in flow.accesses]
+        found[flow.way] = Moved().plus(moved, statistics.fmean(1 / period for period in periods))
     for asked in circuit.requests:
         interface = design.interfaces[asked.array]
         way, word = Way(interface.bundle, asked.is_store), interface.word_bits // 8

@@ -29,14 +29,15 @@ class Recurrence:
     sinks: tuple[Node, ...]
     distance: int = 1
     is_exact: bool = True  # False if the distance is only the worst that could happen
-    has_bypass: bool = False  # Vitis compares the addresses of its one load and one store
+    is_only_pair: bool = False  # one load and one store, whose addresses Vitis can compare
+    is_bound: bool = False  # to a kind of RAM, around which Vitis then builds no bypass
     is_certain: bool = False  # exact, and with no condition that could keep it from happening
 
     @property
     def is_forwarded(self) -> bool:
         """Does the value stay in a register on its way to the next iteration?"""
         is_off_chip = isinstance(self.symbol, Array) and self.symbol.space is Space.GLOBAL
-        return (self.is_exact or self.has_bypass) and self.distance == 1 and not is_off_chip
+        return (self.is_exact or self.is_only_pair) and self.distance == 1 and not is_off_chip
 
 
 def find_recurrences(circuit: Circuit, storage: Mapping[Array, Storage]) -> list[Recurrence]:
@@ -47,11 +48,14 @@ def find_recurrences(circuit: Circuit, storage: Mapping[Array, Storage]) -> list
         if array.space is Space.STREAM or not circuit.levels or _is_scratch(array, accesses, own):
             continue
         loads, stores = _by_shape(accesses, False), _by_shape(accesses, True)
-        paired = set() if own.type else _only_pairs(accesses, own)  # a bound RAM gets no bypass
+        paired = _only_pairs(accesses, own)
         for stored_shape, writers in stores.items():
             for loaded_shape, readers in loads.items():
                 between = _between(circuit.levels, loaded_shape, readers, stored_shape, writers)
-                found += [replace(r, has_bypass=r.sinks[0] in paired) for r in between]
+                found += [
+                    replace(r, is_only_pair=r.sinks[0] in paired, is_bound=bool(own.type))
+                    for r in between
+                ]
     return found
 
 

@@ -70,9 +70,9 @@ def schedule(
         if distance != recurrence.distance and recurrence.is_certain:
             denied.append(recurrence)
         if distance:
-            # A pragma that states the distance also takes away the bypass around a RAM.
-            has_bypass = recurrence.has_bypass and recurrence.symbol not in claims
-            believed = replace(recurrence, distance=distance, has_bypass=has_bypass)
+            # A pragma that states a distance takes the bypass away, as binding does.
+            is_bound = recurrence.is_bound or recurrence.symbol in claims
+            believed = replace(recurrence, distance=distance, is_bound=is_bound)
             limit = _tightest(limit, _recurrence_limit(believed, asked, limit, target))
     placed = place(storage, target.design.interfaces, circuit)
     if circuit.levels:  # a word may be read from a RAM before it is known to be needed
@@ -109,7 +109,7 @@ def _round_trip(recurrence: Recurrence) -> int:
     """The cycles from a load until the store that follows from it can be read, at the least."""
     if recurrence.sinks[0] not in _on_cycle(recurrence):
         return 0
-    plain = replace(recurrence, distance=1, is_exact=False, has_bypass=False)
+    plain = replace(recurrence, distance=1, is_exact=False, is_only_pair=False)
     return _recurrence_interval(plain, timing_first=False)
 
 
@@ -198,6 +198,8 @@ def _recurrence_interval(recurrence: Recurrence, timing_first: bool) -> int:
         before = max([longest.get(source, 0.0) for source in node.inputs], default=0.0)
         longest[node] = before + latency + delay
     cycles = max(longest.get(sink, 0.0) for sink in recurrence.sinks)
+    if recurrence.is_forwarded and recurrence.is_bound and not recurrence.is_exact:
+        cycles += 1  # with no bypass, the word goes through the RAM
     if not timing_first and recurrence.is_forwarded:
         return math.floor(cycles + 0.5)  # it gives up the clock's margin before the interval
     return math.ceil(cycles / recurrence.distance - SLACK)
