@@ -21,14 +21,14 @@ from fcuda_py.ir.statements import Assign, Atomic, Body, If, Stmt, Store, Task
 from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.decoupling.messages import Channel, declare_fifo, more_flag, until_the_end
 from fcuda_py.transforms.decoupling.pace import accesses_in_a_step
-from fcuda_py.transforms.decoupling.packing import Packing
+from fcuda_py.transforms.decoupling.packing import Packing, no_index
 from fcuda_py.transforms.decoupling.queues import Queue
 
 _MOST_WORD_BYTES = 64  # one bit of a uint64 enables each
 
 
 class StoreOutlet:
-    """Messages hold an index and a value. A negative index ends them."""
+    """Messages hold an index and a value. The least index of its type ends them."""
 
     def __init__(self, kernel: Kernel, array: Array, part: Part, queue_length: int) -> None:
         self.array = self.port = array
@@ -53,7 +53,7 @@ class StoreOutlet:
         return rewrite(body, change)
 
     def close(self) -> Body:
-        return self._channel.send(const(-1, self._index.type))
+        return self._channel.send(no_index(self._index.type))
 
     def tasks(self, count: int) -> Body:
         fifo = declare_fifo(self._channel.fifo)
@@ -62,7 +62,7 @@ class StoreOutlet:
         more, index, value = more_flag(), self._index, Var("value", self.array.type)
         body = (
             *self._channel.receive(index, value),
-            Assign(more, binary(">=", index, 0)),
+            Assign(more, binary("!=", index, no_index(index.type))),
             If(more, (Store(self.array, (index,), value),)),
         )
         loop = until_the_end("scatter", more, body, count)

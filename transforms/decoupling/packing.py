@@ -7,7 +7,7 @@ second asks for one burst for each run. Byte enables spare the elements that nob
 from __future__ import annotations
 
 from fcuda_py.ir.build import binary, cast, const, negate
-from fcuda_py.ir.expressions import Array, Space, Var
+from fcuda_py.ir.expressions import Array, Expr, Space, Var
 from fcuda_py.ir.statements import (
     Assign,
     Body,
@@ -34,6 +34,11 @@ from fcuda_py.transforms.words import enabled, word_of
 _LONGEST_RUN = FIFO_DEPTH // 2  # its words wait in a FIFO until the run has ended
 
 
+def no_index(type: Scalar) -> Expr:
+    """A mark that is no element's index. -1 would not do: a pointer may have elements below it."""
+    return const(type.min, type)
+
+
 class Packing:
     def __init__(self, port: Array, index_type: Scalar) -> None:
         self._port, self._index_type = port, index_type
@@ -56,6 +61,7 @@ class Packing:
         wanted, held = Var("wanted", index.type), Var("held", index.type)
         lane, length = Var("lane", I32), Var("length", I32)
         enables, moves_on = Var("enables", U64), Var("moves_on", BOOL)
+        none = no_index(index.type)
         breaks = binary("!=", wanted, binary("+", held, 1))
         end_run = (
             *self._runs.send(length, binary("-", binary("+", held, 1), cast(length, held.type))),
@@ -70,10 +76,10 @@ class Packing:
         )
         body: tuple[Stmt, ...] = (
             *stores.receive(index, value),
-            Assign(more, binary(">=", index, 0)),
+            Assign(more, binary("!=", index, none)),
             Assign(wanted, binary(">>", index, port.word.bit_length() - 1)),
             Assign(lane, cast(binary("&", index, port.word - 1), I32)),
-            Assign(moves_on, binary("&&", binary(">=", held, 0), binary("!=", wanted, held))),
+            Assign(moves_on, binary("&&", binary("!=", held, none), binary("!=", wanted, held))),
             If(moves_on, emit),
             Assign(held, wanted),
             Store(word, (lane,), value),
@@ -81,7 +87,7 @@ class Packing:
         )
         return (
             Declare(word),
-            Assign(held, const(-1, held.type)),
+            Assign(held, none),
             Assign(enables, const(0, U64)),
             Assign(length, const(0)),
             *until_the_end("pack", more, body, count),
