@@ -11,7 +11,13 @@ from typing import Any
 import numpy as np
 
 from fcuda_py.api import Design
-from fcuda_py.cli.arguments import add_test_options, add_translation_options, at_least, options_from
+from fcuda_py.cli.arguments import (
+    Once,
+    add_test_options,
+    add_translation_options,
+    at_least,
+    options_from,
+)
 from fcuda_py.compiler import compile_source
 from fcuda_py.files import refuse_to_overwrite, write_files
 from fcuda_py.frontend.decoding import load_source
@@ -27,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("checking")
     add = group.add_argument
     # fmt: off
-    add("--design", type=Path, metavar="D.cpp",
+    add("--design", type=Path, action=Once, metavar="D.cpp",
         help="check this edited design; give its --kernel, -D and block size")
     add("--reference", choices=("cpu", "gpu"), default="cpu",
         help="where the CUDA source runs (default: cpu; gpu needs nvcc)")
