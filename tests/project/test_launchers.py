@@ -1,0 +1,174 @@
+"""The XRT library and the PYNQ driver give CUDA's result, or stop with a message.
+
+Both run the same designs, on the stand-ins in fakes/.
+"""
+
+import dataclasses
+import importlib
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from project.stand_ins import FAKES, build_with_card, generate, run
+
+from fcuda_py.ir.contract import Contract
+
+HERE = Path(__file__).parent
+ARGUMENTS = (
+    "--all", "--grid=1", "--block=8", "--arg=n=4", "--shared-bytes=32", "--arg=scale=1",
+    "--arg=rule.step=2", "--arg=rule.gain=1",
+)  # fmt: skip
+ITEM = np.dtype([("id", "i2"), ("weight", "f8")], align=True)
+
+
+def make_project(folder, part):
+    assert generate(folder, (HERE / "launches.cu").read_text(), *ARGUMENTS, part) == 0
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zynq") / "p"
+    make_project(folder, "--part=kv260")
+    build_with_card(folder, "-shared", "-o", "design.bit")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "path", [str(folder), str(FAKES), *sys.path])
+        yield importlib.import_module("driver")
+    for name in ("driver", "pynq", "fcuda_arrays", "fcuda_contract", "fcuda_pynq"):
+        del sys.modules[name]
+
+
+@pytest.fixture
+def board(driver):
+    return driver.Board(str(Path(driver.__file__).with_name("design.bit")))
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+def test_the_drivers_own_test_passes(driver):
+    folder = Path(driver.__file__).parent
+    done = run(folder, sys.executable, "driver.py", "./design.bit", PYTHONPATH=str(FAKES))
+    assert done.stdout.endswith("PASS\n"), done.stderr
+
+
+def test_an_overlap_that_the_files_launch_has_gives_cudas_result(board):
+    for view in (lambda d: d, lambda d: d[:], lambda d: np.frombuffer(d.data, d.dtype)):
+        d, e = floats(8, 8, 8, 8), floats(0, 0, 0, 0)
+        board.launch_split(1, 8, view(d), e, d, 4)
+        assert (d.tolist(), e.tolist()) == ([4] * 4, [5] * 4)
+    d = np.full(9, 8, np.float32)
+    board.launch_split(1, 8, d[5:], e, d, 4)
+    assert d.tolist() == [8] * 5 + [4] * 4
+
+
+def test_another_overlap_stops_the_launch(board):
+    x = np.arange(9, dtype=np.float32)
+    with pytest.raises(ValueError, match="'x' and 'y' overlap.*--may-alias x,y"):
+        board.launch_difference(1, 8, x[1:], x[:-1], None, 4)
+    assert x.tolist() == list(range(9))
+
+
+def test_views_bring_the_elements_around_them(board):
+    for dtype in (np.float32, ">f8"):
+        both = (np.arange(10) ** 2).astype(dtype)
+        board.launch_difference(1, 8, both[1:5], both[5:9], both[2:], 4)
+        assert both.tolist() == [0, 1, 4, 9, 16, 1 + 4, 3 + 9, 5 + 16, 7 + 25, 81]
+
+
+def test_none_is_a_null_pointer(board):
+    y = floats(0, 0)
+    board.launch_difference(1, 8, floats(1, 3, 7)[1:], y, None, 2)
+    assert y.tolist() == [2, 4]
+    with pytest.raises(RuntimeError, match="wrote through the null pointer 'y'"):
+        board.launch_difference(1, 8, floats(1, 3, 7)[1:], None, None, 2)
+
+
+def test_pointers_are_subtracted_and_textures_end(board):
+    out = np.zeros(3, np.int32)
+    for x in (np.arange(1, 10, dtype=np.int32), np.arange(1, 10)):
+        board.launch_measure(1, 8, x[2:], x[7:], out, x[:2])
+        assert out.tolist() == [5, 2, 0]
+
+
+def test_variables_start_as_initialised_and_are_shared_by_launches(board):
+    out = np.zeros(1, np.int32)
+    board.launch_bump(1, 8)
+    board.launch_bump(1, 8)
+    board.launch_peek(1, 8, out)
+    assert out[0] == 100 + 2 * 3
+    count = np.array([7])
+    board.launch_bump(1, 8, count, step=5)
+    board.variables["count"][0] += 1000
+    board.launch_bump(1, 8)
+    assert (count[0], board.variables["count"][0]) == (12, 1017)
+    with pytest.raises(ValueError, match="'count' has room for 4 bytes"):
+        board.launch_bump(1, 8, [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("launch", "message"),
+    [
+        ({"block": 16}, "blocks of 8 x 1 x 1, not of 16 x 1 x 1"),
+        ({"grid": 2**28}, "fewer than 2\\^31"),
+        ({"grid": 0}, "CUDA allows a grid"),
+        ({"shared_bytes": 64}, "--shared-bytes 64"),
+        ({"n": 9}, "n=9 is outside the range promised"),
+        ({"n": 2**32 + 4}, "4294967300 does not fit in 'n'"),
+        ({"n": 2**70}, "'n' takes numbers that fit"),
+        ({"n": 2.5}, "'n' takes int32, not float64"),
+        ({"x": np.zeros(8, np.float32)[::2]}, "'x' must be a contiguous array"),
+        ({"x": np.zeros(16, np.uint8)}, "uint8 may mean numbers or raw memory"),
+        ({"x": np.full(4, 1e300)}, "does not fit in 'x'"),
+        ({"x": np.zeros(4, ITEM)}, "the elements of 'x' are"),
+        ({"x": 3.0}, "'x' is a pointer"),
+        ({"y": np.zeros(4, np.int32)}, "'y' is written as float32"),
+        ({"y": [0.0] * 4}, "takes a writeable array"),
+        ({"y": np.frombuffer(bytes(16), np.float32)}, "takes a writeable array"),
+    ],
+)
+def test_a_launch_that_would_go_wrong_is_refused(board, launch, message):
+    good = {"grid": 1, "block": 8, "x": floats(1, 2, 3, 4), "y": floats(0, 0, 0, 0), "n": 4}
+    with pytest.raises((ValueError, TypeError), match=message):
+        board.launch_reverse(**good | launch)
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f4", "i8", "f2"])
+def test_arrays_are_converted_by_type(board, dtype):
+    y = np.full(5, 0.1)
+    board.launch_reverse(1, 8, np.array([1, 2, 3, 4], dtype), y, 4, shared_bytes=16)
+    assert y.tolist() == [4, 3, 2, 1, 0.1]
+
+
+@pytest.mark.parametrize("dtype", [ITEM, [("weight", ">f8"), ("id", ">i8")]])
+@pytest.mark.parametrize("rule", [(2, 0.5), np.array((0.5, 2), [("gain", "f8"), ("step", "i1")])])
+def test_structs_are_converted_by_field(board, dtype, rule):
+    items = np.zeros(2, dtype)
+    items["id"], items["weight"] = (1, 2), (8, 4)
+    board.launch_weigh(1, 8, items, rule, 2)
+    assert (items["id"].tolist(), items["weight"].tolist()) == ([3, 4], [4, 2])
+
+
+@pytest.mark.parametrize("dtype", ["f8,f8", "c16", [("id", "f8"), ("weight", "f8")]])
+def test_a_struct_is_not_taken_by_its_size_alone(board, dtype):
+    with pytest.raises(TypeError, match="'items"):
+        board.launch_weigh(1, 8, np.zeros(2, dtype), (2, 0.5), 2)
+
+
+def test_the_xrt_library_holds_launches_against_the_contract(tmp_path):
+    folder = tmp_path / "p"
+    make_project(folder, "--part=u55c")
+    shutil.copy(HERE / "launches.cpp", folder)
+    build_with_card(folder, "launches.cpp", "-o", "launches")
+    done = run(folder, "./launches")
+    assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
+
+
+def test_the_xrt_library_knows_every_term_of_a_contract():
+    """project/hosts.py spells them out, so a new one needs code there."""
+    assert {field.name for field in dataclasses.fields(Contract)} == {
+        "block", "max_block_threads", "shared_bytes", "ranges", "buffers", "overlaps",
+        "max_blocks", "max_threads", "index_limit", "unchecked",
+    }  # fmt: skip
