@@ -1,14 +1,16 @@
 """Which memory bank each port reaches.
 
 Ports that share a buffer, a bundle or a may-alias promise form a group, which lies together. Each
-group takes the least used run of banks that has room for its bytes and for its ports.
+group takes the least used run of banks that has room for its bytes and for its ports. Where a
+buffer that is only read has too many ports for one bank, they are dealt out to several, and the host
+library gives each bank a copy.
 """
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import networkx
@@ -55,25 +57,39 @@ def link_configuration(
     return {"link.cfg": "\n".join(lines) + "\n"}
 
 
-def _groups(component: Component) -> list[_Group]:
-    ports = {name: port for name, port in component.ports.items() if port.interface}
+def _groups(component: Component) -> Iterator[_Group]:
+    ports = [name for name, port in component.ports.items() if port.interface]
+    for names in _joined(component, ports, copying=False):
+        pieces = _joined(component, names, copying=True)
+        count = min(math.ceil(_group(component, names).adapters / _PORTS_PER_BANK), len(pieces))
+        for first in range(count):
+            dealt = {name for piece in pieces[first::count] for name in piece}
+            yield _group(component, [name for name in names if name in dealt])
+
+
+def _joined(component: Component, names: list[str], *, copying: bool) -> list[list[str]]:
+    """The ports that must lie together. `copying` allows copies of a buffer that is only read."""
+    written = {buffer.name for buffer in component.translation.contract.buffers if buffer.written}
     together: networkx.utils.UnionFind[object] = networkx.utils.UnionFind()
-    for name, port in ports.items():
-        together.union(
-            name, ("buffer", port.source), ("bundle", port.interface and port.interface.bundle)
-        )
+    for name in names:
+        port = component.ports[name]
+        together.union(name, ("bundle", port.interface and port.interface.bundle))
+        if port.source in written or not copying:
+            together.union(name, ("buffer", port.source))
         if isinstance(port.parameter, Array) and port.parameter.may_alias:
             together.union(name, ("aliased",))
-    groups = []
-    for leader in dict.fromkeys(together[name] for name in ports):
-        names = tuple(name for name in ports if together[name] == leader)
-        buffers = tuple(dict.fromkeys(ports[name].source for name in names))
-        addresses = (component.address(component.arguments[buffer]) for buffer in buffers)
-        allocations = {address.allocation for address in addresses if address}
-        size = padded(sum(padded(component.sample.inputs[a].size) for a in allocations))
-        adapters = {interface.bundle for name in names if (interface := ports[name].interface)}
-        groups.append(_Group(component.top, names, buffers, size, len(adapters)))
-    return groups
+    leaders = dict.fromkeys(together[name] for name in names)
+    return [[name for name in names if together[name] == leader] for leader in leaders]
+
+
+def _group(component: Component, names: list[str]) -> _Group:
+    ports = [component.ports[name] for name in names]
+    buffers = tuple(dict.fromkeys(port.source for port in ports))
+    addresses = (component.address(component.arguments[buffer]) for buffer in buffers)
+    allocations = {address.allocation for address in addresses if address}
+    size = padded(sum(padded(component.sample.inputs[name].size) for name in allocations))
+    bundles = {port.interface.bundle for port in ports if port.interface}
+    return _Group(component.top, tuple(names), buffers, size, len(bundles))
 
 
 def _place(groups: list[_Group], part: Part, chosen: Mapping[str, str]) -> dict[_Group, range]:

@@ -64,7 +64,7 @@ class Component:
     def top(self) -> str:
         return self.translation.top
 
-    @property
+    @cached_property
     def ports(self) -> dict[str, Port]:
         return dict(
             zip(self.translation.listing.port_names, self.translation.kernel.ports, strict=True)
@@ -125,6 +125,10 @@ class Component:
     def checked(self) -> dict[str, str]:
         """The allocations for which the source has a single result."""
         return {a: name for a, name in self.allocations.items() if not self.latitudes[a].open}
+
+    @property
+    def unchecked(self) -> list[str]:
+        return [name for a, name in self.allocations.items() if a not in self.checked]
 
     def _type(self, port: str, parameter: Parameter) -> str:
         if not isinstance(parameter, Record):

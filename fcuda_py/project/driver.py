@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from fcuda_py.ir import contract
 from fcuda_py.project.component import Argument, Component
 from fcuda_py.project.templating import call, fill
-from fcuda_py.project.test_bench import allowances
+from fcuda_py.project.test_bench import UNCHECKED, allowances
 from fcuda_py.verify.layout import Element
 
 _TAKEN = ("self", "DESIGNS")
@@ -91,6 +91,8 @@ def _test(component: Component, place: str) -> Iterator[str]:
     yield call(
         f"    board.launch_{component.top}", [str(launch.grid), str(launch.block), *actuals], ""
     )
+    for name in component.unchecked:
+        yield f'    print("{name} {UNCHECKED}")'
     for allocation, name in component.checked.items():
         words = [f'"{name}"', str(component.signature.buffers[allocation].element.size)]
         words += [

@@ -14,6 +14,7 @@ from fcuda_py.project.templating import call, fill
 from fcuda_py.verify.compare import allowance
 from fcuda_py.verify.layout import Leaf
 
+UNCHECKED = "is not checked: the CUDA source has no single result for it"
 _VALUES_SHOWN = 8
 
 
@@ -119,6 +120,8 @@ def _actuals(component: Component, copied: Mapping[str, str]) -> Iterator[str]:
 
 
 def _checks(component: Component) -> Iterator[str]:
+    for name in component.unchecked:
+        yield f'        std::puts("{name} {UNCHECKED}");'
     for allocation, name in component.checked.items():
         fields = [
             f"{{Type::{f.type_name.upper()}, {f.offset}, {f.count}, {relative:g}, {absolute:g}}}"

@@ -5,33 +5,39 @@ Both run the same designs, on the stand-ins in fakes/.
 
 import dataclasses
 import importlib
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from project.stand_ins import FAKES, build_with_card, generate, run
+from project.stand_ins import FAKES, build_with_card, compile_in, generate, run
 
 from fcuda_py.ir.contract import Contract
+from fcuda_py.project import writer
+from fcuda_py.project.driver import driver_files
+from fcuda_py.project.hosts import host_files
 
 HERE = Path(__file__).parent
 ARGUMENTS = (
-    "--all", "--grid=1", "--block=8", "--arg=n=4", "--shared-bytes=32", "--arg=scale=1",
+    "--all", "--grid=1", "--block=8", "--arg=n=4", "--shared-bytes=32",
     "--arg=rule.step=2", "--arg=rule.gain=1",
 )  # fmt: skip
 ITEM = np.dtype([("id", "i2"), ("weight", "f8")], align=True)
 
 
-def make_project(folder, part):
-    assert generate(folder, (HERE / "launches.cu").read_text(), *ARGUMENTS, part) == 0
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """One project with both launchers, so that its designs are built once."""
+    folder = tmp_path_factory.mktemp("launchers") / "p"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(writer, "host_files", lambda at: host_files(at) | driver_files(at))
+        assert generate(folder, (HERE / "launches.cu").read_text(), *ARGUMENTS) == 0
+    build_with_card(folder, "-shared", "-o", "design.bit")
+    return folder
 
 
 @pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("zynq") / "p"
-    make_project(folder, "--part=kv260")
-    build_with_card(folder, "-shared", "-o", "design.bit")
+def driver(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "path", [str(folder), str(FAKES), *sys.path])
         yield importlib.import_module("driver")
@@ -40,16 +46,15 @@ def driver(tmp_path_factory):
 
 
 @pytest.fixture
-def board(driver):
-    return driver.Board(str(Path(driver.__file__).with_name("design.bit")))
+def board(driver, folder):
+    return driver.Board(str(folder / "design.bit"))
 
 
 def floats(*values):
     return np.array(values, np.float32)
 
 
-def test_the_drivers_own_test_passes(driver):
-    folder = Path(driver.__file__).parent
+def test_the_drivers_own_test_passes(folder):
     done = run(folder, sys.executable, "driver.py", "./design.bit", PYTHONPATH=str(FAKES))
     assert done.stdout.endswith("PASS\n"), done.stderr
 
@@ -157,11 +162,8 @@ def test_a_struct_is_not_taken_by_its_size_alone(board, dtype):
         board.launch_weigh(1, 8, np.zeros(2, dtype), (2, 0.5), 2)
 
 
-def test_the_xrt_library_holds_launches_against_the_contract(tmp_path):
-    folder = tmp_path / "p"
-    make_project(folder, "--part=u55c")
-    shutil.copy(HERE / "launches.cpp", folder)
-    build_with_card(folder, "launches.cpp", "-o", "launches")
+def test_the_xrt_library_holds_launches_against_the_contract(folder):
+    compile_in(folder, HERE / "launches.cpp", *folder.glob("*.o"), "-o", "launches")
     done = run(folder, "./launches")
     assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
 
