@@ -2,8 +2,8 @@
 
 Ports that share a buffer, a bundle or a may-alias promise form a group, which lies together. Each
 group takes the least used run of banks that has room for its bytes and for its ports. Where a
-buffer that is only read has too many ports for one bank, they are dealt out to several, and the host
-library gives each bank a copy.
+buffer that is only read has too many ports for one bank, they are dealt out to several, and the
+host library gives each bank a copy.
 """
 
 from __future__ import annotations

@@ -12,11 +12,11 @@ from fcuda_py.backend.names import identifier
 from fcuda_py.compiler import Translation
 from fcuda_py.ir.contract import Buffer, PortSource
 from fcuda_py.ir.kernel import Parameter, Port, Record
-from fcuda_py.verify.check import Latitude, changed_buffers, latitudes
-from fcuda_py.verify.inputs import Sample
+from fcuda_py.verify.latitudes import Latitude, changed_buffers, latitudes
 from fcuda_py.verify.launch import Address, Launch
 from fcuda_py.verify.layout import Element, Signature
 from fcuda_py.verify.rig import Rig
+from fcuda_py.verify.sample import Sample
 from fcuda_py.verify.simulator import memory_name
 
 WORD_BYTES = 64  # buffers are padded to the widest port's word; the templates say so too
@@ -160,7 +160,8 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
     translation = replace(translation, options=tested)  # for the estimate
 
     allowed = latitudes(reference, sample, rig.tolerance)
-    warnings = [
+    warnings = [f"{top}: {note}" for note in sample.notes]
+    warnings += [
         f"{top}: {latitude.explain(name)}{', so the test bench does not check it' * latitude.open}"
         for name, latitude in allowed.items()
         if latitude.cause

@@ -109,7 +109,6 @@ def _test_actual(component: Component, argument: Argument) -> str:
         return f'data.load("{argument.name}")'
     if not (view := component.view(argument)):
         return "None"
-    whole = f'data.load("{view.file}")'
-    if view.stop is None:
-        return f"{whole}[{view.start}:]" if view.start else whole
-    return f"{whole}[{view.start}:{view.stop}]"
+    if view.start or view.stop is not None:
+        return f'data.load("{view.file}", {view.start}, {view.stop})'
+    return f'data.load("{view.file}")'

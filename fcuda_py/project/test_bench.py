@@ -10,6 +10,7 @@ from fcuda_py.ir.contract import PortSource
 from fcuda_py.ir.expressions import Array
 from fcuda_py.project.component import Argument, Component
 from fcuda_py.project.cosimulation import copied_ports
+from fcuda_py.project.header import design_header
 from fcuda_py.project.templating import call, fill
 from fcuda_py.verify.compare import allowance
 from fcuda_py.verify.layout import Leaf
@@ -31,22 +32,13 @@ def component_files(component: Component) -> dict[str, str | bytes]:
     )
     return {
         f"{top}.cpp": translation.code,
-        f"{top}.h": _header(top, translation.prototype),
+        f"{top}.h": design_header(component),
         f"{top}_test.h": test,
         f"{top}_tb.cpp": _main(component),
         "fcuda_testing.h": fill("fcuda_testing.h"),
         "report.json": json.dumps(translation.report, indent=2) + "\n",
         **dict(_data(component)),
     }
-
-
-def _header(top: str, prototype: str) -> str:
-    """The host program needs only the structs, and so none of the vendor's headers."""
-    before, linkage, function = prototype.rstrip().rpartition("#ifdef __cplusplus")
-    lines = before.splitlines(keepends=True)
-    includes = "".join(line for line in lines if line.startswith("#include"))
-    structs = "".join(line for line in lines if not line.startswith("#include"))
-    return fill("design.h", top=top, structs=structs, prototype=includes + linkage + function)
 
 
 def size_member(source: str) -> str:

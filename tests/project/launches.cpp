@@ -82,11 +82,11 @@ void types(Board &board) {
     struct Pair { float values[2]; };
     std::vector<Item> items{{1, 8}, {2, 4}};
     Buffer good(items), swapped(std::vector<Swapped>(2)), doubles(std::vector<double>(4));
-    launch_weigh(board, 1, 8, good, {2, 0.5f}, 2);
+    launch_weigh(board, 1, 8, good, {2, 0.5}, 2);
     good.read(items.data());
     CHECK(items[1].id == 4 && items[1].weight == 2);
-    REFUSED(launch_weigh(board, 1, 8, swapped, {2, 0.5f}, 2), "16 bytes: int16, float64, not");
-    REFUSED(launch_weigh(board, 1, 8, doubles, {2, 0.5f}, 2), "not float64");
+    REFUSED(launch_weigh(board, 1, 8, swapped, {2, 0.5}, 2), "16 bytes: int16, float64, not");
+    REFUSED(launch_weigh(board, 1, 8, doubles, {2, 0.5}, 2), "not float64");
 
     Floats values{1, 2, 3, 4};
     Buffer pairs(std::vector<Pair>(2)), raw(static_cast<const void *>(values.data()), 16);

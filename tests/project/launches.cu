@@ -32,7 +32,7 @@ __global__ void reverse(const float *x, float *y, int n) {
 }
 
 struct Item { short id; double weight; };
-struct Rule { int step; float gain; };
+struct Rule { short step; double gain; };
 __global__ void weigh(Item *items, Rule rule, int n) {
     if (threadIdx.x >= n) return;
     items[threadIdx.x].id += rule.step;

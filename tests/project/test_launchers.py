@@ -71,7 +71,7 @@ def test_an_overlap_that_the_files_launch_has_gives_cudas_result(board):
 
 def test_another_overlap_stops_the_launch(board):
     x = np.arange(9, dtype=np.float32)
-    with pytest.raises(ValueError, match="'x' and 'y' overlap.*--may-alias x,y"):
+    with pytest.raises(ValueError, match=r"'x' and 'y' overlap.*--may-alias x,y"):
         board.launch_difference(1, 8, x[1:], x[:-1], None, 4)
     assert x.tolist() == list(range(9))
 
@@ -79,8 +79,8 @@ def test_another_overlap_stops_the_launch(board):
 def test_views_bring_the_elements_around_them(board):
     for dtype in (np.float32, ">f8"):
         both = (np.arange(10) ** 2).astype(dtype)
-        board.launch_difference(1, 8, both[1:5], both[5:9], both[2:], 4)
-        assert both.tolist() == [0, 1, 4, 9, 16, 1 + 4, 3 + 9, 5 + 16, 7 + 25, 81]
+        board.launch_difference(1, 8, both[1:5], both[5:9], both[:4], 4)
+        assert both.tolist() == [0, 1, 4, 9, 16, 1 + 0, 3 + 1, 5 + 4, 7 + 9, 81]
 
 
 def test_none_is_a_null_pointer(board):
@@ -91,11 +91,15 @@ def test_none_is_a_null_pointer(board):
         board.launch_difference(1, 8, floats(1, 3, 7)[1:], None, None, 2)
 
 
-def test_pointers_are_subtracted_and_textures_end(board):
+def test_pointers_are_subtracted_and_textures_end(board, driver):
     out = np.zeros(3, np.int32)
     for x in (np.arange(1, 10, dtype=np.int32), np.arange(1, 10)):
         board.launch_measure(1, 8, x[2:], x[7:], out, x[:2])
         assert out.tolist() == [5, 2, 0]
+        board.launch_measure(1, 8, x[2:], driver.end_of(x), out, x)
+        assert out.tolist() == [7, 2, 3]
+    with pytest.raises(ValueError, match="'end' is an empty slice"):
+        board.launch_measure(1, 8, x, x[9:], out, x)
 
 
 def test_variables_start_as_initialised_and_are_shared_by_launches(board):

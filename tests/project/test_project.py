@@ -158,6 +158,18 @@ def test_at_most_15_ports_reach_a_bank(tmp_path, capsys):
         assert remedy in capsys.readouterr().err
 
 
+def test_a_read_only_buffer_with_more_ports_is_copied_to_several_banks(tmp_path):
+    loads = " + ".join(f"x[at[i] * {n}]" for n in range(1, 19))
+    source = f"""__global__ void k(const int *at, const int *x, int *y) {{
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        y[i] = {loads};
+    }}"""
+    folder = tmp_path / "p"
+    assert generate(folder, source, "-O2", "--decouple=1", "--grid=2", "--block=8") == 0
+    banks = re.findall(r"k_1\.x\w*:(.*)", (folder / "link.cfg").read_text())
+    assert sorted(map(banks.count, set(banks))) == [9, 9]
+
+
 @pytest.mark.parametrize("bank", ["x=DDR[0]", "x=HBM[32]", "x=HBM[0]\nnk=other", "z=HBM[0]"])
 def test_a_refusal_leaves_no_folder(tmp_path, capsys, bank):
     assert generate(tmp_path / "p", PAIR, *ADD, "--bank", bank) == 1
