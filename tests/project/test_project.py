@@ -159,15 +159,15 @@ def test_at_most_15_ports_reach_a_bank(tmp_path, capsys):
 
 
 def test_a_read_only_buffer_with_more_ports_is_copied_to_several_banks(tmp_path):
-    loads = " + ".join(f"x[at[i] * {n}]" for n in range(1, 19))
-    source = f"""__global__ void k(const int *at, const int *x, int *y) {{
-        int i = blockIdx.x * blockDim.x + threadIdx.x;
-        y[i] = {loads};
-    }}"""
+    source = """__global__ void k(const int *count, const int *x, int *y) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x, sum = 0;
+        for (int j = 0; j < count[i]; j++) sum += x[j * 2] + x[j * 3] + x[j * 5] + x[j * 7];
+        y[i] = sum;
+    }"""
     folder = tmp_path / "p"
-    assert generate(folder, source, "-O2", "--decouple=1", "--grid=2", "--block=8") == 0
+    assert generate(folder, source, "-O2", "--decouple=4", "--grid=2", "--block=8") == 0
     banks = re.findall(r"k_1\.x\w*:(.*)", (folder / "link.cfg").read_text())
-    assert sorted(map(banks.count, set(banks))) == [9, 9]
+    assert sorted(map(banks.count, set(banks))) == [8, 8]
 
 
 @pytest.mark.parametrize("bank", ["x=DDR[0]", "x=HBM[32]", "x=HBM[0]\nnk=other", "z=HBM[0]"])

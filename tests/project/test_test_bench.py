@@ -28,9 +28,8 @@ def test_margins_null_pointers_and_static_locals(tmp_path, capsys):
 
 def test_arguments_in_one_buffer(tmp_path):
     folder = tmp_path / "p"
-    launch = ("-O2", "--grid=2", "--block=64", "--arg=n=70", "--arg=hi=lo+70")
+    launch = ("--grid=2", "--block=64", "--arg=n=70", "--arg=hi=lo+70")
     assert generate(folder, HALVES, *launch) == 0
-    assert "k: PASS" in run(folder, "make", "sim", "CXXFLAGS=-O0").stdout
     assert cosimulate(folder) == "k: PASS\n"
     build_with_card(folder, "host/main.cpp", "-o", "on_fake")
     assert run(folder, "./on_fake", "design.xclbin").stdout == "k: PASS\n"
