@@ -140,7 +140,9 @@ def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
         yield Step("binding", bind_memories, (lutram, options.uram or 0))
         return
     if plan.stencil:
-        limits = Budget(part, dsps, options.brams, lutram, plan.lanes, bool(options.unroll), cores)
+        limits = Budget(
+            part, options.luts, dsps, options.brams, lutram, plan.lanes, bool(options.unroll), cores
+        )
         yield Step("forwarding", forward_staged_data, logs=True, then=(simplify,))
         yield Step("stencil", make_stencil_pipeline, (limits,), logs=True)
         yield Step("binding", bind_memories, (lutram, options.uram or 0))

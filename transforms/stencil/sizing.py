@@ -37,6 +37,7 @@ _MOST_REGISTERS = 2048  # in a window
 @dataclass(frozen=True)
 class Budget:
     part: Part
+    lut: int
     dsp: int  # this and the memories are those of one core
     bram18: int
     lutram_bytes: int
@@ -91,7 +92,7 @@ def choose_shape(stencil: Stencil, thread: Kernel, budget: Budget) -> Shape:
         if dsps
         else word_bytes * (spare_dsps >= 0),
         "it needs too much logic": min(
-            part.lut_budget * 3 // 4 // budget.cores // max(luts, 1), _MOST_COPIES // copies
+            budget.lut * 3 // 4 // budget.cores // max(luts, 1), _MOST_COPIES // copies
         ),
     }
     reason, most = min(limits.items(), key=lambda limit: limit[1])
