@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from fcuda_py.hardware.model.area import Area, logic_area, memory_area, port_area
-from fcuda_py.hardware.model.circuit import MOST_COPIES
+from fcuda_py.hardware.model.circuit import MANY_COPIES, MOST_COPIES
 from fcuda_py.hardware.model.control import Unknown
 from fcuda_py.hardware.model.cost import Cost
 from fcuda_py.hardware.model.steps import (
@@ -62,6 +62,7 @@ class Estimate:
     dsp_bound: int | None  # the cycles that the part's DSP budget needs for the operations
     assumptions: tuple[str, ...]
     assumed_trips: Mapping[int, int]  # by the line of the loop
+    is_oversized: bool  # some loop unrolls into more than Vitis can be expected to build
     spent: tuple[float, ...]  # the cycles in each of `all_steps`
 
     @property
@@ -115,6 +116,7 @@ def estimate_plan(
         dsp_bound=_dsp_bound(plan, cost) if cost else None,
         assumptions=tuple(f"line {loc.line}: {text}" for loc, text in assumed.items()),
         assumed_trips={loc.line: count for loc, count in timer.control.assumed_trips.items()},
+        is_oversized=any(circuit.copies > MANY_COPIES for circuit in plan.scheduled),
         spent=tuple(cost.spent.get(step, 0.0) for step in all_steps(plan.top)) if cost else (),
     )
 

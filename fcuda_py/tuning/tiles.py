@@ -29,6 +29,7 @@ _WORTH_GROWING = 0.9  # of the cycles
 _COMPUTE_BOUND = 0.5  # of the cycles, spent in thread loops
 _OUT_OF_REACH = 4  # times the cycles of a design of another kind
 _MOST_SHRINKS = 4
+_MOST_LANES = 256
 _LARGE_LUTS = 80_000  # beside which narrower ports save next to nothing
 _WAIT = 100  # cycles for each tile, roughly, to wait for memory and to fill the pipelines
 _FEWER_BANKS = 0.8  # of the speed, as a guess
@@ -212,17 +213,17 @@ class TileSearch:
         design = self._judge.memories(plan)
         regions, row = find(design.body, Threads), (design.block or [design.threads])[0]
         widest = max((r.lanes for r in regions if not has_collective(r)), default=0)
-        if self._options.pins_lanes or not plan.lanes == widest < row:
+        if self._options.pins_lanes or not plan.lanes == widest < min(row, _MOST_LANES):
             return None
         if trial.share_of_threads < _COMPUTE_BOUND:
             return None
-        if 2 * trial.estimate.logic.lut > self._options.target.lut_budget:
+        if 2 * trial.estimate.logic.lut > self._options.luts:
             return None
         if room < 2:
             plan = replace(plan, lanes=2 * plan.lanes, banks=2 * plan.banks, fabric=True)
             return plan if max(region.lanes for region in self._regions(plan)) > widest else None
-        room = min(room, self._options.target.lut_budget // max(trial.estimate.logic.lut, 1))
-        lanes = plan.lanes * (4 if room >= 4 > 16 * trial.share_of_bound else 2)
+        room = min(room, self._options.luts // max(trial.estimate.logic.lut, 1))
+        lanes = min(plan.lanes * (4 if room >= 4 > 16 * trial.share_of_bound else 2), _MOST_LANES)
         wider = replace(plan, lanes=lanes, banks=max(plan.banks, lanes))
         if self._judge.fits(wider) or len(regions) == 1:
             return wider

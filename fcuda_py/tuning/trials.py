@@ -76,8 +76,8 @@ class Judge:
             with suppress(Refusal):  # such as a design too large to estimate
                 found = estimate_design(design, listing, self.launch)
                 area = found.area
-                fits = area.dsp <= options.dsps and area.lut <= options.target.lut_budget
-                if found.cycles and (fits or options.pins_lanes):
+                fits = area.dsp <= options.dsps and area.lut <= options.luts
+                if found.cycles and ((fits and not found.is_oversized) or options.pins_lanes):
                     self._trials[plan] = Trial(plan, found, found.cycles)
         return self._trials[plan]
 

@@ -15,7 +15,8 @@ Loop: TypeAlias = For | While
 Guard: TypeAlias = tuple[tuple[Node, bool], ...]  # the conditions on the way to a statement
 Index: TypeAlias = tuple[Value, ...]
 
-MOST_COPIES = 1 << 14
+MANY_COPIES = 4096  # of loop bodies in one circuit: synthesis then takes hours, or gives up
+MOST_COPIES = 1 << 14  # that are built here
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from fcuda_py.hardware.model.circuit import MANY_COPIES
 from fcuda_py.hardware.model.scheduling import Scheduled
 from fcuda_py.hardware.model.steps import Pipeline, Plan, Straight, all_steps, statements
 from fcuda_py.ir.design import Design
@@ -12,14 +13,12 @@ from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.rewrite import bodies, walk
 from fcuda_py.ir.statements import Copy, For, Scope, Stmt, While
 
-_MANY_COPIES = 4096  # of loop bodies in one circuit: synthesis then takes hours, or gives up
-
 
 def check_loops(plan: Plan) -> Iterator[Diagnostic]:
     yield from _defeated(plan)
     yield from _conflicts(plan.target.design)
     for step in all_steps(plan.top):
-        if isinstance(step, Straight | Pipeline) and step.circuit.copies > _MANY_COPIES:
+        if isinstance(step, Straight | Pipeline) and step.circuit.copies > MANY_COPIES:
             count = f"{'' if step.circuit.complete else 'over '}{step.circuit.copies}"
             message = f"this unrolls into {count} copies of loop bodies: unroll by a smaller factor"
             loops = [s for s in walk(statements(step)) if isinstance(s, For | While)]
