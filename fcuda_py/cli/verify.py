@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import io
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from fcuda_py.compiler import compile_source
 from fcuda_py.files import refuse_to_overwrite, write_files
 from fcuda_py.frontend.decoding import load_source
 from fcuda_py.ir.diagnostics import printable
+from fcuda_py.options import Options
 from fcuda_py.verify.check import Verification
 from fcuda_py.verify.latitudes import LOOSE_TOLERANCE
 from fcuda_py.verify.reference import DEFAULT_SECONDS
@@ -34,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     # fmt: off
     add("--design", type=Path, action=Once, metavar="D.cpp",
-        help="check this edited design; give its --kernel, -D and block size")
+        help="check this design and tune none; give its --kernel, -D and block size")
     add("--reference", choices=("cpu", "gpu"), default="cpu",
         help="where the CUDA source runs (default: cpu; gpu needs nvcc)")
     add_test_options(group)
@@ -53,8 +55,9 @@ def run(arguments: argparse.Namespace) -> int:
         data = [text[1:] for _, text in arguments.arguments or () if text.startswith("@")]
         inputs = filter(None, [arguments.file, arguments.design, *data])
         refuse_to_overwrite(inputs, [arguments.save])
+    options = options_from(arguments)
     with compiling_runtimes():
-        translation = compile_source(source, options_from(arguments))
+        translation = compile_source(source, _untuned(options) if arguments.design else options)
     for warning in translation.log.warnings:
         print(warning, file=sys.stderr)
     verification = Design(source, translation).verify(
@@ -70,6 +73,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.save:
         write_files({arguments.save: _archive(verification)})
     return 0 if verification else 1
+
+
+def _untuned(options: Options) -> Options:
+    """A given design needs only the kernel's ports and promises, which the plainest one shows."""
+    choices = "unroll", "coarsen", "coarsen_blocks", "convergence", "stencil", "decouple", "burst"
+    unset: dict[str, Any] = dict.fromkeys(choices)
+    return replace(options, level=0, cores=1, bram=sys.maxsize, **unset)
 
 
 def _archive(verification: Verification) -> bytes:

@@ -109,13 +109,16 @@ def _read_buffers(
             found.pointers[name], found.lengths[name] = Address(allocation, part.start), len(part)
     for name in moved:
         found.pointers[name] = _resolved(name, moved, found)
+    _refuse_wild_pointers(signature, found)
+
+
+def _refuse_wild_pointers(signature: Signature, found: Arguments) -> None:
+    sizes = {name: memory.size for name, memory in (signature.variables() | found.memory).items()}
     for name, address in found.pointers.items():
-        memory = (signature.variables() | found.memory).get(address.allocation if address else "")
-        if address and memory is not None and not 0 <= address.offset <= memory.size:
-            size = memory.size // signature.buffers[address.allocation].element.size
-            raise refusal(
-                f"'{name}' points outside the {size} elements that '{address.allocation}' has"
-            )
+        allocation, offset = address or ("", 0)
+        if allocation in sizes and not 0 <= offset <= sizes[allocation]:
+            count = sizes[allocation] // signature.buffers[allocation].element.size
+            raise refusal(f"'{name}' points outside the {count} elements that '{allocation}' has")
 
 
 def _variable(name: str, buffer: Buffer, value: object) -> Bytes:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fcuda_py.verify.arrays import from_memory
-from fcuda_py.verify.compare import Mismatch, compare
+from fcuda_py.verify.compare import Mismatch, compare, pair_alike, zeros_of_other_sign
 from fcuda_py.verify.latitudes import Latitude, changed_buffers, latitudes
 from fcuda_py.verify.launch import Fault
-from fcuda_py.verify.layout import Memory, Signature
+from fcuda_py.verify.layout import Bytes, Memory, Signature
 from fcuda_py.verify.reference import Reference
 from fcuda_py.verify.sample import Sample, buffers_in
 from fcuda_py.verify.simulator import Simulator, Way
@@ -25,6 +25,7 @@ _SHOWS_ONLY = {
 }
 
 Verdict = Literal["match", "mismatch", "inconclusive"]
+_GRAVITY = {"match": 0, "inconclusive": 1, "mismatch": 2}
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,15 @@ class Verification:
         return "\n".join(lines + [f"{self.verdict}: {finding}" for finding in self.findings])
 
 
+class _Run(NamedTuple):
+    """The verdict on one run of the design."""
+
+    verdict: Verdict
+    findings: list[str]
+    mismatches: list[Mismatch]
+    memory: Memory
+
+
 def check_design(
     reference: Reference,
     simulator: Simulator,
@@ -65,22 +75,20 @@ def check_design(
     if on_gpu:
         sample = replace(sample, expected=reference.run_on_gpu(sample.launch, sample.inputs))
 
-    buffers = reference.signature.buffers
-    verdict: Verdict
+    runs: list[_Run] = []
     ways = {Way.IN_TURN: True, Way.OVERLAPPED: simulator.overlaps, Way.TWICE: twice}
     for way in (way for way, wanted in ways.items() if wanted):
         try:
             actual = simulator.run(sample.launch, sample.inputs, seconds, way)
         except Fault as fault:
-            actual, mismatches, verdict, findings = {}, [], "mismatch", [f"the design {fault}"]
+            runs.append(_Run("mismatch", [f"the design {fault}"], [], {}))
         else:
-            results = ((n, buffers[n].element, sample.expected[n], actual[n]) for n in allowed)
-            found = [m for result in results if (m := allowed[result[0]].mismatch(*result))]
-            mismatches = [_from_pointer(m, reference.signature, sample) for m in found]
-            verdict, findings = _judge(reference, sample, allowed, mismatches)
-        if verdict == "mismatch":
-            findings += [_SHOWS_ONLY[way]] if way in _SHOWS_ONLY else []
+            runs.append(_judge(reference, sample, allowed, actual))
+        if runs[-1].verdict == "mismatch":
+            if way in _SHOWS_ONLY:
+                runs[-1].findings.append(_SHOWS_ONLY[way])
             break
+    verdict, findings, mismatches, actual = max(runs, key=lambda run: _GRAVITY[run.verdict])
 
     warnings = [latitude.explain(name) for name, latitude in allowed.items() if latitude.cause]
     warnings += simulator.warnings
@@ -119,27 +127,44 @@ def _arrays(memory: Memory, signature: Signature, sample: Sample) -> dict[str, N
 
 
 def _judge(
-    reference: Reference, sample: Sample, allowed: dict[str, Latitude], mismatches: list[Mismatch]
-) -> tuple[Verdict, list[str]]:
+    reference: Reference, sample: Sample, allowed: dict[str, Latitude], actual: Memory
+) -> _Run:
+    signature, mismatches = reference.signature, []
+    for name, latitude in allowed.items():
+        states = sample.inputs[name], sample.expected[name], actual[name]
+        if mismatch := latitude.mismatch(name, signature.buffers[name].element, *states):
+            mismatches.append(_from_pointer(mismatch, signature, sample))
+
+    def run(verdict: Verdict, *findings: object) -> _Run:
+        return _Run(verdict, list(map(str, findings)), mismatches, actual)
+
     if certain := [m for m in mismatches if not allowed[m.buffer].open]:
-        return "mismatch", [str(mismatch) for mismatch in certain]
+        return run("mismatch", *certain)
     if mismatches:
         remedy = "; if its data must have a structure, give real data" if sample.random else ""
-        return "inconclusive", [*map(str, mismatches), f"the source has no single result{remedy}"]
+        return run("inconclusive", *mismatches, f"the source has no single result{remedy}")
+    for a, b in ((a, b) for a, latitude in allowed.items() for b in latitude.partners):
+        if not pair_alike(signature, a, b, sample.expected, actual):
+            finding = f"'{a}' and '{b}' hold the source's elements, but pair them otherwise"
+            return run("inconclusive", finding)
     if not (changed := changed_buffers(reference, sample.inputs, sample.expected)):
-        return "inconclusive", ["the kernel changed no buffer, so this run proves nothing; "
-                                "check --grid and --arg"]  # fmt: skip
-    return "match", [_summary(reference, sample, name, allowed[name]) for name in changed]
+        finding = "the kernel changed no buffer, so this run proves nothing; check --grid and --arg"
+        return run("inconclusive", finding)
+    return run("match", *(_summary(signature, sample, n, allowed[n], actual[n]) for n in changed))
 
 
-def _summary(reference: Reference, sample: Sample, name: str, latitude: Latitude) -> str:
-    element = reference.signature.buffers[name].element
-    change = compare(name, element, sample.inputs[name], sample.expected[name])
+def _summary(
+    signature: Signature, sample: Sample, name: str, latitude: Latitude, actual: Bytes
+) -> str:
+    element, expected = signature.buffers[name].element, sample.expected[name]
+    change = compare(name, element, sample.inputs[name], expected)
     assert change is not None
     floats = [leaf for leaf in element.leaves if leaf.is_float]
     within = f"within {latitude.tolerance:g}" if latitude.tolerance and floats else "exactly"
     if latitude.unordered:
         within += " but for its order"
-    nans = sum(np.isnan(f.numbers(element.view(sample.expected[name], f))).sum() for f in floats)
+    elif not latitude.tolerance and (zeros := zeros_of_other_sign(element, expected, actual)):
+        within = f"but for the sign of {zeros} of its zeros"
+    nans = sum(np.isnan(f.numbers(element.view(expected, f))).sum() for f in floats)
     caveat = f"; {nans} are NaN, which shows little" if nans else ""
     return f"'{name}' agrees {within} ({change.count} of its {change.total} values changed{caveat})"

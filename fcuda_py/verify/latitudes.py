@@ -7,12 +7,14 @@ orders happen to round alike.
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from fcuda_py.verify.compare import Mismatch, compare, sorted_elements
+from fcuda_py.verify.compare import Mismatch, compare, pair_alike, sorted_elements
 from fcuda_py.verify.launch import Endless, Fault
 from fcuda_py.verify.layout import Bytes, Element, Memory
 from fcuda_py.verify.reference import Order, Outcome, Reference
@@ -39,13 +41,15 @@ class Latitude:
     tolerance: float
     cause: str = ""  # why the source has several results
     unordered: bool = False  # it holds the same elements in any order
+    partners: tuple[str, ...] = ()  # others whose elements move with its own, as keys and values do
     open: bool = False  # the source's own results are further apart than any of this allows
 
     def mismatch(
-        self, name: str, element: Element, expected: Bytes, actual: Bytes
+        self, name: str, element: Element, before: Bytes, expected: Bytes, actual: Bytes
     ) -> Mismatch | None:
-        if self.unordered:
-            expected, actual = (sorted_elements(element, m) for m in (expected, actual))
+        if not self.unordered:
+            return compare(name, element, expected, actual, self.tolerance, before)
+        expected, actual = (sorted_elements(element, m) for m in (expected, actual))
         return compare(name, element, expected, actual, self.tolerance)
 
     def explain(self, name: str) -> str:
@@ -55,6 +59,16 @@ class Latitude:
         if self.unordered:
             return f"{text}, so its elements are compared in any order"
         return f"{text}, so it is compared within {self.tolerance:g}"
+
+
+class _Runs(NamedTuple):
+    """An allocation before the launch, and after it in two orders."""
+
+    name: str
+    element: Element
+    before: Bytes
+    one: Bytes
+    other: Bytes
 
 
 def default_tolerance(reference: Reference, fast_math: bool) -> float:
@@ -76,13 +90,18 @@ def latitudes(reference: Reference, sample: Sample, tolerance: float) -> dict[st
         )
     found = dict.fromkeys(sample.expected, Latitude(tolerance))
     for name in dict.fromkeys([*unsettled, *other.summed]):
-        runs = name, buffers[name].element, sample.expected[name], other.memory[name]
+        element = buffers[name].element
+        runs = _Runs(name, element, sample.inputs[name], sample.expected[name], other.memory[name])
         cause, loose = _UNDEFINED if name in undefined else _ORDER, max(tolerance, LOOSE_TOLERANCE)
         choices = [Latitude(loose, cause), Latitude(tolerance, cause, unordered=True)]
         if name in other.summed and name not in undefined:
-            choices[0] = Latitude(_tolerance_of_sum(*runs, other.summed[name], loose), _ATOMICS)
+            choices[0] = _of_sum(runs, other.summed[name], loose)
         fitting = (latitude for latitude in choices if not latitude.mismatch(*runs))
         found[name] = next(fitting, Latitude(tolerance, cause, open=True))
+    shuffled = [name for name in found if found[name].unordered and not tolerance]
+    for a, b in itertools.combinations(shuffled, 2):
+        if pair_alike(reference.signature, a, b, sample.expected, other.memory):
+            found[a] = replace(found[a], partners=(*found[a].partners, b))
     return found
 
 
@@ -91,15 +110,13 @@ def changed_buffers(reference: Reference, before: Memory, after: Memory) -> list
     return [n for n in after if compare(n, buffers[n].element, before[n], after[n])]
 
 
-def _tolerance_of_sum(
-    name: str, element: Element, one: Bytes, other: Bytes, terms: int, least: float
-) -> float:
-    """Roundings add up as a random walk. Terms that cancel make them larger, as two runs show."""
-    epsilon = max(leaf.epsilon for leaf in element.leaves if leaf.is_float)
+def _of_sum(runs: _Runs, terms: int, least: float) -> Latitude:
+    """Roundings add up as a random walk. Terms that cancel make them larger, as the runs show."""
+    epsilon = max(leaf.epsilon for leaf in runs.element.leaves if leaf.is_float)
     tolerance = max(least, float(f"{_SAFETY * epsilon * math.sqrt(terms):.1g}"))
-    while tolerance * 10 <= _LOOSEST and compare(name, element, one, other, tolerance / 10):
+    while tolerance * 10 <= _LOOSEST and Latitude(tolerance / 10).mismatch(*runs):
         tolerance *= 10
-    return tolerance
+    return Latitude(tolerance, _ATOMICS)
 
 
 def _rerun(reference: Reference, sample: Sample, order: Order) -> Outcome | None:

@@ -1,36 +1,52 @@
-"""What each parameter of an edited design stands for.
+"""What each parameter of a given design stands for.
 
-The tuner chooses the ports, so a design that was made for another typical launch may have others
-than a fresh one. Their names tell: `x_wide` and `x_2` are further ports of `x`.
+The tuner chooses the ports, so a design may have others than the translation at hand. A further
+port of `x` says so in a comment, or else by its name, such as `x_wide` or `x_2`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from fcuda_py.backend.names import identifier
 from fcuda_py.compiler import Translation
+from fcuda_py.ir.contract import PortSource
+from fcuda_py.ir.design import SAME_BUFFER
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM
 from fcuda_py.ir.source import Source
 from fcuda_py.verify.outline import Item, flatten, read_items
 
 _ANGLES = {"<": 1, ">": -1, ">>": -2}
+_TWIN = re.compile(r"\bport=(\w+).*// " + SAME_BUFFER.format(r"(\w+)"))
 
 
 def sources_of(design: Source, fresh: Translation) -> list[str]:
     """Parameters that were renamed or reordered count by their position in the fresh design."""
     sources = [port.source for port in fresh.kernel.ports]
+    names = _parameters(design, fresh.top)
+    if sorted(names) == sorted(fresh.listing.port_names):
+        return sources
     known = {identifier(size.name): size.name for size in GRID_DIM + BLOCK_DIM}
     known |= {identifier(port.parameter.name): port.source for port in fresh.source_kernel.ports}
     known |= dict(zip(fresh.listing.port_names, sources, strict=True))
-    names, found = _parameters(design, fresh.top), []
-    for name in names:
-        while name and name not in known:
-            name = name.rpartition("_")[0]
-        found.append(known.get(name, ""))
-    needed = {port.source for port in fresh.source_kernel.ports}.intersection(sources)
-    is_other = sorted(names) != sorted(fresh.listing.port_names)
-    return found if is_other and all(found) and needed <= set(found) else sources
+    twins = {port: first for port, first in _TWIN.findall(design.text) if first in names}
+    by_name = [_source_named(twins.get(name, name), known) for name in names]
+    # A design takes every parameter, but only those sizes, addresses and variables that it reads.
+    optional = {size.name for size in GRID_DIM + BLOCK_DIM} | fresh.source_kernel.variables.keys()
+    needed = {s for s in sources if PortSource.parse(s).kind == "value"} - optional
+    if all(by_name) and needed <= set(by_name):
+        return by_name
+    firsts = [name for name in names if name not in twins]
+    by_position = dict(zip(firsts, dict.fromkeys(sources), strict=False))
+    found = [by_position.get(twins.get(name, name), "") for name in names]
+    return found if len(firsts) == len(set(sources)) and all(found) else sources
+
+
+def _source_named(name: str, known: Mapping[str, str]) -> str:
+    while name and name not in known:
+        name = name.rpartition("_")[0]
+    return known.get(name, "")
 
 
 def _parameters(design: Source, top: str) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.ir.contract import Buffer, PortSource
 from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.ir.source import Source
+from fcuda_py.ir.source import Loc, Source
 from fcuda_py.verify import tools
 from fcuda_py.verify.dataflow import sequential_regions, with_concurrent_tasks
 from fcuda_py.verify.late_writes import with_late_writes
@@ -152,6 +152,9 @@ void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{s
     def _fault(self, errors: str, folder: Path, placement: Placement) -> Fault:
         line = re.search(rf"{re.escape(Path(self._design.name).name)}:\d+", errors)
         place = line[0] if line else ""
+        if breach := re.search(r'Assertion .*"contract: (.*)"', errors):
+            message = f"the launch breaks the design's contract: {breach[1]}"
+            raise Refusal("launch", message, Loc(self._design))
         if failure := re.search(
             r"runtime error: (.*)|(Assertion .*) failed|^hls: (.*)", errors, re.M
         ):

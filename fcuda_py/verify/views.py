@@ -65,8 +65,7 @@ class Allocation(NamedTuple):
 
 def allocate(views: Sequence[View]) -> Iterator[Allocation]:
     """Arrays come together only where the kernel could tell; the others are copied one by one."""
-    graph = nx.Graph()
-    graph.add_nodes_from(range(len(views)))
+    graph = nx.empty_graph(len(views))
     pairs = itertools.combinations(enumerate(views), 2)
     graph.add_edges_from((i, j) for (i, a), (j, b) in pairs if _belong_together(a, b))
     for members in nx.connected_components(graph):

@@ -32,6 +32,7 @@ def test_real_data_goes_in_and_results_come_out(verify):
     status, text = verify(*LAUNCH, "--arg", "n=100", "--arg", "x=@x.npy", "--save", "out.npz")
     assert (status, text) == (0, "match: 'y' agrees exactly (100 of its 100 values changed)\n")
     saved = np.load("out.npz")
+    assert set(saved) == {f"{stage}.{name}" for stage in ("in", "expected", "out") for name in "xy"}
     assert saved["out.y"].tolist() == saved["expected.y"].tolist() == list(range(0, 200, 2))
 
 
@@ -44,11 +45,14 @@ def test_an_edited_design_is_checked_in_place_of_a_fresh_one(verify):
     assert "y[7] is -1.0 in the design and 14.0 in the CUDA source; 2 of 100 values differ" in text
 
 
-def test_a_design_may_have_other_ports_than_a_fresh_one(verify):
-    Path("k.cu").write_text(SCALE)
+def test_a_given_design_is_not_tuned_again_and_may_have_further_ports(verify, monkeypatch):
+    source = SCALE.replace("*y", "*x_1").replace("y[i]", "x_1[i]")  # as a second core calls `x`
+    Path("k.cu").write_text(source)
     assert main(["translate", "k.cu", "-O0", "--cores", "2", "-o", "cores.cpp"]) == 0
-    status, text = verify(*LAUNCH, "-O0", "--arg", "n=100", "--design", "cores.cpp")
+    monkeypatch.delattr("fcuda_py.tuning._tuned")
+    status, text = verify(*LAUNCH, "--arg", "n=100", "--design", "cores.cpp", source=source)
     assert status == 0, text
+    assert "warning" not in text
 
 
 def test_an_overloaded_kernel_is_chosen_by_its_parameters(verify):
