@@ -54,7 +54,7 @@ class Translation:
 
     @cached_property
     def contract(self) -> Contract:
-        return draw_up(self.source_kernel, self.kernel)
+        return draw_up(self.kernel)
 
     def with_depths(self, depths: Mapping[str, int]) -> Translation:
         options = replace(self.options, depths=depths)

@@ -1,46 +1,59 @@
-"""Draw up a finished design's contract."""
+"""Draw up a finished design's contract, and put it into words."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from fcuda_py.ir.contract import Buffer, Contract, Overlap, Range
-from fcuda_py.ir.effects import effects_of
-from fcuda_py.ir.expressions import GRID_DIM, Array
+from fcuda_py.ir.contract import INDEX_LIMIT, Buffer, Contract, Overlap, Range
+from fcuda_py.ir.effects import effects_of, own_reads
+from fcuda_py.ir.expressions import GRID_DIM, Array, Symbol
 from fcuda_py.ir.kernel import Kernel, Record
+from fcuda_py.ir.rewrite import all_code, walk
+from fcuda_py.ir.statements import Invoke
+
+_ALWAYS_ASSUMED = (
+    "The launch is free of data races on a GPU, and no loop takes 2^48 rounds.",
+    "Signed arithmetic in an index or a condition does not overflow, as in C++.",
+)
 
 
-def draw_up(source: Kernel, design: Kernel) -> Contract:
-    """`source` is the kernel as the front end read it, with the settings applied."""
-    buffers = tuple(_buffer(name, source, design) for name in source.buffers)
+def draw_up(design: Kernel) -> Contract:
+    buffers = tuple(_buffers(design))
     return Contract(
         block=design.block,
         max_block_threads=design.threads,
-        shared_bytes=source.shared_bytes,
-        ranges=tuple(_ranges(source)),
+        shared_bytes=design.shared_bytes,
+        ranges=tuple(_ranges(design)),
         buffers=buffers,
-        overlaps=tuple(_overlaps(buffers, source)),
-        unchecked=design.assumptions,
+        overlaps=tuple(_overlaps(buffers, design)),
+        max_blocks_x=design.max_blocks,
+        max_threads_x=design.max_launch,
+        max_blocks=INDEX_LIMIT - 1 if "blocks" in design.counts else None,
+        max_threads=INDEX_LIMIT - 1 if "threads" in design.counts else None,
+        unchecked=(*_ALWAYS_ASSUMED, *map(_sentence, design.assumptions)),
     )
 
 
-def _buffer(name: str, source: Kernel, design: Kernel) -> Buffer:
-    array, acts = source.buffers[name], effects_of(source.body)
-    ports = [port.parameter for port in design.ports if port.source == name]
-    words = [p.type.bytes * max(p.word, 1) for p in (array, *ports) if isinstance(p, Array)]
-    variable = source.variables.get(name)
-    return Buffer(
-        name,
-        element_bytes=array.type.bytes,
-        alignment=max(words),
-        padding=max(words),
-        read=array in acts.reads,
-        written=array in acts.writes,
-        size=array.size * array.type.bytes,
-        initial=variable.initial.hex() if variable and variable.initial else None,
-        variable=variable.qualified if variable else None,
-    )
+def _buffers(design: Kernel) -> Iterator[Buffer]:
+    statements = (stmt for stmt in walk(all_code(design.body)) if not isinstance(stmt, Invoke))
+    read = frozenset[Symbol]().union(*map(own_reads, statements))
+    written = effects_of(design.body).writes
+    for name, array in design.buffers.items():
+        own = [port.parameter for port in design.ports if port.source == name]
+        word = max(p.type.bytes * max(p.word, 1) for p in own if isinstance(p, Array))
+        variable = design.variables.get(name)
+        yield Buffer(
+            name,
+            element_bytes=design.index_units.get(name, array.type.bytes),
+            alignment=word,
+            padding=word,
+            read=not read.isdisjoint(own),
+            written=not written.isdisjoint(own),
+            size=array.size * array.type.bytes,
+            initial=variable.initial.hex() if variable and variable.initial else None,
+            variable=variable.qualified if variable else None,
+        )
 
 
 def _ranges(kernel: Kernel) -> Iterator[Range]:
@@ -55,9 +68,46 @@ def _ranges(kernel: Kernel) -> Iterator[Range]:
         yield Range(variable.name, *places[variable], type.bytes, type.signed, *bounds)
 
 
-def _overlaps(buffers: tuple[Buffer, ...], source: Kernel) -> Iterator[Overlap]:
-    used = [buffer for buffer in buffers if buffer.read or buffer.written]
-    for a, b in combinations(used, 2):
-        in_order = source.buffers[a.name].may_alias and source.buffers[b.name].may_alias
-        if (a.written or b.written) and not in_order and not (a.size and b.size):
-            yield Overlap(a.name, b.name, "none")
+def _overlaps(buffers: Sequence[Buffer], design: Kernel) -> Iterator[Overlap]:
+    arrays = design.buffers
+    for a, b in combinations([buffer for buffer in buffers if buffer.read or buffer.written], 2):
+        in_order = arrays[a.name].may_alias and arrays[b.name].may_alias
+        are_variables = a.size and b.size
+        if (a.written or b.written) and not in_order and not are_variables:
+            in_place = frozenset((a.name, b.name)) in design.in_place
+            yield Overlap(a.name, b.name, "equal" if in_place else "none")
+
+
+def terms_of(contract: Contract) -> Iterator[str]:
+    """A sentence for each term that can be checked, other than the block's size."""
+    if contract.shared_bytes is not None:
+        yield f"A block has at most {contract.shared_bytes} bytes of dynamic shared memory."
+    yield from (f"{promised.name} is {promised}." for promised in contract.ranges)
+    most = [(contract.max_threads_x, "threads along x")]
+    if contract.max_blocks_x < contract.max_threads_x:
+        most.append((contract.max_blocks_x, "blocks along x"))
+    totals = ((contract.max_blocks, "blocks in all"), (contract.max_threads, "threads in all"))
+    most += [(count, what) for count, what in totals if count]
+    yield f"The launch has at most {_listed([f'{count} {what}' for count, what in most])}."
+    yield "Each buffer has fewer than 2^31 elements."
+    for buffer in contract.buffers:
+        if buffer.element_bytes < buffer.alignment:
+            yield (
+                f"{buffer.name} starts at a multiple of {buffer.alignment} bytes, "
+                "and can be read up to the next."
+            )
+    for allowed, demand in (("none", "lies apart from"), ("equal", "equals or lies apart from")):
+        for buffer in contract.buffers:
+            pairs = (p for p in contract.overlaps if (p.first, p.allowed) == (buffer.name, allowed))
+            if others := [pair.second for pair in pairs]:
+                yield f"{buffer.name} {demand} {_listed(others)}."
+    if given := [b.name for b in contract.buffers if b.size]:
+        yield f"The host supplies {_listed(given)}, at first with the source's initial values."
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+
+
+def _sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 from fcuda_py.analyses.ranges import MAX_GRID
+from fcuda_py.ir.contract import PortSource
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.expressions import GRID_DIM, Array, Var
-from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.kernel import Kernel, Port, Sharing
 from fcuda_py.options import Options
 
-_INTO_BUFFER = re.compile(r"\s*(?P<name>[A-Za-z_][\w.:\[\]]*)\s*(?P<step>[-+]\s*\d+)?\s*")
+_WITH_OFFSET = re.compile(r"(.*?)\s*([-+]\s*\d{1,20})")
 _TRUTH = {"true": 1, "false": 0}
 
 
@@ -25,17 +27,17 @@ def check_launch(kernel: Kernel, options: Options, log: Log) -> Options:
         raise Refusal("launch", f"CUDA allows a grid of up to {','.join(map(str, MAX_GRID))}")
     values: dict[Var, int | float] = {**grid}
     arguments = dict(options.arguments)
-    parameters = {port.source: port.parameter for port in kernel.ports}
+    parameters = {p.source: p.parameter for p in kernel.ports if _is_argument(p)}
     for name, text in arguments.items():
         parameter = parameters.get(name)
         if text.startswith("@"):
-            if not Path(text[1:]).exists():
+            if not any(Path(path[1:]).exists() for path in (text, _target(text)[0])):
                 raise _refusal(f"cannot read '{text[1:]}' for '{name}': there is no such file")
         elif isinstance(parameter, Var):
             values[parameter] = _number(name, text, parameter, kernel.enumerators.get(name, {}))
             arguments[name] = str(values[parameter])
-        elif isinstance(parameter, Array) and not parameter.size and not _is_pointer(text):
-            raise _refusal(f"'{name}' is a buffer: give an array, as in --arg {name}=@{name}.npy")
+        elif isinstance(parameter, Array) and not parameter.size:
+            _check_pointer(kernel, name, text)
         if not takes_argument(kernel, name):
             known = ", ".join(parameters) or "none"
             raise _refusal(f"the kernel has no argument '{name}'; it has: {known}")
@@ -49,15 +51,45 @@ def check_launch(kernel: Kernel, options: Options, log: Log) -> Options:
     return replace(options, arguments=arguments)
 
 
-def _is_pointer(text: str) -> bool:
-    return text in ("null", "zeros") or bool(_INTO_BUFFER.fullmatch(text))
+def _check_pointer(kernel: Kernel, name: str, text: str) -> None:
+    if _target(text)[0] not in ("null", "zeros", *kernel.buffers):
+        raise _refusal(
+            f"'{name}' is a buffer: give an array, as in --arg {name}=@{name}.npy, "
+            "or null, zeros, or a place in another buffer, as in x+8"
+        )
+
+
+def given_sharings(kernel: Kernel, options: Options) -> Iterator[Sharing]:
+    """The pointers that `--arg hi=lo+70` puts into one buffer."""
+
+    def start_of(name: str) -> tuple[str, int]:
+        others, offset = kernel.buffers.keys() - {name}, 0
+        while (target := _target(options.arguments.get(name, "")))[0] in others:
+            name, offset = target[0], offset + target[1] * kernel.buffers[name].type.bytes
+            others.remove(name)
+        return name, offset
+
+    starts = {name: start_of(name) for name in kernel.buffers}
+    for (first, a), (second, b) in combinations(starts.items(), 2):
+        if a[0] == b[0]:
+            yield Sharing(first, second, a == b, kernel.loc)
+
+
+def _target(text: str) -> tuple[str, int]:
+    """`lo+70` is 70 elements into `lo`."""
+    found = _WITH_OFFSET.fullmatch(text.strip())
+    return (found[1], int("".join(found[2].split()))) if found else (text.strip(), 0)
 
 
 def takes_argument(kernel: Kernel, name: str) -> bool:
     """Of a struct's members only `verify` knows all, since the IR has just those that are used."""
     structs = [port.source for port in kernel.ports if not isinstance(port.parameter, Var)]
-    whole = [port.source for port in kernel.ports]
+    whole = [port.source for port in kernel.ports if _is_argument(port)]
     return _root(name) in map(_root, [*(structs if "." in name else whole), *kernel.built_in])
+
+
+def _is_argument(port: Port) -> bool:
+    return PortSource.parse(port.source).kind == "value"
 
 
 def _root(name: str) -> str:

@@ -7,13 +7,13 @@ import re
 from dataclasses import replace
 
 from fcuda_py.analyses.ranges import MAX_BLOCK, MAX_GRID
-from fcuda_py.given_launch import check_launch
+from fcuda_py.given_launch import check_launch, given_sharings
 from fcuda_py.ir.diagnostics import Log, Refusal
-from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, MAX_THREADS, Array, Dim3, Var
+from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, MAX_THREADS, Dim3, Var
 from fcuda_py.ir.kernel import Kernel, Pragma, Promise
-from fcuda_py.ir.rewrite import rename_arrays
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.options import Options
+from fcuda_py.overlaps import allow_aliasing, settle_overlaps
 
 _NUMBER = r"[-+]?\d{1,20}"
 _BOUNDS = rf"\(?(?P<low>{_NUMBER}):(?P<high>{_NUMBER})\)?"
@@ -35,17 +35,20 @@ def apply_settings(kernel: Kernel, options: Options, log: Log) -> tuple[Kernel, 
     block = options.block or stated.block or kernel.block
     if block and (problem := _fault_of(block, kernel)):
         raise Refusal("block", problem, kernel.loc)
-    if block and kernel.block and kernel.block != block:
+    launched = kernel.block
+    kernel = _within_shared_memory(replace(kernel, block=block, promises=tuple(promises.values())))
+    if block and launched and launched != block:
         message = (
-            f"the file launches this kernel with blocks of {_spelled(kernel.block)}, but the "
+            f"the file launches this kernel with blocks of {_spelled(launched)}, but the "
             f"design runs only blocks of {_spelled(block)}"
         )
         log.warn("block", message, kernel.loc)
-    kernel = replace(kernel, block=block, promises=tuple(promises.values()))
     for names, loc in stated.aliases + [(names, NOWHERE) for names in options.may_alias]:
         kernel = _allow_aliasing(kernel, names, loc)
     options = replace(options, pragmas={name: stated.origins[name] for name in counts})
-    return kernel, check_launch(kernel, replace(options, **counts), log)  # type: ignore[arg-type]
+    options = check_launch(kernel, replace(options, **counts), log)  # type: ignore[arg-type]
+    sharings = (*kernel.sharings, *given_sharings(kernel, options))
+    return settle_overlaps(kernel, dict.fromkeys(sharings), log), options
 
 
 class _Stated:
@@ -150,13 +153,23 @@ def _promise(text: str, kernel: Kernel, loc: Loc) -> Promise:
 
 
 def _allow_aliasing(kernel: Kernel, names: tuple[str, ...], loc: Loc) -> Kernel:
-    buffers = {p.source: p.parameter for p in kernel.ports if isinstance(p.parameter, Array)}
+    buffers = kernel.buffers
     if len(set(names)) < 2 or not set(names) <= buffers.keys():
         message = f"may-alias needs two or more of the kernel's pointers: {', '.join(buffers)}"
         raise Refusal("may-alias", f"{message}; got '{','.join(names)}'", loc)
-    marked = {buffers[name]: replace(buffers[name], may_alias=True) for name in names}
-    ports = tuple(
-        replace(port, parameter=marked[buffers[port.source]]) if port.source in names else port
-        for port in kernel.ports
+    return allow_aliasing(kernel, names)
+
+
+def _within_shared_memory(kernel: Kernel) -> Kernel:
+    """Bytes that were taken from the file's launches hold only for the blocks of those."""
+    if not kernel.shared_for or kernel.block in kernel.shared_for:
+        return kernel
+    if not kernel.block:
+        most = max(map(math.prod, kernel.shared_for))
+        return replace(kernel, max_threads=min(most, kernel.max_threads))
+    message = (
+        f"the file's {kernel.shared_bytes} bytes of dynamic shared memory are for blocks of "
+        f"{' or '.join(map(_spelled, kernel.shared_for))}: give those for "
+        f"{_spelled(kernel.block)} with --shared-bytes"
     )
-    return replace(kernel, ports=ports, body=rename_arrays(kernel.body, marked))
+    raise Refusal("shared-size", message, kernel.loc)

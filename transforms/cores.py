@@ -34,7 +34,7 @@ from fcuda_py.ir.statements import (
 )
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.binding import Replica
-from fcuda_py.transforms.flattening import ASSUMPTION, flatten, perfect_nest
+from fcuda_py.transforms.flattening import flatten, perfect_nest
 
 CORE = Var("core", I32)
 
@@ -49,7 +49,7 @@ def deal_blocks(kernel: Kernel, cores: int, part: Part, log: Log) -> Kernel:
     setup, loop = flatten([level for level in nest if level.over == "blocks"], CORE, cores)
     log.applied("cores", f"{cores} cores take the blocks in turn", kernel.loc)
     body = replace_statements(kernel.body, {id(grid[0]): (*setup, loop)})
-    return replace(kernel, body=body, assumptions=(*kernel.assumptions, ASSUMPTION))
+    return replace(kernel, body=body, counts=kernel.counts | {"blocks"})
 
 
 def _obstacle(kernel: Kernel, grid: list[For], cores: int, part: Part) -> str | None:

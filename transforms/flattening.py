@@ -15,12 +15,13 @@ from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.ir.build import binary, cast, const, int_value, select
 from fcuda_py.ir.effects import effects, may_fault, uses
-from fcuda_py.ir.expressions import BLOCK_IDX, Expr, Var
+from fcuda_py.ir.expressions import BLOCK_IDX, TRUE, Expr, Var
 from fcuda_py.ir.rewrite import substitute_in
-from fcuda_py.ir.statements import Assign, Barrier, Body, Declare, For, If, Stmt
-from fcuda_py.ir.types import I32, I64
+from fcuda_py.ir.statements import Assert, Assign, Barrier, Body, Declare, For, If, Stmt
+from fcuda_py.ir.types import F64, I32, I64, Scalar
 
-ASSUMPTION = "The launch takes fewer than 2^31 steps of the outermost loop."
+ASSUMPTION = "A nest of loops whose transfers overlap takes fewer than 2^31 steps in all."
+TOO_MANY_STEPS = "contract: the loops take 2^31 steps or more"
 
 
 def perfect_nest(loop: For, known: Definitions, ranges: Ranges) -> list[For]:
@@ -84,6 +85,8 @@ def flatten(nest: list[For], first: Expr | None = None, stride: int = 1) -> tupl
         body = (Assign(counter, cast(value, counter.type), loc=loop.loc), *body)
     declares = tuple(s for loop in nest[:-1] for s in loop.body if isinstance(s, Declare))
     setup = tuple(count for count in counts if count.target in sizes)
+    if any(loop.counter not in BLOCK_IDX for loop in nest):  # the contract limits only blocks
+        setup += _is_countable(nest, moving)
     bounds = first or const(0), total.target, const(stride)
     flat = For(
         step,
@@ -95,17 +98,26 @@ def flatten(nest: list[For], first: Expr | None = None, stride: int = 1) -> tupl
     return (*declares, *setup, total), replace(flat, over=nest[0].over, loc=nest[0].loc)
 
 
-def _trips(loop: For, from_zero: bool) -> Expr:
+def _is_countable(nest: list[For], moving: list[bool]) -> Body:
+    """An assertion that the steps fit in their counter, where that is in doubt."""
+    if len(nest) == 1 and nest[0].counter.type.bits == 32:
+        return ()
+    trips = (_trips(loop, moves, F64) for loop, moves in zip(nest, moving, strict=True))
+    fits = binary("<=", reduce(lambda a, b: binary("*", a, b), trips), const(I32.max, F64))
+    return () if fits == TRUE else (Assert(fits, TOO_MANY_STEPS, loc=nest[0].loc),)
+
+
+def _trips(loop: For, from_zero: bool, type: Scalar = I32) -> Expr:
     start = const(0, loop.start.type) if from_zero else loop.start
     if loop.counter in BLOCK_IDX:
-        return cast(loop.stop, I32)
+        return cast(loop.stop, type)
     span = binary("-", loop.stop, start)
     rounds = (
         span
         if int_value(loop.step) == 1
         else binary("+", binary("/", binary("-", span, 1), loop.step), 1)
     )
-    return select(binary("<", start, loop.stop), cast(rounds, I32), const(0))
+    return select(binary("<", start, loop.stop), cast(rounds, type), const(0, type))
 
 
 def _digits(step: Var, sizes: list[Expr]) -> tuple[list[Expr], Body]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.axes import axes_that_matter
-from fcuda_py.ir.build import all_of, binary, cast, const
+from fcuda_py.ir.build import const
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.effects import effects, effects_of, on_chip_arrays
-from fcuda_py.ir.expressions import BLOCK_IDX, Array, Expr, Space
-from fcuda_py.ir.kernel import Kernel, Promise
+from fcuda_py.ir.expressions import BLOCK_IDX, Array, Space
+from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Assert, Body, Declare, For, Stmt
-from fcuda_py.ir.types import I64, U32
+from fcuda_py.ir.statements import Body, Declare, For, Stmt
+from fcuda_py.ir.types import U32
 
 
 def add_grid_loops(kernel: Kernel) -> Kernel:
@@ -23,12 +23,8 @@ def add_grid_loops(kernel: Kernel) -> Kernel:
         start, step, name = const(0, U32), const(1, U32), f"blocks_{'xyz'[axis]}"
         plain = Schedule(pipeline="off")
         body = (For(BLOCK_IDX[axis], start, kernel.grid[axis], step, body, name, plain, "blocks"),)
-    body = promise_checks(kernel) + kernel.before_grid + body + kernel.after_grid
+    body = kernel.before_grid + body + kernel.after_grid
     return replace(kernel, body=body, before_grid=(), after_grid=())
-
-
-def promise_checks(kernel: Kernel) -> Body:
-    return tuple(Assert(_is_kept(promise)) for promise in kernel.promises)
 
 
 def _declare_shared_arrays(body: Body, before_grid: Body) -> Body:
@@ -47,11 +43,5 @@ def _declare_shared_arrays(body: Body, before_grid: Body) -> Body:
     return tuple(result)
 
 
-def _is_kept(promise: Promise) -> Expr:
-    variable = promise.variable
-    value = variable if variable.type.bits >= 32 else cast(variable, I64)
-    tests = [binary(">=", value, promise.low)] if promise.low > variable.type.min else []
-    tests.append(binary("<=", value, promise.high))
-    if promise.power_of_two:
-        tests.append(binary("==", binary("&", value, binary("-", value, 1)), 0))
-    return all_of(tests)
+def promise_checks(_kernel: Kernel) -> Body:
+    return ()

@@ -36,8 +36,19 @@ from fcuda_py.ir.effects import (
 from fcuda_py.ir.expressions import Array, Symbol, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_bodies, replace_statements, rewrite
-from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Stmt, Task, Threads, Transfer
-from fcuda_py.transforms.flattening import ASSUMPTION, flatten, perfect_nest
+from fcuda_py.ir.statements import (
+    Assert,
+    Assign,
+    Body,
+    Declare,
+    For,
+    If,
+    Stmt,
+    Task,
+    Threads,
+    Transfer,
+)
+from fcuda_py.transforms.flattening import ASSUMPTION, TOO_MANY_STEPS, flatten, perfect_nest
 from fcuda_py.transforms.simplify import without_dead_assignments
 
 _PING_PONG = Storage(depth=2)
@@ -54,8 +65,10 @@ def overlap_transfers(kernel: Kernel, part: Part, log: Log) -> Kernel:
     else:
         body = _Overlapper(kernel, log).body(kernel.body, frozenset(), Definitions())
         if find(body, Task):
-            assumptions = tuple(dict.fromkeys([*kernel.assumptions, ASSUMPTION]))
-            return replace(kernel, body=body, assumptions=assumptions)
+            kernel = replace(kernel, body=body, counts=kernel.counts | {"blocks"})
+            if any(check.message == TOO_MANY_STEPS for check in find(body, Assert)):
+                kernel = replace(kernel, assumptions=(*kernel.assumptions, ASSUMPTION))
+            return kernel
     reason = reason or "each one depends on the computation around it"
     log.missed("overlap", f"transfers do not overlap with computation: {reason}", kernel.loc)
     return kernel

@@ -35,11 +35,14 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
             adapter = replace(
                 adapter, bundle=adapter.bundle or f"gmem{bundles[array]}", depth=depth
             )
+            if array.may_alias:  # it may start anywhere in a buffer, and Vitis widens as if aligned
+                adapter = replace(adapter, widen_bits=0)
             port = replace(port, interface=adapter)
         ports.append(port)
     # CUDA's limits keep these below 2^31. As ints, they spare the text most of its casts.
     signed = {builtin: Var(builtin.name, I32) for builtin in BLOCK_IDX + GRID_DIM + BLOCK_DIM}
-    ports += [Port(size.name, signed[size]) for size in GRID_DIM + BLOCK_DIM if size in read]
+    needed = read | {promise.variable for promise in kernel.promises}  # a promise is asserted
+    ports += [Port(size.name, signed[size]) for size in GRID_DIM + BLOCK_DIM if size in needed]
 
     def recount(stmt: Stmt) -> Stmt:
         if not (isinstance(stmt, For) and stmt.counter in signed):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 
+from fcuda_py.backend.assertions import Assertions
 from fcuda_py.backend.expressions import C_TYPES, helper_name
 from fcuda_py.backend.helpers import helpers_for
 from fcuda_py.backend.names import Names, function_name, identifier, is_hardware_keyword
@@ -21,11 +22,12 @@ from fcuda_py.backend.statements import (
     word_type,
 )
 from fcuda_py.backend.wrapping import WIDTH
+from fcuda_py.ir.contract import Contract
 from fcuda_py.ir.effects import arrays_among, effects_of, variables_among
 from fcuda_py.ir.expressions import Array, Space, Symbol
 from fcuda_py.ir.kernel import Kernel, Record
 from fcuda_py.ir.rewrite import all_code, expressions, find, functions_of, subexpressions, walk
-from fcuda_py.ir.statements import Assert, Body, Function, Print, is_dataflow
+from fcuda_py.ir.statements import Body, Function, Print, is_dataflow
 
 _QUOTE = re.compile(r" *// .+:\d+: (?!\w+ barrier, met by)")  # a line of the source
 
@@ -47,9 +49,9 @@ def top_name(kernel: str) -> str:
     return function_name(re.sub(r"\w*::", "", kernel), "kernel")
 
 
-def print_design(kernel: Kernel, header: Sequence[str]) -> Listing:
+def print_design(kernel: Kernel, contract: Contract, header: Sequence[str]) -> Listing:
     """`header` are the paragraphs of the opening comment."""
-    return _Printer(kernel).listing(header)
+    return _Printer(kernel, contract).listing(header)
 
 
 def show(body: Body) -> str:
@@ -64,12 +66,13 @@ def show(body: Body) -> str:
 
 
 class _Printer:
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Kernel, contract: Contract) -> None:
+        self._kernel, self._assertions = kernel, Assertions(kernel, contract)
         tasks = functions_of(kernel.body)
         self._code = all_code(kernel.body)
+        own = (expr for stmt in walk(self._code) for expr in expressions(stmt))
         nodes = (
-            n for stmt in walk(self._code) for e in expressions(stmt) for n in subexpressions(e)
+            n for expr in chain(own, self._assertions.expressions) for n in subexpressions(expr)
         )
         self._called = sorted({name for node in nodes if (name := helper_name(node))})
         self._names = names = Names(self._called)
@@ -98,10 +101,11 @@ class _Printer:
         ]
         signature = _signature(f"void {self._top}", parameters)
         linkage = ["#ifdef __cplusplus", 'extern "C"', "#endif"]
+        preamble = helpers_for(self._called) + self._assertions.helpers + self._structs
         sections = [
             _plain(_opening_comment(header)),
             _plain(self._includes()),
-            *(_plain(text.split("\n")) for text in helpers_for(self._called) + self._structs),
+            *(_plain(text.split("\n")) for text in preamble),
             *(self._task(task) for task in self._tasks),
             _plain(linkage) + self._top_function(signature),
         ]
@@ -112,7 +116,7 @@ class _Printer:
         return Listing(tuple(lines), self._top, tuple(self._ports), prototype)
 
     def _includes(self) -> list[str]:
-        headers = ["assert"] * bool(find(self._code, Assert)) + ["math", "stdbool"]
+        headers = ["assert", "math", "stdbool"]
         headers += ["stdio"] * bool(find(self._code, Print)) + ["string"]
         return [f"#include <{header}.h>" for header in headers] + self._vendor_includes()
 
@@ -176,6 +180,8 @@ class _Printer:
         sources = dict(zip(self._ports, (port.source for port in kernel.ports), strict=True))
         printer.pragmas(interface_pragmas(interfaces, sources))
         printer.lines.append(Line(""))
+        if checks := self._assertions.lines(self._names):
+            printer.lines += _plain([*checks, ""])
         given = {symbol for port in kernel.ports for symbol in port.symbols}
         printer.body(kernel.body, effects_of(kernel.body).symbols - given)
         return [*(Line(text, kernel.loc) for text in (*signature, "{")), *printer.lines, Line("}")]

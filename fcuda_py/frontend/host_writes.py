@@ -21,7 +21,7 @@ _TAKE_VALUES = frozenset((
     "max", "ceil", "ceilf", "sqrt", "float", "double", "cudaMalloc", "cudaMemcpy", "cudaMemset",
     "__fcuda_assert", *INTEGER_WORDS,
 ))  # fmt: skip
-_ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--")
+ASSIGNMENTS = ("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--")
 
 
 class Writes:
@@ -64,21 +64,21 @@ class Writes:
         code = self.code
         if index == variable.at or code.is_member(index) or code.is_name(index - 1):
             return False  # a declaration, or something else of this name
-        return may_write(code, range(index, index + (3 if code.text(index + 1) == "." else 1)))
+        return _may_write(code, range(index, index + (3 if code.text(index + 1) == "." else 1)))
 
     def _is_assignment(self, at: int) -> bool:
         equals = at + 3 if self.code.text(at + 1) == "." else at + 1
         return self.code.text(at - 1) in (";", "{", "}") and self.code.text(equals) == "="
 
 
-def may_write(code: HostCode, span: range) -> bool:
+def _may_write(code: HostCode, span: range) -> bool:
     """Whether the variable or element that `span` names may be changed there, or through there."""
     while code.text(span.start - 1) == "(" and code.text(span.stop) == ")":
         if code.is_name(span.start - 2) or code.text(span.start - 2) in (">", ")", "]"):
             break
         span = range(span.start - 1, span.stop + 1)
     before, after = code.text(span.start - 1), code.text(span.stop)
-    if after in _ASSIGNMENTS or before in ("++", "--", "&", ">>"):
+    if after in ASSIGNMENTS or before in ("++", "--", "&", ">>"):
         return True
     if before in ("?", ":", "return") and after in (":", ")", ";", ","):
         return True  # it is still the variable itself, to which a reference can be bound

@@ -6,19 +6,22 @@ such as a pointer handed to `cudaLaunchKernel`, is a launch of which nothing is 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 
 from fcuda_py.frontend.host_code import HostCode
+from fcuda_py.frontend.host_pointers import HostPointers, Member
 from fcuda_py.frontend.host_templates import HostTemplates
 from fcuda_py.frontend.host_values import Extents, HostValues, Tokens
-from fcuda_py.frontend.host_writes import Writes
+from fcuda_py.frontend.host_writes import ASSIGNMENTS, Writes
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.expressions import MAX_THREADS, Dim3
+from fcuda_py.ir.kernel import Sharing
 from fcuda_py.ir.source import Loc
 
-_ONLY_INSPECT = ("cudaFuncSet", "cudaFuncGet", "cudaOccupancy", "sizeof")
+_ONLY_INSPECT = ("cudaFuncSet", "cudaFuncGet", "cudaOccupancy", "cudaMemcpyFromSymbol", "sizeof")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,14 @@ class Launch:
     loc: Loc
     grid: Extents = ()
     arguments: tuple[int | None, ...] = ()
+    spans: tuple[range, ...] = ()  # of the arguments, among the host's tokens
+
+
+@dataclass(frozen=True)
+class PointerParameter:
+    source: str  # of its port
+    position: int
+    member: Member  # within a struct that is passed by value
 
 
 class Host:
@@ -79,7 +90,35 @@ class Host:
         grid = (*values.extents(parts[0]), 1, 1)[:3]
         call = code.end_of_launch(start) + 2
         given = code.split(code.inside(call)) if code.text(call) == "(" else []
-        return Launch(spelled, block, shared_bytes, loc, grid, tuple(map(values.integer, given)))
+        numbers = tuple(map(values.integer, given))
+        return Launch(spelled, block, shared_bytes, loc, grid, numbers, tuple(given))
+
+    def sharings(self, launch: Launch, pointers: Sequence[PointerParameter]) -> Iterator[Sharing]:
+        """The pairs of pointers for which the launch passes one buffer."""
+        host = HostPointers(self._code)
+        given = [pointer for pointer in pointers if pointer.position < len(launch.spans)]
+        for frame in host.frames(launch.spans[0].start) if given else ():
+            found = {
+                p.source: host.pointee(launch.spans[p.position], p.member, frame) for p in given
+            }
+            for (first, a), (second, b) in combinations(found.items(), 2):
+                if a and b and a.buffer == b.buffer:
+                    yield Sharing(first, second, a.steps == b.steps, launch.loc)
+
+    def sets(self, variable: str) -> bool:
+        """Whether the file plainly sets a device variable. Nothing follows from a no."""
+        code = self._code
+        for index in code.uses.get(variable, ()):
+            if (function := code.function_around(index)) is None or _is_harmless(code, index):
+                continue
+            end = index + 1
+            while code.text(end) in ("[", "."):
+                end = code.step(end) + (code.text(end) == ".")
+            is_host = not {"__global__", "__device__"} & set(code.heading(function))
+            is_updated = code.text(end) in ASSIGNMENTS or code.text(index - 1) in ("&", "++", "--")
+            if is_host or is_updated or code.text(index - 2).startswith("atomic"):
+                return True
+        return False
 
 
 def _is_harmless(code: HostCode, index: int) -> bool:

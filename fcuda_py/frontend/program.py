@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
-from fcuda_py.frontend.launches import Host, Launch
+from fcuda_py.frontend.host_pointers import Member
+from fcuda_py.frontend.launches import Host, Launch, PointerParameter
 from fcuda_py.frontend.lexer import tokenize
 from fcuda_py.frontend.our_pragmas import is_for_original_fcuda, pragmas_of, warn_of_strays
 from fcuda_py.frontend.prelude import prelude_tokens
@@ -19,7 +20,7 @@ from fcuda_py.frontend.semantics.deduction import unless_ill_formed
 from fcuda_py.frontend.semantics.elaborator import Elaborator, UnmarkedElaborator
 from fcuda_py.frontend.semantics.entities import Function, Instance
 from fcuda_py.frontend.semantics.kernels import KernelBuilder
-from fcuda_py.frontend.semantics.types import is_integer
+from fcuda_py.frontend.semantics.types import ClassType, is_integer
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_template_arguments
 from fcuda_py.frontend.syntax.regions import Region, Slice, Unit, UnknownName
@@ -133,11 +134,21 @@ class Program:
                 message = f"--shared-bytes {size} is less than the {launched} of this launch"
                 self._log.warn("shared-size", message, launches[0].loc)
             shared.size = size
-        kernel, _ = builder.finish(_spelling(entry, instance), self._log)
-        block_size = _agreed([launch.block for launch in launches])
-        assert definition.function.piece
-        pragmas, size = pragmas_of(definition.function.piece), shared.size if shared else None
-        return replace(kernel, block=block_size, pragmas=pragmas, shared_bytes=size)
+        kernel = builder.finish(_spelling(entry, instance), self._host.sets, self._log)
+        piece = definition.function.piece
+        assert piece
+        blocks = tuple(dict.fromkeys(launch.block for launch in launches))
+        known_blocks = tuple(filter(None, blocks)) if all(blocks) else ()
+        pointers, restricted = list(_pointers(definition, kernel)), _restricted(piece)
+        sharings = (s for launch in launches for s in self._host.sharings(launch, pointers))
+        return replace(
+            kernel,
+            block=_agreed(blocks),
+            pragmas=pragmas_of(piece),
+            shared_bytes=shared.size if shared else None,
+            shared_for=known_blocks if shared and not shared_bytes else (),
+            sharings=tuple(s for s in sharings if s.equal or not restricted & {s.first, s.second}),
+        )
 
     def _chosen(self, cx: Context, name: str) -> tuple[_Entry, Instance]:
         """`name(int *)` picks one of several overloads."""
@@ -253,6 +264,23 @@ def _declarations(cx: Context, entry: _Entry) -> list[Function]:
     return [
         function for function in found if function.piece and "__global__" in function.piece.words
     ]
+
+
+def _pointers(definition: Instance, kernel: Kernel) -> Iterator[PointerParameter]:
+    declared = zip(definition.declarations, definition.parameters, strict=True)
+    for position, (node, type) in enumerate(declared):
+        members = list(type.cls.layout.by_name) if isinstance(type, ClassType) else []
+        for source in kernel.buffers:
+            name, *path = re.findall(r"\w+|\W", source)
+            if name == node.identifier:
+                place = members.index(path[1]) if len(path) == 2 and path[1] in members else None
+                yield PointerParameter(source, position, Member(tuple(path), place))
+
+
+def _restricted(definition: Slice) -> set[str]:
+    """The names that are declared `__restrict__`."""
+    text = " ".join(definition.unit.texts[definition.start : definition.end]).partition("{")[0]
+    return set(re.findall(r"__restrict(?:__)? (?:const )?(\w+)", text))
 
 
 def _spelling(entry: _Entry, instance: Instance) -> str:

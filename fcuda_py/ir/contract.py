@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 MAX_GRID, MAX_BLOCK = (2**31 - 1, 65535, 65535), (1024, 1024, 64)
 INDEX_LIMIT = 2**31  # above the threads along each axis, and above the elements of each buffer
+_WIDEST_SCALAR = 8  # bytes
 
 
 class PortSource(NamedTuple):
@@ -110,6 +111,8 @@ class Contract:
     ranges: tuple[Range, ...]
     buffers: tuple[Buffer, ...]
     overlaps: tuple[Overlap, ...]  # the pairs that are not listed may overlap in any way
+    max_blocks_x: int = INDEX_LIMIT - 1
+    max_threads_x: int = INDEX_LIMIT - 1  # CUDA's own limits keep y and z far below that
     max_blocks: int | None = None  # in the whole launch
     max_threads: int | None = None  # in the whole launch
     index_limit: int = INDEX_LIMIT
@@ -151,18 +154,18 @@ class Contract:
             yield f"the design runs blocks of {_spelled(self.block)}, not of {_spelled(block)}"
         elif math.prod(block) > self.max_block_threads:
             yield f"the design runs blocks of up to {self.max_block_threads} threads"
-        for axis, blocks, threads in zip("xyz", grid, block, strict=True):
-            if blocks * threads >= self.index_limit:
-                yield (
-                    f"the launch has {blocks * threads} threads along {axis}, "
-                    "and the design counts fewer than 2^31: split the launch"
-                )
         for what, count, most in (
+            ("blocks along x", grid[0], self.max_blocks_x),
+            ("threads along x", grid[0] * block[0], self.max_threads_x),
             ("blocks", math.prod(grid), self.max_blocks),
             ("threads", math.prod(grid + block), self.max_threads),
         ):
             if most is not None and count > most:
-                yield f"the launch has {count} {what}, and the design counts up to {most}"
+                yield (
+                    f"the launch has {count} {what}, and the design counts at most {most}, "
+                    "to keep its indices below 2^31: split the launch"
+                )
+                break
         if self.shared_bytes is not None and call.shared_bytes > self.shared_bytes:
             yield (
                 f"the launch asks for {call.shared_bytes} bytes of dynamic shared memory, and the "
@@ -198,7 +201,10 @@ class Contract:
             if extent is None or not (buffer.read or buffer.written):
                 continue
             if extent.address % buffer.alignment:
-                yield f"'{buffer.name}' must start at a multiple of {buffer.alignment} bytes"
+                yield (
+                    f"'{buffer.name}' must start at a multiple of {buffer.alignment} bytes"
+                    + (": -O1 has no wide ports" if buffer.alignment > _WIDEST_SCALAR else "")
+                )
             if extent.size // buffer.element_bytes >= self.index_limit:
                 yield f"'{buffer.name}' has 2^31 elements or more, and the design counts fewer"
             if extent.size < buffer.size:

@@ -12,6 +12,7 @@ from fcuda_py.ir.directives import Interface, Partition
 from fcuda_py.ir.expressions import GRID_DIM, MAX_THREADS, Array, Dim3, Expr, Symbol, Var
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.statements import Assign, Body
+from fcuda_py.ir.types import I32
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,10 @@ class Kernel:
     shared_for: tuple[Dim3, ...] = ()  # the blocks of the launches from which that was taken
     sharings: tuple[Sharing, ...] = ()  # in the file's launches
     in_place: frozenset[frozenset[str]] = frozenset()  # pairs of pointers that may be equal
+    least_lengths: Mapping[str, Expr] = field(default_factory=dict)  # of buffers, in elements
+    index_units: Mapping[str, int] = field(default_factory=dict)  # bytes, if less than an element
+    max_blocks: int = I32.max  # gridDim.x is at most this
+    max_launch: int = I32.max  # and gridDim.x * blockDim.x, of the source's launch, at most this
     counts: frozenset[Literal["blocks", "threads"]] = frozenset()  # of a launch, in 32 bits
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment

@@ -19,14 +19,13 @@ from fcuda_py.analyses.axes import presence
 from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.analyses.work_items import divergent_loops, rolled_loops, what_ties_threads
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.build import all_of, binary, const, int_value
+from fcuda_py.ir.build import all_of, const, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects_of, may_fault, uses, variables_among
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, TRUE, Const, Var
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Const, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rewrite
 from fcuda_py.ir.statements import (
-    Assert,
     Assign,
     Atomic,
     Barrier,
@@ -38,7 +37,7 @@ from fcuda_py.ir.statements import (
     Stmt,
     Task,
 )
-from fcuda_py.ir.types import F64, I32, I64
+from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.cores import CORE
 from fcuda_py.transforms.decoupling.numbering import Lanes, Numbering
 from fcuda_py.transforms.decoupling.outlets import Outlet, make_outlets, stored_in_rows
@@ -51,12 +50,9 @@ from fcuda_py.transforms.decoupling.wiring import (
     fewest_ports,
     spread_loads,
 )
-from fcuda_py.transforms.grid_loops import promise_checks
 from fcuda_py.transforms.promotion import promote_elements
 from fcuda_py.transforms.regions import dissolve_regions
 from fcuda_py.transforms.stride_loops import unify_stride_loops
-
-_ASSUMPTION = "The launch has fewer than 2^31 threads."
 
 
 @dataclass(frozen=True)
@@ -138,13 +134,11 @@ def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -
         *(stmt for stmt in transfers if isinstance(stmt, Task)),
     )
     _remark(kernel, choice, slots, outlets, log)
-    fits = binary("<=", numbering.threads(F64), const(I32.max, F64))
-    checks = (*promise_checks(kernel), *[Assert(fits)] * (fits != TRUE))
     return replace(
         kernel,
-        body=(*checks, Dataflow(region, "work_items", loc=kernel.loc)),
+        body=(Dataflow(region, "work_items", loc=kernel.loc),),
         ports=choose_adapters(kernel, {o.array: o.port for o in outlets if o.queue}, ports),
-        assumptions=(*kernel.assumptions, _ASSUMPTION),
+        counts=kernel.counts | {"threads"},
         partitions=rotation.slots.partitions,
         pipelines=choice.pipelines,
     )

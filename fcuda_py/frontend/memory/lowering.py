@@ -6,6 +6,7 @@ its layout is chosen; the second time uses those layouts.
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -46,6 +47,7 @@ class Lowered:
     symbols: dict[Block, list[tuple[int, Symbol]]]  # what each block became, by byte offset
     starts: dict[Block, Var]  # the addresses of buffers, which the launch must supply
     lengths: dict[Block, Var]  # likewise their bytes
+    units: dict[Block, int]  # the bytes in which 32-bit indices count, within each buffer
 
 
 def lower_memory(body: Body, ports: Sequence[Block], placed: bool = False) -> Lowered:
@@ -69,7 +71,8 @@ def lower_memory(body: Body, ports: Sequence[Block], placed: bool = False) -> Lo
             copies += _copy(symbols[block], chosen[block].members, block.loc)
     lowering.layouts = chosen
     body = (*copies, *lowering.body(body))
-    return Lowered(body, symbols, pointers.starts, pointers.lengths)
+    units = {block: _unit(seen) for block, seen in accesses.items() if seen and not block.size}
+    return Lowered(body, symbols, pointers.starts, pointers.lengths, units)
 
 
 def _space(block: Block, accesses: Sequence[Access]) -> Space:
@@ -84,6 +87,12 @@ def _space(block: Block, accesses: Sequence[Access]) -> Space:
     initializing = len(block.cells) if block.is_private else 0
     is_fixed = block.initialized and len(writes) == initializing
     return Space.ROM if is_fixed and block.size <= limits.ROM_BYTES else block.space
+
+
+def _unit(accesses: Sequence[Access]) -> int:
+    terms = (term for access in accesses for term in access.offset.terms)
+    strides = (t.stride for t in terms if not isinstance(t.index, Const) and t.index.type.bits < 64)
+    return math.gcd(*strides, *(access.type.bytes for access in accesses))
 
 
 def _initial_pointers(body: Body) -> Iterator[Stmt]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fcuda_py.frontend.cooperation import check_warp_branches, warn_of_waiting
@@ -74,7 +74,8 @@ class KernelBuilder:
         self.parameters.append(addresses.block_at(place.expr))
         return place
 
-    def finish(self, name: str, log: Log) -> tuple[Kernel, Lowered]:
+    def finish(self, name: str, is_set: Callable[[str], bool], log: Log) -> Kernel:
+        """`is_set` tells whether the file gives a device variable another value."""
         for block in self.cx.device_variables:
             if block.initialized and not block.hidden:
                 _open_to_others(block)
@@ -90,7 +91,7 @@ class KernelBuilder:
                 ports.append(Port(block.name, given))
             else:
                 ports.append(_port(block, lowered))
-        used = _variable_ports(self.cx.device_variables, lowered)
+        used = _variable_ports(self.cx.device_variables, lowered, is_set)
         sources = _sources(self.parameters, used)
         ports += [replace(_port(block, lowered), source=sources[block]) for block in used]
         for block, source in sources.items():
@@ -98,7 +99,7 @@ class KernelBuilder:
                 ports.append(Port(str(PortSource("address", source)), start))
             if length := lowered.lengths.get(block):
                 ports.append(Port(str(PortSource("length", source)), length))
-        kernel = Kernel(
+        return Kernel(
             name,
             tuple(ports),
             body,
@@ -107,9 +108,9 @@ class KernelBuilder:
             enumerators=self.enumerators,
             built_in=tuple(b.name for b in self.cx.device_variables if b not in used),
             variables={sources[b]: DeviceVariable(b.qualified, _initial(b)) for b in used},
+            index_units={sources[b]: unit for b, unit in lowered.units.items() if b in sources},
             loc=self.instance.function.syntax.coord,
         )
-        return kernel, lowered
 
     def _max_threads(self) -> int:
         bound = self.instance.function.syntax.attributes.launch_bound
@@ -141,12 +142,15 @@ def _port(block: Block, lowered: Lowered) -> Port:
     return Port(block.name, members[0][1])
 
 
-def _variable_ports(variables: Sequence[Block], lowered: Lowered) -> list[Block]:
-    """Tables with an initialiser come last, since a launcher's caller may leave them out."""
+def _variable_ports(
+    variables: Sequence[Block], lowered: Lowered, is_set: Callable[[str], bool]
+) -> list[Block]:
+    """Those that the file leaves at their initialisers come last, so that a call can omit them."""
     written = effects_of(lowered.body).writes
 
     def is_table(block: Block) -> bool:
-        return bool(block.cells) and lowered.symbols[block][0][1] not in written
+        is_written = lowered.symbols[block][0][1] in written or is_set(block.name)
+        return bool(block.cells) and not is_written
 
     return sorted((block for block in variables if _is_port(block, lowered)), key=is_table)
 
