@@ -111,7 +111,7 @@ def compile_kernel(
                 observer(stage.name, stage.kernel)
 
     def work() -> Translation:
-        read = program.kernel(options.kernel, options.shared_bytes)
+        read = program.kernel(options.kernel, options.shared_bytes, not options.block)
         kernel, settled = apply_settings(read, options, log)
         builder = Builder(kernel, log)
         try:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
+from fcuda_py.frontend import doubt_check
 from fcuda_py.frontend.host_pointers import Member
 from fcuda_py.frontend.launches import Host, Launch, PointerParameter
-from fcuda_py.frontend.lexer import tokenize
 from fcuda_py.frontend.our_pragmas import is_for_original_fcuda, pragmas_of, warn_of_strays
 from fcuda_py.frontend.prelude import prelude_tokens
 from fcuda_py.frontend.prelude.refusals import refusal_for
@@ -65,9 +65,14 @@ class Program:
         """Each as `--kernel` spells it: a template once for each instance that is launched."""
         return [name for entry in self._entries for name in self._spellings(entry) or [str(entry)]]
 
-    def kernel(self, name: str | None, shared_bytes: int | None) -> Kernel:
+    def kernel(
+        self, name: str | None, shared_bytes: int | None, needs_block: bool = False
+    ) -> Kernel:
+        """`needs_block`: the user gives no block size, so that of the launches will count."""
         try:
-            return self._kernel(name or self._only_kernel(), shared_bytes)
+            kernel = self._kernel(name or self._only_kernel(), shared_bytes)
+            self._check_launches(kernel, name, shared_bytes, needs_block)
+            return kernel
         except UnknownName as unknown:
             raise self._about(unknown) from None
         except RecursionError:
@@ -88,6 +93,20 @@ class Program:
             )
             found |= {node.identifier: n for node, type, n in given if is_integer(type)}
         return {source: value for source, value in found.items() if value is not None}
+
+    def _check_launches(
+        self, kernel: Kernel, name: str | None, shared_bytes: int | None, needs_block: bool
+    ) -> None:
+        """What the design takes from them must not hang on a missing header."""
+        has_pragma = any(re.match(r"(?i)\s*(block|grid)\b", p.text) for p in kernel.pragmas)
+        taken = {
+            doubt_check.TEMPLATE_ARGUMENTS: "<" in kernel.name and "<" not in (name or ""),
+            doubt_check.BLOCK: kernel.block and needs_block and not has_pragma,
+            doubt_check.SHARED_BYTES: kernel.shared_bytes and not shared_bytes,
+        }
+        own_name = kernel.name.partition("<")[0].rpartition("::")[2]
+        for part in (part for part, is_taken in taken.items() if is_taken):
+            doubt_check.check_launches(own_name, part, self._stream)
 
     def _about(self, unknown: UnknownName) -> Refusal:
         skipped_at = self._stream.switched_off.get(unknown.name)
@@ -122,8 +141,10 @@ class Program:
         definition = functions.definition_of(cx, instance)
         if not definition.function.syntax.body:
             cx.refuse("undefined-function", f"'{name}' has no definition in this file")
+        assert definition.function.piece
         builder = KernelBuilder(cx, definition)
-        builder.walk()
+        with doubt_check.checking_code(cx, definition.function.piece, self._stream):
+            builder.walk()
         if shared := cx.dynamic_shared:
             launched = _agreed([launch.shared_bytes for launch in launches])
             size = shared_bytes or launched
@@ -135,6 +156,7 @@ class Program:
                 self._log.warn("shared-size", message, launches[0].loc)
             shared.size = size
         kernel = builder.finish(_spelling(entry, instance), self._host.sets, self._log)
+        doubt_check.check_built_in(kernel.built_in, self._stream)
         piece = definition.function.piece
         assert piece
         blocks = tuple(dict.fromkeys(launch.block for launch in launches))
@@ -169,18 +191,23 @@ class Program:
         return [launch for launch, i in launched if i in (None, instance)]
 
     def _find(self, name: str) -> tuple[_Entry, Sequence[Node] | None]:
-        """The kernel that `--kernel` names, and its template arguments."""
-        path = name.partition("<")[0].replace(" ", "").removeprefix("::")
-        found = [entry for entry in self._entries if str(entry) == path]
-        found = found or [entry for entry in self._entries if str(entry).endswith(f"::{path}")]
+        """The kernel that `--kernel` names, and its template arguments. It may use macros."""
+        tokens = self._stream.expand(Source("--kernel", name))
+        path = _squeezed(name.partition("<")[0]).removeprefix("::")
+        expanded = "".join(token.text for token in tokens).partition("<")[0]
+        found = self._entries_named(path) or self._entries_named(expanded)
         if len(found) != 1:
             message = f"the file has {'several kernels' if found else 'no kernel'} named '{path}'"
             raise Refusal("unknown-kernel", message, self._whole_file, *_choices(self.kernels()))
-        if "<" not in name:
+        unit = Unit(tokens)
+        if "<" not in unit.texts:
             spellings = self._spellings(found[0])
             return self._find(spellings[0]) if len(spellings) == 1 else (found[0], None)
-        unit = Unit(tokenize(Source("--kernel", name)))
         return found[0], parse_template_arguments(unit, unit.texts.index("<"), found[0].region)
+
+    def _entries_named(self, path: str) -> list[_Entry]:
+        found = [entry for entry in self._entries if str(entry) == path]
+        return found or [entry for entry in self._entries if str(entry).endswith(f"::{path}")]
 
     def _instances(
         self, cx: Context, entry: _Entry, written: Sequence[Node] | None
