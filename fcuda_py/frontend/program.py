@@ -141,9 +141,10 @@ class Program:
         definition = functions.definition_of(cx, instance)
         if not definition.function.syntax.body:
             cx.refuse("undefined-function", f"'{name}' has no definition in this file")
-        assert definition.function.piece
+        piece = definition.function.piece
+        assert piece
         builder = KernelBuilder(cx, definition)
-        with doubt_check.checking_code(cx, definition.function.piece, self._stream):
+        with doubt_check.checking_code(cx, piece, self._stream):
             builder.walk()
         if shared := cx.dynamic_shared:
             launched = _agreed([launch.shared_bytes for launch in launches])
@@ -157,10 +158,7 @@ class Program:
             shared.size = size
         kernel = builder.finish(_spelling(entry, instance), self._host.sets, self._log)
         doubt_check.check_built_in(kernel.built_in, self._stream)
-        piece = definition.function.piece
-        assert piece
         blocks = tuple(dict.fromkeys(launch.block for launch in launches))
-        known_blocks = tuple(filter(None, blocks)) if all(blocks) else ()
         pointers, restricted = list(_pointers(definition, kernel)), _restricted(piece)
         sharings = (s for launch in launches for s in self._host.sharings(launch, pointers))
         return replace(
@@ -168,7 +166,7 @@ class Program:
             block=_agreed(blocks),
             pragmas=pragmas_of(piece),
             shared_bytes=shared.size if shared else None,
-            shared_for=known_blocks if shared and not shared_bytes else (),
+            shared_for=tuple(filter(None, blocks)) if shared and not shared_bytes else (),
             sharings=tuple(s for s in sharings if s.equal or not restricted & {s.first, s.second}),
         )
 

@@ -69,7 +69,7 @@ def test_pointers_that_are_only_read_or_compared_overlap_freely():
         "void f(float *d, int n) { k<<<1, 64>>>(d, n * 2 + d); }",
         "void f(void *d, int n) { k<<<1, 64>>>((const float *)d, &static_cast<float *>(d)[n]); }",
         "void f(Grid *g) { k<<<1, 64>>>(g->cells, g->cells + 4); }",
-        "void f() { float *d; cudaMalloc(&d, 8); float *e = d + 1; k<<<1, 64>>>(d, e); cudaFree(e); }",
+        "void f() { float *d; cudaMalloc(&d, 8); float *e = d + 1; k<<<1, 64>>>(d, e); }",
         "void g(float *a, float *b) { k<<<1, 64>>>(a, b); } void f(float *d) { g(d, d); }",
         "void f(V v) { k<<<1, 64>>>(thrust::raw_pointer_cast(v.data()), v.data()); }",
     ],
@@ -82,7 +82,7 @@ def test_a_launch_that_passes_one_buffer_twice_is_seen(host):
     "host",
     [
         "void f(float *a, float *b) { k<<<1, 64>>>(a, b); k<<<1, 64>>>(b, a); }",
-        "void f(float *a, float *b) { for (;;) { k<<<1, 64>>>(a, b); float *t = a; a = b; b = t; } }",
+        "void f(float *a, float *b) { while (1) { k<<<1, 64>>>(a, b); std::swap(a, b); } }",
         "void f() { float *a, *b; for (;;) { k<<<1, 64>>>(a, b); float *t = a; a = b; b = t; } }",
         "void f(float *a, float *b, int s) { k<<<1, 64>>>(s ? a : b, s ? b : a); }",
         "void f(float **d, int s) { k<<<1, 64>>>(d[s], d[1 - s]); }",
