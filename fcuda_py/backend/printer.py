@@ -145,7 +145,9 @@ class _Printer:
             if offset > end:
                 members.append(f"    char {fields.fresh('padding')}[{offset - end}];")
             if symbol:
-                field = fields.fresh(identifier(symbol.name.removeprefix(record.name) or "value"))
+                field = fields.fresh(
+                    identifier("value" if symbol.name == record.name else symbol.name)
+                )
                 shape, length = (
                     (dimensions(symbol), symbol.size) if isinstance(symbol, Array) else ("", 1)
                 )
