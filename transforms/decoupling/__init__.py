@@ -136,17 +136,11 @@ def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -
     _remark(kernel, choice, slots, outlets, log)
     return replace(
         kernel,
-<<<<<<< ours
         body=(Dataflow(region, "work_items", loc=kernel.loc),),
-        ports=choose_adapters(kernel, {o.array: o.port for o in outlets if o.queue}, ports),
-        counts=kernel.counts | {"threads"},
-=======
-        body=(*checks, Dataflow(region, "work_items", loc=kernel.loc)),
         ports=choose_adapters(
             kernel, {o.array: o.port for o in outlets if o.queue}, ports, Census(thread, typical)
         ),
-        assumptions=(*kernel.assumptions, _ASSUMPTION),
->>>>>>> theirs
+        counts=kernel.counts | {"threads"},
         partitions=rotation.slots.partitions,
         pipelines=choice.pipelines,
     )
