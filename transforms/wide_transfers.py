@@ -207,6 +207,10 @@ class _Burst:
             self._local.step(stmt)
             everything.step(stmt)
         self._skip = self._remainder(self._at, algebra.polynomial(everything.close(self._at)))
+        self._first = binary("/", self._at, width)
+        if int_value(self._skip) != 0 and algebra.ranges.of(everything.close(self._at)).low < 0:
+            # A pointer may have elements below it, and `/` would round towards it.
+            self._first = binary(">>", self._at, width.bit_length() - 1)
         self._closed_count = everything.close(copy.count)
         self.words = ceiling(binary("+", self._skip, self._count), width)
 
@@ -242,8 +246,7 @@ class _Burst:
     def phases(self, turns: Expr) -> list[Body]:
         """Asking, moving the words, and for a store waiting for the answer."""
         port, turn = self._port, Var("turn", I32)
-        first = binary("/", self._at, port.word)
-        request = Request(self._transfer.direction, port, first, self.words)
+        request = Request(self._transfer.direction, port, self._first, self.words)
         due = TRUE if turns == self.words else binary("<", turn, self.words)
         beat = (*self._placing, *_under(all_of([self._guard, due]), self._beat(turn)))
         words = For(turn, const(0), turns, const(1), beat, "words")
