@@ -16,7 +16,7 @@ from fcuda_py.hardware.parts import Part
 class _Timing(NamedTuple):
     efficiency: float  # the share of its peak that a bank sustains
     access_ns: float  # for its smallest access: 32 bytes of HBM, or 64 of DDR4
-    write_gap_ns: float  # after each write burst
+    write_gap_ns: float  # after each write burst, on an Alveo: a Zynq has another controller
 
 
 _TIMINGS = {"HBM": _Timing(0.913, 2.2, 0.0), "DDR": _Timing(0.939, 3.3, 13.3)}
@@ -56,7 +56,7 @@ def transfer_ns(part: Part, moved: Moved, is_store: bool, buffer_bytes: int = 0)
         return 0.0
     timing = _TIMINGS[part.bank_kind]
     at_peak = max(moved.bytes / part.bank_gb_per_s, moved.bursts * timing.access_ns)
-    gaps = moved.bursts * timing.write_gap_ns if is_store else 0.0
+    gaps = moved.bursts * timing.write_gap_ns if is_store and part.kind == "alveo" else 0.0
     time = max(at_peak / timing.efficiency, at_peak + gaps, moved.jumps * _JUMP_NS)
     channels = math.ceil(buffer_bytes / (part.bank_mb << 20))
     if part.bank_kind == "HBM" and channels > 1:

@@ -136,6 +136,23 @@ def test_an_unknown_index_is_a_dependence_until_a_pragma_denies_it():
     assert interval(on_chip(loop.format(denial))) == 1
 
 
+@pytest.mark.parametrize(
+    ("storage", "claim", "ii"),  # reported
+    [
+        ("", "", 1),
+        ("#pragma HLS bind_storage variable=acc type=ram_2p impl=bram", "", 2),
+        ("", "#pragma HLS dependence variable=acc inter true distance=1", 2),
+    ],
+)
+def test_an_update_at_an_address_from_data_needs_a_bypass(storage, claim, ii):
+    text = f"""void top(int x[999], int *y) {{
+        static int acc[256];\n{storage}
+        for (int i = 0; i < 999; i++) {{{PIPELINE}{claim}\n acc[x[i]] += 1; }}
+        *y = acc[x[0]];
+    }}"""
+    assert interval(estimate(text)) == ii
+
+
 def test_an_iteration_waits_for_the_test_that_ends_the_loop():
     body = f"float s = 0; int i = 0; while (s < 9) {{{PIPELINE} s = sqrtf(a[i++]); }} *b = i;"
     result = on_chip(body)
@@ -278,6 +295,15 @@ def test_a_dataflow_loop_runs_at_the_pace_of_its_slowest_task():
     assert result.area.bram18 == 2 * 2
 
 
+def test_each_half_of_a_ping_pong_buffer_is_a_memory():
+    result = region("""#pragma HLS dataflow
+        float t[1024];
+        #pragma HLS array_partition variable=t cyclic factor=4
+        #pragma HLS bind_storage variable=t type=ram_s2p impl=bram
+        fill(a, t); fill(t, b);""")
+    assert result.area.bram18 == 2 * 4  # though both halves of a bank would fit one block
+
+
 def test_a_deep_fifo_costs_its_bits():
     result = region("""#pragma HLS dataflow
         hls::stream<float> s;
@@ -298,7 +324,14 @@ def test_cycles_are_unknown_without_an_argument_that_they_depend_on():
 def test_a_trip_count_from_memory_is_assumed_and_stated(pragma, trips):
     result = on_chip(f"for (int i = 0; i < (int)b[0]; i++) {{\n{pragma}\n a[i] = 0; }}")
     assert result.loops[0].iterations == trips
-    assert f"assumed {trips}" in result.assumptions[0]
+    assert f"trip count depends on data: assumed {trips}" in result.assumptions[0]
+
+
+def test_an_early_exit_on_data_is_stated():
+    result = on_chip("for (int i = 0; i < 99; i++) { if (a[i] < 0) break; b[i] = 0; }")
+    assert "trip count depends on an early exit: assumed 99" in result.assumptions[0]
+    inner = "for (int j = 0; j < 99; j++) { if (a[j] < 0) continue; b[j] = 0; }"
+    assert not on_chip(inner).assumptions
 
 
 @pytest.mark.parametrize(

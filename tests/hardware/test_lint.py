@@ -407,6 +407,32 @@ def test_channels_that_are_declared_outside_their_region():
         }}""")
 
 
+@pytest.mark.parametrize(
+    "jump",
+    [
+        "if (k == stop) break;",
+        "if (k == stop) continue;",
+        "if (k == stop) return;",
+        "if (k != stop) {} else { goto done; }",
+        "for (int j = 0; j < n; j++) { if (j == k) break; if (j == stop) return; }",
+        "switch (k) { case 1: break; default: continue; }",
+    ],
+)
+def test_a_dataflow_loop_has_one_exit(jump):
+    check(f"""{TASKS}
+        void until(const float *x, float *y, int n, int stop) {{
+            for (int k = 0; k < n; k++) {{
+                #pragma HLS dataflow
+                float t[64];
+                {jump}  // error dataflow-exit
+                load(x, t);
+                store(t, y);
+            }}
+            done:;
+        }}
+        void top(const float *x, float *y, int n, int stop) {{ until(x, y, n, stop); }}""")
+
+
 def test_scalars_between_the_tasks_of_a_loop():
     check("""
         void get(const int *x, int &v) { v = *x; }

@@ -37,6 +37,12 @@ def test_a_part_file_changes_a_board(tmp_path):
     assert (part.name, part.dsp_budget, part.period_ns, part.port_bits) == ("mine", 400, 4, 128)
 
 
+def test_a_whole_part_file_may_leave_out_the_limit_on_all_banks(tmp_path):
+    keys = {key: value for key, value in vars(U55C).items() if key != "memory_gb_per_s"}
+    (path := tmp_path / "mine.toml").write_text("".join(f"{k} = {v!r}\n" for k, v in keys.items()))
+    assert find_part(str(path)) == U55C
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
