@@ -86,7 +86,8 @@ class DebugInfo:
         size = type.number("byte_size", 8)
         if type.tag == "base_type":
             kind = _KINDS.get(type.number("encoding"), "u")
-            return Element(size, (Leaf("", 0, np.dtype(f"{kind}{min(size, 8)}")),))
+            words = 2 if size == 16 and kind != "f" else 1  # numpy has no 128-bit integers
+            return Element(size, (Leaf("", 0, np.dtype(f"{kind}{min(size, 8)}"), count=words),))
         if type.tag == "pointer_type":
             if not follow:
                 return Element(size)
@@ -118,7 +119,10 @@ class DebugInfo:
                 end = 8 * (child.number("data_member_location") + child.number("byte_size"))
                 bits = child.number("bit_size")
                 first = end - child.number("bit_offset") - bits
-                yield path, first // 8, _repeat(_BYTE, (first % 8 + bits + 7) // 8)
+                span = range(first % 8, first % 8 + bits)
+                size = (span.stop + 7) // 8
+                leaf = Leaf("", 0, np.dtype(np.uint8), size, bits=span)
+                yield path, first // 8, Element(size, (leaf,))
                 continue
             element = self._element(self._type(child), follow=follow)
             if record.tag == "union_type" and element.size < record.number("byte_size"):

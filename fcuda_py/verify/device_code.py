@@ -1,6 +1,6 @@
 """The part of a CUDA file that one kernel needs, free of host code and of missing headers.
 
-g++ preprocesses the file with an empty stand-in for every header that it does not find, system
+g++ preprocesses the file with a bare stand-in for every header that it does not find, system
 headers included. A declaration is then kept if device code reaches it by name.
 """
 
@@ -10,6 +10,7 @@ import codecs
 import itertools
 import os
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,6 +38,7 @@ _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _IDLE_PRAGMA = re.compile(r"^#pragma (?!pack).*", re.MULTILINE)
 _ORIGINAL_FCUDA = re.compile(r"^#pragma fcuda\s+grid\b", re.MULTILINE | re.IGNORECASE)
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_HEADER_MACROS = "fcuda_header_macros.h"
 _STUB_DEPTH = 12  # how many `../` a missing header's name may begin with
 
 
@@ -70,11 +72,7 @@ class DeviceCode:
         named = (d for d in self.declarations if all(item.text != "operator" for item in d.items))
         return self.words.difference(*(d.names for d in named))
 
-    def without_optional(self, errors: str) -> DeviceCode:
-        places = re.findall(r"^(.*?):(\d+):\d+: error", errors, re.MULTILINE)
-        return self.without_failing([Item("", f'"{file}"', int(line)) for file, line in places])
-
-    def without_failing(self, errors: Sequence[Item]) -> DeviceCode:
+    def without_optional(self, errors: Sequence[Item]) -> DeviceCode:
         """The code without those optional declarations in which g++ found errors."""
         kept = (d for d in self.declarations if not (d.optional and any(map(d.covers, errors))))
         return replace(self, declarations=tuple(kept))
@@ -106,18 +104,25 @@ def _preprocess(
         command += ["-imacros", str(tools.RUNTIME_DIR / "predefined.h")]
         folders = [folder.absolute() for folder in (Path(source.name).parent, *include_dirs)]
         command += ["-I.", "-iquote", str(folders[0]), *(f"-I{folder}" for folder in folders[1:])]
+        shutil.copy(tools.RUNTIME_DIR / "header_macros.h", stubs / _HEADER_MACROS)
         missing: list[str] = []
         while True:  # a header that is converted may name further ones
             tools.run([*command, "-M", "-MG", "-MF", scratch / "rule"], stubs, stdin=text)
             named = _headers_named(scratch / "rule")
             absent = [name for name in named if not os.path.isabs(name)]
-            missing += [name for name in absent if _stand_in(scratch, stubs / name, "")]
+            missing += [name for name in absent if _stand_in(scratch, stubs / name, _macros(name))]
             copies = _in_utf8(named, folders)
             converted = [name for name, copy in copies if _stand_in(scratch, stubs / name, copy)]
             if not converted:
                 break
         # Its status does not matter: an `#error` is mostly about the host.
         return tools.run([*command, "-E"], stubs, stdin=text).stdout, tuple(missing)
+
+
+def _macros(header: str) -> str:
+    """The stand-in for a header that is not read: only what `#if` may ask about it."""
+    section = "FCUDA_" + re.sub(r"\W", "_", header, flags=re.ASCII)
+    return f"#define {section}\n#include <{_HEADER_MACROS}>\n#undef {section}\n"
 
 
 def _in_utf8(headers: Sequence[str], folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
@@ -176,7 +181,9 @@ def _for_device(items: list[Item], unmarked: bool) -> Declaration | None:
     if words[0].startswith("#") or words[:2] == ["using", "namespace"]:
         return Declaration(items, frozenset(), optional=True)
     if (parameters := parameter_list(head)) is not None:
-        if _DEVICE_FUNCTION.isdisjoint(words) and words[0] != "const" and not unmarked:
+        is_guide = words[parameters + 1 : parameters + 3] == ["->", words[parameters - 1]]
+        is_marked = not _DEVICE_FUNCTION.isdisjoint(words) or words[0] == "const"
+        if not (is_marked or is_guide or unmarked):
             return None
         return Declaration(items, _function_names(head, parameters))
 

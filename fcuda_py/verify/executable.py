@@ -14,7 +14,7 @@ from fcuda_py.verify import tools
 from fcuda_py.verify.device_code import DeviceCode
 from fcuda_py.verify.launch import Fault
 from fcuda_py.verify.open_results import Repair, repairs, type_names
-from fcuda_py.verify.outline import Item, spots
+from fcuda_py.verify.outline import Item, Spot, flatten, function_bodies, spots
 from fcuda_py.verify.programs import cpu_includes, cpu_items, relies_on_lockstep
 
 _CHECK_ACCESSES = (
@@ -44,21 +44,17 @@ class Executable:
     def __init__(self, code: DeviceCode) -> None:
         self._folder = tools.new_folder(self)
         self.path = self._folder / "reference"
+        self._lines: list[tuple[str, Spot]] = []  # of the text that g++ got
         self._markers: Repair = {}
         self._untried: dict[tuple[str, int], list[Repair]] = {}
-        while True:
-            self.code, self._items = code, cpu_items(code)
-            self._lines = [
-                (text, spot) for token, spot in spots(self._items) for text in token.split("\n")
-            ]
-            if not (errors := self._build({})):
-                return
-            failing = re.findall(rf"^{_PLACE.pattern}: error", errors, re.MULTILINE)
-            code = code.without_failing([self._token(int(line)) for line in failing])
-            if code == self.code:
+        self.code, self._items = code, cpu_items(code)
+        errors = self._build({})
+        while errors:
+            if not self._leave_out(errors):
                 complaint = "g++ cannot build this kernel against fcuda's CPU runtime"
-                errors = _PLACE.sub(lambda place: self._token(int(place[1])).place, errors)
-                raise Refusal("reference", complaint, Loc(code.source), *tools.first_errors(errors))
+                notes = tools.first_errors(self._in_source_terms(errors))
+                raise Refusal("reference", complaint, Loc(code.source), *notes)
+            errors = self._build({})
 
     def repair(self, folder: Path) -> bool:
         """Give the GPU's result to what a run in this folder found open. Whether it found any.
@@ -68,30 +64,59 @@ class Executable:
         notes = folder / "open_results"
         if not notes.exists():
             return False
-        places: dict[tuple[str, int], list[Repair]] = {}
+        places = []
         for note in notes.read_text(errors="replace").splitlines():
             kind, line, file = note.split(" ", 2)
             if file != _FILE:
                 raise _left_open(kind, f"within <{Path(file).name}>")
-            places[kind, int(line)] = self._repairs(kind, int(line))
-        first_choices = {
-            item: text for ways in places.values() for way in ways[:1] for item, text in way.items()
-        }
-        if len(places) > 1 and all(places.values()) and not self._build(first_choices):
-            for ways in places.values():
-                del ways[0]
-            return True
-        (kind, number), ways = next(iter(places.items()))  # the rest will be found again
-        while ways:
-            if not self._build(ways.pop(0)):
-                return True
-        raise _left_open(kind, self._token(number).place)
+            places.append((kind, int(line)))
+        self._apply(list(dict.fromkeys(places)))
+        return True
 
     def place_of(self, address: int) -> str:
         """`file:line` for an address of code, or nothing if it is not from the user's text."""
         command = ["addr2line", "-s", "-e", self.path, hex(address)]
         found = _PLACE.match(tools.run(command, self._folder).stdout)
         return Path(self._token(int(found[1])).place).name if found else ""
+
+    def _leave_out(self, errors: str) -> bool:
+        """Do without what g++ rejects, if the kernel may not need it. Whether there is any such.
+
+        Device code is chosen by names, so it holds overloads and methods that are never called.
+        """
+        found = re.finditer(rf"^{_PLACE.pattern}: error: .*", errors, re.MULTILINE)
+        failing = {self._token(int(error[1])): error[0] for error in reversed(list(found))}
+        if (smaller := self.code.without_optional(list(failing))) != self.code:
+            self.code, self._items = smaller, cpu_items(smaller)
+            return True
+        replaced = False
+        for head, body in function_bodies(self._items):
+            error = next((failing[item] for item in flatten(body.inside) if item in failing), None)
+            if error and all(item.text != "__global__" for item in head):
+                reason = f"calls a function that g++ cannot build: {self._in_source_terms(error)}"
+                body.inside = [Item(f"fcuda::fail({tools.string_literal(reason)});")]
+                replaced = True
+        return replaced
+
+    def _in_source_terms(self, errors: str) -> str:
+        return _PLACE.sub(lambda place: self._token(int(place[1])).place, errors)
+
+    def _apply(self, places: list[tuple[str, int]]) -> None:
+        """Give each place the next of its repairs that g++ accepts."""
+        together: Repair = {}
+        for kind, line in places:
+            if not (untried := self._repairs(kind, line)):
+                raise _left_open(kind, self._token(line).place)
+            together |= untried[0]
+        rejected = self._build(together)
+        if rejected and (half := len(places) // 2):
+            self._apply(places[:half])
+            self._apply(places[half:])
+            return
+        for place in places:
+            del self._untried[place][0]
+        if rejected:
+            self._apply(places)
 
     def _repairs(self, kind: str, line: int) -> list[Repair]:
         """Those that are yet to be tried."""
@@ -107,6 +132,9 @@ class Executable:
 
     def _build(self, repair: Repair) -> str:
         """Returns g++'s complaints if it fails. The program is then as it was, without `repair`."""
+        self._lines = [
+            (text, spot) for token, spot in spots(self._items) for text in token.split("\n")
+        ]
         markers = repair | self._markers
         pending = dict(markers)  # a bracket's goes before it opens
         text = "".join(f"{pending.pop(spot.item, '')} {token}\n" for token, spot in self._lines)

@@ -21,6 +21,9 @@ _TOKEN = re.compile(
     | \S""",
     re.VERBOSE,
 )
+_UNIVERSAL = re.compile(
+    r"\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}"
+)  # as g++ -E spells a letter in a name
 _LINE_MARKER = re.compile(r'# (\d+) (".*")')
 # A value ends where the next option or a comment begins.
 _OPTION = re.compile(r"/[/*].*|(\w+)(?:\s*=\s*(.+?)(?=(?<=[\w)\]])\s+\w|\s*/[/*]|\s*$))?")
@@ -75,6 +78,8 @@ def read_items(code: str) -> list[Item]:
         elif text == _CLOSERS.get(open_brackets[-1].text):
             open_brackets.pop()
         elif not text.startswith(("\n", "//", "/*")):
+            if text.replace("\\", "").isidentifier():
+                text = _UNIVERSAL.sub(lambda name: chr(int(name[0][2:], 16)), text)
             open_brackets[-1].inside.append(item := Item(text, file, line))
             if text in _CLOSERS:
                 open_brackets.append(item)
@@ -195,6 +200,17 @@ def split_declarations(items: Sequence[Item]) -> Iterator[list[Item]]:
             current = []
     if current:
         yield current
+
+
+def function_bodies(items: Sequence[Item]) -> Iterator[tuple[list[Item], Item]]:
+    """The skeleton and the body of each function and method."""
+    for declaration in split_declarations(items):
+        head = skeleton(declaration)
+        if parameter_list(head) is not None and declaration[-1].text == "{":
+            yield head, declaration[-1]
+        else:
+            for scope in (item for item in declaration if item.text == "{"):
+                yield from function_bodies(scope.inside)
 
 
 def opens_scope(declaration: Sequence[Item]) -> bool:

@@ -14,13 +14,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.verify.device_code import Declaration, DeviceCode
-from fcuda_py.verify.outline import Item, declarators, flatten, render, skeleton
+from fcuda_py.verify.outline import Item, declarators, flatten, names_in, render, skeleton
 from fcuda_py.verify.subscripts import with_noted_subscripts
 from fcuda_py.verify.tools import string_literal
 
 _VECTORS = r"(make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]"
-_COMPLEX = r"(make_)?cu(fft)?(Float|Double)?(Complex|Real)"
-_HALVES = r".*(half|bfloat16).*"
+_COMPLEX = (
+    r"(make_)?cu(fft)?(Float|Double)?(Complex|Real)\w*|cuC(real|imag|add|sub|mul|div|abs|onj|fma)f?"
+)
+_HALVES = r".*(half|halves|bfloat16).*|CUDART_\w+_(FP|BF)16"
+_FP8 = r"__nv_\w*(fp8\w*|saturation_t)|__NV_(NOSAT|SATFINITE|E4M3|E5M2)"
+_ASYNC = r"memcpy_async|__pipeline_\w+"
 
 # A header goes in when the code has a word that matches: each costs a part of a second.
 _STANDARD_HEADERS = {
@@ -32,7 +36,10 @@ _STANDARD_HEADERS = {
 _CPU_HEADERS = {
     _VECTORS: ("vectors.h",),
     _HALVES: ("halves.h",),
+    _FP8: ("fp8.h",),
+    "std": ("std_math.h",),
     "cooperative_groups": ("groups.h",),
+    f"{_ASYNC}|cuda": ("async_copy.h",),
     _COMPLEX: ("cu_complex.h",),
     r"__v\w+[24]|__dp[24]a.*": ("packed.h",),
 }
@@ -43,11 +50,18 @@ _GPU_HEADERS = {
         "cooperative_groups/reduce.h",
         "cooperative_groups/scan.h",
     ),
+    _FP8: ("cuda_fp8.h",),
+    _ASYNC: ("cuda_pipeline.h", "cooperative_groups/memcpy_async.h"),
+    "cuda": (
+        *(f"cuda/{name}" for name in ("atomic", "barrier", "pipeline")),
+        *(f"cuda/std/{name}" for name in ("array", "complex", "limits", "type_traits", "utility")),
+    ),
     _COMPLEX: ("cuComplex.h",),
     "cufft.*": ("cufft.h",),
     "CUDART_.*": ("math_constants.h",),
 }
 _GPU_BASICS = ("assert.h", "float.h", "limits.h", "stdint.h", "type_traits", "gpu_main.h")
+_ASM = {"asm", "__asm", "__asm__"}
 _VECTOR_MATH = re.compile(r"(helper|cutil)_math\.h$")
 _LOCKSTEP = {
     "volatile", "__activemask", "coalesced_threads", "__all", "__any", "__ballot",
@@ -73,10 +87,10 @@ def variables_of(code: DeviceCode) -> list[Variable]:
 
 
 def cpu_includes(code: DeviceCode) -> str:
-    headers = ["device.h", *_needed(code, _STANDARD_HEADERS | _CPU_HEADERS)]
+    headers = ["device.h", *_needed(code, _STANDARD_HEADERS), *_needed(code, _CPU_HEADERS)]
     if any(map(_VECTOR_MATH.search, code.missing_headers)):
         headers.append("vector_math.h")
-    elif "vectors.h" in headers and "operator" not in code.words:
+    elif "vectors.h" in headers and not _has_vector_operators(code):
         headers.append("vector_operators.h")
     return _includes(headers)
 
@@ -84,10 +98,9 @@ def cpu_includes(code: DeviceCode) -> str:
 def cpu_items(code: DeviceCode) -> list[Item]:
     """What follows `cpu_includes`."""
     serials = itertools.count()
-    placed = (with_noted_subscripts(_place(code, d)) for d in code.declarations)
+    placed = (with_noted_subscripts(_without_asm(_place(code, d))) for d in code.declarations)
     items = [item for declaration in placed for item in _place_shared(declaration, serials)]
-    opening = f"""namespace cuda {{ namespace std = ::std; }}
-#define memcpy fcuda_memcpy
+    opening = f"""#define memcpy fcuda_memcpy
 #define memset fcuda_memset
 {_texels(code)}"""
     entry = f"""constexpr auto fcuda_kernel = fcuda::choose_kernel({_kernel(code)});
@@ -97,17 +110,23 @@ void fcuda::run_thread(void **arguments) {{ call(fcuda_kernel, arguments); }}"""
     return [Item(opening), *items, Item(entry, string_literal("--kernel"), 1)]
 
 
-def cpu_program(code: DeviceCode) -> str:
-    return render(cpu_items(code))
-
-
 def gpu_program(code: DeviceCode) -> str:
-    headers = [*_GPU_BASICS, *_needed(code, _STANDARD_HEADERS | _GPU_HEADERS)]
+    headers = [*_GPU_BASICS, *_needed(code, _STANDARD_HEADERS), *_needed(code, _GPU_HEADERS)]
     variables = ", ".join(f'fcuda::variable("{v.file}", ::{v.name})' for v in variables_of(code))
     return f"""{_includes(headers)}
 {render(item for d in code.declarations for item in d.items)}
 int main() {{ return fcuda::launch({_kernel(code)}, {{{variables}}}); }}
 """
+
+
+def _has_vector_operators(code: DeviceCode) -> bool:
+    """Whether the file brings its own arithmetic on vectors, in a template or by their names."""
+    operators = (d for d in code.declarations if any(i.text == "operator" for i in d.items))
+    return any(
+        word == "template" or re.fullmatch(_VECTORS, word)
+        for declaration in operators
+        for word in names_in(declaration.items[:-1])
+    )
 
 
 def _kernel(code: DeviceCode) -> str:
@@ -171,6 +190,20 @@ def _place(code: DeviceCode, declaration: Declaration) -> list[Item]:
         for name, v in variables.items()
     )
     return [*_renamed(declaration.items, initial, {"extern"}), *map(Item, references)]
+
+
+def _without_asm(items: Sequence[Item]) -> list[Item]:
+    """An empty `asm` statement does nothing, and any other must not be reached."""
+    done = []
+    rest = iter(items)
+    for item in rest:
+        if item.text in _ASM and (operands := next((i for i in rest if i.text == "("), None)):
+            template = itertools.takewhile(lambda i: i.text.startswith('"'), operands.inside)
+            is_empty = not any(piece.text.strip('" ') for piece in template)
+            done.append(replace(item, text="(void)0" if is_empty else 'fcuda::fail("runs PTX")'))
+        else:
+            done.append(replace(item, inside=_without_asm(item.inside)))
+    return done
 
 
 def _place_shared(items: Sequence[Item], serials: Iterator[int]) -> list[Item]:

@@ -6,9 +6,9 @@ import pytest
 from fcuda_py import Refusal
 from fcuda_py.ir.source import Source
 from fcuda_py.verify.arguments import read_arguments
-from fcuda_py.verify.check import latitudes
 from fcuda_py.verify.device_code import extract_device_code
 from fcuda_py.verify.inputs import make_sample
+from fcuda_py.verify.latitudes import latitudes
 from fcuda_py.verify.launch import Endless, Launch
 from fcuda_py.verify.reference import Reference
 
@@ -123,7 +123,7 @@ def test_lanes_in_different_branches_meet_in_one_shuffle():
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("out[t - 1] = 1;", "element -1 of 'out' (k.cu:1, block 0,0,0, thread 0,0,0)"),
+        ("__shared__ int s[8]; s[t - 1] = 1;", "at byte -4 (k.cu:1, block 0,0,0, thread 0,0,0)"),
         ("out[threadIdx.x - 1] = 1;", "element 4294967295 of 'out'"),
         ("__shared__ int s[8]; s[t] = 1; out[t] = s[0];", "out of bounds of s, at byte 35"),
         ("extern __shared__ int s[]; s[t] = 1;", "is --shared-bytes right?"),
@@ -226,7 +226,7 @@ VALID = {"n": "0x10", "mode": "Mode::On", "rules": "3, 0.5f, 2", "h": 1.5}
 
 
 def test_arguments_become_the_bytes_that_cuda_has(signature):
-    memory = read_arguments(signature, {**VALID, "x": np.array([[0.1, 2]]), "taps": "9"})
+    memory = read_arguments(signature, {**VALID, "x": np.array([[0.1, 2]]), "taps": "9"}).memory
     assert memory["n"].view(np.uint32).tolist() == [16]
     assert memory["mode"].tolist() == [7]
     assert memory["rules"].tobytes() == b"\3\0\0\0" + np.float32([0.5, 2]).tobytes()

@@ -14,6 +14,21 @@ template <class Compute, class... T> auto rounded(int mode, Compute compute, T..
   return result;
 }
 
+// Far out, where the factors would leave the range, by the asymptotic series.
+inline double scaled_erfc(long double x) {
+  if (!(x > 50)) return expl(x * x) * erfcl(x);
+  long double sum = 0, term = 1;
+  for (int k = 0; k < 8; k++) sum += term, term *= -(k + 0.5L) / (x * x);
+  return sum * M_2_SQRTPIl / (2 * x);
+}
+
+// By the power series, whose terms have one sign.
+inline double modified_bessel(int order, long double x) {
+  long double sum = 0, term = order ? x / 2 : 1;
+  for (int k = 1; k < 1000 && sum + term != sum; k++) sum += term, term *= x * x / (4 * k * (k + order));
+  return x == x ? sum : x;
+}
+
 // By bisection, for a function that falls from `most` to `least`.
 inline double inverse(long double (*function)(long double), double value, double least, double most) {
   if (!(value > least && value < most)) return value == least ? HUGE_VAL : value == most ? -HUGE_VAL : NAN;
@@ -92,6 +107,7 @@ FCUDA_API unsigned __fns(unsigned mask, unsigned base, int offset) {
 
 #define FCUDA_BITS(name, From, To) FCUDA_API To name(From x) { return fcuda::bits_as<To>(x); }
 FCUDA_BITS(__float_as_int, float, int) FCUDA_BITS(__int_as_float, int, float)
+FCUDA_BITS(float_as_int, float, int) FCUDA_BITS(int_as_float, int, float)
 FCUDA_BITS(__float_as_uint, float, unsigned) FCUDA_BITS(__uint_as_float, unsigned, float)
 FCUDA_BITS(__double_as_longlong, double, long long) FCUDA_BITS(__longlong_as_double, long long, double)
 FCUDA_API int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
@@ -122,6 +138,7 @@ FCUDA_API double __hiloint2double(int high, int low) { return __longlong_as_doub
 FCUDA_REAL(float, f) FCUDA_REAL(double, d)
 FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __double2float, (double x), float(x), x)
 FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __fmaf, (float a, float b, float c), fmaf(a, b, c), a, b, c)
+FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __fmaf_ieee, (float a, float b, float c), fmaf(a, b, c), a, b, c)
 FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __fma, (double a, double b, double c), fma(a, b, c), a, b, c)
 
 // Real functions. The fast ones are computed as well as the slow ones.
@@ -129,13 +146,17 @@ FCUDA_EACH_ROUNDING(FCUDA_ROUNDED, __fma, (double a, double b, double c), fma(a,
 #define FCUDA_FUNCTION(name, result)                                 \
   FCUDA_API double name(double x) { return result; }                 \
   FCUDA_API float name(float x) { return name(double(x)); }          \
+  template <class T, class = std::enable_if_t<std::is_integral_v<T>>> \
+  double name(T x) { return name(double(x)); }                       \
   FCUDA_API float name##f(float x) { return name(double(x)); }
 FCUDA_FUNCTION(rsqrt, 1 / sqrt(x))
 FCUDA_FUNCTION(rcbrt, 1 / cbrt(x))
 FCUDA_FUNCTION(sinpi, sinl(M_PIl * fmod(x, 2)))
 FCUDA_FUNCTION(cospi, cosl(M_PIl * fmod(x, 2)))
 FCUDA_FUNCTION(normcdf, erfc(-x * M_SQRT1_2) / 2)
-FCUDA_FUNCTION(erfcx, expl((long double)x * x) * erfcl(x))
+FCUDA_FUNCTION(erfcx, fcuda::scaled_erfc(x))
+FCUDA_FUNCTION(cyl_bessel_i0, fcuda::modified_bessel(0, x))
+FCUDA_FUNCTION(cyl_bessel_i1, fcuda::modified_bessel(1, x))
 FCUDA_FUNCTION(erfcinv, fcuda::inverse(erfcl, x, 0, 2))
 FCUDA_FUNCTION(erfinv, fcuda::inverse([](long double y) { return -erfl(y); }, -x, -1, 1))
 FCUDA_FUNCTION(normcdfinv, -M_SQRT2 * erfcinv(2 * x))
@@ -145,12 +166,17 @@ FCUDA_FUNCTION(normcdfinv, -M_SQRT2 * erfcinv(2 * x))
   FCUDA_API T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d##f(x, y, z, w); }                    \
   FCUDA_API T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }                            \
   FCUDA_API T rhypot##f(T x, T y) { return 1 / hypotl(x, y); }                                        \
+  FCUDA_API T norm##f(int count, const T *p) { return count ? hypotl(*p, norm##f<0>(count - 1, p + 1)) : 0; } \
+  FCUDA_API T rnorm##f(int count, const T *p) { return 1 / norm##f(count, p); }                       \
   FCUDA_API T fdivide##f(T a, T b) { return a / b; }
 FCUDA_NORMS(float, f) FCUDA_NORMS(double, )
 FCUDA_API void sincos(float x, float *s, float *c) { *s = sinf(x), *c = cosf(x); }
 FCUDA_API void sincospi(double x, double *s, double *c) { *s = sinpi(x), *c = cospi(x); }
 FCUDA_API void sincospif(float x, float *s, float *c) { *s = sinpif(x), *c = cospif(x); }
+FCUDA_API void sincospi(float x, float *s, float *c) { sincospif(x, s, c); }
+FCUDA_API float exp10(float x) { return exp10f(x); }
 FCUDA_API float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
+FCUDA_API float saturate(float x) { return __saturatef(x); }
 FCUDA_API float __fdividef(float a, float b) { return a / b; }
 FCUDA_API float __frsqrt_rn(float x) { return rsqrtf(x); }
 
@@ -174,6 +200,14 @@ FCUDA_CLAMPING(long, lround, round) FCUDA_CLAMPING(long long, llround, round)
 #define __tanhf tanhf
 #define __sincosf sincosf
 
+// The C library's may return any number for "yes".
+#define __isinf(x) int(isinf(double(x)))
+#define __isinff(x) int(isinf(float(x)))
+#define __isnan(x) int(isnan(double(x)))
+#define __isnanf(x) int(isnan(float(x)))
+#define __signbit(x) int(signbit(double(x)))
+#define __signbitf(x) int(signbit(float(x)))
+
 #define FCUDA_CONSTANT(name, value)          \
   constexpr double CUDART_##name = value;    \
   constexpr float CUDART_##name##_F = value;
@@ -184,5 +218,5 @@ FCUDA_CONSTANT(SQRT_TWO, M_SQRT2) FCUDA_CONSTANT(SQRT_HALF, M_SQRT1_2) FCUDA_CON
 FCUDA_CONSTANT(LN2, M_LN2) FCUDA_CONSTANT(LNT, M_LN10) FCUDA_CONSTANT(LGE, M_LOG10E)
 FCUDA_CONSTANT(L2T, M_LN10 / M_LN2) FCUDA_CONSTANT(LG2, M_LN2 / M_LN10) FCUDA_CONSTANT(3PIO4, 3 * M_PI_4)
 FCUDA_CONSTANT(SQRT_2OPI, M_2_SQRTPIl * M_SQRT1_2l) FCUDA_CONSTANT(SQRT_2_OVER_PI, CUDART_SQRT_2OPI)
-FCUDA_CONSTANT(SQRT_2PI, 2 * M_SQRT2l / M_2_SQRTPIl)
+FCUDA_CONSTANT(SQRT_2PI, 2 * M_SQRT2l / M_2_SQRTPIl) FCUDA_CONSTANT(LNPI, __builtin_logl(M_PIl))
 constexpr float CUDART_MAX_NORMAL_F = FLT_MAX, CUDART_MIN_DENORM_F = FLT_TRUE_MIN;

@@ -3,6 +3,7 @@
 // Our functions are templates, so that the user's own function of the same signature wins.
 #pragma once
 #include <float.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -22,12 +23,21 @@
 #define __grid_constant__
 #define __noinline__
 #define __forceinline__ inline
+#define __forceinline inline
+#define __cluster_dims__(...)
 #define __launch_bounds__(...)
 #define __maxnreg__(n)
 #define __builtin_assume(condition) ((void)0)
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)
-#define assert(condition) ((condition) ? (void)0 : fcuda::fail("fails assert(" #condition ")"))
+#define __declspec(attribute) FCUDA_DECLSPEC_##attribute
+#define FCUDA_DECLSPEC_align __align__
+#define FCUDA_DECLSPEC_noinline
+#define _Alignas alignas
+#define _Bool bool
+#define CUDARTAPI
+#define CUDART_CB
+#define assert(...) ((__VA_ARGS__) ? (void)0 : fcuda::fail("fails assert(" #__VA_ARGS__ ")"))
 #define FCUDA_API template <int = 0> inline
 
 namespace fcuda {
@@ -43,6 +53,8 @@ template <class To, class From> To bits_as(From from) {
   return to;
 }
 
+template <class T> bool same_bits(T a, T b) { return !__builtin_memcmp(&a, &b, sizeof a); }
+
 template <class... P> constexpr auto choose_kernel(void (*kernel)(P...)) { return kernel; }
 
 template <class... P, size_t... I>
@@ -57,8 +69,8 @@ template <class... P> void call(void (*kernel)(P...), void **arguments) {
 template <class T, class Update> T atomically(T *address, Update update) {
   hold(true);
   count_atomic(address, !std::is_integral_v<T>);
-  T old = *address;
-  *address = update(old);
+  T old = *address, updated = update(old);
+  if (!same_bits(old, updated)) *address = updated;  // so the machine can tell a thread that waits
   hold(false);
   return old;
 }
@@ -123,9 +135,11 @@ FCUDA_CAS(atomicCAS) FCUDA_CAS(atomicCAS_block) FCUDA_CAS(atomicCAS_system)
 // Textures, as far as they are plain buffers
 
 using cudaTextureObject_t = const fcuda::Texels *;
-enum cudaTextureReadMode { cudaReadModeElementType };
-constexpr int cudaTextureType1D = 1;
+using CUtexObject = cudaTextureObject_t;
+enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
+constexpr int cudaTextureType1D = 1, cudaTextureType2D = 2, cudaTextureType3D = 3;
 template <class T> T tex1Dfetch(cudaTextureObject_t texels, int i) { return fcuda::texel((const T *)texels, i); }
+template <class T> void tex1Dfetch(T *result, cudaTextureObject_t texels, int i) { *result = tex1Dfetch<T>(texels, i); }
 
 // A texture variable becomes a reference to its first texel.
 template <class T, int = 1, cudaTextureReadMode = cudaReadModeElementType> struct texture {};

@@ -19,6 +19,10 @@ class thread_group {
 };
 
 struct thread_block : thread_group {
+  static unsigned size() { return thread_group().size(); }
+  static unsigned num_threads() { return size(); }
+  static unsigned thread_rank() { return fcuda::thread_rank(); }
+  static void sync() { __syncthreads(); }
   static dim3 group_index() { return blockIdx; }
   static dim3 thread_index() { return threadIdx; }
   static dim3 group_dim() { return blockDim; }
@@ -59,20 +63,37 @@ class coalesced_group : public thread_group {
   unsigned rank, count;
 };
 
-inline coalesced_group tiled_partition(const thread_group &parent, unsigned size) {
-  unsigned lanes = ~0u >> (warpSize - size) << (fcuda::lane() & -size);
-  return coalesced_group(lanes, parent.thread_rank() / size, (parent.size() + size - 1) / size);
+// The lanes of this thread's tile.
+inline unsigned tile_lanes(unsigned size) {
+  if (size - 1 >= warpSize) fcuda::fail("asks for a tile of more than a warp");
+  return ~0u >> (warpSize - size) << (fcuda::lane() & -size);
 }
 
-template <unsigned Size, class Parent = void> struct thread_block_tile : coalesced_group {
-  static_assert(Size <= warpSize, "the reference has no tiles of several warps");
-  explicit thread_block_tile(const coalesced_group &tile) : coalesced_group(tile) {}
-  template <class Other> thread_block_tile(const thread_block_tile<Size, Other> &tile) : coalesced_group(tile) {}
+inline coalesced_group tiled_partition(const thread_group &parent, unsigned size) {
+  return coalesced_group(tile_lanes(size), parent.thread_rank() / size, (parent.size() + size - 1) / size);
+}
+
+// A tile of several warps only numbers its threads.
+template <unsigned Size> struct WideTile {
+  unsigned rank, count;
+  unsigned meta_group_rank() const { return rank; }
+  unsigned meta_group_size() const { return count; }
+};
+template <unsigned Size> using TileBase = std::conditional_t<(Size > warpSize), WideTile<Size>, coalesced_group>;
+
+template <unsigned Size, class Parent = void> struct thread_block_tile : TileBase<Size> {
+  explicit thread_block_tile(const TileBase<Size> &tile) : TileBase<Size>(tile) {}
+  template <class Other> thread_block_tile(const thread_block_tile<Size, Other> &tile) : TileBase<Size>(tile) {}
   static constexpr unsigned size() { return Size; }
   static constexpr unsigned num_threads() { return Size; }
+  static unsigned thread_rank() { return fcuda::thread_rank() % Size; }
 };
 
+template <unsigned MostThreads = 1024> struct block_tile_memory {};
+
 struct grid_group {
+  static bool is_valid() { return true; }
+  static void sync() { fcuda::fail("waits for other blocks, which the reference cannot"); }
   static dim3 block_index() { return blockIdx; }
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
@@ -86,9 +107,13 @@ struct grid_group {
 inline thread_block this_thread_block() { return thread_block(); }
 inline grid_group this_grid() { return {}; }
 inline coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
-template <unsigned Size> thread_block_tile<Size> tiled_partition(const thread_group &parent) {
-  return thread_block_tile<Size>(tiled_partition(parent, Size));
+template <unsigned N> thread_block this_thread_block(block_tile_memory<N> &) { return thread_block(); }
+template <unsigned Size, class Group> thread_block_tile<Size> tiled_partition(const Group &parent) {
+  unsigned rank = parent.thread_rank() / Size, count = (parent.size() + Size - 1) / Size;
+  if constexpr (Size > warpSize) return thread_block_tile<Size>(WideTile<Size>{rank, count});
+  else return thread_block_tile<Size>(coalesced_group(tile_lanes(Size), rank, count));
 }
+inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(coalesced_group(tile_lanes(1))); }
 template <class T> coalesced_group labeled_partition(const coalesced_group &parent, T label) {
   return coalesced_group(__match_any_sync(parent.mask(), label));
 }
@@ -97,6 +122,8 @@ inline coalesced_group binary_partition(const coalesced_group &parent, bool side
 }
 template <class Group> void synchronize(const Group &group) { group.sync(); }
 template <class Group> void sync(const Group &group) { group.sync(); }
+template <class Group> auto thread_rank(const Group &group) { return group.thread_rank(); }
+template <class Group> auto group_size(const Group &group) { return group.size(); }
 
 #define FCUDA_FUNCTOR(name, result) \
   template <class T> struct name { T operator()(T a, T b) const { return result; } };
@@ -116,14 +143,19 @@ template <class T, class Op = plus<T>> T exclusive_scan(const coalesced_group &g
   return group.thread_rank() ? earlier : T{};
 }
 
+template <class T, class Op> T butterfly(const coalesced_group &group, T value, Op op) {
+  for (unsigned distance = group.size() / 2; distance; distance /= 2) value = op(value, group.shfl_xor(value, distance));
+  return value;
+}
+
 template <class T, class Op> T reduce(const coalesced_group &group, T value, Op op) {
+  if (group.size() == warpSize) return butterfly(group, value, op);
   return group.shfl(inclusive_scan(group, value, op), group.size() - 1);
 }
 
 template <unsigned Size, class Parent, class T, class Op>
 T reduce(const thread_block_tile<Size, Parent> &tile, T value, Op op) {
-  for (unsigned distance = Size / 2; distance; distance /= 2) value = op(value, tile.shfl_xor(value, distance));
-  return value;
+  return butterfly(tile, value, op);
 }
 
 }  // namespace cooperative_groups

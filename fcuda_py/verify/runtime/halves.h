@@ -4,6 +4,13 @@
 
 namespace fcuda {
 
+template <int ExponentBits> struct Raw {
+  unsigned short x;
+};
+template <class H> struct alignas(4) RawPair {
+  unsigned short x, y;
+};
+
 template <int ExponentBits> struct Half {
   static constexpr int FRACTION = 15 - ExponentBits, BIAS = (1 << (ExponentBits - 1)) - 1;
   static constexpr int INFINITE = 0x7fff >> FRACTION << FRACTION;
@@ -11,7 +18,10 @@ template <int ExponentBits> struct Half {
 
   Half() = default;
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
-  Half(T value) : bits(encode(value, rintl)) {}
+  Half(T value) : bits(encode(value, rintl)) {
+    if (std::is_same_v<T, double> && value != value) bits = INFINITE | 1 << (FRACTION - 1);  // another NaN
+  }
+  Half(Raw<ExponentBits> raw) : bits(raw.x) {}
   template <class T> Half(Operand<T> operand) : Half(operand.value) {}
   template <int Other> explicit Half(Half<Other> other) : Half(float(other)) {}
 
@@ -29,7 +39,8 @@ template <int ExponentBits> struct Half {
   operator float() const {
     int magnitude = bits & 0x7fff, exponent = max(magnitude >> FRACTION, 1);
     float value = ldexpf(magnitude - ((exponent - 1) << FRACTION), exponent - BIAS - FRACTION);
-    if (magnitude >= INFINITE) value = magnitude == INFINITE ? HUGE_VALF : NAN;
+    if (magnitude > INFINITE) return bits_as<float>(ExponentBits == 8 ? bits << 16 : 0x7fffffff);
+    if (magnitude == INFINITE) value = HUGE_VALF;
     return bits >> 15 ? -value : value;
   }
 
@@ -38,8 +49,15 @@ template <int ExponentBits> struct Half {
     return exact() == exact() ? saturated<T>(exact()) : from_nan<T, Half>();
   }
 
+  operator Raw<ExponentBits>() const { return {bits}; }
+
   long double exact() const { return float(*this); }
+  friend Half operator+(Half a) { return a; }
   friend Half operator-(Half a) { return -float(a); }
+  friend Half &operator++(Half &a) { return a += Half(1); }
+  friend Half &operator--(Half &a) { return a -= Half(1); }
+  friend Half operator++(Half &a, int) { return std::exchange(a, a + Half(1)); }
+  friend Half operator--(Half &a, int) { return std::exchange(a, a - Half(1)); }
 #define FCUDA_OPERATOR(op)                                                 \
   friend Half operator op(Half a, Half b) { return a.exact() op b.exact(); } \
   friend Half &operator op##=(Half &a, Half b) { return a = a op b; }
@@ -50,6 +68,17 @@ template <int ExponentBits> struct Half {
 template <class H> struct alignas(4) Pair {
   H x, y;
 
+  Pair() = default;
+  Pair(H x, H y) : x(x), y(y) {}
+  Pair(RawPair<H> raw) : x(bits_as<H>(raw.x)), y(bits_as<H>(raw.y)) {}
+  operator RawPair<H>() const { return {x.bits, y.bits}; }
+
+  // A comparison must hold for both halves, even that for "unequal".
+#define FCUDA_OPERATOR(op) \
+  friend bool operator op(Pair a, Pair b) { return a.x.exact() op b.x.exact() && a.y.exact() op b.y.exact(); }
+  FCUDA_OPERATOR(==) FCUDA_OPERATOR(!=) FCUDA_OPERATOR(<) FCUDA_OPERATOR(<=) FCUDA_OPERATOR(>) FCUDA_OPERATOR(>=)
+#undef FCUDA_OPERATOR
+
   friend Pair operator-(Pair a) { return {-a.x, -a.y}; }
 #define FCUDA_OPERATOR(op)                                                   \
   friend Pair operator op(Pair a, Pair b) { return {a.x op b.x, a.y op b.y}; } \
@@ -57,6 +86,16 @@ template <class H> struct alignas(4) Pair {
   FCUDA_OPERATOR(+) FCUDA_OPERATOR(-) FCUDA_OPERATOR(*) FCUDA_OPERATOR(/)
 #undef FCUDA_OPERATOR
 };
+
+// As IEEE 754's minimumNumber and maximumNumber: NaN loses, and -0 is less than +0.
+inline float lesser(float a, float b) { return a == b && signbit(a) ? a : a == b ? b : fminf(a, b); }
+inline float greater(float a, float b) { return -lesser(-a, -b); }
+
+// An addend too small to show in the sum still decides a tie.
+inline long double fused(long double a, long double b, long double c) {
+  long double product = a * b, sum = product + c;
+  return isfinite(sum) && sum == product && c ? nextafterl(sum, c * HUGE_VALL) : sum;
+}
 
 }  // namespace fcuda
 
@@ -66,10 +105,22 @@ using __nv_bfloat16 = fcuda::Half<8>;
 using __nv_bfloat162 = fcuda::Pair<__nv_bfloat16>;
 using __nv_half = __half;
 using nv_half = __half;
+using __nv_half2 = __half2;
+using nv_half2 = __half2;
 using half = __half;
 using half2 = __half2;
 using nv_bfloat16 = __nv_bfloat16;
 using nv_bfloat162 = __nv_bfloat162;
+using __half_raw = fcuda::Raw<5>;
+using __half2_raw = fcuda::RawPair<__half>;
+using __nv_bfloat16_raw = fcuda::Raw<8>;
+using __nv_bfloat162_raw = fcuda::RawPair<__nv_bfloat16>;
+
+#define FCUDA_HALF_CONSTANTS(suffix, H)                                                                  \
+  const H CUDART_ZERO_##suffix = 0, CUDART_NEG_ZERO_##suffix = -0.0, CUDART_ONE_##suffix = 1,            \
+          CUDART_INF_##suffix = HUGE_VAL, CUDART_NAN_##suffix = NAN,                                     \
+          CUDART_MIN_DENORM_##suffix = fcuda::bits_as<H>(1), CUDART_MAX_NORMAL_##suffix = fcuda::bits_as<H>(H::INFINITE - 1);
+FCUDA_HALF_CONSTANTS(FP16, __half) FCUDA_HALF_CONSTANTS(BF16, __nv_bfloat16)
 
 #define FCUDA_TO_HALF(suffix, mode, whole, name, From, H) \
   FCUDA_API H name##_##suffix(From x) { return fcuda::bits_as<H>(H::encode(x, whole)); }
@@ -83,9 +134,15 @@ using nv_bfloat162 = __nv_bfloat162;
 #define FCUDA_HALF_2(H, P, name, pair_name, result)  \
   FCUDA_API H name(H a, H b) { return result; }      \
   FCUDA_API P pair_name(P a, P b) { return {name(a.x, b.x), name(a.y, b.y)}; }
-#define FCUDA_HALF_OPERATION(H, P, name, op)                                           \
-  FCUDA_HALF_2(H, P, name, name##2, a op b) FCUDA_HALF_2(H, P, name##_rn, name##2_rn, a op b) \
-  FCUDA_HALF_2(H, P, name##_sat, name##2_sat, __saturatef(a op b))
+#define FCUDA_HALF_3(H, P, name, pair_name, result)      \
+  FCUDA_API H name(H a, H b, H c) { return result; }     \
+  FCUDA_API P pair_name(P a, P b, P c) { return {name(a.x, b.x, c.x), name(a.y, b.y, c.y)}; }
+#define FCUDA_HALF_OPERATION(H, P, name, pair_name, op)                                           \
+  FCUDA_HALF_2(H, P, name, pair_name, a op b) FCUDA_HALF_2(H, P, name##_rn, pair_name##_rn, a op b) \
+  FCUDA_HALF_2(H, P, name##_sat, pair_name##_sat, __saturatef(a op b))
+#define FCUDA_HALF_EXTREME(H, P, name, function)           \
+  FCUDA_HALF_2(H, P, name, name##2, fcuda::function(a, b)) \
+  FCUDA_HALF_2(H, P, name##_nan, name##2_nan, __hisnan(a) || __hisnan(b) ? H(NAN) : name(a, b))
 #define FCUDA_HALF_TEST(H, P, name, op)                                               \
   FCUDA_API bool __h##name(H a, H b) { return !isunordered(float(a), float(b)) && float(a) op float(b); } \
   FCUDA_API bool __h##name##u(H a, H b) { return isunordered(float(a), float(b)) || __h##name(a, b); } \
@@ -102,7 +159,7 @@ using nv_bfloat162 = __nv_bfloat162;
   FCUDA_EACH_ROUNDING(FCUDA_TO_HALF, __float2##half, float, H)                                    \
   FCUDA_HALF_INTEGER(half, H, int, int) FCUDA_HALF_INTEGER(half, H, uint, unsigned)               \
   FCUDA_HALF_INTEGER(half, H, short, short) FCUDA_HALF_INTEGER(half, H, ushort, unsigned short)   \
-  FCUDA_HALF_INTEGER(half, H, ll, long long)                                                      \
+  FCUDA_HALF_INTEGER(half, H, ll, long long) FCUDA_HALF_INTEGER(half, H, ull, unsigned long long) \
   FCUDA_BITS(__##half##_as_ushort, H, unsigned short) FCUDA_BITS(__ushort_as_##half, unsigned short, H) \
   FCUDA_BITS(__##half##_as_short, H, short) FCUDA_BITS(__short_as_##half, short, H)               \
   FCUDA_API P make_##half##2(H x, H y) { return {x, y}; }                                         \
@@ -123,12 +180,12 @@ using nv_bfloat162 = __nv_bfloat162;
   FCUDA_API float __high2float(P v) { return v.y; }                                               \
   FCUDA_API bool __hisnan(H x) { return isnan(float(x)); }                                        \
   FCUDA_API int __hisinf(H x) { return isinf(float(x)) ? (float(x) < 0 ? -1 : 1) : 0; }           \
-  FCUDA_API H __hfma(H a, H b, H c) { return a.exact() * b.exact() + c.exact(); }                 \
-  FCUDA_API P __hfma2(P a, P b, P c) { return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)}; }   \
-  FCUDA_API H __hfma_sat(H a, H b, H c) { return __saturatef(__hfma(a, b, c)); }                  \
-  FCUDA_HALF_OPERATION(H, P, __hadd, +) FCUDA_HALF_OPERATION(H, P, __hsub, -)                     \
-  FCUDA_HALF_OPERATION(H, P, __hmul, *) FCUDA_HALF_2(H, P, __hdiv, __h2div, a / b)                \
-  FCUDA_HALF_2(H, P, __hmin, __hmin2, fminf(a, b)) FCUDA_HALF_2(H, P, __hmax, __hmax2, fmaxf(a, b)) \
+  FCUDA_HALF_OPERATION(H, P, __hadd, __hadd2, +) FCUDA_HALF_OPERATION(H, P, __hsub, __hsub2, -)   \
+  FCUDA_HALF_OPERATION(H, P, __hmul, __hmul2, *) FCUDA_HALF_OPERATION(H, P, __hdiv, __h2div, /)   \
+  FCUDA_HALF_EXTREME(H, P, __hmin, lesser) FCUDA_HALF_EXTREME(H, P, __hmax, greater)              \
+  FCUDA_HALF_3(H, P, __hfma, __hfma2, fcuda::fused(a.exact(), b.exact(), c.exact()))              \
+  FCUDA_HALF_3(H, P, __hfma_sat, __hfma2_sat, __saturatef(__hfma(a, b, c)))                       \
+  FCUDA_HALF_3(H, P, __hfma_relu, __hfma2_relu, __hmax_nan(__hfma(a, b, c), H(0)))                \
   FCUDA_HALF_1(H, P, __hneg, __hneg2, -a) FCUDA_HALF_1(H, P, __habs, __habs2, fabsf(a))           \
   FCUDA_HALF_1(H, P, hrcp, h2rcp, 1 / float(a))                                                   \
   FCUDA_HALF_TEST(H, P, eq, ==) FCUDA_HALF_TEST(H, P, ne, !=) FCUDA_HALF_TEST(H, P, lt, <)        \

@@ -9,7 +9,7 @@ namespace fcuda::vector_math {
 #define FCUDA_MAKE(V)                                                                     \
   FCUDA_API V make_##V(Component<V> s) { return FCUDA_EACH_OF(V, s); }                    \
   template <class W, class = Component<W>> V make_##V(W w, Component<V> rest = 0) {       \
-    return FCUDA_EACH_OF(V, i < Vector<W>::size ? Component<V>(FCUDA_AT(w)) : rest);      \
+    return FCUDA_EACH_OF(V, i < Vector<W>::size ? converted<Component<V>>(FCUDA_AT(w)) : rest);      \
   }
 #define FCUDA_EACH_OF(V, result) each<V>([&](int i) { return result; })
 FCUDA_MAKE(float2) FCUDA_MAKE(float3) FCUDA_MAKE(float4) FCUDA_MAKE(int2) FCUDA_MAKE(int3)
@@ -32,6 +32,8 @@ FCUDA_API float smoothstep(float low, float high, float x) {
   return t * t * (3 - 2 * t);
 }
 FCUDA_API float fracf(float x) { return x - ::floorf(x); }
+FCUDA_ON_VECTORS V smoothstep(V low, V high, V x) { return FCUDA_EACH(smoothstep(FCUDA_AT(low), FCUDA_AT(high), FCUDA_AT(x))); }
+FCUDA_ON_VECTORS V fracf(V x) { return FCUDA_EACH(fracf(FCUDA_AT(x))); }
 
 FCUDA_ON_VECTORS T dot(V a, V b) {
   T sum = a.x * b.x;

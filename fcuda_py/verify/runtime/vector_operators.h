@@ -10,7 +10,7 @@
   FCUDA_ON_VECTORS V operator op(V a, V b) { return FCUDA_EACH(FCUDA_AT(a) op FCUDA_AT(b)); }      \
   FCUDA_ON_VECTORS V operator op(V a, fcuda::Component<V> b) { return FCUDA_EACH(FCUDA_AT(a) op b); } \
   FCUDA_ON_VECTORS V operator op(fcuda::Component<V> a, V b) { return FCUDA_EACH(a op FCUDA_AT(b)); } \
-  FCUDA_ON_VECTORS void operator op##=(V &a, V b) { a = a op b; }                                  \
-  FCUDA_ON_VECTORS void operator op##=(V &a, fcuda::Component<V> b) { a = a op b; }
+  FCUDA_ON_VECTORS V &operator op##=(V &a, V b) { return a = a op b; }                             \
+  FCUDA_ON_VECTORS V &operator op##=(V &a, fcuda::Component<V> b) { return a = a op b; }
 FCUDA_VECTOR_OPERATOR(+) FCUDA_VECTOR_OPERATOR(-) FCUDA_VECTOR_OPERATOR(*) FCUDA_VECTOR_OPERATOR(/)
 FCUDA_ON_VECTORS V operator-(V a) { return FCUDA_EACH(-FCUDA_AT(a)); }

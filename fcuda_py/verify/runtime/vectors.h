@@ -39,3 +39,9 @@ FCUDA_VECTOR(uint3, unsigned, 3, (unsigned x, unsigned y, unsigned z), x, y, z)
 FCUDA_VECTORS(long, long) FCUDA_VECTORS(ulong, unsigned long)
 FCUDA_VECTORS(longlong, long long) FCUDA_VECTORS(ulonglong, unsigned long long)
 FCUDA_VECTORS(float, float) FCUDA_VECTORS(double, double)
+
+#define FCUDA_VECTOR_ATOMIC(V)                                                                          \
+  FCUDA_API V atomicAdd(V *address, V value) {                                                          \
+    return fcuda::each<V>([&](int i) { return atomicAdd(&address->x + i, (&value.x)[i]); });            \
+  }
+FCUDA_VECTOR_ATOMIC(float2) FCUDA_VECTOR_ATOMIC(float4)

@@ -1,0 +1,17 @@
+// What kernels find in `std` and g++'s library may lack, such as `std::sqrtf`.
+#pragma once
+#include <cmath>
+
+namespace std {
+
+#define FCUDA_IN_STD(name) using ::name, ::name##f;
+#define FCUDA_FOUR_IN_STD(a, b, c, d) FCUDA_IN_STD(a) FCUDA_IN_STD(b) FCUDA_IN_STD(c) FCUDA_IN_STD(d)
+FCUDA_FOUR_IN_STD(sin, cos, tan, atan2) FCUDA_FOUR_IN_STD(asin, acos, atan, sqrt)
+FCUDA_FOUR_IN_STD(sinh, cosh, tanh, pow) FCUDA_FOUR_IN_STD(exp, exp10, log, log10)
+FCUDA_FOUR_IN_STD(floor, ceil, fabs, fmod) FCUDA_FOUR_IN_STD(frexp, ldexp, modf, rsqrt)
+FCUDA_FOUR_IN_STD(rcbrt, sinpi, cospi, erfinv) FCUDA_FOUR_IN_STD(erfcinv, erfcx, normcdf, normcdfinv)
+
+template <class T> struct remove_cvref : remove_cv<remove_reference_t<T>> {};
+template <class T> using remove_cvref_t = typename remove_cvref<T>::type;
+
+}  // namespace std
