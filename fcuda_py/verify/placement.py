@@ -9,12 +9,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 
 from fcuda_py.ir.contract import Buffer, Extent
+from fcuda_py.verify.arguments import Uses
 from fcuda_py.verify.launch import Address, Fault, Launch
 from fcuda_py.verify.layout import Memory, Signature
 from fcuda_py.verify.reference import Reference
@@ -28,13 +30,19 @@ class Placement:
     """The same launch with a copy of the allocation for each group of pointers that overlap."""
 
     def __init__(
-        self, launch: Launch, memory: Memory, buffers: Collection[str], written: Collection[str]
+        self,
+        launch: Launch,
+        memory: Memory,
+        buffers: Collection[str],
+        written: Collection[str],
+        together: Collection[str] = (),
     ) -> None:
+        """Pointers in `together` share their copy in any case."""
         self._before = memory
         self._origins: dict[str, str] = {}
         self.memory, pointers = dict(memory), dict(launch.pointers)
         for allocation, offsets in launch.allocations(buffers).items():
-            for group in _overlapping(list(offsets), launch.spans, written):
+            for group in _overlapping(list(offsets), launch.spans, written, together):
                 copy = allocation if allocation in group else group[0]
                 self._origins[copy], self.memory[copy] = allocation, memory[allocation]
                 pointers |= {name: Address(copy, offsets[name]) for name in group}
@@ -80,33 +88,41 @@ def address_of(buffer: str, signature: Signature, launch: Launch) -> int:
     return (order.index(address.allocation) + 1) * _SLOT_BYTES + address.offset
 
 
-def with_spans(reference: Reference, sample: Sample, written: Collection[str]) -> Sample:
+def with_spans(reference: Reference, sample: Sample, uses: Uses) -> Sample:
     """Find what the source reaches through each pointer that shares its allocation.
 
-    It runs with a copy for each pointer, and again with one copy for those that then overlap.
-    That shows nothing where the result differs, as it may if the kernel compares its pointers.
+    It runs with a copy for each pointer. If it compares pointers, that may change its result, and
+    then those stay together and have one span.
     """
+    for together in dict.fromkeys([(), tuple(uses.compared)]):
+        with suppress(Fault):
+            if (spans := _spans(reference, sample, uses.written, together)) is not None:
+                return replace(sample, launch=replace(sample.launch, spans=spans))
+    return sample
+
+
+def _spans(
+    reference: Reference, sample: Sample, written: Collection[str], together: Collection[str]
+) -> dict[str, range] | None:
+    """Copies that turn out to overlap are joined, for another run. None if the result differs."""
     buffers, launch = reference.signature.buffers, sample.launch
     shared = [n for group in launch.allocations(buffers).values() if len(group) > 1 for n in group]
-    if not shared:
-        return sample
-    spans = dict.fromkeys(shared, range(0))
-    trial = Placement(replace(launch, spans=spans), sample.inputs, buffers, written)
+    if not (spans := dict.fromkeys(shared, range(0))):
+        return {}
+
+    def placed() -> Placement:
+        return Placement(replace(launch, spans=spans), sample.inputs, buffers, written, together)
+
     while True:
-        try:
-            outcome = reference.run(trial.launch, trial.memory)
-        except Fault:
-            return sample
+        trial = placed()
+        outcome = reference.run(trial.launch, trial.memory)
         reached = {n: outcome.touched[copy] for copy, group in trial.groups.items() for n in group}
         spans = {name: _hull(spans[name], reached[name]) for name in shared}
-        joined = Placement(replace(launch, spans=spans), sample.inputs, buffers, written)
-        if joined.groups == trial.groups:
+        if placed().groups == trial.groups:
             break
-        trial = joined
     merged = trial.merged(outcome.memory)
-    if all(np.array_equal(merged[name], after) for name, after in sample.expected.items()):
-        return replace(sample, launch=replace(launch, spans=spans))
-    return sample
+    same = all(np.array_equal(merged[name], after) for name, after in sample.expected.items())
+    return spans if same else None
 
 
 def _hull(a: range, b: range) -> range:
@@ -114,16 +130,21 @@ def _hull(a: range, b: range) -> range:
 
 
 def _overlapping(
-    pointers: Sequence[str], spans: Mapping[str, range], written: Collection[str]
+    pointers: Sequence[str],
+    spans: Mapping[str, range],
+    written: Collection[str],
+    together: Collection[str],
 ) -> list[list[str]]:
     def overlap(a: str, b: str) -> bool:
+        if a in together and b in together:
+            return True
+        if a not in written and b not in written:
+            return False
         if a not in spans or b not in spans:
             return True
         return max(spans[a].start, spans[b].start) < min(spans[a].stop, spans[b].stop)
 
     graph = nx.empty_graph(pointers)
     pairs = itertools.combinations(pointers, 2)
-    graph.add_edges_from(
-        (a, b) for a, b in pairs if (a in written or b in written) and overlap(a, b)
-    )
+    graph.add_edges_from(pair for pair in pairs if overlap(*pair))
     return [sorted(group, key=pointers.index) for group in nx.connected_components(graph)]

@@ -138,7 +138,7 @@ class Rig:
 
     def _sample(self, launch: Launch, arguments: Arguments, seed: int) -> Sample:
         sample = make_sample(self.reference, launch, arguments, seed)
-        sample = with_spans(self.reference, sample, self._uses.written)
+        sample = with_spans(self.reference, sample, self._uses)
         _require(self._breaches(sample.launch, sample.inputs))
         return sample
 
@@ -157,10 +157,13 @@ class Rig:
         return None
 
     def _may_read_padding(self, launch: Launch, memory: Memory) -> bool:
-        """A wide port hides that an array is too short, up to the end of its word."""
-        buffers = buffers_in(memory, self.reference.signature, launch, {})
-        terms = self._terms.items()
-        return any(b.read and buffers[n].size % b.padding for n, b in terms if n in buffers)
+        """A wide port hides that an array is too short, as far as its first and last words go."""
+        for allocation, offsets in launch.allocations(self._terms).items():
+            for name, offset in offsets.items():
+                buffer, rest = self._terms[name], memory[allocation].size - offset
+                if buffer.read and (offset % buffer.padding or rest % buffer.padding):
+                    return True
+        return False
 
     def _breaches(self, launch: Launch, memory: Memory) -> list[str]:
         placement = place(launch, memory, self.reference.signature, self._terms)

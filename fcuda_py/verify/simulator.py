@@ -140,10 +140,11 @@ void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{s
         before = placement.memory[copy]
         if not (file := folder / self._signature.buffers[copy].file).exists():
             return before
-        data = np.fromfile(file, np.uint8)
-        if (beyond := np.flatnonzero(data[before.size :] != padding)).size:
-            raise self._out_of_bounds(copy, before.size + int(beyond[0]), placement)
-        return data[: before.size]
+        data, lead = np.fromfile(file, np.uint8), placement.lead(copy, self._terms)
+        for start, stop in ((0, lead), (lead + before.size, data.size)):
+            if (changed := np.flatnonzero(data[start:stop] != padding)).size:
+                raise self._out_of_bounds(copy, start + int(changed[0]) - lead, placement)
+        return data[lead : lead + before.size]
 
     def _out_of_bounds(self, copy: str, byte: int, placement: Placement, place: str = "") -> Fault:
         buffer = self._signature.buffers[copy]

@@ -3,9 +3,9 @@
 // A PORT is `null`, or `FILE+START+LEAD` for byte START of that file's memory, which begins LEAD bytes
 // after an aligned address. Ports that name one file share its memory.
 //
-// The memory ends where its file does, rounded up to its widest port's word with the byte PADDING.
-// The file gets that padding back too. Each lies alone in a wide slot of address space, so that any
-// access beyond is seen, and its address tells whose it is.
+// The memory is its file's, rounded out to its ports' words with the byte PADDING. The file gets the
+// lead and that padding back too. Each lies alone in a wide slot of address space, so that any access
+// beyond is seen, and its address tells whose it is.
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,6 +14,7 @@
 #include "files.h"
 
 extern "C" void __asan_poison_memory_region(const volatile void *start, size_t bytes);
+extern "C" void __asan_unpoison_memory_region(const volatile void *start, size_t bytes);
 
 namespace {
 
@@ -25,7 +26,7 @@ struct Port {
   size_t start, lead;
   Port *first;  // of those that name its file. That one holds the rest:
   char *memory;
-  size_t bytes;
+  size_t below, bytes;  // the padding in front of it, and its length with that behind
 };
 
 int padding, port_count;
@@ -39,8 +40,9 @@ void load(Port &port) {
   char *pages = (char *)slot + SLACK_BYTES;
   fcuda::require(slot != MAP_FAILED && !mprotect(pages, mapped, PROT_READ | PROT_WRITE), "memory");
   port.memory = pages + lead;
-  fcuda::read_file(port.file, memset(port.memory, padding, port.bytes));
-  __asan_poison_memory_region(pages, lead);
+  memset(pages, padding, lead + port.bytes);
+  fcuda::read_file(port.file, port.memory);
+  if (lead > port.below) __asan_poison_memory_region(pages, lead - port.below);
   __asan_poison_memory_region(port.memory + port.bytes, mapped - lead - port.bytes);
 }
 
@@ -61,9 +63,10 @@ void **fcuda_harness::load_ports(const size_t *words, int count) {
   for (int i = 0; i < count; i++) {
     Port &port = ports[i];
     if (!port.file) continue;
-    size_t rest = fcuda::file_size(port.file) - port.start;
-    size_t needed = port.start + rounded_up(rest, words[i] ? words[i] : 64);
-    if (needed > port.first->bytes) port.first->bytes = needed;
+    size_t word = words[i] ? words[i] : 64, below = rounded_up(port.start, word) - port.start;
+    size_t bytes = port.start + rounded_up(fcuda::file_size(port.file) - port.start, word);
+    if (below > port.first->below) port.first->below = below;
+    if (bytes > port.first->bytes) port.first->bytes = bytes;
   }
   void **arguments = (void **)calloc(count + 1, sizeof *arguments);
   FILE *addresses = fopen("addresses", "w");
@@ -90,6 +93,9 @@ int main(int count, char **words) {
   };
   fcuda::require(!pthread_create(&thread, &attributes, run, nullptr), "thread");
   pthread_join(thread, nullptr);
-  for (Port *port = ports; port < ports + port_count; port++)
-    if (port->first == port) fcuda::write_file(port->file, port->memory, port->bytes);
+  for (Port *port = ports; port < ports + port_count; port++) {
+    if (port->first != port) continue;
+    __asan_unpoison_memory_region(port->memory - port->lead, port->lead);
+    fcuda::write_file(port->file, port->memory - port->lead, port->lead + port->bytes);
+  }
 }
