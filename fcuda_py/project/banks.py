@@ -57,6 +57,16 @@ def link_configuration(
     return {"link.cfg": "\n".join(lines) + "\n"}
 
 
+def port_warnings(components: Sequence[Component], part: Part) -> Iterator[str]:
+    """Each design keeps within the part's ports, but several together may not."""
+    needed = sum(group.adapters for component in components for group in _groups(component))
+    if needed > part.memory_ports:
+        yield (
+            f"these kernels have {needed} memory ports and {part.name} has {part.memory_ports}, "
+            "so they may not fit in one bitstream: choose fewer with --kernel"
+        )
+
+
 def _groups(component: Component) -> Iterator[_Group]:
     ports = [name for name, port in component.ports.items() if port.interface]
     for names in _joined(component, ports, copying=False):

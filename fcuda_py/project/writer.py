@@ -13,7 +13,7 @@ from pathlib import Path
 from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.project.banks import link_configuration
+from fcuda_py.project.banks import link_configuration, port_warnings
 from fcuda_py.project.component import Component
 from fcuda_py.project.cosimulation import cosimulation_warnings
 from fcuda_py.project.driver import driver_files
@@ -45,6 +45,7 @@ def write_project(
         files |= {place + name: content for name, content in component_files(component).items()}
     kept = update_folder(folder, files, force=force)
     warnings = [text for c in components for text in (*c.warnings, *cosimulation_warnings(c))]
+    warnings += port_warnings(components, part)
     return warnings + [f"kept your changes to {name}" for name in kept]
 
 
