@@ -98,11 +98,14 @@ def _contract(component: Component) -> Iterator[tuple[str, list[str]]]:
         yield "require_block", ["{{{}, {}, {}}}".format(*contract.block)]
     else:
         yield "require_block_at_most", [str(contract.max_block_threads)]
-    yield "require_each_axis_below", [f"{contract.index_limit}u"]
-    if contract.max_blocks is not None:
-        yield "require_blocks_at_most", [f"{contract.max_blocks}u"]
-    if contract.max_threads is not None:
-        yield "require_threads_at_most", [f"{contract.max_threads}u"]
+    for what, count, most in (
+        ("blocks along x", "grid.x", contract.max_blocks_x),
+        ("threads along x", "1.0 * grid.x * block.x", contract.max_threads_x),
+        ("blocks", "grid.count()", contract.max_blocks),
+        ("threads", "grid.count() * block.count()", contract.max_threads),
+    ):
+        if most is not None:
+            yield "require_at_most", [_literal(what), count, str(most)]
     if contract.shared_bytes is not None:
         yield "require_shared_bytes", ["shared_bytes", str(contract.shared_bytes)]
     for promised in contract.ranges:

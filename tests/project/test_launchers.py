@@ -121,7 +121,7 @@ def test_variables_start_as_initialised_and_are_shared_by_launches(board):
     ("launch", "message"),
     [
         ({"block": 16}, "blocks of 8 x 1 x 1, not of 16 x 1 x 1"),
-        ({"grid": 2**28}, "fewer than 2\\^31"),
+        ({"grid": 2**28}, "split the launch"),
         ({"grid": 0}, "CUDA allows a grid"),
         ({"shared_bytes": 64}, "--shared-bytes 64"),
         ({"n": 9}, "n=9 is outside the range promised"),
@@ -176,5 +176,5 @@ def test_the_xrt_library_knows_every_term_of_a_contract():
     """project/hosts.py spells them out, so a new one needs code there."""
     assert {field.name for field in dataclasses.fields(Contract)} == {
         "block", "max_block_threads", "shared_bytes", "ranges", "buffers", "overlaps",
-        "max_blocks", "max_threads", "index_limit", "unchecked",
+        "max_blocks_x", "max_threads_x", "max_blocks", "max_threads", "index_limit", "unchecked",
     }  # fmt: skip
