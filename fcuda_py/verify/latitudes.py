@@ -26,6 +26,7 @@ LOOSE_TOLERANCE = 1e-4
 _INEXACT = re.compile(
     r"(__|h2?)?(a?(sin|cos|tan)(h|pi|2)?|sincos(pi)?|(exp|log)(2|10|m1|1p)?|pow|r?cbrt|f?rsqrt(_rn)?"
     r"|erfc?(x|inv)?|normcdf(inv)?|[lt]gamma|r?hypot|r?norm[34]d|fdivide|normalize)f?"
+    r"|([jy][01n]|cyl_bessel_i[01]|r?norm)f?"
     r"|cuC(abs|div|fma)f?"
 )
 _SAFETY = 4  # times a sum's typical error

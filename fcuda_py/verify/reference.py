@@ -6,6 +6,7 @@ The program's side is in runtime/machine.cpp for the CPU, and runtime/gpu_main.h
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -66,13 +67,22 @@ class _Holder(NamedTuple):
 
 
 class Reference:
-    def __init__(self, code: DeviceCode, seconds: int = DEFAULT_SECONDS) -> None:
-        """A block that takes more than `seconds` of CPU time counts as endless."""
+    def __init__(
+        self,
+        code: DeviceCode,
+        seconds: int = DEFAULT_SECONDS,
+        static_locals: Mapping[str, bytes] | None = None,
+    ) -> None:
+        """A block that takes more than `seconds` of CPU time counts as endless.
+
+        `static_locals` has the first bytes of those that are ports of the design. No CUDA host
+        can see them, so they are buffers of nothing but padding, which a run leaves alone.
+        """
         self.seconds = seconds
         self._folder = tools.new_folder(self)
         self._executable = Executable(code)
         self._program, self.code = self._executable.path, self._executable.code
-        self.signature, self._holders = self._describe()
+        self.signature, self._holders = self._describe(static_locals or {})
 
     def run(
         self,
@@ -111,7 +121,7 @@ class Reference:
         tools.build(command, self._folder, "gpu", "nvcc cannot build the kernel for a GPU here")
         return self._folder / "gpu"
 
-    def _describe(self) -> tuple[Signature, list[_Holder]]:
+    def _describe(self, static_locals: Mapping[str, bytes]) -> tuple[Signature, list[_Holder]]:
         address = tools.run([self._program, "describe"], self._folder).stdout
         info = DebugInfo(self._program)
         parameters = info.parameters(int(address, 16))
@@ -119,9 +129,13 @@ class Reference:
             _Holder(name, f"parameter_{position}", element, bytes(element.size))
             for position, (name, element) in enumerate(parameters.items())
         ]
-        variables = {}
+        variables = {
+            name: Buffer(Element(len(first)), f"static_{serial}", first, True, is_variable=True)
+            for serial, (name, first) in enumerate(static_locals.items())
+        }
         for variable in variables_of(self.code):
-            name = f"::{variable.name}" if variable.name in parameters else variable.name
+            is_shadowed = variable.name in parameters or variable.name in static_locals
+            name = f"::{variable.name}" if is_shadowed else variable.name
             element, first = info.target(variable.file), (self._folder / variable.file).read_bytes()
             holders.append(_Holder(name, variable.file, element, first))
             if element.leaves:  # a texture has no first contents, and so no size of its own
@@ -173,7 +187,7 @@ class Reference:
         touched, summed = {}, {}
         for name in after:
             buffer = self.signature.buffers[name]
-            usage = dict(usages)[buffer.file]
+            usage = dict(usages).get(buffer.file, _Usage(0, 0, 0, 0, 0))
             # The C library writes through pointers too, unseen by the machine.
             changed = np.flatnonzero(before[name] != after[name])
             first, end = usage.first, usage.end

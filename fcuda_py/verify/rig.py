@@ -43,9 +43,13 @@ class Rig:
         kernel, options = self.translation.kernel, self.translation.options
         overload = re.search(r"\([^<>]*(<.*>)?[^<>]*\)\s*$", options.kernel or "")
         name = kernel.name + (overload[0] if overload else "")
-        return Reference(
-            extract_device_code(self.source, name, options.defines, options.include_dirs)
-        )
+        code = extract_device_code(self.source, name, options.defines, options.include_dirs)
+        static_locals = {
+            buffer.name: bytes.fromhex(buffer.initial or "00" * buffer.size)
+            for buffer in self.translation.contract.buffers
+            if ")" in (buffer.variable or "")  # as in `next_id(int)::count`
+        }
+        return Reference(code, static_locals=static_locals)
 
     @cached_property
     def simulator(self) -> Simulator:

@@ -2,7 +2,8 @@
 //
 // A thread runs until it must wait for others. Where the source relies on a warp's lockstep, it
 // also yields at every basic block and memory access, and the lanes that are furthest behind in
-// the program text go next, which reconverges them as the hardware does.
+// the program text go next, which reconverges them as the hardware does. Lanes that only
+// poll are set aside until the rest of the block can go no further.
 //
 // g++ calls the hooks at the end of this file (-fsanitize=kernel-address and trace-pc). Every
 // buffer lies alone in a wide slot of address space, so an address tells whose it is.
@@ -33,7 +34,21 @@ namespace {
 constexpr int MAX_THREADS = 1024, MAX_REGIONS = 256, MAX_CALL_DEPTH = 48;
 constexpr size_t STACK_BYTES = 1 << 20;
 
-enum State { READY, AT_EXCHANGE, AT_BARRIER, DONE };
+enum State { READY, POLLING, AT_EXCHANGE, AT_BARRIER, DONE };
+
+// Tells a thread that waits: it reads the same few addresses again and again, and writes nothing.
+struct Polls {
+  static constexpr int ADDRESSES = 4, PATIENCE = 32;
+  const void *addresses[ADDRESSES];
+  unsigned distinct, repeats;
+
+  void read(const void *address) {
+    for (const void *known : addresses)
+      if (known == address) return void(repeats++);
+    addresses[distinct++ % ADDRESSES] = address, repeats = 0;
+  }
+  bool waits() const { return repeats > PATIENCE; }
+};
 
 struct Thread {
   jmp_buf context;
@@ -44,6 +59,7 @@ struct Thread {
   unsigned mask;
   uint64_t offer;
   Exchange received;
+  Polls polls;
   int depth;
   uintptr_t calls[MAX_CALL_DEPTH];  // where it stands, innermost call first
 };
@@ -168,6 +184,14 @@ void keep_step() {
   if (lockstep && current && !held) suspend(READY);
 }
 
+// Without `volatile`, only an atomic can see what another thread writes meanwhile.
+void note_access(const void *address, bool writes) {
+  if (!current) return;
+  if (writes) current->polls.repeats = 0;
+  else if (lockstep || held) current->polls.read(address);
+  keep_step();
+}
+
 void fiber() {
   current->root_frame = __builtin_frame_address(0);
   for (;;) {
@@ -238,13 +262,20 @@ struct Warp {
         if (unsigned here = partners(lane[i]); !(lane[i].mask & alive & ~here)) complete(here);
   }
 
-  // Until every lane has ended or waits for the block.
+  // Until every lane has ended, polls or waits for others.
   void run() {
     for (;;) {
       if ((converged = furthest_behind(READY))) {
-        for (int i = 0; i < size; i++)
-          if (int k = in_order(i, size); converged >> k & 1) resume(lane[k]);
+        bool polling = !(converged & where([](Thread &t) { return !t.polls.waits(); }));
+        for (int i = 0; i < size; i++) {
+          int k = in_order(i, size);
+          if (!(converged >> k & 1)) continue;
+          if (polling) lane[k].state = POLLING;
+          else resume(lane[k]);
+        }
         complete_full_exchanges();
+      } else if (where([](Thread &t) { return t.state == POLLING; })) {
+        return;
       } else if (unsigned waiting = furthest_behind(AT_EXCHANGE)) {
         complete(partners(lane[__builtin_ctz(waiting)]));  // its mask names lanes that never come
       } else {
@@ -253,6 +284,13 @@ struct Warp {
     }
   }
 };
+
+bool wake_polling() {
+  bool any = false;
+  for (Thread *t = threads; t < threads + thread_count; t++)
+    if (t->state == POLLING) t->state = READY, t->polls = {}, any = true;
+  return any;
+}
 
 // Threads that have returned are excused.
 bool open_barrier() {
@@ -269,14 +307,14 @@ void run_block() {
     memset(region->data, junk, region->bytes);
     free(region->atomics), region->atomics = nullptr;
   }
-  for (int i = 0; i < thread_count; i++) threads[i].state = READY;
+  for (int i = 0; i < thread_count; i++) threads[i].state = READY, threads[i].polls = {};
   int warps = (thread_count + warpSize - 1) / warpSize;
   do {
     for (int i = 0; i < warps; i++) {
       int first = in_order(i, warps) * warpSize, rest = thread_count - first;
       Warp{threads + first, rest < warpSize ? rest : warpSize}.run();
     }
-  } while (open_barrier());
+  } while (wake_polling() || open_barrier());
 }
 
 void run_grid() {
@@ -349,7 +387,11 @@ void run() {
 }  // namespace
 
 unsigned thread_rank() { return current - threads; }
-void hold(bool on) { held = on; }
+void hold(bool on) {
+  held = on;
+  if (!held && current && current->polls.waits()) suspend(READY);
+}
+
 void fail(const char *what) { stop("failure", __builtin_return_address(0), what); }
 void *dynamic_shared_memory() { return dynamic_region().data; }
 
@@ -402,14 +444,14 @@ void *device_variable(const char *name, const void *initial, size_t bytes) {
   return memcpy(add_region(nullptr, name, bytes, false).data, initial, bytes);
 }
 
-#define ON_ACCESS(name, parameters, bytes)                               \
-  extern "C" void __asan_##name##_noabort parameters {                   \
-    if (check(address, bytes, __builtin_return_address(0))) keep_step(); \
+#define ON_ACCESS(name, parameters, bytes, writes)                                        \
+  extern "C" void __asan_##name##_noabort parameters {                                    \
+    if (check(address, bytes, __builtin_return_address(0))) note_access(address, writes); \
   }
-#define ON_SIZE(n) ON_ACCESS(load##n, (void *address), n) ON_ACCESS(store##n, (void *address), n)
+#define ON_SIZE(n) ON_ACCESS(load##n, (void *address), n, false) ON_ACCESS(store##n, (void *address), n, true)
 ON_SIZE(1) ON_SIZE(2) ON_SIZE(4) ON_SIZE(8) ON_SIZE(16)
-ON_ACCESS(loadN, (void *address, size_t bytes), bytes)
-ON_ACCESS(storeN, (void *address, size_t bytes), bytes)
+ON_ACCESS(loadN, (void *address, size_t bytes), bytes, false)
+ON_ACCESS(storeN, (void *address, size_t bytes), bytes, true)
 
 extern "C" void __sanitizer_cov_trace_pc() { keep_step(); }
 extern "C" void __asan_handle_no_return() {}
