@@ -83,6 +83,8 @@ def _read_buffers(
     views, moved = [], {}
     for name, value in given.items():
         buffer, word = signature.buffers[name], value.strip() if isinstance(value, str) else ""
+        if buffer.is_static_local:
+            raise refusal(f"'{name}' is a static local, which no launch can set")
         if word == "zeros":
             found.zeros.add(name)
         elif value is None or word == "null":

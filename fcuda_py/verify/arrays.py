@@ -58,6 +58,8 @@ def from_memory(element: Element, memory: Bytes, like: object = None) -> NDArray
     leaf = element.uniform
     memory = memory[: memory.size - memory.size % (leaf.dtype.itemsize if leaf else element.size)]
     if not isinstance(like, np.ndarray):
+        if not element.leaves:
+            return memory
         values = _numbers(leaf, memory) if leaf else _structs(element, memory)
         width = element.size // leaf.dtype.itemsize if leaf else 1
         return values.reshape(-1, width) if width > 1 and not values.size % width else values

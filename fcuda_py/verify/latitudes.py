@@ -17,6 +17,7 @@ from typing import NamedTuple
 from fcuda_py.verify.compare import Mismatch, compare, pair_alike, sorted_elements
 from fcuda_py.verify.launch import Endless, Fault
 from fcuda_py.verify.layout import Bytes, Element, Memory
+from fcuda_py.verify.outline import flatten
 from fcuda_py.verify.reference import Order, Outcome, Reference
 from fcuda_py.verify.sample import Sample
 
@@ -73,7 +74,12 @@ class _Runs(NamedTuple):
 
 
 def default_tolerance(reference: Reference, fast_math: bool) -> float:
-    inexact = any(_INEXACT.fullmatch(word) for word in reference.code.outside_names)
+    """A word counts if it is called, or is plainly a function's: `y0` may be a variable."""
+    code = reference.code
+    items = flatten(item for declaration in code.declarations for item in declaration.items)
+    called = {name.text for name, after in itertools.pairwise(items) if after.text == "("}
+    functions = (word for word in code.outside_names if word in called or word.endswith("f"))
+    inexact = any(map(_INEXACT.fullmatch, functions))
     return LOOSE_TOLERANCE if inexact or fast_math else 0.0
 
 

@@ -96,6 +96,11 @@ class Buffer:
     initialised: bool = False
     is_variable: bool = False  # or a texture reference: no pointer leads to it
 
+    @property
+    def is_static_local(self) -> bool:
+        """Only the design has such a buffer, so its type is not known."""
+        return self.is_variable and not self.element.leaves
+
 
 @dataclass(frozen=True)
 class Signature:

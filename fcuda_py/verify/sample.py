@@ -22,9 +22,11 @@ class Sample:
 def buffers_in(
     memory: Memory, signature: Signature, launch: Launch, lengths: Mapping[str, int]
 ) -> Memory:
-    """The bytes of each buffer that is not null, from its pointer on."""
+    """The bytes of each buffer that a host can read, from its pointer on."""
     found = {}
-    for name in signature.buffers:
+    for name, buffer in signature.buffers.items():
+        if buffer.is_static_local:
+            continue
         if (address := launch.address(name)) and address.allocation in memory:
             found[name] = memory[address.allocation][address.offset :][: lengths.get(name)]
     return found

@@ -15,7 +15,8 @@ SUMS = """__global__ void k(const float *x, float *sum, double *swapped, float *
     int t = threadIdx.x;
     s = 0;
     __syncthreads();
-    copy[t] = x[t];
+    float y0 = x[t], norm = 1;  // no math functions, though named like two
+    copy[t] = y0 * norm;
     atomicAdd(sum, x[t]);
     unsigned long long *bits = (unsigned long long *)swapped, old = *bits;
     for (unsigned long long seen = ~old; seen != old;) {
