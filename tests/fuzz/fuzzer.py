@@ -5,6 +5,7 @@ The long mode:  python tests/fuzz/fuzzer.py --seed 1 --count 3000
 
 import argparse
 import math
+import re
 import sys
 import time
 import traceback
@@ -37,13 +38,32 @@ def _options(case):
     return options_from(parser.parse_args(["-", *" ".join(case.flags).split()]))
 
 
+def _with_known_pointers(launch, text):
+    """A kernel has only the pointers that it mentions."""
+    pointers = {"null", "zeros", *re.findall(r"\*(\w+),", text)}
+    return {
+        name: value
+        for name, value in launch.items()
+        if not isinstance(value, str) or {name, value.partition("+")[0]} <= pointers
+    }
+
+
 def _check(case, reference):
     source, options = Source("fuzzed.cu", str(case.kernel)), _options(case)
     translation = compile_source(source, options, lambda _, kernel: check_kernel(kernel))
     design = fcuda_py.Design(source, translation)
     reached = frozenset(remark.id for remark in design.remarks if remark.applied)
     for launch in case.launches:
-        check = design.verify(block=case.block, reference=reference, **launch)
+        launch = _with_known_pointers(launch, source.text)
+        overlaps = any("+" in value for value in launch.values() if isinstance(value, str))
+        try:
+            check = design.verify(block=case.block, reference=reference, **launch)
+        except fcuda_py.Refusal as refusal:
+            if overlaps and refusal.diagnostic.id == "launch":  # the contract may forbid it
+                continue
+            raise
+        if overlaps and check.warnings:  # then the overlap makes threads race
+            continue
         if any("assert" in note or "divides" in note for note in check.notes):
             return Result("reference fails", str(check))  # tamer data would hide it
         if check.warnings:

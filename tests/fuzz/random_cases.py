@@ -8,6 +8,7 @@ from random_arithmetic import Arithmetic
 from random_integers import EXTREME_PARAMETERS, extreme_arguments
 from random_kernels import Generator
 from random_patterns import Patterns
+from random_sharing import Sharing
 
 _BLOCKS = {
     1: [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128, 256)],
@@ -15,6 +16,7 @@ _BLOCKS = {
     3: [(4, 2, 3), (8, 4, 2), (16, 2, 1)],
 }
 ARITHMETIC_SHARE = 0.35
+_SHARING_SHARE = 0.15  # of the others
 _PATTERN_SHARE = 0.7  # of the others
 _WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
 # How often each option is given, and its values.
@@ -95,11 +97,24 @@ def _flags(random, block, typical):
     return tuple(flags)
 
 
+def _sharing_case(random):
+    block = random.choice(_BLOCKS[1])
+    kernel = (sharing := Sharing(random, block)).kernel()
+    launches = [_launch(random, block, 1, long=True) for _ in range(5)]
+    flags = _flags(random, block, launches[0])
+    if random.random() < 0.3 and all(f"{name}[" in str(kernel) for name in ("in0", "out0")):
+        flags += ("--may-alias in0,out0",)
+    launches = [launch | sharing.pointer_arguments() for launch in launches]
+    return Case(kernel, block, flags, tuple(launches))
+
+
 @st.composite
 def cases(draw, arithmetic_share):
     # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
     random = draw(st.randoms(use_true_random=True))
     is_arithmetic = random.random() < arithmetic_share
+    if not is_arithmetic and random.random() < _SHARING_SHARE:
+        return _sharing_case(random)
     wraps = is_arithmetic or random.random() < _WRAPPING_SHARE
     rank = 1 if is_arithmetic else random.choices((1, 2, 3), (12, 7, 1))[0]
     block, long = random.choice(_BLOCKS[rank]), True

@@ -94,13 +94,14 @@ class Integers:
         ))  # fmt: skip
 
     def element(self, array):
-        """A read of one of the array's first 65,536 elements."""
+        """A read near the pointer, or a little below it."""
         w, size = self.word(), self.pick((48, 64, 1000, 1024))
         return self.pick((
             *[f"{array}[{w} % {size}]"] * 3, f"{array}[{w} & 255]", f"{array}[{w} % (n + 1)]",
             f"{array}[(unsigned char){w}]", f"{array}[(unsigned short){w}]",
             f"{array}[(signed char){w} + 128]", f"{array}[(unsigned){w} >> 24]",
             f"{array}[(int){w} % {size} + {size}]", f"({w} < n ? {array}[{w}] : 0)",
+            f"{array}[(signed char){w}]", f"{array}[(int){w} % {size}]",
             f"{array}[min((unsigned){w}, {size}u)]", f"{array}[max(min((int){w}, n), 0)]",
         ))  # fmt: skip
 
@@ -114,6 +115,7 @@ class Integers:
             *[(f"{i} < {size}", f"{moved} % {size}")] * 2, (f"{i} < {size}", f"{mixed} % {size}"),
             (f"{i} < {size}", f"{moved} & {size - 1}"), (f"{moved} < n", moved),
             (f"{i} < 256", f"(unsigned char)({i} + phase)"), ("true", f"(unsigned short){moved}"),
+            ("true", f"(int){self.position} - {self.pick(('1', '5', '70', 'skew'))}"),
             (f"(int){moved} >= 0 && (int){moved} < n", f"(int){moved}"),
         ))  # fmt: skip
 
