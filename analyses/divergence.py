@@ -4,14 +4,18 @@ A forward walk tracks the variables that may differ between the threads that are
 Control is *partial* under a varying condition, and from an exit that only some threads take until
 the end of its scope. A barrier under partial control is an error, with one excuse: if the threads
 that pass it by have nothing left to do, they have as good as returned.
+
+That finds the barriers that may be divergent. A rehearsal of the first block shows some that are.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from fcuda_py.analyses.rehearsal import Launch, Thread, holds_the_block, sliced
 from fcuda_py.ir.effects import effects, effects_of, own_reads, uses
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Space, Symbol
+from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import (
@@ -41,6 +45,31 @@ def divergent_barriers(body: Body) -> list[DivergentBarrier]:
     finder = _Finder()
     finder.body(body, _State(set(THREAD_IDX)), last=True)
     return list(finder.found.values())
+
+
+def is_certain(found: DivergentBarrier, kernel: Kernel) -> bool:
+    """Do the threads that come to its cause meet it unequally often, whatever data and arguments?
+
+    `kernel` is without its exits by now.
+    """
+    body, launch = sliced(kernel.body, frozenset()), Launch.of(kernel, None, None)
+    counts = set()
+    for rank in range(launch.threads):
+        thread = Thread(launch, 0, rank)
+        count = sum(holds_the_block(s) and s.loc == found.barrier for s in thread.run(body))
+        is_sure = not any(_decides(control, found) for control in thread.guessed.values())
+        if is_sure and found.cause in thread.visited:
+            counts.add(count)
+        if len(counts) > 1:
+            return True
+    return False
+
+
+def _decides(control: Stmt, found: DivergentBarrier) -> bool:
+    """Control around the cause does not: some threads may well get there."""
+    inside = list(walk([control]))[1:]
+    is_around = control.loc != found.cause and any(stmt.loc == found.cause for stmt in inside)
+    return not is_around and any(stmt.loc == found.barrier for stmt in inside)
 
 
 def always_exits(body: Body) -> bool:

@@ -99,11 +99,13 @@ class _Flow:
 
     def trace(self, body: Body, after: Live, locked: bool) -> bool:
         """Record how taint can flow. `locked` says that a lock may be held, before and after."""
+        seen: set[Symbol] = set()  # since the last barrier
         for stmt, live in with_liveness(body, after):
             written = effects(stmt).writes
             match stmt:
                 case Assign():
-                    unstable = locked and reads_memory(stmt.value)
+                    # To change a uniform variable that it uses, a region would have to end.
+                    unstable = locked and (reads_memory(stmt.value) or stmt.target in seen)
                     self._link({_THREAD} if unstable else uses(stmt.value), written)
                 case Collective() | Threads():
                     self._link({_THREAD}, written)
@@ -114,6 +116,10 @@ class _Flow:
                     locked = False
                 case If() | For() | While():
                     locked = self._trace_control(stmt, live, locked)
+            if effects(stmt).synchronises:
+                seen.clear()
+            else:
+                seen |= effects(stmt).symbols
         return locked
 
     def _trace_control(self, stmt: If | For | While, after: Live, locked: bool) -> bool:

@@ -4,6 +4,7 @@
 
 Each place in the code has an array of its own, so no barrier is needed after the read. Where
 warps will run in lockstep, a shuffle becomes an exchange between lanes, and needs no array.
+Masks are dropped: by now, lanes that must meet stand at the same place.
 """
 
 from __future__ import annotations
@@ -27,9 +28,10 @@ def suits_lockstep(kernel: Kernel) -> bool:
 def expand_collectives(kernel: Kernel, lockstep: bool) -> Kernel:
     warps = -(-kernel.threads // WARP_SIZE)
     shuffle = _exchange if lockstep and suits_lockstep(kernel) else _shuffle
+    spellings = {"shuffle": shuffle, "ballot": _ballot, "sync": _sync, "count": _count}
 
     def expand(stmt: Collective) -> Body:
-        steps = {"shuffle": shuffle, "ballot": _ballot, "count": _count}[stmt.op](stmt, warps)
+        steps = spellings[stmt.op](stmt, warps)
         return rewrite(steps, lambda step: replace(step, loc=stmt.loc))
 
     body = rewrite(kernel.body, lambda s: expand(s) if isinstance(s, Collective) else s)
@@ -38,11 +40,16 @@ def expand_collectives(kernel: Kernel, lockstep: bool) -> Kernel:
 
 def _exchange(stmt: Collective, warps: int) -> Body:
     """The barriers keep loops outside its region. They go where they order no memory."""
-    return Barrier("warp"), replace(stmt, op="exchange"), Barrier("cut")
+    exchange = replace(stmt, op="exchange", operands=stmt.operands[:-1])
+    return Barrier("warp"), exchange, Barrier("cut")
+
+
+def _sync(stmt: Collective, warps: int) -> Body:
+    return (Barrier("warp"),)
 
 
 def _shuffle(stmt: Collective, warps: int) -> Body:
-    value, lane = stmt.operands
+    value, lane, _ = stmt.operands
     lanes = Array(
         "lanes", value.type, (warps * WARP_SIZE,), Space.SHARED, temporary=True, loc=stmt.loc
     )

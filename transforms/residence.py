@@ -61,6 +61,8 @@ def keep_atomics_on_chip(kernel: Kernel, log: Log) -> Kernel:
 def _obstacle(kernel: Kernel, array: Array, reach: Reach | None) -> str | None:
     if array.may_alias:
         return "it may overlap another pointer"
+    if array.volatile:
+        return "it is volatile"
     if not reach:
         return f"its index is not known to stay within the same {LONGEST_REACH} elements"
     outside = rewrite(kernel.body, lambda stmt: () if isinstance(stmt, Threads) else stmt)

@@ -115,15 +115,21 @@ class Barrier(Located):
 class Collective(Located):
     """An exchange between the threads that execute it together.
 
-    shuffle(value, lane)  the `value` of that lane, from 0 to 31, of this thread's warp
-    ballot(condition)     a uint32 with a bit for each lane of the warp where the condition holds
-    count(condition)      an int32: in how many threads of the block it holds. Also a barrier
-    exchange(value, lane) a shuffle that waits for no one, in a region whose lanes are a warp
+    shuffle(value, lane, mask)  the `value` of that lane, from 0 to 31, of this thread's warp
+    ballot(condition, mask)     a uint32 with a bit for each lane where the condition holds
+    sync(mask)                  nothing: it is `__syncwarp`
+    count(condition)            an int32: in how many threads of the block it holds. Also a barrier
+    exchange(value, lane)       a shuffle that waits for no one, in a region whose lanes are a warp
     """
 
     target: Var
-    op: Literal["shuffle", "ballot", "count", "exchange"]
+    op: Literal["shuffle", "ballot", "sync", "count", "exchange"]
     operands: tuple[Expr, ...]
+
+    @property
+    def mask(self) -> Expr:
+        """The lanes that meet in a warp operation, wherever they stand. 0: those that come by."""
+        return self.operands[-1]
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,7 @@ def test_a_refused_kernel_is_dumped_as_far_as_it_got(capsys):
     source = write(kernel("if (t < 16) __syncthreads(); y[i] = 1;"))
     assert main(["translate", source, "--dump-after", "all"]) == 1
     printed = capsys.readouterr().err
-    assert re.findall(r"// after (\S+)", printed) == ["frontend", "collectives", "launch"]
+    assert re.findall(r"// after (\S+)", printed) == ["frontend", "launch"]
     assert "[divergent-barrier]" in printed
 
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 import pytest
-from support import kernel, translate
-
-from fcuda_py.ir.diagnostics import Refusal
+from support import kernel
 
 T = np.arange(64, dtype=np.int32)
 BUFFERS = "int *x, int *y"
@@ -21,22 +19,6 @@ def test_a_warp_keeps_its_lockstep_in_global_memory(launch):
 def test_a_volatile_load_sees_a_plain_store_of_its_warp(launch):
     body = "__shared__ int s[64]; s[t] = x[t]; y[t] = ((volatile int *)s)[t ^ 1];"
     assert (launch(kernel(body, BUFFERS), {"x": T, "y": T})["y"] == T ^ 1).all()
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "if (t % 2) y[t] = __shfl_xor_sync(~0u, t, 1); else y[t] = __shfl_xor_sync(~0u, n, 1);",
-        "y[t] = x[t] > 0 ? __ballot_sync(~0u, n) : __any_sync(0xffff, t);",
-        """unsigned mask = __ballot_sync(~0u, t < n);
-           if ((t & 31) < 16) { y[t] = 1; __syncwarp(mask); return; }
-           __syncwarp(mask);
-           y[t] = y[t - 16];""",
-    ],
-)
-def test_lanes_that_meet_across_a_branch_are_refused(body):
-    with pytest.raises(Refusal, match="divergent-warp"):
-        translate(kernel(body), level=0)
 
 
 @pytest.mark.parametrize(
@@ -79,19 +61,3 @@ def test_a_barrier_may_be_split_into_arriving_and_waiting(launch):
         y[t] = x[63 - t];
     """
     assert (launch(kernel(body, BUFFERS), {"x": T, "y": T})["y"] == 2 * T[::-1]).all()
-
-
-@pytest.mark.parametrize(
-    ("body", "waits"),
-    [
-        ("while (((volatile int *)y)[0] < n);", True),
-        ("int seen; do seen = atomicAdd(y, 0); while (seen < gridDim.x);", True),
-        ("while (x[t] > 0) t++; y[i] = t;", False),
-        (
-            "int old = *y, was; do old = atomicCAS(y, was = old, old * 3); while (old != was);",
-            False,
-        ),
-    ],
-)
-def test_waiting_for_another_thread_draws_a_warning(body, waits):
-    assert bool(translate(kernel(body), level=0).warnings("spin-wait")) == waits

@@ -1,6 +1,8 @@
 """From one thread's code to regions: exits, loops, masks and private values."""
 
+import numpy as np
 import pytest
+from direct import Stopped, run
 from support import framework, kernel
 
 from fcuda_py import Refusal
@@ -100,18 +102,13 @@ def test_a_lock_is_never_cut_in_two():
     "body",
     [
         "if (t < 16) __syncthreads(); y[i] = 1;",
-        "if (x[i]) __syncthreads(); else y[i] = 2;",
         "for (int k = 0; k < t; k++) __syncthreads(); y[i] = 1;",
-        "for (int k = 0; k < 4; k++) { if (x[i] == k) break; __syncthreads(); } y[i] = 1;",
         "for (int k = 0; k < 4; k++) { if (t == k) continue; __syncthreads(); y[i]++; }",
         "int m = 0; if (t) m = 1; if (m) __syncthreads(); y[i] = 1;",
         "if (t < 16) { __syncthreads(); return; } y[i] = 1;",
         "int m = 0; if (t) goto on; m = 1; on: if (m) __syncthreads(); y[i] = 1;",
         "int m = 0; if (t) { m = 1; goto on; } y[i]++; on: if (m) __syncthreads(); y[i] = 1;",
         "int m = 0; if (t) goto on; else m = 1; y[i]++; on: if (m) __syncthreads(); y[i] = 1;",
-        "int m = 0; while (m < n) { m++; if (x[i] < m) break; } if (m) __syncthreads(); y[i]++;",
-        "for (int k = 0; k < n; k++) { __syncthreads(); if (t) continue; break; } y[i]++;",
-        "int k = 0; for (; k < n; k++) { if (t) continue; break; } if (k) __syncthreads(); y[i]++;",
         "int m = 0; if (t) goto near; goto far; near: m = 1; far: if (m) __syncthreads(); y[i]++;",
     ],
 )
@@ -150,12 +147,44 @@ def test_what_is_set_before_threads_part_stays_uniform(sets_m):
     framework(kernel(body)).matches({"n": 3})
 
 
-def test_a_barrier_in_a_block_stride_loop_is_accepted_with_a_warning():
+def test_a_barrier_in_a_block_stride_loop_is_accepted():
     body = f"""{SHARED} int v = 0;
     for (int k = t; k < n; k += 64) {{
         s[t] = x[k]; __syncthreads(); v += s[63 - t]; __syncthreads(); }}
     y[i] = v;"""
-    assert framework(kernel(body)).matches({"n": 128}).warnings("divergent-barrier")
+    assert not framework(kernel(body)).matches({"n": 128}).warnings("divergent-barrier")
+
+
+@pytest.mark.parametrize(
+    ("head", "tail"),
+    [
+        ("for (int r = 0; r < n + t / 32; r++) if (r < n) {", "}"),
+        ("for (int r = 0; r < 2 + t % 3; r++) if (r < 2) {", "}"),
+        ("for (unsigned k = t;; k += 64) { if (k - t >= 64 * n) break;", "}"),
+        ("for (int r = 0; r < 9; r++) { if (x[i] / 64 + r == n + blockIdx.x) break;", "}"),
+        ("for (int r = 0; r < 2; r++) if (i < 64 * n) {", "} else v = 0;"),
+    ],
+)
+def test_a_barrier_that_all_threads_meet_in_this_launch_is_translated(head, tail):
+    mix = "s[t] = v; __syncthreads(); v += 2 * s[63 - t]; __syncthreads();"
+    result = framework(kernel(f"{SHARED} int v = x[i]; {head} {mix} {tail} y[i] = v;"))
+    x = np.arange(128, dtype=np.int32)
+    twice = 5 * x + 4 * x.reshape(2, 64)[:, ::-1].ravel()
+    assert (run(result, 2, x=x, y=x, n=2) == twice).all()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (x[i]) { s[t] = 1; __syncthreads(); } else { s[t] = 2; __syncthreads(); } y[i] = s[0];",
+        "for (int k = 0; k < n + x[t]; k++) if (k >= x[t]) __syncthreads(); y[i] = 1;",
+        "if (t < n) { __syncthreads(); y[i] = s[63]; } else s[t] = 1;",
+    ],
+)
+def test_a_launch_in_which_a_barrier_diverges_stops_the_simulation(body):
+    x = np.arange(64, dtype=np.int32)
+    with pytest.raises(Stopped, match="without a __syncthreads"):
+        run(framework(kernel(SHARED + body)), 1, x=x, y=x, n=2)
 
 
 def test_an_axis_that_the_kernel_never_reads_still_counts_for_atomics():

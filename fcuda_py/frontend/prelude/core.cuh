@@ -32,7 +32,7 @@ __device__ void __syncthreads() { __fcuda_barrier(); }
 __device__ int __syncthreads_count(int vote) { return __fcuda_count(vote != 0); }
 __device__ int __syncthreads_or(int vote) { return __fcuda_count(vote != 0) != 0; }
 __device__ int __syncthreads_and(int vote) { return __fcuda_count(vote == 0) == 0; }
-__device__ void __syncwarp(unsigned int mask = 0xffffffffu) { __fcuda_meet(mask); __fcuda_warp_barrier(); }
+__device__ void __syncwarp(unsigned int mask = 0xffffffffu) { __fcuda_sync(mask); }
 
 // A design already keeps the order of a thread's accesses, wherever another thread could tell.
 __device__ void __threadfence() {}

@@ -7,6 +7,8 @@ extern "C" __device__ int fcuda_popc(unsigned);
 extern "C" __device__ unsigned fcuda_fns(unsigned, unsigned, int);
 extern "C" __device__ unsigned fcuda_pack_bits(unsigned, unsigned);
 
+__device__ unsigned __fcuda_tile_members(int width) { return ~0u >> (32 - width) % 32 << (__fcuda_lane() & -width); }
+
 namespace cooperative_groups {
 
 struct thread_block {
@@ -54,56 +56,57 @@ struct thread_block_tile {
     {
         if constexpr (Size > 32)
             __fcuda_refuse("wide-tile", "a tile of more than 32 threads cannot work together; use tiles of 32, or the whole block");
-        if constexpr (Size == 32) __fcuda_meet(~0u);
         return Size;
     }
+    static __device__ unsigned members() { return width() == 32 ? ~0u : __fcuda_tile_members(width()); }
     static __device__ unsigned own_lanes(unsigned warp)
     { return width() == 32 ? warp : warp >> (__fcuda_lane() & -width()) & ~0u >> (32 - Size) % 32; }
 
-    static __device__ void sync() { width(); __fcuda_warp_barrier(); }
-    template <class T> __device__ T shfl(T value, int source) const { return __shfl(value, source, width()); }
-    template <class T> __device__ T shfl_up(T value, unsigned delta) const { return __shfl_up(value, delta, width()); }
-    template <class T> __device__ T shfl_down(T value, unsigned delta) const { return __shfl_down(value, delta, width()); }
-    template <class T> __device__ T shfl_xor(T value, unsigned bits) const { return __shfl_xor(value, bits, width()); }
-    __device__ unsigned ballot(int vote) const { return own_lanes(__ballot(vote)); }
+    static __device__ void sync() { __fcuda_sync(members()); }
+    template <class T> __device__ T shfl(T value, int source) const { return __shfl_sync(members(), value, source, width()); }
+    template <class T> __device__ T shfl_up(T value, unsigned delta) const { return __shfl_up_sync(members(), value, delta, width()); }
+    template <class T> __device__ T shfl_down(T value, unsigned delta) const { return __shfl_down_sync(members(), value, delta, width()); }
+    template <class T> __device__ T shfl_xor(T value, unsigned bits) const { return __shfl_xor_sync(members(), value, bits, width()); }
+    __device__ unsigned ballot(int vote) const { return own_lanes(__fcuda_ballot(vote != 0, members())); }
     __device__ int any(int vote) const { return ballot(vote) != 0; }
     __device__ int all(int vote) const { return ballot(!vote) == 0; }
-    template <class T> __device__ unsigned match_any(T value) const { return own_lanes(__match_any_sync(~0u, value)); }
+    template <class T> __device__ unsigned match_any(T value) const { return own_lanes(__match_any_sync(members(), value)); }
 };
 
 struct coalesced_group {
     unsigned members;
 
-    __device__ void sync() const { __fcuda_warp_barrier(); }
+    __device__ void sync() const { __fcuda_sync(members); }
     __device__ unsigned thread_rank() const { return fcuda_popc(members & ((1u << __fcuda_lane()) - 1)); }
     __device__ unsigned size() const { return fcuda_popc(members); }
     __device__ unsigned num_threads() const { return size(); }
     template <class T> __device__ T shfl(T value, unsigned source) const
-    { return __shfl(value, fcuda_fns(members, 0, source + 1)); }
+    { return __shfl_sync(members, value, fcuda_fns(members, 0, source + 1)); }
     template <class T> __device__ T shfl_up(T value, unsigned delta) const
     { return shfl(value, thread_rank() >= delta ? thread_rank() - delta : thread_rank()); }
     template <class T> __device__ T shfl_down(T value, unsigned delta) const
     { return shfl(value, thread_rank() + delta < size() ? thread_rank() + delta : thread_rank()); }
-    __device__ unsigned ballot(int vote) const { return fcuda_pack_bits(__ballot(vote), members); }
+    __device__ unsigned ballot(int vote) const { return fcuda_pack_bits(__fcuda_ballot(vote != 0, members), members); }
     __device__ int any(int vote) const { return __any_sync(members, vote); }
     __device__ int all(int vote) const { return __all_sync(members, vote); }
 };
 
 // A block, or a part of a warp.
 struct thread_group {
-    unsigned rank, count;
+    unsigned rank, count, members;
     bool is_block;
 
-    __device__ thread_group(unsigned rank_, unsigned count_) : rank(rank_), count(count_), is_block(false) {}
+    __device__ thread_group(unsigned rank_, unsigned count_, unsigned members_)
+        : rank(rank_), count(count_), members(members_), is_block(false) {}
     __device__ thread_group(const thread_block &block)
-        : rank(block.thread_rank()), count(block.size()), is_block(true) {}
+        : rank(block.thread_rank()), count(block.size()), members(0), is_block(true) {}
     __device__ thread_group(const coalesced_group &group)
-        : rank(group.thread_rank()), count(group.size()), is_block(false) {}
+        : rank(group.thread_rank()), count(group.size()), members(group.members), is_block(false) {}
     template <unsigned Size, class Parent>
     __device__ thread_group(const thread_block_tile<Size, Parent> &tile)
-        : rank(tile.thread_rank()), count(tile.width()), is_block(false) {}
+        : rank(tile.thread_rank()), count(tile.width()), members(tile.members()), is_block(false) {}
 
-    __device__ void sync() const { if (is_block) __fcuda_barrier(); else __fcuda_warp_barrier(); }
+    __device__ void sync() const { if (is_block) __fcuda_barrier(); else __fcuda_sync(members); }
     __device__ unsigned thread_rank() const { return rank; }
     __device__ unsigned size() const { return count; }
     __device__ unsigned num_threads() const { return count; }
@@ -124,7 +127,9 @@ __device__ thread_block_tile<Size> tiled_partition(const Group &parent)
 __device__ thread_group tiled_partition(const thread_group &parent, unsigned size)
 {
     const unsigned rank = parent.thread_rank() % size;
-    return thread_group(rank, __fcuda_min(size, parent.size() - (parent.thread_rank() - rank)));
+    // The members of a part of a scattered group are left open.
+    const unsigned members = parent.is_block && size <= 32 ? __fcuda_tile_members(size) : 0;
+    return thread_group(rank, __fcuda_min(size, parent.size() - (parent.thread_rank() - rank)), members);
 }
 
 template <unsigned Size, class Parent>
@@ -136,7 +141,7 @@ __device__ coalesced_group binary_partition(const thread_block_tile<Size, Parent
 
 __device__ coalesced_group binary_partition(const coalesced_group &group, bool side)
 {
-    const unsigned yes = __ballot(side), no = __ballot(!side);
+    const unsigned yes = __fcuda_ballot(side, group.members), no = __fcuda_ballot(!side, group.members);
     return coalesced_group{(side ? yes : no) & group.members};
 }
 
@@ -198,8 +203,8 @@ template <class T, class Op>
 __device__ T reduce(const coalesced_group &group, T value, Op op)
 {
     if (group.size() < 32) return group.shfl(inclusive_scan(group, value, op), group.size() - 1);
-    // Not as a tile, which would ask every lane of every warp to take this branch.
-    for (int distance = 16; distance > 0; distance /= 2) value = op(value, __shfl_xor(value, distance));
+    for (int distance = 16; distance > 0; distance /= 2)
+        value = op(value, __shfl_xor_sync(group.members, value, distance));
     return value;
 }
 
