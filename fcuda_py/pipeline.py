@@ -61,8 +61,11 @@ from fcuda_py.transforms.strip_mining import strip_mine
 from fcuda_py.transforms.tables import cache_constants, hoist_loads
 from fcuda_py.transforms.thread_loops import make_thread_loops
 from fcuda_py.transforms.tree_sums import sum_as_trees
+from fcuda_py.transforms.turns import meet_across_branches
 from fcuda_py.transforms.unrolling import LaneBudget, unroll_threads
 from fcuda_py.transforms.versioning import version_addresses
+from fcuda_py.transforms.waiting import settle_waits
+from fcuda_py.transforms.warp_order import keep_warp_order
 from fcuda_py.transforms.webs import split_webs
 from fcuda_py.transforms.wide_transfers import make_wide_transfers
 from fcuda_py.transforms.widening import Widths, widen_ports
@@ -89,11 +92,15 @@ def _to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
     """From one thread's code to a block's."""
     if assumed:
         yield Step("specialise", assume_values, (assumed,))
-    yield Step("collectives", expand_collectives, (lockstep,))
     # Before the check, since constants make conditions uniform.
     yield Step("launch", specialise_launch, then=(propagate, evaluate_sizes))
     yield Step("barrier-check", check_barriers, logs=True)  # while exits still show who is live
     yield Step("exits", remove_exits, then=(split_webs, simplify))
+    yield Step("warp-order", keep_warp_order, logs=True)
+    yield Step("waits", settle_waits, logs=True)
+    yield Step("meetings", meet_across_branches, logs=True)
+    tidy = specialise_launch, split_webs, simplify
+    yield Step("collectives", expand_collectives, (lockstep,), then=tidy)
     yield Step("counted-loops", count_loops, then=(split_webs, simplify))
     yield Step("saturation", saturate_arithmetic)  # once loops' counters have ranges
     yield Step("masks", mask_divergent_control)

@@ -38,7 +38,8 @@ def cache_constants(kernel: Kernel, largest: int, direct: frozenset[Array], log:
     copies: dict[Array, Array] = {}
     loads = []
     for array in arrays_among(used.reads - used.writes - direct):
-        if array.space is Space.GLOBAL and 0 < array.size <= largest and not array.may_alias:
+        is_steady = not (array.may_alias or array.volatile)
+        if array.space is Space.GLOBAL and 0 < array.size <= largest and is_steady:
             copies[array] = copy = replace(
                 array, name=f"{array.name}_table", space=Space.SHARED, temporary=True
             )

@@ -22,7 +22,8 @@ from fcuda_py.ir.types import F64, I64, Scalar
 _APART = """\
 #ifndef __SYNTHESIS__
 // Whether two buffers lie apart, of which the launch touches at least so many bytes.
-static inline bool fcuda_apart(const void *a, long long a_bytes, const void *b, long long b_bytes)
+static inline bool fcuda_apart(const volatile void *a, long long a_bytes,
+                               const volatile void *b, long long b_bytes)
 {
     const long long gap = (long long)((size_t)b - (size_t)a);
     return !a || !b || (gap > 0 && gap >= a_bytes) || (gap < 0 && -gap >= b_bytes);

@@ -211,7 +211,7 @@ def _declaration(name: str, symbol: Symbol, body: Body, is_result: bool = False)
     if symbol.word:
         return f"hls::burst_maxi<{word_type(symbol)}> {name}"
     if symbol.space is Space.GLOBAL:
-        return f"{'const ' * read_only}{type} *{name}"
+        return f"{'const ' * read_only}{'volatile ' if symbol.volatile else ''}{type} *{name}"
     # C does not let `T[][n]` become `const T[][n]`.
     constant = symbol.space is Space.ROM or (read_only and len(symbol.shape) == 1)
     return f"{'const ' * constant}{type} {name}{dimensions(symbol)}"

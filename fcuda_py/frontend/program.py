@@ -156,7 +156,7 @@ class Program:
                 message = f"--shared-bytes {size} is less than the {launched} of this launch"
                 self._log.warn("shared-size", message, launches[0].loc)
             shared.size = size
-        kernel = builder.finish(_spelling(entry, instance), self._host.sets, self._log)
+        kernel = builder.finish(_spelling(entry, instance), self._host.sets)
         doubt_check.check_built_in(kernel.built_in, self._stream)
         blocks = tuple(dict.fromkeys(launch.block for launch in launches))
         pointers, restricted = list(_pointers(definition, kernel)), _restricted(piece)

@@ -48,6 +48,7 @@ class Array:
     space: Space
     contents: tuple[int | float, ...] = field(default=(), repr=False)  # of a ROM, row by row
     may_alias: bool = False
+    volatile: bool = False  # the source reads it through `volatile`
     temporary: bool = False  # ours, not the user's
     word: int = 0  # elements in a word, for a FIFO of words or a port that takes `Request`s
     loc: Loc = field(default=NOWHERE, repr=False)

@@ -86,6 +86,7 @@ class Block:
     initialized: bool = False  # so it is a ROM, unless something writes it
     hidden: bool = False  # a static local of the kernel itself, which no other code can name
     qualified: str = ""  # a device variable's name within the whole file
+    volatile: bool = False  # it is read through `volatile`
     serial: int = field(default_factory=next_serial)
 
     @property

@@ -93,7 +93,9 @@ def make_symbol(block: Block, name: str, leaf: Leaf, space: Space) -> Symbol:
         return Var(name, leaf.type, block.temporary)
     name = re.sub(r"\W+", "_", name).rstrip("_") or name  # from `params.rows[1]`
     contents = _contents(block, leaf) if space is Space.ROM else ()
-    return Array(name, leaf.type, leaf.shape or (1,), space, contents, loc=block.loc)
+    return Array(
+        name, leaf.type, leaf.shape or (1,), space, contents, volatile=block.volatile, loc=block.loc
+    )
 
 
 def _contents(block: Block, leaf: Leaf) -> tuple[int | float, ...]:

@@ -37,7 +37,17 @@ from fcuda_py.ir.rewrite import (
     walk,
 )
 from fcuda_py.ir.source import NOWHERE, Loc
-from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Declare, Stmt, Store, While
+from fcuda_py.ir.statements import (
+    Assign,
+    Atomic,
+    Barrier,
+    Body,
+    Collective,
+    Declare,
+    Stmt,
+    Store,
+    While,
+)
 from fcuda_py.ir.types import I32
 
 
@@ -141,7 +151,7 @@ class _Lowering:
 
     def _wait(self, stmt: Stmt) -> Body:
         """A volatile load also sees what the warp has stored without `volatile`."""
-        if isinstance(stmt, Barrier):
+        if isinstance(stmt, Barrier) or (isinstance(stmt, Collective) and stmt.op == "sync"):
             self._just_stored.clear()
         if not self._just_stored or self._in_atomic:
             return ()
@@ -186,9 +196,12 @@ class _Lowering:
             case Var() | Const():
                 return expr
             case Load(array, (address,)):
+                targets = self._targets(address, expr.loc)
+                for _, block, _ in targets:
+                    block.volatile |= addresses.is_volatile(array)
                 cases = [
                     (condition, self._load(block, Access(offset, array.type, False, expr.loc)))
-                    for condition, block, offset in self._targets(address, expr.loc)
+                    for condition, block, offset in targets
                 ]
                 return choose(cases) if cases else build.const(0, array.type)
             case Binary(op, left, right) if left.type == ADDRESS:

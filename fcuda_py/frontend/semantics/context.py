@@ -74,7 +74,6 @@ class Context(ABC):
         self.device_variables: list[Block] = []
         self.dynamic_shared: Block | None = None
         self.assumptions: dict[str, None] = {}
-        self.masks: set[Var] = set()  # each is set just before a warp operation
         self.strings: dict[Block, bytes] = {}
         self._namespaces: dict[Region, Scope] = {}
         self._parsed: dict[Slice, nodes.Declarations] = {}

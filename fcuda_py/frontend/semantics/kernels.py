@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from fcuda_py.frontend.cooperation import check_warp_branches, warn_of_waiting
 from fcuda_py.frontend.memory import addresses, words
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.memory.lowering import Lowered, lower_memory
@@ -18,7 +17,7 @@ from fcuda_py.frontend.semantics.types import ClassType, Pointer, Reference, Sca
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.contract import PortSource
-from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import MAX_THREADS, Array, Const, Space, Var
 from fcuda_py.ir.kernel import DeviceVariable, Kernel, Port, Record
@@ -74,15 +73,13 @@ class KernelBuilder:
         self.parameters.append(addresses.block_at(place.expr))
         return place
 
-    def finish(self, name: str, is_set: Callable[[str], bool], log: Log) -> Kernel:
+    def finish(self, name: str, is_set: Callable[[str], bool]) -> Kernel:
         """`is_set` tells whether the file gives a device variable another value."""
         for block in self.cx.device_variables:
             if block.initialized and not block.hidden:
                 _open_to_others(block)
         lowered = lower_memory(self.body, self.parameters, placed=True)
         body, ports = lowered.body, []
-        warn_of_waiting(body, log)
-        by_warp = check_warp_branches(body, self.cx.masks)
         assigned = {stmt.target for stmt in find(body, Assign)}
         for block in self.parameters:
             if block.variable in assigned and block.variable:
@@ -104,7 +101,7 @@ class KernelBuilder:
             tuple(ports),
             body,
             max_threads=self._max_threads(),
-            assumptions=(*self.cx.assumptions, *by_warp),
+            assumptions=tuple(self.cx.assumptions),
             enumerators=self.enumerators,
             built_in=tuple(b.name for b in self.cx.device_variables if b not in used),
             variables={sources[b]: DeviceVariable(b.qualified, _initial(b)) for b in used},

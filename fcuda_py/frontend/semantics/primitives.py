@@ -25,8 +25,8 @@ from fcuda_py.ir.expressions import (
     Expr,
     Var,
 )
-from fcuda_py.ir.statements import Assert, Assign, Barrier, Collective, Print
-from fcuda_py.ir.types import I32, U32, U64, Scalar
+from fcuda_py.ir.statements import Assert, Barrier, Collective, Print
+from fcuda_py.ir.types import I32, U64, Scalar
 
 # Each with its type in the prelude.
 BUILTIN_VECTORS = {
@@ -59,31 +59,35 @@ def _extreme(op: Literal["min", "max"], cx: Context, left: Value, right: Value) 
     return Value(type, build.cast(chosen, type.scalar))
 
 
-def _barrier(kind: Literal["block", "warp"], cx: Context) -> Value:
-    cx.out.synchronise(Barrier(kind, loc=cx.out.loc))
+def _barrier(cx: Context) -> Value:
+    cx.out.synchronise(Barrier("block", loc=cx.out.loc))
     return NOTHING
 
 
 def _collective(
-    cx: Context, op: Literal["shuffle", "ballot", "count"], type: Arithmetic | Enum, *operands: Expr
+    cx: Context,
+    op: Literal["shuffle", "ballot", "sync", "count"],
+    type: Arithmetic | Enum,
+    *operands: Expr,
 ) -> Value:
     target = Var({"shuffle": "shuffled"}.get(op, op), type.scalar)
     cx.out.synchronise(Collective(target, op, operands, loc=cx.out.loc))
     return Value(type, target)
 
 
-def _shuffle(cx: Context, value: Value, lane: Value) -> Value:
+def _shuffle(cx: Context, value: Value, lane: Value, mask: Value) -> Value:
     type, expr = _number(cx, value)
-    result = _collective(cx, "shuffle", type, expr, cx.convert(lane, types.INT).expr)
-    if isinstance(result.expr, Var) and (origin := addresses.origin_of(expr, cx.out.origins)):
-        cx.out.origins[result.expr] = addresses.exchanged(origin)
-    return result
+    source = cx.convert(lane, types.INT).expr
+    return _collective(cx, "shuffle", type, expr, source, cx.convert(mask, types.UNSIGNED).expr)
 
 
-def _meet(cx: Context, mask: Value) -> Value:
-    """The lanes of `mask` take part in the next warp operation."""
-    cx.masks.add(variable := Var("mask", U32))
-    cx.out.emit(Assign(variable, cx.convert(mask, types.UNSIGNED).expr, loc=cx.out.loc))
+def _ballot(cx: Context, vote: Value, mask: Value) -> Value:
+    lanes = cx.convert(mask, types.UNSIGNED).expr
+    return _collective(cx, "ballot", types.UNSIGNED, _truth(cx, vote), lanes)
+
+
+def _sync(cx: Context, mask: Value) -> Value:
+    _collective(cx, "sync", types.BOOL, cx.convert(mask, types.UNSIGNED).expr)
     return NOTHING
 
 
@@ -246,16 +250,11 @@ def bit_cast(cx: Context, type: Type, value: Value) -> Value:
 PRIMITIVES: dict[str, tuple[int, float, Callable[..., Value]]] = {
     "__fcuda_min": (2, 2, partial(_extreme, "min")),
     "__fcuda_max": (2, 2, partial(_extreme, "max")),
-    "__fcuda_barrier": (0, 0, partial(_barrier, "block")),
-    "__fcuda_warp_barrier": (0, 0, partial(_barrier, "warp")),
-    "__fcuda_shuffle": (2, 2, _shuffle),
-    "__fcuda_ballot": (
-        1,
-        1,
-        lambda cx, v: _collective(cx, "ballot", types.UNSIGNED, _truth(cx, v)),
-    ),
+    "__fcuda_barrier": (0, 0, _barrier),
+    "__fcuda_sync": (1, 1, _sync),
+    "__fcuda_shuffle": (3, 3, _shuffle),
+    "__fcuda_ballot": (2, 2, _ballot),
     "__fcuda_count": (1, 1, lambda cx, v: _collective(cx, "count", types.INT, _truth(cx, v))),
-    "__fcuda_meet": (1, 1, _meet),
     "__fcuda_thread_rank": (0, 0, _thread_rank),
     "__fcuda_refuse": (2, 2, _refuse),
     "__fcuda_assume": (1, 1, _assume),
