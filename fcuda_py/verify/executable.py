@@ -6,6 +6,7 @@ g++ gets one token a line, so the line of an error, an address or an open result
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from fcuda_py.ir.diagnostics import Refusal
@@ -29,8 +30,10 @@ _NOTE_OPEN_RESULTS = (
 )
 _DEBUG = ("-g", "-gdwarf-4")  # with version 5, addr2line may name the wrong file
 _LANGUAGE = ("-O0", "-fwrapv", "-fpermissive", "-fno-exceptions", "-fno-threadsafe-statics")
+_FLAGS = (*_LANGUAGE, *_DEBUG, *_CHECK_ACCESSES, _NOTE_OPEN_RESULTS)
 _FILE = "reference.cpp"
 _PLACE = re.compile(r"(?:\S*/)?reference\.cpp:(\d+)(?::\d+)?")
+_ERROR = re.compile(rf"^{_PLACE.pattern}: error: .*", re.MULTILINE)
 _OPEN = {
     "conversion": "converts a real number that is out of the integer's range",
     "shift": "shifts by the width or more",
@@ -48,13 +51,18 @@ class Executable:
         self._markers: Repair = {}
         self._untried: dict[tuple[str, int], list[Repair]] = {}
         self.code, self._items = code, cpu_items(code)
-        errors = self._build({})
-        while errors:
-            if not self._leave_out(errors):
+        all_errors = ""  # a function that is left out may be the cause of later ones
+        while errors := self._build({}):
+            found = reversed(list(_ERROR.finditer(errors)))
+            failing = {self._token(int(error[1])): error[0] for error in found}
+            if (smaller := self.code.without_optional(list(failing))) != self.code:
+                self.code, self._items = smaller, cpu_items(smaller)
+                continue
+            all_errors += self._in_source_terms(errors)
+            if not self._empty_functions(failing):
                 complaint = "g++ cannot build this kernel against fcuda's CPU runtime"
-                notes = tools.first_errors(self._in_source_terms(errors))
+                notes = tools.first_errors(all_errors)
                 raise Refusal("reference", complaint, Loc(code.source), *notes)
-            errors = self._build({})
 
     def repair(self, folder: Path) -> bool:
         """Give the GPU's result to what a run in this folder found open. Whether it found any.
@@ -79,16 +87,11 @@ class Executable:
         found = _PLACE.match(tools.run(command, self._folder).stdout)
         return Path(self._token(int(found[1])).place).name if found else ""
 
-    def _leave_out(self, errors: str) -> bool:
-        """Do without what g++ rejects, if the kernel may not need it. Whether there is any such.
+    def _empty_functions(self, failing: Mapping[Item, str]) -> bool:
+        """Make each function with an error in it fail when it is called. Whether there is any.
 
         Device code is chosen by names, so it holds overloads and methods that are never called.
         """
-        found = re.finditer(rf"^{_PLACE.pattern}: error: .*", errors, re.MULTILINE)
-        failing = {self._token(int(error[1])): error[0] for error in reversed(list(found))}
-        if (smaller := self.code.without_optional(list(failing))) != self.code:
-            self.code, self._items = smaller, cpu_items(smaller)
-            return True
         replaced = False
         for head, body in function_bodies(self._items):
             error = next((failing[item] for item in flatten(body.inside) if item in failing), None)
@@ -139,13 +142,7 @@ class Executable:
         pending = dict(markers)  # a bracket's goes before it opens
         text = "".join(f"{pending.pop(spot.item, '')} {token}\n" for token, spot in self._lines)
         (self._folder / _FILE).write_text(text, encoding="utf-8", errors="surrogateescape")
-        flags = [
-            *_LANGUAGE,
-            *_DEBUG,
-            f"-I{tools.RUNTIME_DIR}",
-            *_CHECK_ACCESSES,
-            _NOTE_OPEN_RESULTS,
-        ]
+        flags = [*_FLAGS, f"-I{tools.RUNTIME_DIR}"]
         if relies_on_lockstep(self.code):
             flags.append("-fsanitize-coverage=trace-pc")
         prelude = tools.prelude(cpu_includes(self.code), flags)

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.verify.device_code import Declaration, DeviceCode
-from fcuda_py.verify.outline import Item, declarators, flatten, names_in, render, skeleton
+from fcuda_py.verify.outline import Item, declarators, flatten, parameter_list, render, skeleton
 from fcuda_py.verify.subscripts import with_noted_subscripts
 from fcuda_py.verify.tools import string_literal
 
@@ -38,6 +38,7 @@ _CPU_HEADERS = {
     _HALVES: ("halves.h",),
     _FP8: ("fp8.h",),
     "std": ("std_math.h",),
+    "saturate|float_as_int|int_as_float|r?normf?": ("plain_names.h",),
     "cooperative_groups": ("groups.h",),
     f"{_ASYNC}|cuda": ("async_copy.h",),
     _COMPLEX: ("cu_complex.h",),
@@ -120,13 +121,15 @@ int main() {{ return fcuda::launch({_kernel(code)}, {{{variables}}}); }}
 
 
 def _has_vector_operators(code: DeviceCode) -> bool:
-    """Whether the file brings its own arithmetic on vectors, in a template or by their names."""
-    operators = (d for d in code.declarations if any(i.text == "operator" for i in d.items))
-    return any(
-        word == "template" or re.fullmatch(_VECTORS, word)
-        for declaration in operators
-        for word in names_in(declaration.items[:-1])
-    )
+    """Whether the file brings its own arithmetic on vectors: by their names, or for any type."""
+    for declaration in code.declarations:
+        head = skeleton(declaration.items)
+        if (position := parameter_list(head)) and head[position - 1].text == "operator":
+            words = [item.text for item in head[position].inside]
+            is_generic = head[0].text == "template" and "<" not in words
+            if is_generic or any(re.fullmatch(_VECTORS, word) for word in words):
+                return True
+    return False
 
 
 def _kernel(code: DeviceCode) -> str:

@@ -107,7 +107,6 @@ FCUDA_API unsigned __fns(unsigned mask, unsigned base, int offset) {
 
 #define FCUDA_BITS(name, From, To) FCUDA_API To name(From x) { return fcuda::bits_as<To>(x); }
 FCUDA_BITS(__float_as_int, float, int) FCUDA_BITS(__int_as_float, int, float)
-FCUDA_BITS(float_as_int, float, int) FCUDA_BITS(int_as_float, int, float)
 FCUDA_BITS(__float_as_uint, float, unsigned) FCUDA_BITS(__uint_as_float, unsigned, float)
 FCUDA_BITS(__double_as_longlong, double, long long) FCUDA_BITS(__longlong_as_double, long long, double)
 FCUDA_API int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
@@ -166,8 +165,6 @@ FCUDA_FUNCTION(normcdfinv, -M_SQRT2 * erfcinv(2 * x))
   FCUDA_API T rnorm4d##f(T x, T y, T z, T w) { return 1 / norm4d##f(x, y, z, w); }                    \
   FCUDA_API T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }                            \
   FCUDA_API T rhypot##f(T x, T y) { return 1 / hypotl(x, y); }                                        \
-  FCUDA_API T norm##f(int count, const T *p) { return count ? hypotl(*p, norm##f<0>(count - 1, p + 1)) : 0; } \
-  FCUDA_API T rnorm##f(int count, const T *p) { return 1 / norm##f(count, p); }                       \
   FCUDA_API T fdivide##f(T a, T b) { return a / b; }
 FCUDA_NORMS(float, f) FCUDA_NORMS(double, )
 FCUDA_API void sincos(float x, float *s, float *c) { *s = sinf(x), *c = cosf(x); }
@@ -176,7 +173,6 @@ FCUDA_API void sincospif(float x, float *s, float *c) { *s = sinpif(x), *c = cos
 FCUDA_API void sincospi(float x, float *s, float *c) { sincospif(x, s, c); }
 FCUDA_API float exp10(float x) { return exp10f(x); }
 FCUDA_API float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
-FCUDA_API float saturate(float x) { return __saturatef(x); }
 FCUDA_API float __fdividef(float a, float b) { return a / b; }
 FCUDA_API float __frsqrt_rn(float x) { return rsqrtf(x); }
 
