@@ -51,7 +51,7 @@ def in_place_pairs(kernel: Kernel) -> Iterator[tuple[Array, Array]]:
     if communicates(kernel.body):
         return
     acts, atomic = effects_of(kernel.body), effects_of(find(kernel.body, Atomic)).symbols
-    plain = [array for array in kernel.buffers.values() if array not in atomic]
+    plain = [array for array in kernel.buffers.values() if not (array.size or array in atomic)]
     trace = _Trace(kernel)
     for read, written in itertools.permutations(plain, 2):
         is_candidate = read in acts.reads - acts.writes and written in acts.writes

@@ -10,13 +10,14 @@ from itertools import combinations
 from pathlib import Path
 
 from fcuda_py.analyses.ranges import MAX_GRID
-from fcuda_py.ir.contract import PortSource
+from fcuda_py.ir.contract import INDEX_LIMIT, PortSource
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.expressions import GRID_DIM, Array, Var
 from fcuda_py.ir.kernel import Kernel, Port, Sharing
 from fcuda_py.options import Options
 
 _WITH_OFFSET = re.compile(r"(.*?)\s*([-+]\s*\d{1,20})")
+_FIRST_ADDRESS, _TYPICAL_BYTES, _WIDEST_TEXEL = 1 << 40, 1 << 22, 16
 _TRUTH = {"true": 1, "false": 0}
 
 
@@ -61,18 +62,37 @@ def _check_pointer(kernel: Kernel, name: str, text: str) -> None:
 
 def given_sharings(kernel: Kernel, options: Options) -> Iterator[Sharing]:
     """The pointers that `--arg hi=lo+70` puts into one buffer."""
-
-    def start_of(name: str) -> tuple[str, int]:
-        others, offset = kernel.buffers.keys() - {name}, 0
-        while (target := _target(options.arguments.get(name, "")))[0] in others:
-            name, offset = target[0], offset + target[1] * kernel.buffers[name].type.bytes
-            others.remove(name)
-        return name, offset
-
-    starts = {name: start_of(name) for name in kernel.buffers}
+    starts = {name: _start(name, kernel, options) for name in kernel.buffers}
     for (first, a), (second, b) in combinations(starts.items(), 2):
         if a[0] == b[0]:
             yield Sharing(first, second, a == b, kernel.loc)
+
+
+def typical_pointers(kernel: Kernel, options: Options) -> dict[str, str]:
+    """Values for the ports that tell where buffers lie and how long they are, for an estimate.
+
+    Unless `--arg` says otherwise, buffers follow one another, and no fetch leaves its texture.
+    """
+    names, values = list(kernel.buffers), {}
+    for port in kernel.ports:
+        kind, name = PortSource.parse(port.source)
+        if kind == "length":
+            values[port.source] = str(INDEX_LIMIT * _WIDEST_TEXEL)
+        elif kind == "address":
+            buffer, offset = _start(name, kernel, options)
+            is_null = options.arguments.get(buffer, "").strip() == "null"
+            address = _FIRST_ADDRESS + names.index(buffer) * _TYPICAL_BYTES + offset
+            values[port.source] = "0" if is_null else str(address % 2**64)
+    return values
+
+
+def _start(name: str, kernel: Kernel, options: Options) -> tuple[str, int]:
+    """The buffer into which a pointer is given to point, and the bytes from its start."""
+    others, offset = kernel.buffers.keys() - {name}, 0
+    while (target := _target(options.arguments.get(name, "")))[0] in others:
+        name, offset = target[0], offset + target[1] * kernel.buffers[name].type.bytes
+        others.remove(name)
+    return name, offset
 
 
 def _target(text: str) -> tuple[str, int]:

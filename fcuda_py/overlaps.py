@@ -18,7 +18,8 @@ from fcuda_py.transforms.launch import specialise_launch
 from fcuda_py.transforms.simplify import propagate, simplify
 from fcuda_py.transforms.webs import split_webs
 
-# None of these moves a load to before a store, so the order that counts is still the source's.
+# None of these moves a load through a pointer to before a store,
+# so the order that counts is still the source's.
 _NORMALISE = (
     specialise_launch, propagate, remove_exits, split_webs, simplify, count_loops, split_webs,
     simplify,

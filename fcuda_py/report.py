@@ -9,6 +9,7 @@ from typing import Any
 
 from fcuda_py.backend.printer import Listing
 from fcuda_py.estimation import schedule_text
+from fcuda_py.given_launch import typical_pointers
 from fcuda_py.hardware.estimate import Estimate, estimate_plan
 from fcuda_py.hardware.model.steps import Plan
 from fcuda_py.ir.contract import Contract, PortSource
@@ -71,7 +72,7 @@ def estimate_design(
     design: Kernel, listing: Listing, options: Options, trips: Mapping[str, int] | None = None
 ) -> Estimate:
     """Made from the printed text, so that it knows only what Vitis would know."""
-    values = dict(options.arguments)
+    values = {**options.arguments, **typical_pointers(design, options)}
     for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, options.block)):
         values |= {v.name: str(size) for v, size in zip(variables, sizes or (), strict=False)}
     arguments: dict[str, int | float] = {}

@@ -10,11 +10,11 @@ from fcuda_py.ir.build import cast
 from fcuda_py.ir.contract import PortSource
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Interface
-from fcuda_py.ir.effects import effects_of
-from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, Array, Var
+from fcuda_py.ir.effects import effects_of, in_order
+from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, Array, Fetched, Var
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import expressions, rewrite, substitute_in
-from fcuda_py.ir.statements import For, Stmt
+from fcuda_py.ir.statements import Assign, For, Stmt
 from fcuda_py.ir.types import I32, U32
 
 
@@ -50,7 +50,13 @@ def assign_ports(kernel: Kernel, part: Part, depths: Mapping[str, int], log: Log
         start, stop, step = (cast(bound, I32) for bound in expressions(stmt))
         return replace(stmt, counter=signed[stmt.counter], start=start, stop=stop, step=step)
 
-    body = substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()})
+    fetches = (
+        Assign(v, v.element, loc=v.element.loc) for v in in_order(read) if isinstance(v, Fetched)
+    )
+    body = (
+        *fetches,
+        *substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()}),
+    )
     block = kernel.merging.block if kernel.merging else kernel.block
     return replace(
         kernel, ports=tuple(ports), body=rewrite(body, recount), block=block, merging=None

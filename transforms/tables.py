@@ -34,6 +34,14 @@ from fcuda_py.ir.types import BOOL
 
 
 def cache_constants(kernel: Kernel, largest: int, direct: frozenset[Array], log: Log) -> Kernel:
+    loads, body = as_tables(kernel, largest, direct, log)
+    return replace(kernel, body=loads + body)
+
+
+def as_tables(
+    kernel: Kernel, largest: int, direct: frozenset[Array], log: Log
+) -> tuple[Body, Body]:
+    """The loads that bring read-only variables on chip, and the body that reads them there."""
     used = effects_of(kernel.body)
     copies: dict[Array, Array] = {}
     loads = []
@@ -46,7 +54,12 @@ def cache_constants(kernel: Kernel, largest: int, direct: frozenset[Array], log:
             fetch = Copy(copy, (const(0),), array, (const(0),), const(array.size), loc=array.loc)
             loads.append(Transfer("load", array, copy, (Declare(copy), fetch), loc=array.loc))
             log.applied("burst", f"'{array.name}' is read whole, in one burst", array.loc)
-    return replace(kernel, body=(*loads, *rename_arrays(kernel.body, copies)))
+            if (variable := kernel.variables.get(array.name)) and any(variable.initial or b""):
+                message = (
+                    f"'{array.name}' is a port, since other code may set it: const builds it in"
+                )
+                log.missed("constant", message, array.loc)
+    return tuple(loads), rename_arrays(kernel.body, copies)
 
 
 def hoist_loads(kernel: Kernel, flags: bool, log: Log) -> Kernel:

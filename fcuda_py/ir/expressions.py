@@ -90,6 +90,13 @@ class Load:
         return self.array.type
 
 
+@dataclass(frozen=True, eq=False)
+class Fetched(Var):
+    """Holds an element that no thread changes. The top function loads it before all else."""
+
+    element: Load = field(kw_only=True, repr=False)
+
+
 UnaryOp: TypeAlias = Literal["-", "~", "!"]
 BinaryOp: TypeAlias = Literal[
     "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "min", "max",

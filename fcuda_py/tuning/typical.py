@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fcuda_py.analyses.definitions import walk_known
+from fcuda_py.given_launch import typical_pointers
 from fcuda_py.ir.build import const
 from fcuda_py.ir.effects import effects_of, uses
 from fcuda_py.ir.expressions import (
@@ -47,6 +48,7 @@ def with_typical_launch(kernel: Kernel, options: Options) -> Options:
     }
     scalars = [(p.source, p.parameter) for p in kernel.ports if isinstance(p.parameter, Var)]
     assumed = {name: str(min(values.get(v, 1), v.type.max)) for name, v in scalars}
+    assumed |= typical_pointers(kernel, options)
     return replace(options, grid=grid, block=block, arguments={**assumed, **options.arguments})
 
 

@@ -45,7 +45,7 @@ def test_less_shared_memory_than_the_launch_asks_for_gets_a_warning():
 
 def test_an_enumerator_is_an_argument_for_the_estimate_too():
     text = "enum class Size { Few = 2, Many = 900 }; __device__ int step = 3;\n"
-    text += kernel("for (int k = 0; k < (int)n; k++) y[k] = step;", "int *y, Size n")
+    text += kernel("for (int k = 0; k < (int)n; k++) y[k] = sizeof(step);", "int *y, Size n")
     few, many = (
         translate(text, level=0, grid=(1, 1, 1), arguments={"n": name, "step": "3"})
         for name in ("Few", "Size::Many")

@@ -53,6 +53,9 @@ from fcuda_py.transforms.decoupling.wiring import (
 from fcuda_py.transforms.promotion import promote_elements
 from fcuda_py.transforms.regions import dissolve_regions
 from fcuda_py.transforms.stride_loops import unify_stride_loops
+from fcuda_py.transforms.tables import as_tables
+
+_LARGEST_TABLE = 1024  # elements of a device variable, of which each pipeline keeps a copy
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,8 @@ def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -
     threads = -(-(int_value(launched) or 1) // count)
     queued = stored_in_rows(kernel) if choice.roomy and choice.lanes.count == 1 else []
 
-    prelude, thread = _split_off_invariants(kernel.body)
+    tables, thread = as_tables(kernel, _LARGEST_TABLE if choice.roomy else 0, frozenset(), log)
+    prelude, thread = _split_off_invariants(thread)
     kernel = spread_loads(replace(kernel, body=numbering.work_item(thread, log)), ports)
     thread, slots = kernel.body, slots_needed(kernel.body, queued, part)
     outlets = make_outlets(kernel, dict.fromkeys(queued, queue_length(slots)), part)
@@ -119,6 +123,7 @@ def decouple_threads(kernel: Kernel, choice: Decoupling, part: Part, log: Log) -
     steps = max(threads // choice.lanes.count, slots) * census.steps
     share = Share(CORE if count > 1 else const(0), count)
     compute = (
+        *tables,
         *prelude,
         *rotation.code(share, min(steps, I32.max // 2), choice.roomy),
         *(stmt for outlet in outlets for stmt in outlet.close()),
