@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.rehearsal import (
     Element,
+    Guess,
     Launch,
     Thread,
     Touch,
@@ -21,7 +22,7 @@ from fcuda_py.analyses.rehearsal import (
     sliced,
 )
 from fcuda_py.analyses.waits import find_waits
-from fcuda_py.ir.effects import effects_of
+from fcuda_py.ir.effects import effects_of, own_reads, own_writes
 from fcuda_py.ir.expressions import BLOCK_IDX, WARP_SIZE, Array, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import loads, walk
@@ -49,11 +50,15 @@ def warp_races(kernel: Kernel) -> list[Race]:
     last_warp = (launch.threads - 1) // WARP_SIZE
     last_block = int(BLOCK_IDX[0] in effects_of(body).reads)
     races: dict[Array, Race] = {}
+    untried = {id(s) for s in walk(body) if suspects & (own_reads(s) | own_writes(s))}
     for block, warp in dict.fromkeys([(0, 0), (0, last_warp), (last_block, 0)]):
         ranks = range(warp * WARP_SIZE, min((warp + 1) * WARP_SIZE, launch.threads))
         for phase in _phases(body, [Thread(launch, block, rank) for rank in ranks]):
+            untried -= {id(touch.stmt) for _, touch in phase}
             for race in _races(phase, suspects - races.keys()):
                 races.setdefault(race.array, race)
+        if not untried:
+            break
     return list(races.values())
 
 
@@ -151,6 +156,7 @@ def _order_matters(store: Touch, other: Touch) -> bool:
         return False
     if any((branch, not side) in other.arms for branch, side in store.arms):
         return False
-    if isinstance(store.stmt, Store) and isinstance(other.stmt, Store) and other.writes:
-        return store.stmt.value != other.stmt.value
-    return True
+    if not other.writes:
+        return True
+    are_known = not any(isinstance(touch.value, Guess) for touch in (store, other))
+    return store.stmt is not other.stmt and not (are_known and store.value == other.value)

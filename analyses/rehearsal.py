@@ -14,12 +14,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from fcuda_py.analyses.definitions import size
 from fcuda_py.ir.build import binary, cast, const, unary
 from fcuda_py.ir.effects import (
     arrays_among,
     effects,
     own_reads,
-    own_writes,
     remembered,
     uses,
     variables_among,
@@ -31,6 +31,7 @@ from fcuda_py.ir.expressions import (
     THREAD_IDX,
     Array,
     Binary,
+    Call,
     Cast,
     Const,
     Dim3,
@@ -43,7 +44,16 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, operands, rewrite, walk
+from fcuda_py.ir.rewrite import (
+    bodies,
+    expressions,
+    find,
+    map_expressions,
+    map_operands,
+    operands,
+    rewrite,
+    walk,
+)
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Collective, If, Stmt, Store, While
 from fcuda_py.ir.types import U32, Scalar
@@ -52,7 +62,7 @@ Element: TypeAlias = tuple[Array, tuple[int, ...]]
 Pause: TypeAlias = Barrier | Collective | While  # a loop pauses after each round
 
 _USUAL_BLOCK = 64
-_STEPS_OF_A_LOOP, _FEWEST_ROUNDS, _MOST_ROUNDS = 200, 3, 16
+_SIZE_OF_A_LOOP, _FEWEST_ROUNDS, _MOST_ROUNDS = 800, 3, 16
 
 
 class Guess(Const):
@@ -118,6 +128,8 @@ def integer_parameters(kernel: Kernel) -> list[Var]:
 
 def sliced(body: Body, watched: Set[Array], followed: Set[Array] = frozenset()) -> Body:
     """What decides the barriers, the accesses to `watched` and the contents of `followed`."""
+    known = {*watched, *followed}
+    body = rewrite(body, lambda s: map_expressions(s, lambda e: _without_data(e, known)))
     needed: set[Symbol] = set()
 
     def is_needed(stmt: Stmt) -> bool:
@@ -129,40 +141,31 @@ def sliced(body: Body, watched: Set[Array], followed: Set[Array] = frozenset()) 
     while before < len(needed):
         before = len(needed)
         for stmt in filter(is_needed, reversed(list(walk(body)))):
-            needed.update(s for s in _decisive(stmt, needed, followed) if _is_kept(s, followed))
+            needed.update(s for s in own_reads(stmt) if isinstance(s, Var) or s in followed)
     return rewrite(body, lambda stmt: stmt if is_needed(stmt) else ())
 
 
-def _is_kept(symbol: Symbol, followed: Set[Array]) -> bool:
-    return symbol in followed or (isinstance(symbol, Var) and not symbol.type.is_float)
-
-
-def _decisive(stmt: Stmt, needed: Set[Symbol], followed: Set[Array]) -> frozenset[Symbol]:
-    """The value that is stored in an array matters only if that is followed."""
-    if isinstance(stmt, Store) and stmt.array not in followed:
-        return frozenset().union(*map(uses, stmt.index), _indices(stmt.value))
-    if isinstance(stmt, Assign) and needed.isdisjoint(own_writes(stmt)):
-        return _indices(stmt.value)
-    return own_reads(stmt)
-
-
-def _indices(expr: Expr) -> frozenset[Symbol]:
-    """What decides which elements the expression loads."""
-    if not arrays_among(uses(expr)):
-        return frozenset()
-    if isinstance(expr, Load | Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||")):
-        return uses(expr)
-    return frozenset().union(*map(_indices, operands(expr)))
+def _without_data(expr: Expr, known: Set[Array]) -> Expr:
+    """Put in guesses ahead, which spares every thread the work that leads to them."""
+    if known.isdisjoint(uses(expr)) and (expr.type.is_float or isinstance(expr, Load | Call)):
+        return guess(expr.type)
+    return map_operands(expr, lambda operand: _without_data(operand, known))
 
 
 @remembered
-def _steps_of_a_round(stmt: Stmt) -> int:
+def _size(stmt: Stmt) -> int:
+    """The expression nodes that it takes to run the statement, or one round of it."""
     inside = (child for body in bodies(stmt) for child in body)
-    return 1 + sum(_steps_of_a_round(s) * (_rounds(s) if type(s) is While else 1) for s in inside)
+    own = sum(map(size, expressions(stmt)))
+    return 1 + own + sum(_size(s) * (_rounds(s) if type(s) is While else 1) for s in inside)
 
 
+@remembered
 def _rounds(loop: Stmt) -> int:
-    return max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, _STEPS_OF_A_LOOP // _steps_of_a_round(loop)))
+    """Later rounds show more only if they may take other branches, or lead to a result."""
+    if arrays_among(effects(loop).symbols) and not find([loop], If):
+        return _FEWEST_ROUNDS
+    return max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, _SIZE_OF_A_LOOP // _size(loop)))
 
 
 class Thread:
@@ -305,7 +308,7 @@ class Thread:
 
 def _folded(expr: Expr, values: list[Const]) -> Const:
     result: Expr | None = None
-    if not any(node.type.is_float for node in (expr, *values)):
+    if values and not (expr.type.is_float or values[-1].type.is_float):
         match expr:
             case Binary(op):
                 result = binary(op, *values)

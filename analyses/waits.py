@@ -106,7 +106,10 @@ class _Loop:
                 self._link(inner, control | own_reads(stmt) - {ALIASED})
 
     def _sources(self, stmt: Stmt) -> frozenset[Symbol]:
-        """Done twice, `old | bit` leaves what it leaves once, so the old value does not count."""
+        """Done twice, `old | bit` leaves what it leaves once, so the old value does not count.
+
+        What an `atomicCAS` expects does.
+        """
         if isinstance(stmt, Store) and (atomic := self._atomics.get(id(stmt))):
             index, value = frozenset().union(*map(uses, stmt.index)), stmt.value
             if _is_old_value(value, stmt, atomic):
@@ -114,6 +117,7 @@ class _Loop:
             settles = isinstance(value, Binary) and value.op in _IDEMPOTENT
             if settles and isinstance(value, Binary) and _is_old_value(value.left, stmt, atomic):
                 return index | uses(value.right)
+            return own_reads(stmt) | exposed(atomic) - {stmt.array}
         return own_reads(stmt)
 
     def _carried_cycles(self) -> frozenset[Symbol]:
