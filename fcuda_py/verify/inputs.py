@@ -50,9 +50,12 @@ class _Flaws(NamedTuple):
 
     idle: bool
     nans: int
+    margins: int
 
     def __str__(self) -> str:
-        return "changes no buffer" if self.idle else "gives NaNs"
+        if self.idle:
+            return "changes no buffer"
+        return "gives NaNs" if self.nans else "goes below more of its pointers"
 
 
 def make_sample(reference: Reference, launch: Launch, given: Arguments, seed: int) -> Sample:
@@ -83,8 +86,10 @@ def make_sample(reference: Reference, launch: Launch, given: Arguments, seed: in
             except Fault as fault:
                 faults[values] = fault
                 continue
-            found[values] = _flaws(reference, sample), replace(sample, random=random)
-            if not any(found[values][0]):
+            flaws = _flaws(reference, sample)
+            found[values] = flaws, replace(sample, random=random)
+            may_be_indices = margins and values.integers[0] < 0
+            if not (flaws.idle or flaws.nans or may_be_indices):
                 break
         if found and (margins or not all(flaws.idle for flaws, _ in found.values())):
             break
@@ -155,4 +160,4 @@ def _flaws(reference: Reference, sample: Sample) -> _Flaws:
         if leaf.is_float
     )
     idle = all(np.array_equal(sample.inputs[n], after) for n, after in sample.expected.items())
-    return _Flaws(idle, nans)
+    return _Flaws(idle, nans, sum(sample.launch.margin(name) > 0 for name in sample.expected))

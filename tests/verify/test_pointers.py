@@ -157,6 +157,16 @@ def test_a_design_for_overlapping_pointers_runs_on_one_memory():
     assert result.actual["y"][3] == 16 * result.inputs["x"][0]
 
 
+def test_random_indices_earn_no_margin_beside_a_border():
+    source = """__global__ void k(const int *x, const int *table, int *y) {
+        int i = threadIdx.x;
+        y[i] = table[x[i - 1]];
+    }"""
+    rig = fcuda_py.translate(source, level=0, block=32, grid=1)._rig
+    sample = rig.sample(rig.launch(None, None), {}, seed=0)
+    assert sample.launch.pointers == {"x": ("x", 64)}
+
+
 def test_a_decoupled_pipeline_stores_below_a_pointer_and_reads_a_border_in_2d():
     source = """__global__ void k(const unsigned *x, int *rows, int *last, int w) {
         int i = blockIdx.x * 8 + threadIdx.x, n = 0;
