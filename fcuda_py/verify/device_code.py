@@ -60,6 +60,7 @@ class DeviceCode:
     kernel: Sequence[Item]  # its name, with macros expanded
     declarations: tuple[Declaration, ...]
     missing_headers: tuple[str, ...]
+    in_lockstep: bool = False  # its lanes share memory with no barrier, though no word says so
 
     @property
     def words(self) -> set[str]:

@@ -80,7 +80,7 @@ class Variable:
 
 
 def relies_on_lockstep(code: DeviceCode) -> bool:
-    return not _LOCKSTEP.isdisjoint(code.words)
+    return code.in_lockstep or not _LOCKSTEP.isdisjoint(code.words)
 
 
 def variables_of(code: DeviceCode) -> list[Variable]:
@@ -196,17 +196,30 @@ def _place(code: DeviceCode, declaration: Declaration) -> list[Item]:
 
 
 def _without_asm(items: Sequence[Item]) -> list[Item]:
-    """An empty `asm` statement does nothing, and any other must not be reached."""
     done = []
     rest = iter(items)
     for item in rest:
-        if item.text in _ASM and (operands := next((i for i in rest if i.text == "("), None)):
-            template = itertools.takewhile(lambda i: i.text.startswith('"'), operands.inside)
-            is_empty = not any(piece.text.strip('" ') for piece in template)
-            done.append(replace(item, text="(void)0" if is_empty else 'fcuda::fail("runs PTX")'))
+        if item.text in _ASM and (arguments := next((i for i in rest if i.text == "("), None)):
+            done.append(replace(item, text="(", inside=_effects_of_asm(arguments.inside)))
         else:
             done.append(replace(item, inside=_without_asm(item.inside)))
     return done
+
+
+def _effects_of_asm(items: Sequence[Item]) -> list[Item]:
+    """An empty `asm` evaluates its operands, and copies each input that is tied to an output."""
+    template = itertools.takewhile(lambda item: item.text.startswith('"'), items)
+    if any(piece.text.strip('" ') for piece in template):
+        return [Item('fcuda::fail("runs PTX")')]
+    operands = [(a.text.strip('"'), b) for a, b in itertools.pairwise(items) if b.text == "("]
+    tied = {int(constraint) for constraint, _ in operands if constraint.isdecimal()}
+    effects: list[Item] = []
+    for position, (constraint, operand) in enumerate(operands):
+        if constraint.isdecimal() and int(constraint) < position:
+            effects += [operands[int(constraint)][1], Item("="), operand, Item(",")]
+        elif position not in tied:
+            effects += [Item("(void)"), operand, Item(",")]
+    return [*effects, Item("(void)0")]
 
 
 def _place_shared(items: Sequence[Item], serials: Iterator[int]) -> list[Item]:

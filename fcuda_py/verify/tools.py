@@ -68,7 +68,7 @@ def build(command: Sequence[str | Path], folder: Path, id: str, complaint: str) 
 
 def first_errors(output: str) -> list[str]:
     lines = output.splitlines()
-    errors = [line for line in lines if re.search(r"\berror\b|undefined reference", line)]
+    errors = [line for line in lines if re.search(r"\berror\b|undefined reference|cannot find", line)]
     return (errors or lines)[:_NOTES_SHOWN]
 
 

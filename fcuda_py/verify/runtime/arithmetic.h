@@ -176,12 +176,23 @@ FCUDA_API float __saturatef(float x) { return x > 1 ? 1 : x > 0 ? x : 0; }
 FCUDA_API float __fdividef(float a, float b) { return a / b; }
 FCUDA_API float __frsqrt_rn(float x) { return rsqrtf(x); }
 
-// These take the place of the C library's, which do not clamp.
-#define FCUDA_CLAMPING(Integer, name, whole)                                                       \
-  extern "C" inline Integer name(double x) noexcept { return fcuda::converted<Integer>(whole(x)); } \
-  extern "C" inline Integer name##f(float x) noexcept { return name(double(x)); }
+// These take the place of the C library's, whose conversions do not clamp, whose orders may be
+// negative, and whose quotients may have more than three bits.
+#define FCUDA_CLAMPING(Integer, name, whole)                                                \
+  extern "C" Integer name(double x) noexcept { return fcuda::converted<Integer>(whole(x)); } \
+  extern "C" Integer name##f(float x) noexcept { return fcuda::converted<Integer>(whole(x)); }
 FCUDA_CLAMPING(long, lrint, rint) FCUDA_CLAMPING(long long, llrint, rint)
 FCUDA_CLAMPING(long, lround, round) FCUDA_CLAMPING(long long, llround, round)
+#define FCUDA_AS_ON_A_GPU(T, f)                                                \
+  extern "C" T jn##f(int n, T x) noexcept { return n < 0 ? NAN : jnl(n, x); }  \
+  extern "C" T yn##f(int n, T x) noexcept { return n < 0 ? NAN : ynl(n, x); }  \
+  extern "C" T remquo##f(T x, T y, int *quotient) noexcept {                   \
+    int bits = 0;                                                              \
+    T rest = remquol(x, y, &bits);                                             \
+    *quotient = bits % 8;                                                      \
+    return rest;                                                               \
+  }
+FCUDA_AS_ON_A_GPU(float, f) FCUDA_AS_ON_A_GPU(double, )
 
 // The C library declares these names, but does not define them.
 #define __expf expf

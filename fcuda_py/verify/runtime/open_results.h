@@ -22,7 +22,7 @@ template <class To> constexpr To saturated(long double value) {
 }
 
 template <class To, class From> constexpr To from_nan() {
-  return sizeof(To) == 8 || sizeof(From) == 8 ? To(To(1) << (8 * sizeof(To) - 1)) : 0;
+  return sizeof(To) >= 8 || sizeof(From) == 8 ? To(To(1) << (8 * sizeof(To) - 1)) : 0;
 }
 
 template <class To, class From> constexpr To converted(From value) {
