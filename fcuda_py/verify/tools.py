@@ -68,7 +68,7 @@ def build(command: Sequence[str | Path], folder: Path, id: str, complaint: str) 
 
 def first_errors(output: str) -> list[str]:
     lines = output.splitlines()
-    errors = [line for line in lines if re.search(r"\berror\b|undefined reference|cannot find", line)]
+    errors = [line for line in lines if re.search(r"\berror\b|undefined reference", line)]
     return (errors or lines)[:_NOTES_SHOWN]
 
 
@@ -100,7 +100,10 @@ def if_supported(flag: str) -> tuple[str, ...]:
 
 @functools.cache
 def fast_linker() -> tuple[str, ...]:
-    return ("-fuse-ld=gold",) if shutil.which("ld.gold") else ()
+    """gold, if it is there and takes the options that this g++ gives it."""
+    with scratch_folder() as folder:
+        probe = run(["g++", "-fuse-ld=gold", "-shared", "-Wl,-lc", "-o", "probe"], folder)
+    return () if probe.returncode else ("-fuse-ld=gold",)
 
 
 def prelude(text: str, flags: Sequence[str]) -> list[str]:
