@@ -53,8 +53,7 @@ def read_arguments(
     rest, found = dict(given), Arguments()
     buffers = {}
     for name in signature.buffers:
-        spelling = name if name in rest else _short_name(name, signature)
-        if spelling in rest:
+        if spelling := next((s for s in _spellings(name, signature) if s in rest), None):
             buffers[name] = rest.pop(spelling)
     missing: list[str] = []
     for name, element in signature.values.items():
@@ -68,10 +67,13 @@ def read_arguments(
     return found
 
 
-def _short_name(name: str, signature: Signature) -> str:
-    """A variable needs no namespaces, unless a parameter has its name."""
-    short = name.rpartition("::")[2]
-    return name if short in signature.parameters else short
+def _spellings(name: str, signature: Signature) -> list[str]:
+    """A variable goes by its port's source too, and without namespaces if that is clear."""
+    found = [name, *(source for source, own in signature.by_source.items() if own == name)]
+    short, names = name.rpartition("::")[2], [*signature.parameters, *signature.buffers]
+    if all(other == name or other.rpartition("::")[2] != short for other in names):
+        found.append(short)
+    return found
 
 
 # Buffers
@@ -152,7 +154,7 @@ def _target(name: str, text: str, signature: Signature) -> tuple[str, int]:
     """The buffer that `lo+70` names, and the bytes from its start."""
     spelling, elements = _split(text)
     for other, buffer in signature.buffers.items():
-        if spelling in (other, _short_name(other, signature)):
+        if spelling in _spellings(other, signature):
             return other, elements * buffer.element.size
     raise refusal(
         f"'{name}' is a buffer: give an array, as in --arg {name}=@{name}.npy, or null, zeros, "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -108,11 +108,23 @@ class Signature:
 
     parameters: Mapping[str, Element]
     buffers: Mapping[str, Buffer]  # such as `x`, `params.data` or `tables::weights`
+    # By what the design's ports call them, the buffers that are or lie behind device variables.
+    by_source: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def values(self) -> dict[str, Element]:
         """The parameters that are more than a pointer."""
         return {name: e for name, e in self.parameters.items() if name not in self.buffers}
+
+    def with_sources(self, variables: Mapping[str, str]) -> Signature:
+        """`variables` has the qualified name for each port's source."""
+        by_source = {
+            source: name
+            for source, qualified in variables.items()
+            for name in (qualified, f"::{qualified}")  # the second, where a parameter hides it
+            if name in self.buffers
+        }
+        return replace(self, by_source=by_source)
 
     def scalars(self, memory: Memory) -> dict[str, Any]:
         """The number in each value parameter, or in each member of one."""

@@ -44,12 +44,19 @@ class Rig:
         overload = re.search(r"\([^<>]*(<.*>)?[^<>]*\)\s*$", options.kernel or "")
         name = kernel.name + (overload[0] if overload else "")
         code = extract_device_code(self.source, name, options.defines, options.include_dirs)
+        # Lockstep is one of the orders that a GPU may take, so a wrong remark could hide nothing.
+        remarks = self.translation.log.remarks
+        code = replace(code, in_lockstep=any(remark.id == "warp-order" for remark in remarks))
+        buffers = self.translation.contract.buffers
         static_locals = {
             buffer.name: bytes.fromhex(buffer.initial or "00" * buffer.size)
-            for buffer in self.translation.contract.buffers
+            for buffer in buffers
             if ")" in (buffer.variable or "")  # as in `next_id(int)::count`
         }
-        return Reference(code, static_locals=static_locals)
+        reference = Reference(code, static_locals=static_locals)
+        variables = {buffer.name: buffer.variable for buffer in buffers if buffer.variable}
+        reference.signature = reference.signature.with_sources(variables)
+        return reference
 
     @cached_property
     def simulator(self) -> Simulator:

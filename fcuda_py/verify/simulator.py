@@ -193,6 +193,8 @@ def port_value(source: str, signature: Signature, launch: Launch, memory: Memory
 
 def memory_name(source: str, signature: Signature) -> str:
     """What the reference calls the source of a port."""
+    if source in signature.by_source:
+        return signature.by_source[source]
     known = [*signature.parameters, *signature.buffers]
     if source in known or source.partition(".")[0] in ("gridDim", "blockDim"):
         return source

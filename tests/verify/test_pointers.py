@@ -18,10 +18,11 @@ def refusal(call, **arguments):
 def ranges():
     source = """
     struct Range { int *lo, *hi; };
+    namespace other { __device__ int step = 0; }
     __device__ int step = 3;
     __global__ void k(Range r, const int *bias, const int *src, int *dst, int n) {
         for (int *p = r.lo + threadIdx.x; p < r.hi; p += blockDim.x)
-            *p += bias ? bias[threadIdx.x] : step;
+            *p += bias ? bias[threadIdx.x] : step + other::step;
         if (src != dst && threadIdx.x < n) dst[threadIdx.x] += src[threadIdx.x];
     }"""
     return fcuda_py.translate(source, level=0, block=8, grid=1, ranges=["n=0:8"])
