@@ -68,7 +68,7 @@ def find_crossings(
 
 def elements(access: Access, space: Polyhedra, with_thread: bool = False) -> tuple[Points, bool]:
     """What the access touches, after the thread that does so if asked, and whether exactly."""
-    index = [space.algebra.polynomial(part) for part in access.index]
+    index = [space.algebra.index(part) for part in access.index]
     known = [part if space.is_affine(access.context, part) else None for part in index]
     points, exact = space.image(access.context, [*(space.thread() * with_thread), *known])
     return points, exact and None not in known

@@ -30,6 +30,8 @@ from fcuda_py.ir.expressions import Binary, Expr, Select, Var
 from fcuda_py.ir.rewrite import rewrite_expression, subexpressions
 from fcuda_py.ir.types import I32, I64
 
+_LARGEST_ELEMENT = 8  # bytes
+
 
 @dataclass(frozen=True)
 class Lattice:
@@ -65,7 +67,12 @@ def place_of(index: Expr, axes: Sequence[Var], algebra: Algebra) -> Place:
     is_summand = polynomial(index) - polynomial(division) == polynomial(whole) - rows
     if not (is_summand and polynomial(division.left) == rows):
         raise Unknown("its index is not a row plus a column")
-    return replace(place, lattice=replace(place.lattice, divisor=int_value(division.right) or 1))
+    divisor, type = int_value(division.right) or 1, division.type
+    # Were a pitch in bytes to wrap, neighbouring rows would not lie in one buffer.
+    is_pitch = divisor <= _LARGEST_ELEMENT and (type.signed or type.bits == 64)
+    if not (is_pitch or algebra.value(division.left) == rows):
+        raise Unknown("its index divides a product that may wrap around")
+    return replace(place, lattice=replace(place.lattice, divisor=divisor))
 
 
 def _undivided(index: Expr, axes: Sequence[Var]) -> tuple[Expr, Binary | None]:

@@ -2,6 +2,7 @@
 
 Conditions and indices are written out as isl constraints, with uniform values as parameters.
 A division, a `min` or a `?:` gets a variable of its own with constraints that define it.
+So does arithmetic that may wrap, with one case for each time that it may have gone round.
 Whatever is not affine is left out, which makes a set too large and is reported as *inexact*.
 isl runs under a limit on its operations, and running out is `Unknown` too.
 
@@ -19,10 +20,11 @@ import islpy as isl
 
 from fcuda_py.analyses.accesses import Context, Span
 from fcuda_py.analyses.axes import block_sizes, presence
-from fcuda_py.analyses.polynomials import HUGE, ONE, Algebra, Polynomial, as_number, terms
+from fcuda_py.analyses.clamps import NEAR, clamped
+from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, as_number, terms
 from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.analyses.uniformity import private_symbols
-from fcuda_py.ir.build import cast, const, int_value
+from fcuda_py.ir.build import cast, const, int_value, negate
 from fcuda_py.ir.expressions import (
     COMPARISONS,
     THREAD_IDX,
@@ -32,16 +34,16 @@ from fcuda_py.ir.expressions import (
     Expr,
     Select,
     Unary,
-    Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.types import BOOL, I32
+from fcuda_py.ir.types import BOOL, I32, Scalar
 
 Points: TypeAlias = isl.Set
 Relation: TypeAlias = isl.Map
 
 _MOST_OPERATIONS = 400_000
 _LARGEST_FACTOR = 1 << 16  # with more, the value is likelier a hash that wraps than an index
+_MOST_SPLITS = 16  # of comparisons into cases, for one place
 _ISL_LOCK = threading.RLock()  # isl's one context must not be used by two threads at once
 
 
@@ -174,9 +176,11 @@ class Polyhedra:
         """What is known of the parameters anyway."""
         facts = ["true"]
         for name in names:
-            low, high = self.algebra.interval(self.parameters[name])
-            facts += [f"{name} >= {low}"] * (low > -_LARGEST_FACTOR)
-            facts += [f"{name} <= {high}"] * (high < _LARGEST_FACTOR - 2 or high in (low, HUGE))
+            low, high = self.algebra.interval(self.parameters[name], anywhere=True)
+            if low > -_LARGEST_FACTOR:
+                facts.append(f"{name} >= {low}")
+            if high < _LARGEST_FACTOR - 2 or high == low:
+                facts.append(f"{name} <= {high}")
         return " and ".join(facts)
 
     def without_facts(self, points: Points) -> Points:
@@ -200,7 +204,7 @@ class Polyhedra:
     def at_least(self, rank: int, dimension: int, bound: Polynomial) -> Points:
         """The points whose coordinate is no less than a uniform value."""
         system = _System(self, Context())
-        system.constraints.append(f"c{dimension} >= {system.affine(bound)}")
+        system.constraints.append(f"c{dimension} >= {system.affine(clamped(bound, self.algebra))}")
         return system.points([f"c{d}" for d in range(rank)])
 
     def is_affine(self, context: Context, value: Polynomial) -> bool:
@@ -222,6 +226,7 @@ class _System:
         self._space, self._algebra = space, space.algebra
         self._variables: dict[Expr, str] = {}
         self._parameters: dict[str, None] = {}
+        self._splits = 0
         self.constraints: list[str] = []
         self.exact = context.certain
         for index, size in zip(THREAD_IDX, block_sizes(space.kernel), strict=True):
@@ -245,23 +250,19 @@ class _System:
         return self._variables.setdefault(expr, f"v{len(self._variables)}")
 
     def _loop(self, span: Span) -> None:
-        counter = self._declare(span.counter)
-        low, high = self._algebra.ranges.of(span.counter)
+        counter, step = self._declare(span.counter), int_value(span.step)
         try:
-            start, stop, step = (
-                self._value(span.start),
-                self._value(span.stop),
-                int_value(span.step),
-            )
+            constraints = [
+                self._compare(span.counter, ">=", span.start),
+                self._compare(span.counter, "<", span.stop),
+            ]
+            if step and step > 1:
+                constraints.append(f"({counter} - {self._value(span.start)}) mod {step} = 0")
         except Unknown:
-            self.constraints.append(f"{low} <= {counter} <= {high}")
-            self.exact = False
-            return
-        self.constraints.append(f"{start} <= {counter} < {stop}")
-        if step is None:
-            self.exact = False
-        elif step > 1:
-            self.constraints.append(f"({counter} - {start}) mod {step} = 0")
+            low, high = self._algebra.ranges.of(span.counter)
+            constraints, step = [f"{low} <= {counter} <= {high}"], None
+        self.constraints += constraints
+        self.exact &= step is not None
 
     def affine(self, polynomial: Polynomial) -> str:
         if (parts := self._algebra.split(polynomial)) is None:
@@ -281,50 +282,57 @@ class _System:
         return f"({' + '.join(summands)})"
 
     def _value(self, expr: Expr) -> str:
-        """The value that C gives it, which for an unsigned type is never negative."""
-        if self._algebra.is_uniform(expr):
-            return self.affine(self._algebra.value(expr))
-        polynomial = self._algebra.polynomial(expr)
-        ideal = self.affine(polynomial)
-        if expr.type.signed or self._algebra.interval(polynomial).low >= 0:
-            return ideal
-        wrapped = str(HUGE) if expr.type.bits == 64 else f"{ideal} + {1 << 32}"
-        return self._choice(Unary("-", Unary("-", expr)), f"{ideal} >= 0", ideal, wrapped)
-
-    def _choice(self, key: Expr, condition: str, then: str, otherwise: str) -> str:
-        name = self._declare(key)
-        cases = (
-            f"(({condition}) and {name} = {then}) or (not ({condition}) and {name} = {otherwise})"
-        )
-        self.constraints.append(cases)
-        return name
+        return self.affine(self._algebra.value(expr))
 
     def _atom(self, expr: Expr) -> str:
         if expr in self._variables:
             return self._variables[expr]
         match expr:
-            case Cast(operand, type) if operand.type == BOOL:
-                return self._choice(expr, self._condition(operand), "1", "0")
-            case Cast(Binary() | Select() | Var() as operand, type) if (
-                type.bits == operand.type.bits >= 32
-            ):
-                if operand.type.is_integer:  # the signed view, which is the same below 2^31
-                    return self._atom(operand)
-            case Select(condition, then, otherwise) if expr.type.is_integer:
-                return self._choice(
-                    expr, self._condition(condition), self._value(then), self._value(otherwise)
-                )
-            case Binary("min" | "max" as op, left, right):
-                a, b = self._value(left), self._value(right)
-                return self._choice(expr, f"{a} {'<=' if op == 'min' else '>='} {b}", a, b)
-            case Binary(op, left, Const(value=int(amount))) if expr.type.is_integer:
-                return self._division(expr, op, left, amount)
-        raise Unknown("its index is not an affine function of the thread")
+            case Binary("&" | ">>" | "/" | "%" as op, left, Const(value=int(amount))):
+                return self._division(op, left, amount)
+        cases = self._cases(expr)
+        if self._algebra.ranges.of_index(expr).magnitude < NEAR:
+            cases = [(condition, clamped(value, self._algebra)) for condition, value in cases]
+        return self._choice(expr, [(condition, self.affine(value)) for condition, value in cases])
 
-    def _division(self, expr: Expr, op: str, left: Expr, amount: int) -> str:
-        cleared = int(I32.wrap(-amount)) if left.type.bits == 32 else -amount
-        if op == "&" and 0 < amount < I32.max and (amount + 1).bit_count() == 1:
-            return f"({self.affine(self._algebra.polynomial(left))} mod {amount + 1})"
+    def _choice(self, key: Expr, cases: Sequence[tuple[str, str]]) -> str:
+        name = self._declare(key)
+        self.constraints.append(" or ".join(f"(({c}) and {name} = {value})" for c, value in cases))
+        return name
+
+    def _cases(self, expr: Expr) -> list[tuple[str, Polynomial]]:
+        """The polynomials that an atom can be, each with its condition."""
+        value = self._algebra.value
+        match expr:
+            case Cast(operand) if operand.type == BOOL:
+                condition, then, otherwise = self._condition(operand), ONE, ZERO
+            case Select(test, left, right) if expr.type.is_integer:
+                condition, then, otherwise = self._condition(test), value(left), value(right)
+            case Binary("min" | "max" as op, left, right):
+                condition = self._compare(left, "<=" if op == "min" else ">=", right)
+                then, otherwise = value(left), value(right)
+            case _ if laps := self._algebra.laps(expr):
+                return [(self._within(lap, expr.type), lap) for lap in laps]
+            case _:
+                raise Unknown("its index is not an affine function of the thread")
+        return [(condition, then), (f"not ({condition})", otherwise)]
+
+    def _within(self, polynomial: Polynomial, type: Scalar) -> str:
+        low, high = self._algebra.interval(polynomial)
+        tests = ["true"]
+        if low < type.min:
+            tests.append(self._sign(polynomial - type.min, ">="))
+        if high > type.max:
+            tests.append(self._sign(polynomial - type.max, "<="))
+        return " and ".join(f"({test})" for test in tests)
+
+    def _division(self, op: str, left: Expr, amount: int) -> str:
+        algebra, cleared = self._algebra, int(Scalar("int", left.type.bits).wrap(-amount))
+        never_negative = not left.type.signed or algebra.interval(algebra.value(left)).low >= 0
+        if op == "%" and amount > 0 and amount.bit_count() == 1 and never_negative:
+            op, amount = "&", amount - 1
+        if op == "&" and 0 <= amount < I32.max and (amount + 1).bit_count() == 1:
+            return f"({self.affine(self._low_bits(left))} mod {amount + 1})"
         if op == "&" and cleared > 0 and cleared.bit_count() == 1:
             return f"({cleared} * floor({self._value(left)} / {cleared}))"
         if op == ">>" and 0 <= amount < 31:
@@ -333,12 +341,46 @@ class _System:
             raise Unknown("its index is not an affine function of the thread")
         value = self._value(left)
         quotient = f"floor({value} / {amount})"
-        if left.type.signed and self._algebra.interval(self._algebra.polynomial(left)).low < 0:
-            key = Binary("/", left, const(amount, left.type))  # C rounds toward zero
-            quotient = self._choice(key, f"{value} >= 0", quotient, f"ceil({value} / {amount})")
+        if not never_negative:  # C rounds toward zero
+            cases = [(f"{value} >= 0", quotient), (f"{value} < 0", f"ceil({value} / {amount})")]
+            quotient = self._choice(Binary("/", left, const(amount, left.type)), cases)
         return quotient if op == "/" else f"({value} - {amount} * {quotient})"
 
+    def _low_bits(self, expr: Expr) -> Polynomial:
+        """The same modulo 2^32, with no parameter that takes 64 bits."""
+        polynomial = self._algebra.polynomial(expr)
+        base, _ = self._algebra.split(polynomial) or (ZERO, {})
+        if self._algebra.interval(base).magnitude < NEAR:
+            return polynomial
+        return polynomial - base + self._algebra.wrapped(base, I32)
+
+    def _compare(self, left: Expr, op: str, right: Expr) -> str:
+        return self._sign(self._algebra.value(left) - self._algebra.value(right), op)
+
+    def _sign(self, polynomial: Polynomial, op: str) -> str:
+        """`polynomial op 0`. Each case of a varying 64-bit atom is clamped by itself."""
+        algebra = self._algebra
+        for atom in algebra.atoms(polynomial):
+            meaning = algebra.meaning(atom)
+            if self._has_wide_cases(meaning) and self._splits < _MOST_SPLITS:
+                self._splits += 1
+                return " or ".join(
+                    f"(({test}) and ({self._sign(polynomial.subs(atom, value).expand(), op)}))"
+                    for test, value in self._cases(meaning)
+                )
+        return f"{self.affine(clamped(polynomial, algebra))} {'=' if op == '==' else op} 0"
+
+    def _has_wide_cases(self, expr: Expr) -> bool:
+        algebra = self._algebra
+        if algebra.is_uniform(expr) or algebra.ranges.of_index(expr).magnitude < NEAR:
+            return False
+        chooses = isinstance(expr, Select) or (
+            isinstance(expr, Binary) and expr.op in ("min", "max")
+        )
+        return chooses or bool(algebra.laps(expr))
+
     def _condition(self, expr: Expr) -> str:
+        algebra = self._algebra
         match expr:
             case Const(value):
                 return "true" if value else "false"
@@ -348,10 +390,14 @@ class _System:
                 word = "and" if op == "&&" else "or"
                 return f"({self._condition(left)}) {word} ({self._condition(right)})"
             case Binary(op, left, right) if op in COMPARISONS and left.type.is_integer:
-                return f"{self._value(left)} {'=' if op == '==' else op} {self._value(right)}"
-        if not self._algebra.is_uniform(expr):
+                is_wide = all(algebra.ranges.of(side).magnitude >= NEAR for side in (left, right))
+                if not (is_wide and algebra.is_uniform(expr)):
+                    return self._compare(left, op, right)
+        if not algebra.is_uniform(expr):
             raise Unknown("it depends on data")
-        return f"{self.affine(self._algebra.atom(cast(expr, I32)))} >= 1"
+        if isinstance(expr, Binary) and expr.op in ("!=", ">=", ">") and expr.left.type.is_integer:
+            return f"not ({self._condition(negate(expr))})"  # both arms of a test share its atom
+        return f"{self.affine(algebra.atom(cast(expr, I32)))} >= 1"
 
 
 def _small(factor: int | None) -> int:

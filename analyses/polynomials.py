@@ -2,33 +2,37 @@
 
 `+`, `-` and `*` mean the same on wrapping integers as on true ones, up to the final wrap. Whatever
 else occurs (a variable, a division, a `min`) becomes an *atom*: a sympy symbol that stands for it.
-Atoms and constants are read as signed, so that `threadIdx.x - 1u` is -1 in thread 0, and the
-polynomial is the expression's value provided that no index passes 2^31.
+There are two readings of an expression:
+
+- its `polynomial` is the same modulo 2^32, which is enough to find an element of a buffer;
+- its `value` is the very number, as a comparison or a division needs it. There, arithmetic that
+  may wrap is an atom too, and `laps` lists the polynomials that it can be.
 
 This is the one module that imports sympy.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeAlias
 
 import sympy
 
 from fcuda_py.analyses.liveness import Live
-from fcuda_py.analyses.ranges import Interval, Ranges
+from fcuda_py.analyses.ranges import Interval, Ranges, cannot_wrap
 from fcuda_py.ir.build import binary, cast, const, int_value, unary
 from fcuda_py.ir.effects import reads_memory, uses
 from fcuda_py.ir.expressions import Binary, Cast, Const, Expr, Unary
-from fcuda_py.ir.types import I32, I64, Scalar
+from fcuda_py.ir.types import I32, I64, U64, Scalar
 
 Polynomial: TypeAlias = sympy.Expr
 ZERO: Polynomial = sympy.Integer(0)
 ONE: Polynomial = sympy.Integer(1)
 
-HUGE = 1 << 62  # stands for any 64-bit unsigned value from here up: none of them is an index
-
 _MOST_TERMS = 64
+_MOST_LAPS = 3
+_SMALL_OFFSET = 1 << 16
 
 
 def number(value: int) -> Polynomial:
@@ -50,6 +54,10 @@ def product(a: Polynomial, b: Polynomial) -> Polynomial:
 
 def as_number(polynomial: Polynomial) -> int | None:
     return int(polynomial) if polynomial.is_Integer else None
+
+
+def constant_of(polynomial: Polynomial) -> int:
+    return int(polynomial.as_coeff_Add()[0])
 
 
 def primitive(polynomial: Polynomial) -> tuple[int, Polynomial]:
@@ -75,6 +83,7 @@ class Algebra:
         self._atoms: dict[Expr, Polynomial] = {}
         self._meanings: dict[Polynomial, Expr] = {}
         self._done: dict[tuple[Expr, int], Polynomial] = {}
+        self._values: dict[Expr, Polynomial] = {}
 
     def is_uniform(self, expr: Expr) -> bool:
         return self.varying.isdisjoint(uses(expr)) and not reads_memory(expr)
@@ -100,15 +109,21 @@ class Algebra:
 
     def _keeps_value(self, conversion: Cast) -> bool:
         operand = conversion.operand
-        return operand.type.is_integer and self.ranges.of(operand).fits(conversion.type)
+        return operand.type.is_integer and self.ranges.of_index(operand).fits(conversion.type)
 
     def polynomial(self, expr: Expr, bits: int = 64) -> Polynomial:
-        """`bits` is the narrowest arithmetic that the value goes through on its way up."""
+        """The same as `expr` modulo 2^32, and modulo 2^64 if nothing in it is narrower.
+
+        Uniform atoms and constants are read as signed, so that `threadIdx.x - 1u` is -1 in thread
+        0. `bits` is the narrowest arithmetic that the value goes through on its way up.
+        """
         bits = min(bits, max(expr.type.bits, 32))
         if (expr, bits) not in self._done:
             found = self._take_apart(expr, bits)
-            signed = cast(expr, I32 if bits == 32 else I64)
-            self._done[expr, bits] = self.atom(signed) if found is None else found
+            if found is None:
+                is_number = expr.type.is_integer and not self.is_uniform(expr)
+                found = self.atom(expr if is_number else cast(expr, Scalar("int", bits)))
+            self._done[expr, bits] = found
         return self._done[expr, bits]
 
     def _take_apart(self, expr: Expr, bits: int) -> Polynomial | None:
@@ -122,28 +137,82 @@ class Algebra:
                 if widens and self.is_uniform(operand):
                     return self.value(operand)
                 return self.polynomial(operand, bits)
-            case Unary("-", operand):
-                return product(number(-1), self.polynomial(operand, bits))
-            case Binary("+" | "-" as op, left, right):
-                a, b = self.polynomial(left, bits), self.polynomial(right, bits)
-                total: Polynomial = a + b if op == "+" else a - b
-                return total
-            case Binary("*", left, right):
-                a, b = self.polynomial(left, bits), self.polynomial(right, bits)
-                return product(a, b) if len(terms(a)) * len(terms(b)) <= _MOST_TERMS else None
-            case Binary("<<", left, right) if 0 <= (int_value(right) or -1) < 31:
-                return product(self.polynomial(left, bits), number(1 << (int_value(right) or 0)))
-        return None
+        return _in_ring(expr, partial(self.polynomial, bits=bits))
 
-    def value(self, uniform: Expr) -> Polynomial:
-        """Like `polynomial`, but a large unsigned value is not read as a negative one."""
-        if uniform.type.signed or self.ranges.of_index(uniform).fits(
-            I64 if uniform.type.bits == 64 else I32
-        ):
-            return self.polynomial(uniform)
-        if uniform.type.bits == 64:
-            uniform = binary("min", uniform, HUGE)
-        return number(int(uniform.value)) if isinstance(uniform, Const) else self.atom(uniform)
+    def value(self, expr: Expr) -> Polynomial:
+        """Exactly the number that an integer expression gives."""
+        if expr not in self._values:
+            found = self._without_wrapping(expr)
+            self._values[expr] = self.atom(expr) if found is None else found
+        return self._values[expr]
+
+    def _without_wrapping(self, expr: Expr) -> Polynomial | None:
+        if isinstance(expr, Const):
+            return number(int(expr.value))
+        if isinstance(expr, Cast) and self._keeps_value(expr):
+            return self.value(expr.operand)
+        if cannot_wrap(expr):
+            found = _in_ring(expr, self.value)
+            monomials = [] if found is None else [monomial for _, monomial in terms(found)]
+            return found if all(self.type_for(m) for m in monomials) else None
+        residue = self._residue(expr, expr.type.bits) if expr.type.is_integer else None
+        if residue is None or len(laps := self._laps(residue, expr.type)) > 1:
+            return None
+        return residue - (laps[0] << expr.type.bits)
+
+    def index(self, expr: Expr) -> Polynomial:
+        """The `value` of an index. An unsigned one may wrap to the elements below a pointer."""
+        return self.value(cast(expr, I64 if expr.type.bits == 64 else I32))
+
+    def is_exact(self, expr: Expr) -> bool:
+        """Does its `polynomial`, evaluated in a signed type, give the true `index`?"""
+        polynomial, signed = self.polynomial(expr), I64 if expr.type.bits == 64 else I32
+        return (
+            polynomial == self.index(expr)
+            and all(abs(coefficient) <= signed.max for coefficient, _ in terms(polynomial))
+            and all(self.interval(atom).fits(signed) for atom in self.atoms(polynomial))
+        )
+
+    def _residue(self, expr: Expr, bits: int) -> Polynomial | None:
+        """The same modulo 2^bits. None if it is neither arithmetic nor a conversion."""
+
+        def of_operand(operand: Expr) -> Polynomial:
+            found = self._residue(operand, bits) if operand.type.bits >= bits else None
+            return self.value(operand) if found is None else found
+
+        if isinstance(expr, Cast) and expr.type.is_integer and expr.operand.type.is_integer:
+            found: Polynomial | None = of_operand(expr.operand)
+        else:
+            found = _in_ring(expr, of_operand)
+        if found is None:
+            return None
+        return sympy.Add(*[Scalar("int", bits).wrap(c) * m for c, m in terms(found)])
+
+    def _laps(self, residue: Polynomial, type: Scalar) -> range:
+        """How many times round the type it may have gone. Four or more are all alike."""
+        first, last = ((end - type.min) >> type.bits for end in self.interval(residue))
+        return range(first, min(last, first + _MOST_LAPS) + 1)
+
+    def laps(self, expr: Expr) -> list[Polynomial]:
+        """For arithmetic that wraps: polynomials, of which the one within its type is its value.
+
+        There are none if it goes round too often, as a hash does.
+        """
+        type, residue = expr.type, self._residue(expr, expr.type.bits)
+        if residue is None or not (parts := self.split(residue)):
+            return []
+        if len(self._laps(residue, type)) > 2:
+            residue += self.wrapped(parts[0], Scalar("int", type.bits)) - parts[0]
+        laps = self._laps(residue, type)
+        return [] if len(laps) > _MOST_LAPS else [residue - (lap << type.bits) for lap in laps]
+
+    def wrapped(self, uniform: Polynomial, type: Scalar) -> Polynomial:
+        """The same modulo the size of `type`, and within that type but for a small constant."""
+        offset = constant_of(uniform) if abs(constant_of(uniform)) < _SMALL_OFFSET else 0
+        if self.interval(uniform - offset).fits(type):
+            return uniform
+        rest = self.wrapping(uniform - offset, type)
+        return (self.value if isinstance(rest, Const) else self.atom)(rest) + offset
 
     def split(
         self, polynomial: Polynomial
@@ -162,18 +231,19 @@ class Algebra:
                     return None
         return base, coefficients
 
-    def interval(self, polynomial: Polynomial) -> Interval:
+    def interval(self, polynomial: Polynomial, anywhere: bool = False) -> Interval:
+        """Its range where the kernel evaluates it, or `anywhere`, such as ahead of its guards."""
         low = high = 0
         for coefficient, monomial in terms(polynomial):
-            ends = [coefficient]
-            for factor in self._factors(monomial):
-                ends = [
-                    end * bound
-                    for end in (min(ends), max(ends))
-                    for bound in self.ranges.of_index(factor)
-                ]
+            factors = self.ranges.of_product(self._factors(monomial), index=not anywhere)
+            ends = [coefficient * end for end in factors]
             low, high = low + min(ends), high + max(ends)
         return Interval(low, high)
+
+    def type_for(self, polynomial: Polynomial) -> Scalar | None:
+        """The first type that is sure to hold it."""
+        values = self.interval(polynomial, anywhere=True)
+        return next((type for type in (I32, I64, U64) if values.fits(type)), None)
 
     def _factors(self, monomial: Polynomial) -> Iterator[Expr]:
         return (self._meanings[atom] for atom, n in _powers(monomial) for _ in range(n))
@@ -189,3 +259,24 @@ class Algebra:
             else:
                 total = binary("-" if coefficient < 0 else "+", total, term)
         return total
+
+    def wrapping(self, polynomial: Polynomial, type: Scalar) -> Expr:
+        """Like `expression`, but unsigned on the way, so that it may wrap."""
+        return cast(self.expression(polynomial, Scalar("uint", max(type.bits, 32))), type)
+
+
+def _in_ring(expr: Expr, convert: Callable[[Expr], Polynomial]) -> Polynomial | None:
+    """A sum or a product, from its converted operands."""
+    match expr:
+        case Unary("-", operand):
+            return product(number(-1), convert(operand))
+        case Binary("+", left, right):
+            return convert(left) + convert(right)
+        case Binary("-", left, right):
+            return convert(left) - convert(right)
+        case Binary("*", left, right):
+            a, b = convert(left), convert(right)
+            return product(a, b) if len(terms(a)) * len(terms(b)) <= _MOST_TERMS else None
+        case Binary("<<", left, Const(int(count))) if 0 <= count < 31:
+            return product(convert(left), number(1 << count))
+    return None

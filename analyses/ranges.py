@@ -1,17 +1,18 @@
 """Between which two numbers does an integer lie?
 
-Interval arithmetic, from CUDA's limits on a launch, the user's promises and the loops' bounds.
+Interval arithmetic, from the limits on a launch, the user's promises and the loops' bounds.
 A result that may leave its type wraps, and then all that we know is the type.
 """
 
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable, Iterator
+from functools import partial, reduce
 from typing import NamedTuple
 
 from fcuda_py.analyses.definitions import walk_known
 from fcuda_py.ir.build import const, truncating_division
-from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import (
     BLOCK_DIM,
     BLOCK_IDX,
@@ -28,12 +29,15 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import expressions, substitute
 from fcuda_py.ir.statements import For
-from fcuda_py.ir.types import I32, Scalar
+from fcuda_py.ir.types import I32, U32, Scalar
 
 MAX_GRID = (I32.max, 65535, 65535)
 MAX_BLOCK = (1024, 1024, 64)
-_LAUNCH = frozenset(THREAD_IDX + BLOCK_IDX + BLOCK_DIM + GRID_DIM)
+
+_MOST_ROUNDS = 1 << 48  # of one loop, in all blocks together: more would take days
+_ONE_BLOCK = dict.fromkeys(GRID_DIM, const(1, U32))
 
 
 class Interval(NamedTuple):
@@ -42,6 +46,10 @@ class Interval(NamedTuple):
 
     def fits(self, type: Scalar) -> bool:
         return type.min <= self.low and self.high <= type.max
+
+    @property
+    def magnitude(self) -> int:
+        return max(-self.low, self.high)
 
 
 def _whole(type: Scalar) -> Interval:
@@ -54,44 +62,89 @@ class Ranges:
     def __init__(self, kernel: Kernel) -> None:
         self._known = {p.variable: Interval(p.low, p.high) for p in kernel.promises}
         self._powers = {p.variable for p in kernel.promises if p.power_of_two}
-        self._counters: set[Var] = set()
+        self._products: dict[tuple[Expr, Expr], int] = {}  # the most that two make together
         for axis in range(3):
-            most = min(MAX_BLOCK[axis], kernel.max_threads)
-            sizes = Interval(kernel.block[axis], kernel.block[axis]) if kernel.block else None
-            block = self._known.setdefault(BLOCK_DIM[axis], sizes or Interval(1, most))
-            self._known.setdefault(GRID_DIM[axis], Interval(1, MAX_GRID[axis]))
-            self._known[THREAD_IDX[axis]] = Interval(0, block.high - 1)
-        for index, size in zip(BLOCK_IDX, kernel.grid, strict=True):
-            self._known[index] = Interval(0, min(self.of(size).high, I32.max) - 1)
+            self._note_axis(kernel, axis)
         for count, _ in kernel.merging.present.values() if kernel.merging else ():
             self._known[count.target] = self.of(count.value)
         for stmt, known in walk_known(kernel.body):
             if isinstance(stmt, For):
-                self._note_loop(stmt.counter, known.close(stmt.start), known.close(stmt.stop))
+                self.note_loop(stmt.counter, *map(known.close, expressions(stmt)))
 
-    def _note_loop(self, counter: Var, start: Expr, stop: Expr) -> None:
-        low = self.of(start).low
-        if self.of_index(start).high < 1 << counter.type.bits - 1:
-            self._counters.add(counter)
-        here = Interval(low, max(low, self.of(stop).high - 1))
-        before = self._known.get(counter, here)  # a copied loop shares its counter
-        self._known[counter] = Interval(min(before.low, here.low), max(before.high, here.high))
+    def _note_axis(self, kernel: Kernel, axis: int) -> None:
+        grid, size, index = GRID_DIM[axis], BLOCK_DIM[axis], BLOCK_IDX[axis]
+        block = Interval(1, min(MAX_BLOCK[axis], kernel.max_threads))
+        if kernel.block:
+            block = Interval(kernel.block[axis], kernel.block[axis])
+        block = self._known.setdefault(size, block)
+        self._known[THREAD_IDX[axis]] = Interval(0, block.high - 1)
+        blocks, threads = MAX_GRID[axis], I32.max
+        if axis == 0:
+            blocks, threads = kernel.max_blocks, kernel.max_launch
+        if launched := kernel.merging.block if kernel.merging else kernel.block:
+            blocks = min(blocks, threads // launched[axis])
+        low, high = self._known.get(grid, (1, blocks))
+        self._known[grid] = Interval(min(low, blocks), min(high, blocks))
+        self._products |= {(grid, size): threads, (index, size): threads - 1}
+        for port in kernel.ports if kernel.merging else ():
+            if port.source == size.name and isinstance(port.parameter, Var):
+                self._products[grid, port.parameter] = threads
+        self._known[index] = Interval(0, min(self.of(kernel.grid[axis]).high, I32.max) - 1)
+
+    def note_loop(self, counter: Var, start: Expr, stop: Expr, step: Expr) -> None:
+        """Learn of a `For`, whose last step does not overflow either."""
+        low, latest = self.of(start)
+        ends = self.of(stop).high - 1, counter.type.max - self.of(step).low
+        self.note(counter, Interval(low, max(low, min(*ends, latest + self.most_travel(step)))))
+
+    def most_travel(self, step: Expr) -> int:
+        """How far such steps can get in a launch. One across the grid is a round of each block."""
+        return _MOST_ROUNDS * max(1, self.of(substitute(step, _ONE_BLOCK)).high)
+
+    def note(self, variable: Var, values: Interval) -> None:
+        """Learn of values that a variable takes. A copied loop shares its counter."""
+        low, high = self._known.get(variable, values)
+        self._known[variable] = Interval(min(low, values.low), max(high, values.high))
 
     def of(self, expr: Expr) -> Interval:
         return self._evaluate(expr, index=False)
 
     def of_index(self, expr: Expr) -> Interval:
-        """Like `of`, on the stated assumption that launch indices and counters stay below 2^31."""
+        """Like `of`, where the kernel evaluates it: there signed arithmetic does not overflow."""
         return self._evaluate(expr, index=True)
+
+    def may_overflow(self, expr: Expr) -> bool:
+        """Could the result of its last operation leave its type?"""
+        ideal = self._ideal(expr, index=False)
+        return not (ideal and ideal.fits(expr.type))
+
+    def of_product(self, factors: Iterable[Expr], index: bool = False) -> Interval:
+        """The true product, which does not wrap."""
+        rest, parts = list(map(self._uncast, factors)), [Interval(1, 1)]
+        for pair, most in self._products.items():
+            if pair[0] in rest and pair[1] in rest:
+                low, high = _times(*map(self.of, pair))
+                parts.append(Interval(min(low, most), min(high, most)))
+                for factor in pair:
+                    rest.remove(factor)
+        return reduce(_times, [*parts, *map(partial(self._evaluate, index=index), rest)])
+
+    def _uncast(self, expr: Expr) -> Expr:
+        """A size or an index of the launch is the same number in any type of 32 bits or more."""
+        inner = expr
+        while isinstance(inner, Cast) and inner.type.is_integer and inner.type.bits >= 32:
+            inner = inner.operand
+        return inner if any(inner is v for pair in self._products for v in pair) else expr
 
     def _evaluate(self, expr: Expr, index: bool) -> Interval:
         if expr.type.is_float:
             return Interval(-(1 << 64), 1 << 64)
-        ideal = self._ideal(expr, index)
-        grows = isinstance(expr, Binary) and expr.op in ("+", "*", "<<") and expr.type.bits == 32
-        if index and grows and ideal and 0 <= ideal.low <= I32.max and uses(expr) <= _LAUNCH:
-            return Interval(ideal.low, min(ideal.high, I32.max))
-        return ideal if ideal and ideal.fits(expr.type) else _whole(expr.type)
+        ideal, whole = self._ideal(expr, index), _whole(expr.type)
+        if ideal is None:
+            return whole
+        if index and cannot_wrap(expr) and ideal.low <= whole.high and ideal.high >= whole.low:
+            return Interval(max(ideal.low, whole.low), min(ideal.high, whole.high))
+        return ideal if ideal.fits(expr.type) else whole
 
     def _ideal(self, expr: Expr, index: bool) -> Interval | None:
         """The result before it wraps."""
@@ -99,10 +152,7 @@ class Ranges:
             case Const(value):
                 return Interval(int(value), int(value))
             case Var():
-                found = self._known.get(expr)
-                if found and index and expr in self._counters:
-                    return Interval(found.low, min(found.high, (1 << expr.type.bits - 1) - 1))
-                return found
+                return self._known.get(expr)
             case Cast(operand):
                 return self._evaluate(operand, index)
             case Unary(op, operand):
@@ -112,6 +162,8 @@ class Ranges:
             case Select(_, then, otherwise):
                 a, b = self._evaluate(then, index), self._evaluate(otherwise, index)
                 return Interval(min(a.low, b.low), max(a.high, b.high))
+            case Binary("*"):
+                return self.of_product(factors_of(expr), index)
             case Binary("&" | "%") if self._powers and self._leaves_nothing(expr):
                 return Interval(0, 0)
             case Binary(op, left, right) if not left.type.is_float:
@@ -150,6 +202,24 @@ class Ranges:
         return max(0, -(-span // max(1, self.of(step).low)))
 
 
+def cannot_wrap(expr: Expr) -> bool:
+    """Is it signed arithmetic, of which C++ and nvcc assume that it does not overflow?"""
+    return expr.type.signed and isinstance(expr, Binary | Unary) and expr.op in ("+", "-", "*")
+
+
+def factors_of(expr: Expr) -> Iterator[Expr]:
+    if isinstance(expr, Binary) and expr.op == "*":
+        yield from factors_of(expr.left)
+        yield from factors_of(expr.right)
+    else:
+        yield expr
+
+
+def _times(a: Interval, b: Interval) -> Interval:
+    values = [x * y for x in a for y in b]
+    return Interval(min(values), max(values))
+
+
 def _compare(op: BinaryOp, a: Interval, b: Interval) -> Interval:
     below, above = a.low < b.high, a.high > b.low
     equal = a.low <= b.high and b.low <= a.high
@@ -167,8 +237,6 @@ def _combine(op: BinaryOp, a: Interval, b: Interval) -> Interval | None:
             values = [x + y for x, y in corners]
         case "-":
             values = [x - y for x, y in corners]
-        case "*":
-            values = [x * y for x, y in corners]
         case "min" | "&&":
             values = [min(x, y) for x, y in corners]
         case "max" | "||":

@@ -102,6 +102,8 @@ class Reaches:
                 return None
             ends = [factor * end for end in self._algebra.ranges.of(algebra.meaning(atom))]
             low, high = low + min(ends), high + max(ends)
+        if not algebra.is_exact(index):  # its low 32 bits are enough to find the element
+            return Reach(algebra.wrapping(parts[0] - offset, I32), low, high)
         base = algebra.expression(parts[0] - offset, I64 if index.type.bits == 64 else I32)
         return Reach(base, low, high)
 

@@ -1,7 +1,8 @@
 """From a set of points back to IR: loops that visit it, a run of consecutive points at a time.
 
 isl generates the loops. Their bounds are computed in 32 bits where ranges prove that safe, and
-otherwise in 64, since `n - 256 * blockIdx.x` must be right for any `n`.
+otherwise in 64, since `n - 256 * blockIdx.x` must be right for any `n`. A bound that may not fit
+there either is `Unknown`.
 """
 
 from __future__ import annotations
@@ -25,6 +26,7 @@ _BINARY: dict[str, BinaryOp] = {
     "and_": "&&", "and_then": "&&", "or_": "||", "or_else": "||",
     "eq": "==", "le": "<=", "lt": "<", "ge": ">=", "gt": ">",
 }  # fmt: skip
+_TOO_WIDE = "its bounds may not fit in 64 bits"
 _MOST_RUNS = 12  # places in the code, not at run time
 
 
@@ -90,6 +92,7 @@ def _builder(space: Polyhedra, points: Points) -> isl.AstBuild:
 class _Scanner:
     def __init__(self, space: Polyhedra, run: Run, rank: int) -> None:
         self._space, self._run, self._column = space, run, f"c{rank - 1}"
+        self._ranges = space.algebra.ranges
         self._counters: dict[str, Expr] = {}
         self._runs = 0
 
@@ -127,8 +130,11 @@ class _Scanner:
                 raise Unknown("it skips elements")
             return self._columns(body, start, stop)
         type = max(start.type, stop.type, key=lambda t: t.bits)
+        if self._ranges.of(stop).high + step - 1 > type.max:
+            type = I64
         self._counters[name] = row = Var("row", type)
         bounds = cast(start, type), cast(stop, type), const(step, type)
+        self._ranges.note_loop(row, *bounds)
         return (For(row, *bounds, self.statement(body), "rows"),)
 
     def _columns(self, user: isl.AstNode, start: Expr, stop: Expr) -> Body:
@@ -137,6 +143,7 @@ class _Scanner:
         def named(name: str, value: Expr) -> Expr:
             if int_value(value) is None:
                 setup.append(Assign(Var(name, value.type), value))
+                self._ranges.note(setup[-1].target, self._ranges.of(value))
                 return setup[-1].target
             return value
 
@@ -167,7 +174,9 @@ class _Scanner:
         if name in self._counters:
             return self._counters[name]
         algebra, monomial = self._space.algebra, self._space.parameters[name]
-        return algebra.expression(monomial, I32 if algebra.interval(monomial).fits(I32) else I64)
+        if (type := algebra.type_for(monomial)) is None or not type.signed:
+            raise Unknown(_TOO_WIDE)
+        return algebra.expression(monomial, type)
 
     def _binary(self, op: BinaryOp, left: Expr, right: Expr) -> Expr:
         if left.type == BOOL:
@@ -179,7 +188,11 @@ class _Scanner:
                 positive = _constant(-(int_value(factor) or 0))
                 return self._binary("-", right, self._binary("*", positive, other))
         wide = binary(op, cast(left, I64), cast(right, I64))
-        fits = op in COMPARISONS or self._space.algebra.ranges.of(wide).fits(I32)
+        if op in ("+", "-", "*") and self._ranges.may_overflow(
+            Binary(op, cast(left, I64), cast(right, I64))
+        ):
+            raise Unknown(_TOO_WIDE)
+        fits = op in COMPARISONS or self._ranges.of(wide).fits(I32)
         return binary(op, left, right) if fits and left.type == right.type else wide
 
     def _plus(self, expr: Expr, amount: int) -> Expr:
@@ -201,9 +214,8 @@ class _Scanner:
         if amount.bit_count() == 1:
             return binary(">>", dividend, amount.bit_length() - 1)
         wide = cast(dividend, I64)
-        return binary(
-            "/", select(binary("<", wide, 0), binary("-", wide, amount - 1), wide), amount
-        )
+        lowered = cast(self._binary("-", wide, const(amount - 1, I64)), I64)
+        return binary("/", select(binary("<", wide, 0), lowered, wide), amount)
 
 
 def _kind(node: isl.AstNode | isl.AstExpr) -> str:
@@ -221,5 +233,5 @@ def _operands(node: isl.AstExpr) -> list[isl.AstExpr]:
 
 def _constant(value: int) -> Expr:
     if not I64.min < value < I64.max:
-        raise Unknown("its index may wrap around")
+        raise Unknown(_TOO_WIDE)
     return const(value, I32 if I32.min < value <= I32.max else I64)

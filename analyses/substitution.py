@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from fcuda_py.analyses.polynomials import Algebra, Polynomial
+from fcuda_py.analyses.polynomials import Algebra, Polynomial, terms
 from fcuda_py.ir.build import refold
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import (
@@ -29,10 +29,33 @@ _SMALL = frozenset(THREAD_IDX + BLOCK_IDX + BLOCK_DIM)  # the same number in any
 
 
 def substituted(expr: Expr, values: Mapping[Var, Polynomial], algebra: Algebra) -> Expr:
+    """With all its sums of products multiplied out, so that equal ones look alike."""
     if values.keys().isdisjoint(uses(expr)):
         return expr
     if not _is_arithmetic(expr):
         return refold(map_operands(expr, lambda operand: substituted(operand, values, algebra)))
+    return _collected(expr, expr, values, algebra)
+
+
+def cancelled(expr: Expr, values: Mapping[Var, Polynomial], algebra: Algebra) -> Expr:
+    """Like `substituted`, but multiplied out only where a variable then vanishes.
+
+    The user's `(i - n) * w` may be free of overflow where `i * w - n * w` is not.
+    """
+    if values.keys().isdisjoint(uses(expr)):
+        return expr
+    if isinstance(expr, Var) or _is_small(expr):
+        return substituted(expr, values, algebra)
+    plain = refold(map_operands(expr, lambda operand: cancelled(operand, values, algebra)))
+    if isinstance(plain, Binary) and _is_arithmetic(plain) and uses(plain.left) & uses(plain.right):
+        collected = _collected(plain, expr, {}, algebra)
+        return collected if uses(collected) < uses(plain) else plain
+    return plain
+
+
+def _collected(
+    expr: Expr, original: Expr, values: Mapping[Var, Polynomial], algebra: Algebra
+) -> Expr:
     opaque: dict[Expr, Var] = {}
 
     def hide(node: Expr) -> Expr:
@@ -41,8 +64,12 @@ def substituted(expr: Expr, values: Mapping[Var, Polynomial], algebra: Algebra) 
         return opaque.setdefault(substituted(node, values, algebra), Var("part", node.type))
 
     polynomial = algebra.polynomial(hide(expr))
-    polynomial = polynomial.xreplace({algebra.polynomial(v): p for v, p in values.items()})
-    collected = algebra.expression(polynomial.expand(), expr.type)
+    polynomial = polynomial.xreplace({algebra.polynomial(v): p for v, p in values.items()}).expand()
+    # What may wrap must not turn into signed arithmetic, of which we assume that it does not.
+    is_signed = algebra.is_exact(original) and all(
+        abs(coefficient) <= expr.type.max for coefficient, _ in terms(polynomial)
+    )
+    collected = (algebra.expression if is_signed else algebra.wrapping)(polynomial, expr.type)
     return substitute(collected, {variable: node for node, variable in opaque.items()})
 
 

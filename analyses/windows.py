@@ -67,6 +67,7 @@ class Window:
     box: Box
     # Boxes whose corners the kernel touches, where `box` or the scan may stick out beyond them.
     anchors: tuple[Box, ...]
+    wraps: bool  # its index may, so only the low 32 bits of an address count
     has_rows_apart: bool  # of an output: whether it is proven that no two of its rows overlap
 
 
@@ -173,18 +174,20 @@ class _Finder:
         elements = union([footprint.elements for footprint in found])
         pieces = _touched(found, self._rank)
         sticks_out = writes and self._sticks_out(elements, reach, lattice)
+        wraps = self._wraps(group)
         anchors = pieces if sticks_out or len(pieces) > 1 else []
         return Window(
             array,
             writes,
-            self._uniform(lattice.base),
-            tuple(map(self._uniform, lattice.strides[:-1])),
+            self._uniform(lattice.base, wraps),
+            tuple(self._uniform(stride, wraps, lattice.divisor) for stride in lattice.strides[:-1]),
             lattice.divisor,
             lattice.spread,
             reach,
             _taps(group, found),
             self._box(elements, self._rank),
             tuple(self._box(piece, self._rank) for piece in anchors),
+            wraps,
             writes and self._has_rows_apart(elements, lattice),
         )
 
@@ -219,7 +222,8 @@ class _Finder:
             ends = relation(f"{{ [{self._names}] -> [e] : e = {reach.low} or e = {reach.high} }}")
             if not self._busy.apply(ends).is_subset(certain):
                 spans = [self._span(f.access, entries[f.access][1]) for f in found if f.exact]
-        return Table(array, self._uniform(base), reach, _taps(group, found), tuple(spans))
+        start = self._uniform(base, self._wraps(group))
+        return Table(array, start, reach, _taps(group, found), tuple(spans))
 
     def _span(self, access: Access, entry: Polynomial) -> Box:
         """The first and the last entry, from the box of the loop counters that it is read at."""
@@ -280,8 +284,13 @@ class _Finder:
             raise Unknown("no thread that stores anything touches it")
         return result
 
-    def _uniform(self, polynomial: Polynomial) -> Expr:
-        return self._space.algebra.expression(polynomial, I64)
+    def _wraps(self, group: list[Access]) -> bool:
+        return not all(self._space.algebra.is_exact(access.index[0]) for access in group)
+
+    def _uniform(self, polynomial: Polynomial, wraps: bool = False, divisor: int = 1) -> Expr:
+        if not wraps:
+            return self._space.algebra.expression(polynomial, I64)
+        return cast(self._space.algebra.wrapping(polynomial, I32 if divisor == 1 else I64), I64)
 
     def _box(self, points: Points, rank: int) -> Box:
         return box_around(self._space, points, rank, self._busy)

@@ -23,6 +23,7 @@ from fcuda_py.ir.rewrite import expressions
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt
 from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.pipelining import can_pipeline
+from fcuda_py.transforms.words import distance
 
 
 def coalesce_loops(kernel: Kernel) -> Kernel:
@@ -60,9 +61,7 @@ def _pipeline_inside(outer: For) -> tuple[Body, For] | None:
 
 def _coalesced(outer: For, setup: Body, inner: For, step: Var) -> Body:
     def count(loop: For) -> Expr:
-        return binary(
-            "max", binary("-", cast(loop.stop, step.type), cast(loop.start, step.type)), 0
-        )
+        return cast(distance(loop.start, loop.stop), step.type)
 
     total = Assign(Var("steps", step.type), binary("*", count(outer), count(inner)))
     row, turn = outer.counter, inner.counter

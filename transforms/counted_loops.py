@@ -4,21 +4,23 @@
     while (i > n) { A(i); i -= 1; }    =>   for (k = 0; k < i - n; k++) A(i - k)
 
 A copy of the variable goes on counting, in case it is read after the loop. If not, it is dead code.
+A loop whose variable may wrap around and go on stays as it is.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from fcuda_py.analyses.counters import never_wraps
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.ranges import Interval, Ranges
-from fcuda_py.ir.build import binary, cast, const, int_value
+from fcuda_py.ir.build import binary, cast, const, int_value, select
 from fcuda_py.ir.effects import effects_of, reads_memory, uses
 from fcuda_py.ir.expressions import Binary, BinaryOp, Cast, Expr, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rename_variables
 from fcuda_py.ir.statements import Assign, Body, For, Stmt, While
-from fcuda_py.ir.types import I64
+from fcuda_py.ir.types import I64, U64
 
 _MIRRORED: dict[BinaryOp, BinaryOp] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -48,6 +50,10 @@ class _Counter:
     def _range(self, expr: Expr) -> Interval:
         return self._ranges.of_index(self._known.close(expr))
 
+    def _is_stride(self, step: Expr) -> bool:
+        """`i += blockDim.x` is unsigned by accident: an `int` that counts so does not overflow."""
+        return self._ranges.most_travel(self._known.close(step)) <= 1 << 64
+
     def counted(self) -> Body | None:
         loop, test = self._loop, self._loop.condition
         if not (loop.body and isinstance(update := loop.body[-1], Assign)):
@@ -64,7 +70,10 @@ class _Counter:
             base, step = step, base
         fixed = effects_of(loop.body).writes.isdisjoint(uses(bound) | uses(step))
         if not (
-            _uncast(seen, bits) is _uncast(base, bits) is variable
+            _uncast(base, bits) is variable
+            and seen == cast(variable, seen.type)
+            and seen.type.is_integer
+            and seen.type.bits >= bits
             and variable.type.is_integer
             and bits >= 32
             and variable not in effects_of(loop.body[:-1]).writes
@@ -74,31 +83,48 @@ class _Counter:
             and self._range(step).fits(variable.type)
         ):
             return None
+        if variable.type.signed and not (change.type.signed or self._is_stride(step)):
+            return None
         if change.op == "+" and op in ("<", "<="):
             return self._rising(variable, op, bound, step)
         if change.op == "-" and op in (">", ">=") and seen is variable and variable.type.signed:
             return self._falling(variable, op, bound, step)
         return None
 
-    def _rising(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body:
-        if self._range(bound).fits(variable.type) and self._range(variable).fits(bound.type):
-            bound = cast(bound, variable.type)  # the comparison's conversion changes nothing
+    def _rising(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body | None:
+        type = variable.type
+        compares_values = self._range(variable).fits(bound.type)
+        if compares_values and self._range(bound).fits(type):
+            bound = cast(bound, type)  # the comparison's conversion changes nothing
         # `i <= INT_MAX` would never end, so the source cannot mean it.
         stop = binary("+", bound, 1) if op == "<=" else bound
+        if compares_values and stop.type.max > type.max:  # nor can it mean a still larger bound
+            low, high = self._ranges.of(self._known.close(stop))
+            stop = binary("min", stop, type.max) if high > type.max else stop
+            stop = cast(binary("max", stop, type.min) if low < type.min else stop, type)
+        if not (
+            type.signed or never_wraps(self._loop, variable, stop, step, self._known, self._ranges)
+        ):
+            return None
         counter = Var(variable.name, stop.type)
         start, step = cast(variable, stop.type), cast(step, stop.type)
-        return self._as_for(variable, counter, start, stop, step, cast(counter, variable.type))
+        return self._as_for(variable, counter, start, stop, step, cast(counter, type))
 
     def _falling(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body | None:
-        first = Var(f"{variable.name}_first", variable.type)
-        (low, high), (least, most) = self._range(variable), self._range(bound)
-        type = variable.type if Interval(low - most, high - least + 1).fits(variable.type) else I64
-        if int_value(step) is None:
+        if (amount := int_value(step)) is None:
             return None
+        first, name = Var(f"{variable.name}_first", variable.type), f"{variable.name}_down"
+        (low, high), (least, most) = self._range(variable), self._range(bound)
+        spans = Interval(low - most, high - least + amount)
+        type = next((t for t in (variable.type, I64) if spans.fits(t)), U64)
         span = binary("-", cast(first, type), cast(bound, type))
         stop = binary("+", span, 1) if op == ">=" else span
-        counter = Var(f"{variable.name}_down", type)
-        value = binary("-", first, cast(counter, variable.type))
+        if type == U64:
+            stop = select(binary(op, first, bound), stop, const(0, type))
+        counter = Var(name, type)
+        furthest = min(spans.high - amount, self._ranges.most_travel(step))
+        within = variable.type if furthest <= variable.type.max else type
+        value = cast(binary("-", cast(first, within), cast(counter, within)), variable.type)
         loop = self._as_for(variable, counter, const(0, type), stop, cast(step, type), value)
         return Assign(first, variable, loc=self._loop.loc), *loop
 

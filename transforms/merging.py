@@ -16,7 +16,7 @@ from fcuda_py.analyses.axes import axes_that_matter, presence, thread_stops
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.polynomials import Algebra, Polynomial
 from fcuda_py.analyses.ranges import MAX_BLOCK, Ranges
-from fcuda_py.analyses.substitution import substituted
+from fcuda_py.analyses.substitution import cancelled
 from fcuda_py.analyses.uniformity import communicates
 from fcuda_py.ir.build import all_of, binary, cast, const, int_value
 from fcuda_py.ir.diagnostics import Log
@@ -121,7 +121,7 @@ def with_global_index(
         known = known.inside(stmt) if isinstance(stmt, For | While) else known
 
         def freed(expr: Expr) -> Expr:
-            new = substituted(known.close(expr), values, algebra)
+            new = cancelled(known.close(expr), values, algebra)
             return expr if is_bound(new) else new
 
         return map_expressions(stmt, freed)

@@ -63,7 +63,7 @@ def _split(index: Expr, tile: Array, algebra: Algebra) -> tuple[Expr, ...]:
     length, whole = tile.shape[1], algebra.polynomial(index)
     row = sum((c // length * m for c, m in terms(whole) if m != ONE and c % length == 0), ZERO)
     low, high = algebra.interval(whole - length * row)
-    if low // length != high // length:
+    if low // length != high // length or not algebra.is_exact(index):
         return split_index(cast(index, I32), tile.shape)
     row += low // length
     return algebra.expression(row, I32), algebra.expression(whole - length * row, I32)

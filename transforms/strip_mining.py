@@ -17,15 +17,17 @@ from fcuda_py.analyses.polyhedra import Unknown
 from fcuda_py.analyses.polynomials import Algebra, terms
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.analyses.uniformity import private_symbols
-from fcuda_py.ir.build import binary, const, int_value
+from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import uses
-from fcuda_py.ir.expressions import Space, Var
+from fcuda_py.ir.expressions import Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, map_bodies
 from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Threads
+from fcuda_py.ir.types import I64, U32, U64
 from fcuda_py.transforms.cutting import cut_regions, with_cut
 from fcuda_py.transforms.simplify import simplify
+from fcuda_py.transforms.words import distance
 
 _STRIPS = (256, 128, 64, 32, 16, 8, 4)
 _DEEPEST_NEST = 4
@@ -71,7 +73,7 @@ class _Miner:
         if all(self._fits(access, None) for access in accesses):
             return stmt
         self.changed = True
-        loop, type = replace(stmt, start=start, stop=stop, step=step), stmt.counter.type
+        loop = replace(stmt, start=start, stop=stop, step=step)
         lengths = self._lengths if int_value(step) == 1 else []
         strip = next((n for n in lengths if all(self._fits(a, n) for a in accesses)), None)
         if strip is None:
@@ -80,15 +82,26 @@ class _Miner:
             )
             return with_cut(loop)
         self._log.applied("strip-mine", f"this loop runs in strips of {strip}", loop.loc)
-        first, offset = (
-            Var(f"{loop.counter.name}_strip", type),
-            Var(f"{loop.counter.name}_in_strip", type),
-        )
-        length = binary("min", binary("-", stop, first), strip)
-        body = (Assign(loop.counter, binary("+", first, offset), loc=loop.loc), *loop.body)
-        inner = For(offset, const(0, type), length, step, body, loop.name, loc=loop.loc)
-        name = f"{loop.counter.name}_strips"
-        return with_cut(For(first, start, stop, const(strip, type), (inner,), name, loc=loop.loc))
+        return with_cut(self._in_strips(loop, strip))
+
+    def _in_strips(self, loop: For, strip: int) -> For:
+        """The step past the last strip must not overflow, though the loop may end at `INT_MAX`."""
+        counter, start, stop = loop.counter, loop.start, loop.stop
+        type, (low, high) = counter.type, self._algebra.ranges.of(counter)
+        has_room = high - min(low, 0) + strip <= type.max
+        first = Var(f"{counter.name}_strip", type if has_room else I64 if type.bits == 32 else U64)
+        origin: Expr = const(0, first.type)
+        if type.bits == 64 and not has_room:  # no type is wider, so count from 0
+            origin, start, stop = cast(start, U64), origin, distance(start, stop)
+        start, stop = cast(start, first.type), cast(stop, first.type)
+        left = binary("-", stop, first)
+        length = binary("min", cast(left, U32) if first.type.bits > type.bits else left, strip)
+        offset = Var(f"{counter.name}_in_strip", type)
+        place = binary("+", cast(binary("+", origin, first), type), offset)
+        body = (Assign(counter, place, loc=loop.loc), *loop.body)
+        inner = For(offset, const(0, type), cast(length, type), loop.step, body, loop.name)
+        step, name = const(strip, first.type), f"{counter.name}_strips"
+        return For(first, start, stop, step, (replace(inner, loc=loop.loc),), name, loc=loop.loc)
 
     def _fits(self, access: Access, strip: int | None) -> bool:
         """Is its tile small enough with the outermost loop cut to `strip`? Or past helping?"""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from fcuda_py.analyses.addresses import Address
 from fcuda_py.analyses.layouts import Layout
@@ -16,7 +17,7 @@ from fcuda_py.ir.build import binary, cast, int_value
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
 from fcuda_py.ir.rewrite import placed
 from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Store, Transfer
-from fcuda_py.ir.types import BOOL, I32, I64, Scalar
+from fcuda_py.ir.types import BOOL, I32, I64, U32, Scalar
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ class Buffered:
 
     def element(self, address: Address) -> tuple[Expr, ...]:
         """Where a thread finds the element of an address that has the tile's base."""
-        algebra, type = self.space.algebra, self._index_type()
+        algebra, type = self.space.algebra, self._index_type
         moved = zip(address.coordinates, self.layout.shift, self.layout.corner, strict=True)
         values = [
-            algebra.expression(c + by, I32 if isinstance(low, int) else type)
+            algebra.expression(c + by, I32 if isinstance(low, int) and type.signed else type)
             for c, by, low in moved
         ]
         return self.layout.index(values, algebra)
@@ -74,13 +75,17 @@ class Buffered:
     def _scan(self, points: Points, run: Run) -> Body:
         return scan(self.space, shift(points, self.layout.shift), run)
 
+    @cached_property
     def _index_type(self) -> Scalar:
-        wide = any(member.access.index[0].type.bits == 64 for member in self.tile.members)
-        return I64 if wide else I32
+        """Unsigned where an index may wrap. Its low 32 bits are enough to find the element."""
+        indices = [member.access.index[0] for member in self.tile.members]
+        if not all(map(self.space.algebra.is_exact, indices)):
+            return U32
+        return I64 if any(index.type.bits == 64 for index in indices) else I32
 
     def _place(self, point: Sequence[Expr]) -> Assign:
         """Where a shifted point lies in the global array."""
-        algebra, address, type = self.space.algebra, self.tile.address, self._index_type()
+        algebra, address, type = self.space.algebra, self.tile.address, self._index_type
         base = address.base
         for stride, by, value in zip(address.strides, self.layout.shift, point, strict=True):
             base += product(stride, number((int_value(value) or 0) - by))
@@ -90,7 +95,8 @@ class Buffered:
                 index = binary(
                     "+", index, binary("*", cast(value, type), algebra.expression(stride, type))
                 )
-        return Assign(Var("at", type), index)
+        index = index if type.signed else cast(index, I32)
+        return Assign(Var("at", index.type), index)
 
     def _fetch(self, point: Sequence[Expr], count: Expr) -> Body:
         place, inside = self._place(point), self.layout.index(point, self.space.algebra)

@@ -20,7 +20,7 @@ from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.polynomials import Algebra, Polynomial, terms
 from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.analyses.uniformity import private_symbols
-from fcuda_py.ir.build import all_of, binary, cast
+from fcuda_py.ir.build import all_of, binary, cast, const
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import THREAD_IDX, TRUE, Binary, Const, Expr, Space
 from fcuda_py.ir.kernel import Kernel
@@ -65,7 +65,9 @@ def _without_carry(node: Expr, width: Expr, algebra: Algebra) -> tuple[Expr, Exp
     parts = algebra.split(algebra.polynomial(node.left))
     if not parts or parts[1] != {algebra.polynomial(THREAD_IDX[0]): 1} or node.type.bits != 32:
         return None
-    start, modulus = algebra.expression(parts[0], node.type), node.right
+    is_exact = algebra.value(node.left) == algebra.polynomial(node.left)
+    start = (algebra.expression if is_exact else algebra.wrapping)(parts[0], node.type)
+    modulus = node.right
     thread, last = cast(THREAD_IDX[0], node.type), binary("-", cast(width, node.type), 1)
     low = binary("&" if node.op == "&" else "%", start, modulus)
     if node.op == "&":
@@ -82,6 +84,8 @@ def _without_carry(node: Expr, width: Expr, algebra: Algebra) -> tuple[Expr, Exp
             binary(">=", start, 0),
             binary(">", binary("-", modulus, low), last),
         ]
+        if not is_exact:
+            tests.append(binary("<=", start, binary("-", const(node.type.max, node.type), last)))
     if _is_aligned(parts[0], width, algebra.ranges.modulus(node)):
         tests = [] if node.op == "&" else [binary(">=", start, 0)]
     quotient, remainder = binary("/", start, modulus), binary("+", low, thread)

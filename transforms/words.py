@@ -20,6 +20,13 @@ def ceiling(count: Expr, unit: int) -> Expr:
     return binary("/", binary("+", count, unit - 1), unit)
 
 
+def distance(start: Expr, stop: Expr) -> Expr:
+    """How far `stop` lies beyond `start`, or 0. It is unsigned, so that it cannot overflow."""
+    type = Scalar("uint", stop.type.bits)
+    end = stop if start == const(0, type) else binary("max", stop, start)
+    return binary("-", cast(end, type), cast(start, type))
+
+
 def word_of(channel: Array, name: str = "word") -> Array:
     return Array(name, channel.type, (channel.word,), Space.WORD, temporary=True)
 

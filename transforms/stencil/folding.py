@@ -16,8 +16,8 @@ from fcuda_py.analyses.axes import axes_that_matter, block_sizes
 from fcuda_py.analyses.definitions import Definitions, walk_known
 from fcuda_py.analyses.liveness import exposed
 from fcuda_py.analyses.polyhedra import Unknown
-from fcuda_py.analyses.polynomials import HUGE, Algebra
-from fcuda_py.analyses.ranges import Ranges
+from fcuda_py.analyses.polynomials import Algebra
+from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.ir.build import binary, cast, const, int_value, select
 from fcuda_py.ir.effects import (
     arrays_among,
@@ -33,6 +33,7 @@ from fcuda_py.ir.expressions import (
     THREAD_IDX,
     Array,
     Cast,
+    Const,
     Expr,
     Space,
     Symbol,
@@ -63,7 +64,7 @@ from fcuda_py.ir.statements import (
     Threads,
     While,
 )
-from fcuda_py.ir.types import I32, I64, U32, Scalar
+from fcuda_py.ir.types import I32, I64, Scalar
 from fcuda_py.transforms.merging import with_global_index
 from fcuda_py.transforms.simplify import simplify
 from fcuda_py.transforms.stencil.unstaging import without_staging_traces
@@ -182,7 +183,8 @@ def _with_stores_after(branch: If) -> Body:
 class _Folder:
     def __init__(self, kernel: Kernel, prologue: Body, body: Body) -> None:
         self._kernel, self._prologue, self._body = kernel, prologue, body
-        self._algebra = Algebra(Ranges(kernel), frozenset())
+        self._ranges = Ranges(kernel)
+        self._algebra = Algebra(self._ranges, frozenset())
         self._axes: list[Span] = []
         self._threads: dict[Var, Expr] = {}  # along each axis of the launch
         self._extents: list[Assign] = []
@@ -207,45 +209,50 @@ class _Folder:
         size = block_sizes(self._kernel)[axis] if has_threads else const(1)
         type = I64 if BLOCK_IDX[axis] in _widened(self._body) else I32
         index = Var("xyz"[axis], type)
+        self._threads[index] = threads = binary("*", cast(GRID_DIM[axis], I64), cast(size, I64))
+        self._ranges.note(index, Interval(0, self._ranges.of(threads).high - 1))
         whole = self._algebra.polynomial(index)
         body = with_global_index(self._body, axis, whole, size, self._algebra)
         self._body = self._tidy(body)
         if not effects_of(self._body).reads.isdisjoint((THREAD_IDX[axis], BLOCK_IDX[axis])):
             raise Unknown("threads use their place in the block, and not only that in the grid")
-        self._threads[index] = threads = binary("*", cast(GRID_DIM[axis], I64), cast(size, I64))
         stop = self._extent(f"threads_{index.name}", threads, type)
         self._axes.insert(0, Span(index, const(0, type), stop, const(1, type)))
 
     def _extent(self, name: str, count: Expr, type: Scalar) -> Var:
-        if not self._algebra.ranges.of(count).fits(type):
-            count = binary("min", count, min(type.max, HUGE))
         self._extents.append(Assign(Var(name, type), cast(count, type)))
         return self._extents[-1].target
 
     def fold_loop(self) -> bool:
         loop = _only_work(self._body)
-        if loop is None or _can_unroll((replace(loop, body=()),), self._algebra.ranges):
+        if loop is None or _can_unroll((replace(loop, body=()),), self._ranges):
             return False
         carried = effects(loop).writes & exposed(loop)
         if carried.difference(globals_among(carried)):
             return False
         known = _known_at(loop, self._prologue + self._body)
         start, stop, step = map(known.close, expressions(loop))
-        polynomial, type = self._algebra.polynomial, Scalar("int", loop.counter.type.bits)
-        start, step = _unwidened(start), _unwidened(step)
-        strided = [x for x, n in self._threads.items() if polynomial(step) == polynomial(n)]
-        if strided:
-            start = self._algebra.expression(polynomial(start) - polynomial(strided[0]), type)
+        is_int = loop.counter.type.bits == 32 and self._ranges.of(loop.counter).high < I32.max
+        value, type = self._algebra.value, I32 if is_int else I64
+        strided = [x for x, n in self._threads.items() if value(step) == value(n)]
+        if strided and loop.counter.type == I32:  # a signed counter does not overflow
+            first = self._algebra.polynomial(start) - value(strided[0])
+            start = self._algebra.wrapping(first, type)
+        elif strided:
+            start = self._algebra.expression(value(start) - value(strided[0]), type)
         changing = effects_of(self._body).writes | {axis.counter for axis in self._axes}
         if (uses(start) | uses(stop)) & changing or may_fault(start) or may_fault(stop):
             return False
         if not (strided or int_value(step) == 1):
             return False
         if not stop.type.signed:
-            if not 0 <= (-1 if (first := int_value(start)) is None else first) <= I32.max:
+            if not (isinstance(start, Const) and 0 <= start.value <= I32.max):
                 return False
+            if self._ranges.of(stop).high > (end := self._ranges.of(loop.counter).high + 1):
+                stop = binary("min", stop, end)
             stop = self._extent(f"{loop.counter.name}_end", stop, type)
         index = Var(loop.counter.name, type)
+        self._ranges.note(index, self._ranges.of(loop.counter))
         inner = substitute_in(loop.body, {loop.counter: cast(index, loop.counter.type)})
         body = self._tidy(replace_statements(self._body, {id(loop): inner}))
         span = Span(index, cast(start, type), stop, const(1, type))
@@ -272,13 +279,6 @@ def _can_unroll(body: Body, ranges: Ranges, counters: frozenset[Var] = frozenset
         if not all(_can_unroll(inner, ranges, inside) for inner in bodies(stmt)):
             return False
     return True
-
-
-def _unwidened(index: Expr) -> Expr:
-    """What is computed in 32 bits is taken to stay below 2^31."""
-    if isinstance(index, Cast) and index.operand.type == U32:
-        return cast(index.operand, I32)
-    return index
 
 
 def _known_at(place: Stmt, body: Body) -> Definitions:

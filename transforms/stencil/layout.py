@@ -14,7 +14,7 @@ from fcuda_py.analyses.windows import Window
 from fcuda_py.ir.build import all_of, cast, const
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Assign
-from fcuda_py.ir.types import I64
+from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, kept
 from fcuda_py.transforms.stencil.terms import Code, Term, add, less, op, when, within
 
@@ -63,6 +63,11 @@ class Layout:
         return _in_elements(self.strides[-1], self.window)
 
 
+def _address(window: Window, *offsets: Expr) -> Expr:
+    address = add(window.base, *offsets)
+    return cast(cast(address, I32) if window.wraps else address, I64)
+
+
 def _in_elements(offset: Expr, window: Window) -> Expr:
     return op("/", offset, window.divisor) if window.divisor > 1 else offset
 
@@ -98,7 +103,7 @@ def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -
     origin: Term = 0
     if window.divisor > 1:
         origin, rows = code.let(f"{name}_origin", firsts[0]), []
-    start = code.let(f"{name}_start", cast(add(window.base, *rows, firsts[-1]), I64))
+    start = code.let(f"{name}_start", _address(window, *rows, firsts[-1]))
     exists: Expr = TRUE
     if not window.writes:
         clipped = [op(">", n, 0) for n, is_cut in zip(counts, tile.is_cut, strict=True) if is_cut]
@@ -145,8 +150,8 @@ def _limits(window: Window, port: Array, strides: Sequence[Expr], code: Code) ->
             [_in_elements(op("*", code.let(f"{name}_edge", e), stride), window) for e in edges]
             for stride, *edges in zip(strides, box.firsts, box.lasts, strict=False)
         ]
-        low = add(window.base, *(op("min", *ends) for ends in rows), box.firsts[-1])
-        high = add(window.base, *(op("max", *ends) for ends in rows), box.lasts[-1])
+        low = _address(window, *(op("min", *ends) for ends in rows), box.firsts[-1])
+        high = _address(window, *(op("max", *ends) for ends in rows), box.lasts[-1])
         widen = Assign(lowest, op("min", lowest, low)), Assign(highest, op("max", highest, high))
         code += when(box.exists, *widen)
     return (

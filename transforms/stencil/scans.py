@@ -10,6 +10,7 @@ from fcuda_py.analyses.accesses import Access, Span, find_accesses
 from fcuda_py.analyses.lattices import slopes
 from fcuda_py.analyses.polyhedra import Polyhedra, Unknown
 from fcuda_py.analyses.polynomials import Polynomial, as_number, degree
+from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.analyses.windows import Stencil, Tap, Window, find_stencil
 from fcuda_py.ir.effects import effects_of, may_fault, uses
 from fcuda_py.ir.expressions import Space
@@ -94,8 +95,9 @@ def _accesses(
     kernel: Kernel, nest: Nest, outer: Sequence[Span], inner: Sequence[Span]
 ) -> tuple[list[Access], Polyhedra]:
     region = Threads(loops_over(inner, nest.body))
-    sizes = [extent.target for extent in nest.extents]
-    promises = (*kernel.promises, *(Promise(size, 0, size.type.max) for size in sizes))
+    ranges, known = Ranges(kernel), nest.known()
+    ends = {e.target: ranges.of(known.close(e.value)).high for e in nest.extents}
+    promises = (*kernel.promises, *(Promise(end, 0, high) for end, high in ends.items()))
     model = replace(kernel, body=nest.prologue + loops_over(outer, (region,)), promises=promises)
     return find_accesses(region.body, nest.known()), Polyhedra(model)
 

@@ -14,7 +14,7 @@ from fcuda_py.analyses.accesses import Span
 from fcuda_py.analyses.definitions import Definitions, rewrite_known, walk_known
 from fcuda_py.analyses.polynomials import Algebra
 from fcuda_py.analyses.ranges import Ranges
-from fcuda_py.analyses.substitution import substituted
+from fcuda_py.analyses.substitution import cancelled, substituted
 from fcuda_py.ir.build import binary, const, int_value, select, unary
 from fcuda_py.ir.effects import effects_of, may_fault, uses
 from fcuda_py.ir.expressions import Binary, Const, Expr, Var
@@ -42,7 +42,7 @@ def unflattened(kernel: Kernel, nest: Nest) -> Nest | None:
         return expr.type == I32 and uses(expr).isdisjoint(changing) and not may_fault(expr)
 
     def is_index(expr: Expr) -> bool:
-        return expr.type == I32 and algebra.polynomial(expr) == algebra.polynomial(index)
+        return expr.type == I32 and algebra.value(expr) == algebra.value(index)
 
     body, limits = nest.body, [known.close(axis.stop)]
     match _last(body, known):
@@ -78,20 +78,18 @@ def unflattened(kernel: Kernel, nest: Nest) -> Nest | None:
 def _in_rows(
     body: Body, known: Definitions, index: Var, y: Var, x: Var, width: Expr, algebra: Algebra
 ) -> Body:
-    place = algebra.polynomial(binary("+", binary("*", y, width), x))
+    place = algebra.value(binary("+", binary("*", y, width), x))
     values = {index: place, x: algebra.polynomial(x)}  # with `x`, so that `i - y * w` cancels
 
     def undivided(expr: Expr) -> Expr:
         match expr:
             case Binary("/" | "%" as sign, left, right) if right == width:
-                if algebra.polynomial(substituted(left, values, algebra)) == place:
+                if algebra.value(substituted(left, values, algebra)) == place:
                     return y if sign == "/" else x
         return map_operands(expr, undivided)
 
     def in_statement(stmt: Stmt, here: Definitions) -> Stmt:
-        return map_expressions(
-            stmt, lambda e: substituted(undivided(here.close(e)), values, algebra)
-        )
+        return map_expressions(stmt, lambda e: cancelled(undivided(here.close(e)), values, algebra))
 
     return rewrite_known(body, in_statement, known)
 
