@@ -12,7 +12,7 @@ from fcuda_py.analyses.accesses import Access, find_accesses
 from fcuda_py.analyses.definitions import Definitions
 from fcuda_py.analyses.polynomials import Algebra, as_number
 from fcuda_py.analyses.ranges import Ranges
-from fcuda_py.ir.build import int_value
+from fcuda_py.ir.build import binary, int_value
 from fcuda_py.ir.effects import effects
 from fcuda_py.ir.expressions import Expr, Var
 from fcuda_py.ir.rewrite import find
@@ -21,21 +21,27 @@ from fcuda_py.ir.statements import For, While
 _LARGEST_BUFFER = 1 << 31  # elements
 
 
-def never_wraps(
+def stop_without_wrapping(
     loop: While, counter: Var, stop: Expr, step: Expr, known: Definitions, ranges: Ranges
-) -> bool:
-    """The loop runs while `counter < stop`, and its last statement adds the positive `step`."""
-    stop, step = known.close(stop), known.close(step)
-    longest = ranges.of_index(step).high
-    if ranges.of(stop).high - 1 + longest <= counter.type.max:
-        return True
+) -> Expr | None:
+    """`stop`, lowered if the buffers show that the counter stays below it. None if it may wrap.
+
+    The loop runs while `counter < stop`, and its last statement adds the positive `step`.
+    """
+    start, step = known.close(counter), known.close(step)
+    longest, last = ranges.of_index(step).high, ranges.of(known.close(stop)).high - 1
+    if last + longest <= counter.type.max:
+        return stop
     # A power of two comes back to the same values, and 64 bits take too long to get through.
     if ranges.power_of_two(step) or ranges.most_travel(step) <= 1 << counter.type.bits:
-        return True
+        return stop
     inner = {inner.counter for inner in find(loop.body, For)}
     algebra = Algebra(ranges, effects(loop).writes | inner)
     paces = (_pace(a, counter, algebra) for a in find_accesses(loop.body, known.inside(loop)))
-    return any(0 < pace * longest <= _LARGEST_BUFFER for pace in paces)
+    if not any(0 < pace * longest <= _LARGEST_BUFFER for pace in paces):
+        return None
+    end = ranges.of(start).high + _LARGEST_BUFFER
+    return binary("min", stop, end) if end <= last else stop
 
 
 def _pace(access: Access, counter: Var, algebra: Algebra) -> int:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from fcuda_py.analyses.counters import never_wraps
+from fcuda_py.analyses.counters import stop_without_wrapping
 from fcuda_py.analyses.definitions import Definitions, rewrite_known
 from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.ir.build import binary, cast, const, int_value, select
@@ -102,10 +102,11 @@ class _Counter:
             low, high = self._ranges.of(self._known.close(stop))
             stop = binary("min", stop, type.max) if high > type.max else stop
             stop = cast(binary("max", stop, type.min) if low < type.min else stop, type)
-        if not (
-            type.signed or never_wraps(self._loop, variable, stop, step, self._known, self._ranges)
-        ):
-            return None
+        if not type.signed:
+            known, ranges = self._known, self._ranges
+            if not (safe := stop_without_wrapping(self._loop, variable, stop, step, known, ranges)):
+                return None
+            stop = safe
         counter = Var(variable.name, stop.type)
         start, step = cast(variable, stop.type), cast(step, stop.type)
         return self._as_for(variable, counter, start, stop, step, cast(counter, type))

@@ -16,7 +16,6 @@ from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, substitute_i
 from fcuda_py.ir.statements import Barrier, Body, Dataflow, Declare, Stmt, Store
 from fcuda_py.ir.types import U64, Scalar
 from fcuda_py.transforms.cores import CORE
-from fcuda_py.transforms.grid_loops import promise_checks
 from fcuda_py.transforms.simplify import remove_dead_code
 from fcuda_py.transforms.stencil.compute import ComputeTask
 from fcuda_py.transforms.stencil.folding import Nest, fold_grid
@@ -112,7 +111,7 @@ class _Assembler:
     def design(self) -> Kernel:
         kernel, nest, scan = self._kernel, self._nest, self._scan
         passes = when(scan.stencil.busy.exists, *self._passes())
-        body = (*promise_checks(kernel), *nest.prologue, *nest.extents)
+        body = (*nest.prologue, *nest.extents)
         ports = tuple(
             replace(port, parameter=self._wide[port.parameter], interface=_ADAPTER)
             if isinstance(port.parameter, Array) and port.parameter in self._wide
