@@ -71,7 +71,7 @@ class _Finder:
         counters = [loop.counter for loop in find(kernel.body, For)]
         varying = {*THREAD_IDX, *BLOCK_IDX, *self._flat, *counters, *effects_of(kernel.body).writes}
         self._algebra = Algebra(Ranges(kernel), frozenset(varying))
-        self._block = [const(n, U32) for n in kernel.block] if kernel.block else list(BLOCK_DIM)
+        self._block: list[Expr] = [const(n, U32) for n in kernel.block or ()] or [*BLOCK_DIM]
 
     def length(self, access: Access, joined: bool) -> Expr | None:
         """`joined` takes a block's index and a thread's together, as one coordinate."""
@@ -93,9 +93,9 @@ class _Finder:
         for guard in access.context.guards:
             if self._is_given(guard):
                 tests.append(guard)
-            elif not self._add_guard(substitute(guard, renamed), bounds):
+            elif not self._add_guard(guard, renamed, bounds):
                 return None
-        return self._formula(substitute(access.index[0], renamed), bounds, tests)
+        return self._formula(access.index[0], renamed, bounds, tests)
 
     def _atom(self, variable: Var) -> Polynomial:
         return self._algebra.polynomial(variable)
@@ -107,7 +107,7 @@ class _Finder:
         self, span: Span, renamed: dict[Var, Expr], bounds: dict[Polynomial, _Bounds]
     ) -> bool:
         """A loop in steps of 1, or one in which the threads stride together, leaves no gaps."""
-        algebra, low = self._algebra, const(0, I64)
+        algebra = self._algebra
         start, step = (
             algebra.polynomial(substitute(span.start, renamed)),
             algebra.polynomial(span.step),
@@ -115,7 +115,7 @@ class _Finder:
         if as_number(step) == 1 and self._is_given(span.start) and span.start.type != U64:
             low = cast(span.start, I64)
         elif start in bounds and self._is_width(step, bounds[start]):
-            del bounds[start]
+            low = bounds.pop(start).lows[0]
         else:
             return False
         bounds[self._atom(span.counter)] = _Bounds([low], [cast(span.stop, I64)])
@@ -125,31 +125,38 @@ class _Finder:
         is_from_zero = bounds.lows == [const(0, I64)]
         return is_from_zero and bool(step == self._algebra.polynomial(bounds.stops[0]))
 
-    def _add_guard(self, guard: Expr, bounds: dict[Polynomial, _Bounds]) -> bool:
+    def _add_guard(
+        self, guard: Expr, renamed: dict[Var, Expr], bounds: dict[Polynomial, _Bounds]
+    ) -> bool:
         if not (isinstance(guard, Binary) and guard.op in _MIRRORED and guard.left.type.is_integer):
             return False
         op, moving, limit = guard.op, guard.left, guard.right
         if self._is_given(moving):
             op, moving, limit = _MIRRORED[op], limit, moving
-        parts = self._algebra.split(self._algebra.polynomial(moving))
+        algebra = self._algebra
+        if algebra.value(moving) != algebra.polynomial(moving):  # it may wrap
+            return False
+        parts = algebra.split(algebra.polynomial(substitute(moving, renamed)))
         if not (parts and self._is_given(limit) and list(map(as_number, parts[1].values())) == [1]):
             return False
         shift, (atom,) = as_number(parts[0]), parts[1]
-        if shift is None or atom not in bounds or (shift < 0 and not limit.type.signed):
-            return False
-        if limit.type == U64 and op not in ("<", "<="):  # it may not fit an int64
+        if shift is None or atom not in bounds:
             return False
         if op in ("<", "<=", "=="):
-            bounds[atom].stops.append(_plus(cast(limit, I64), int(op != "<") - shift))
+            bounds[atom].stops.append(_plus(_clamped(limit), int(op != "<") - shift))
         if op in (">", ">=", "=="):
-            bounds[atom].lows.append(_plus(cast(limit, I64), int(op == ">") - shift))
+            bounds[atom].lows.append(_plus(_clamped(limit), int(op == ">") - shift))
         return True
 
     def _formula(
-        self, index: Expr, bounds: dict[Polynomial, _Bounds], tests: list[Expr]
+        self,
+        index: Expr,
+        renamed: dict[Var, Expr],
+        bounds: dict[Polynomial, _Bounds],
+        tests: list[Expr],
     ) -> Expr | None:
         algebra = self._algebra
-        parts = algebra.split(algebra.polynomial(index))
+        parts = algebra.split(algebra.polynomial(substitute(index, renamed)))
         if not parts or not parts[1].keys() <= bounds.keys():
             return None
         base, steps = parts
@@ -161,9 +168,18 @@ class _Finder:
                     "+", binary("*", algebra.expression(steps[atom], I64), stop), length
                 )
             tests += [binary("<", low, stop) for low in own.lows for stop in own.stops]
+        if index.type.bits < 64 and not algebra.is_exact(index):
+            length = cast(cast(length, I32), I64)  # it wraps on the way
         doubts = [test for test in dict.fromkeys(tests) if algebra.ranges.of(test).low == 0]
         length = select(all_of(doubts), length, const(0, I64))
         return length if self._is_given(length) and size(length) <= _LONGEST else None
+
+
+def _clamped(limit: Expr) -> Expr:
+    """As an int64 with room to add to. No coordinate comes near the ends."""
+    if limit.type.bits == 64:
+        limit = binary("min", limit, U32.max)
+    return cast(binary("max", limit, I32.min) if limit.type == I64 else limit, I64)
 
 
 def _plus(value: Expr, count: int) -> Expr:

@@ -14,7 +14,7 @@ from fcuda_py.ir.statements import Invoke
 
 _ALWAYS_ASSUMED = (
     "The launch is free of data races on a GPU, and no loop takes 2^48 rounds.",
-    "Signed arithmetic in an index or a condition does not overflow, as in C++.",
+    "Signed arithmetic in an index, a condition or a loop's counter does not overflow.",
 )
 
 
@@ -63,9 +63,9 @@ def _ranges(kernel: Kernel) -> Iterator[Range]:
         members = parameter.members if isinstance(parameter, Record) else ((0, parameter),)
         places |= {s: (port.source, at) for at, s in members if not isinstance(s, Array)}
     for promise in kernel.promises:
-        variable, bounds = promise.variable, (promise.low, promise.high, promise.power_of_two)
-        type = variable.type
-        yield Range(variable.name, *places[variable], type.bytes, type.signed, *bounds)
+        variable, type = promise.variable, promise.variable.type
+        place = (*places[variable], type.bytes, type.signed)
+        yield Range(variable.name, *place, promise.low, promise.high, promise.power_of_two)
 
 
 def _overlaps(buffers: Sequence[Buffer], design: Kernel) -> Iterator[Overlap]:

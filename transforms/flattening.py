@@ -19,6 +19,7 @@ from fcuda_py.ir.expressions import BLOCK_IDX, TRUE, Expr, Var
 from fcuda_py.ir.rewrite import substitute_in
 from fcuda_py.ir.statements import Assert, Assign, Barrier, Body, Declare, For, If, Stmt
 from fcuda_py.ir.types import F64, I32, I64, Scalar
+from fcuda_py.transforms.words import distance
 
 ASSUMPTION = "A nest of loops whose transfers overlap takes fewer than 2^31 steps in all."
 TOO_MANY_STEPS = "contract: the loops take 2^31 steps or more"
@@ -37,7 +38,8 @@ def perfect_nest(loop: For, known: Definitions, ranges: Ranges) -> list[For]:
         for stmt in between:
             known.step(stmt)
         moves = not changing.isdisjoint(uses(inner.start))
-        if moves and ranges.of_index(known.close(inner.start)).low < 0:
+        low, high = ranges.of_index(known.close(inner.start))
+        if moves and not 0 <= low <= high <= I32.max:  # its rounds are counted from 0
             break
         if effects(inner).writes & frozenset().union(
             *(effects(s).symbols for s in between if isinstance(s, Assign))
@@ -84,7 +86,7 @@ def flatten(nest: list[For], first: Expr | None = None, stride: int = 1) -> tupl
             body = (If(binary("<", ahead, room), body, loc=loop.loc),)
         body = (Assign(counter, cast(value, counter.type), loc=loop.loc), *body)
     declares = tuple(s for loop in nest[:-1] for s in loop.body if isinstance(s, Declare))
-    setup = tuple(count for count in counts if count.target in sizes)
+    setup: Body = tuple(count for count in counts if count.target in sizes)
     if any(loop.counter not in BLOCK_IDX for loop in nest):  # the contract limits only blocks
         setup += _is_countable(nest, moving)
     bounds = first or const(0), total.target, const(stride)
@@ -111,11 +113,11 @@ def _trips(loop: For, from_zero: bool, type: Scalar = I32) -> Expr:
     start = const(0, loop.start.type) if from_zero else loop.start
     if loop.counter in BLOCK_IDX:
         return cast(loop.stop, type)
-    span = binary("-", loop.stop, start)
+    span = distance(start, loop.stop)
     rounds = (
         span
         if int_value(loop.step) == 1
-        else binary("+", binary("/", binary("-", span, 1), loop.step), 1)
+        else binary("+", binary("/", binary("-", span, 1), cast(loop.step, span.type)), 1)
     )
     return select(binary("<", start, loop.stop), cast(rounds, type), const(0, type))
 

@@ -41,7 +41,3 @@ def _declare_shared_arrays(body: Body, before_grid: Body) -> Body:
         waiting = [array for array in waiting if array not in effects(stmt).symbols]
         result.append(stmt)
     return tuple(result)
-
-
-def promise_checks(_kernel: Kernel) -> Body:
-    return ()

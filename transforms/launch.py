@@ -35,7 +35,7 @@ def _with_settings_fetched(body: Body) -> Body:
         a for a in arrays_among(acts.reads - acts.writes) if a.space is Space.GLOBAL and a.size
     ]
     fetched: dict[Expr, Expr] = {}
-    for array in (array for array in variables if not array.may_alias):
+    for array in (array for array in variables if not (array.may_alias or array.volatile)):
         elements = dict.fromkeys(e for stmt in walk(body) for e in loads(stmt) if e.array is array)
         are_fixed = all(_is_fixed(e) for e in elements)
         if are_fixed and len(elements) <= _MOST_SETTINGS:

@@ -3,6 +3,11 @@
 import pytest
 from support import kernel, translate
 
+from fcuda_py.analyses.definitions import Definitions
+from fcuda_py.ir.build import const, int_value
+from fcuda_py.ir.expressions import GRID_DIM
+from fcuda_py.ir.types import U32
+
 POINTERS = "const float *x, float *y, float *z, int n"
 ROW = "for (int j = t; j < n; j += blockDim.x)"
 SOFTMAX = f"""__shared__ float s[64]; float sum = 0;
@@ -54,6 +59,24 @@ def aliased(host, parameters="const float *x, float *y", body="y[i] = x[i] + x[i
 def test_equal_pointers_are_allowed_only_with_a_proof(body):
     found = allowed(translate(kernel(body, POINTERS), level=0))
     assert found["x", "y"] == ("equal" if body in IN_PLACE else "none")
+
+
+@pytest.mark.parametrize(
+    ("body", "length"),
+    [
+        ("if (i < n) y[i] = x[0];", 100),
+        ("if (i >= n) return; y[2 * i + 1] = x[0];", 200),
+        ("if (t == 0) y[blockIdx.x] = x[0];", 3),
+        ("for (int j = i; j < 5 * n; j += gridDim.x * blockDim.x) y[j] = x[0];", 500),
+        ("if (i > 0 && i < 9) for (int k = 0; k < n; k++) y[i * n + k] = x[0];", 900),
+        ("if (n > 100) y[i] = x[0];", 0),
+    ],
+)
+def test_a_buffer_is_at_least_as_long_as_what_the_launch_touches(body, length):
+    read = translate(kernel(body), level=0).translation.source_kernel
+    launch = dict.fromkeys(GRID_DIM, const(1, U32))
+    launch |= {GRID_DIM[0]: const(3, U32), read.ports[2].parameter: const(100)}
+    assert int_value(Definitions(formulas=launch).close(read.least_lengths["y"])) == length
 
 
 def test_pointers_that_are_only_read_or_compared_overlap_freely():
