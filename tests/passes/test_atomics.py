@@ -51,8 +51,8 @@ def test_a_histogram_takes_many_values_in_each_cycle(in_shared_memory):
         "arguments": {"n": str(count)},
     }
     result = translate(source, block=256, bram=64, **launch)
-    assert intervals(result) == {1}
-    assert count / result.translation.report["estimate"]["cycles"] > (5 if in_shared_memory else 10)
+    assert max(intervals(result)) == 2  # a bound RAM has no bypass
+    assert count / result.translation.report["estimate"]["cycles"] > (5 if in_shared_memory else 7)
 
 
 def test_updates_beyond_the_table_wait_in_a_queue():

@@ -53,7 +53,7 @@ def spread_loads(kernel: Kernel, ports: int) -> Kernel:
 
 
 def choose_adapters(
-    kernel: Kernel, wide: dict[Array, Array], ports: int, census: Census | None = None
+    kernel: Kernel, wide: dict[Array, Array], ports: int, census: Census
 ) -> tuple[Port, ...]:
     """`wide` are the buffers that are written through another port, by whole words.
 
@@ -70,9 +70,7 @@ def choose_adapters(
         if not isinstance(array := port.parameter, Array):
             return port
         adapter = ASKING_AHEAD if array in wide else _SINGLE_ACCESSES
-        adapter = replace(
-            adapter, bundle=f"gmem{bundles[array]}", period=census.period(array) if census else 1
-        )
+        adapter = replace(adapter, bundle=f"gmem{bundles[array]}", period=census.period(array))
         return Port(port.source, wide.get(array, array), adapter)
 
     return tuple(map(adapted, kernel.ports))

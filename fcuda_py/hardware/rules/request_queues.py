@@ -138,7 +138,8 @@ class _Port:
 
     def _trips(self, loop: Loop) -> int:
         trips = self._control.trips(loop)
-        if loop.loc in self._control.assumed_trips and not loop.schedule.trips:
+        is_counted = isinstance(loop, For) and None not in map(self._known, expressions(loop))
+        if loop.loc in self._control.assumed_trips and not (is_counted or loop.schedule.trips):
             self._unbounded.append(loop.loc)
             return 1
         return trips
