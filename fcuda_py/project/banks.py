@@ -1,9 +1,9 @@
 """Which memory bank each port reaches.
 
-Ports that share a buffer, a bundle or a may-alias promise form a group, which lies together. Each
-group takes the least used run of banks that has room for its bytes and for its ports. Where a
-buffer that is only read has too many ports for one bank, they are dealt out to several, and the
-host library gives each bank a copy.
+Ports that share a buffer in the test, a bundle or a may-alias promise form a group, which lies
+together. Each group takes the least used run of banks that has room for its bytes and for its
+ports. Where a buffer that is only read has too many ports for one bank, they are dealt out to
+several, and the host library gives each bank a copy.
 """
 
 from __future__ import annotations
@@ -86,6 +86,8 @@ def _joined(component: Component, names: list[str], *, copying: bool) -> list[li
         together.union(name, ("bundle", port.interface and port.interface.bundle))
         if port.source in written or not copying:
             together.union(name, ("buffer", port.source))
+        if not copying and (address := component.address(component.arguments[port.source])):
+            together.union(name, ("allocation", address.allocation))
         if isinstance(port.parameter, Array) and port.parameter.may_alias:
             together.union(name, ("aliased",))
     leaders = dict.fromkeys(together[name] for name in names)
