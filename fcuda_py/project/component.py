@@ -123,12 +123,17 @@ class Component:
 
     @property
     def checked(self) -> dict[str, str]:
-        """The allocations for which the source has a single result."""
-        return {a: name for a, name in self.allocations.items() if not self.latitudes[a].open}
+        """The allocations for which the source shows a single result."""
+        return {
+            allocation: name
+            for allocation, name in self.allocations.items()
+            if not self.signature.buffers[allocation].is_static_local
+            and not self.latitudes[allocation].open
+        }
 
     @property
     def unchecked(self) -> list[str]:
-        return [name for a, name in self.allocations.items() if a not in self.checked]
+        return [name for a, name in self.allocations.items() if self.latitudes[a].open]
 
     def _type(self, port: str, parameter: Parameter) -> str:
         if not isinstance(parameter, Record):

@@ -58,7 +58,7 @@ def _variable(name: str, argument: Argument) -> str:
 
 def _type(element: Element) -> str:
     """As an initialiser of fpga::Type."""
-    if element.opaque:
+    if element.opaque or not element.leaves:
         return "{}"
     scalars = (name for leaf in element.leaves for name in repeat(leaf.type_name, leaf.count))
     names = ", ".join(map(_literal, islice(scalars, _MOST_SCALARS)))

@@ -59,6 +59,8 @@ void variables(Board &board) {
     launch_bump(board, 1, 8);
     launch_peek(board, 1, 8, out);
     CHECK(holds(out, Ints{106}));
+    launch_peek(board, 1, 8, out);
+    CHECK(holds(out, Ints{2 * 106}));
     launch_bump(board, 1, 8, count, step);
     launch_bump(board, 1, 8);
     CHECK(holds(count, Ints{12}) && holds(variable(board, "count"), Ints{17}));

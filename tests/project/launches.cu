@@ -21,7 +21,10 @@ __global__ void measure(const int *begin, const int *end, int *out) {
 __device__ int count = 100;
 __constant__ int step = 3;
 __global__ void bump() { if (!threadIdx.x) count += step; }
-__global__ void peek(int *out) { if (!threadIdx.x) *out = count; }
+__global__ void peek(int *out) {
+    static int peeks = 1;
+    if (!threadIdx.x) *out = count * peeks++;
+}
 
 #pragma fcuda range n=1:8
 __global__ void reverse(const float *x, float *y, int n) {

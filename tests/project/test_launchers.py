@@ -108,6 +108,8 @@ def test_variables_start_as_initialised_and_are_shared_by_launches(board):
     board.launch_bump(1, 8)
     board.launch_peek(1, 8, out)
     assert out[0] == 100 + 2 * 3
+    board.launch_peek(1, 8, out)
+    assert out[0] == 2 * 106
     count = np.array([7])
     board.launch_bump(1, 8, count, step=5)
     board.variables["count"][0] += 1000
