@@ -169,7 +169,9 @@ def test_a_struct_is_not_taken_by_its_size_alone(board, dtype):
 
 
 def test_the_xrt_library_holds_launches_against_the_contract(folder):
-    compile_in(folder, "-Wall", "-Werror", HERE / "launches.cpp", *folder.glob("*.o"), "-o", "launches")
+    compile_in(
+        folder, "-Wall", "-Werror", HERE / "launches.cpp", *folder.glob("*.o"), "-o", "launches"
+    )
     done = run(folder, "./launches")
     assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
 
