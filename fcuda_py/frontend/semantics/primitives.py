@@ -78,7 +78,10 @@ def _collective(
 def _shuffle(cx: Context, value: Value, lane: Value, mask: Value) -> Value:
     type, expr = _number(cx, value)
     source = cx.convert(lane, types.INT).expr
-    return _collective(cx, "shuffle", type, expr, source, cx.convert(mask, types.UNSIGNED).expr)
+    result = _collective(cx, "shuffle", type, expr, source, cx.convert(mask, types.UNSIGNED).expr)
+    if isinstance(result.expr, Var) and (origin := addresses.origin_of(expr, cx.out.origins)):
+        cx.out.origins[result.expr] = addresses.exchanged(origin)
+    return result
 
 
 def _ballot(cx: Context, vote: Value, mask: Value) -> Value:
