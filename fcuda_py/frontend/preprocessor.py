@@ -389,7 +389,7 @@ class _Preprocessor:
 
     def _expand_values(self, words: list[Lexeme]) -> list[Lexeme]:
         """Expand macros in `unroll N` and `HLS unroll factor=N`, but not the pragma's own words."""
-        fixed = {"unroll": 1, "pack": 1, "hls": 2, "fcuda": 2}.get(words[0].text.lower())
+        fixed = {"unroll": 1, "hls": 2, "fcuda": 2}.get(words[0].text.lower())
         if fixed is None:
             return words
         keys = {index - 1 for index, word in enumerate(words) if word.text == "="}

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import translate
+
+from fcuda_py.ir.diagnostics import Refusal
 
 FILES = sorted((Path(__file__).parent / "language").glob("*.cu"))
 
@@ -21,3 +24,17 @@ def test_a_file_may_bring_its_own_vector_functions():
         __global__ void k(float2 *y) { y[threadIdx.x] = y[threadIdx.x] + make_float2(2); }
     """
     assert translate(text, block=8, level=0).design.verify(grid=1)
+
+
+def test_an_empty_asm_only_passes_its_operands_on(launch):
+    text = r"""__global__ void k(int *y) {
+        int at = 0, copy = 0;
+        float kept = 1.5f;
+        asm volatile("" ::: "memory");
+        asm("// nothing\n\t" : "+f"(kept), "+r"(y[at++]));
+        __asm__ __volatile__("" : "=r"(copy) : "0"(at + 40), "l"(y) : "memory");
+        y[0] = at, y[1] = copy, y[2] = kept * 2;
+    }"""
+    assert list(launch(text, {"y": np.zeros(3, np.int32)}, block=1)["y"]) == [1, 41, 3]
+    with pytest.raises(Refusal, match="inline PTX"):
+        translate(text.replace(r"\t", "trap;"), level=0)

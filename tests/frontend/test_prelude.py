@@ -25,7 +25,7 @@ def prelude_for(text):
 def declared(tokens):
     root = slice_file(Unit(list(tokens)))
     regions = [root, root.namespaces.get("std", root)]
-    return {name for region in regions for name in region.declared}
+    return {name for region in regions for name in region.declared if name.isidentifier()}
 
 
 @pytest.fixture

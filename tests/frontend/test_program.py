@@ -58,7 +58,6 @@ REFUSED = [
     ("", "y = new int[n];", "dynamic-memory"),
     ("struct S { __device__ virtual int f() { return 1; } };", "S s; *y = s.f();", "virtual"),
     ("struct S { int *p; __device__ ~S() { *p = 1; } };", "S s{y};", "destructor"),
-    ("struct __attribute__((packed)) S { char c; int i; };", "*y = sizeof(S);", "packed"),
     ("struct S { int v; };", "int S::*m;", "pointers to members"),
     ("__device__ int f(int v) { return v ? f(v - 1) + f(v / 2) : 1; }", "*y = f(n);", "recursion"),
     ("__device__ int f(), g();", "*y = (n ? f : g)();", "function-pointer"),

@@ -44,21 +44,38 @@ class Layout(ABC):
     def store(self, offset: Offset, value: Expr, loc: Loc) -> Body: ...
 
 
-def choose_layout(block: Block, accesses: Sequence[Access], space: Space) -> Layout:
+def choose_layout(
+    block: Block, accesses: Sequence[Access], space: Space, unaligned: bool = False
+) -> Layout:
+    """A GPU's accesses are aligned to their size, unless the kernel has `unaligned` types."""
     if block.variable:
         return _InVariable(block.variable)
     leaves = None if space is Space.GLOBAL or block.untyped else _leaves_reached(block, accesses)
     if leaves is not None and block.space is not Space.ARGUMENT:
         return _ByField(block, leaves, space)
     data = [leaf for leaf in block.leaves if leaf.type != ADDRESS]
-    if leaves is not None and all(map(_is_contiguous, data)):
+    if leaves is not None and all(
+        _is_contiguous(leaf) and _is_aligned(leaf, block) for leaf in data
+    ):
         return _ByField(block, data, space)
     if block.size and len(data) < len(block.leaves):
         for access in accesses:
             if access.offset.punned:
                 message = f"'{block.name}' holds pointers, so it cannot be used as another type"
                 raise Refusal("pointer-bits", message, access.loc)
-    return _Flat(block, _element_type(block, accesses), space)
+    alignment = math.gcd(*map(_proven_alignment, accesses)) if unaligned else 0
+    return _Flat(block, _element_type(block, accesses, alignment), space)
+
+
+def _proven_alignment(access: Access) -> int:
+    """A number of which the access's offset is a multiple."""
+    steps = (t.stride * (build.int_value(t.index) or 1) for t in access.offset.all_terms)
+    return math.gcd(*steps)
+
+
+def _is_aligned(leaf: Leaf, block: Block) -> bool:
+    """So that a plain struct can have it at the same place, and be of the same size."""
+    return math.gcd(leaf.offset, block.size) % leaf.type.bytes == 0
 
 
 def _leaves_reached(block: Block, accesses: Sequence[Access]) -> list[Leaf] | None:
@@ -78,10 +95,10 @@ def _is_contiguous(leaf: Leaf) -> bool:
     return extent in (0, math.prod(leaf.shape) * leaf.type.bytes)
 
 
-def _element_type(block: Block, accesses: Sequence[Access]) -> Scalar:
+def _element_type(block: Block, accesses: Sequence[Access], alignment: int) -> Scalar:
     declared = {leaf.type for leaf in block.leaves} - {ADDRESS}
     accessed = {access.type for access in accesses}
-    size = math.gcd(block.size, *(type.bytes for type in accessed or declared or {U8}))
+    size = math.gcd(block.size, alignment, *(type.bytes for type in accessed or declared or {U8}))
     for types in (accessed, declared) if block.untyped else (declared, accessed):
         if len(types) == 1 and (type := next(iter(types))).bytes == size:
             return type if type != BOOL or accessed <= {BOOL} else U8

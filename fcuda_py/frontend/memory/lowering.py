@@ -60,7 +60,9 @@ class Lowered:
     units: dict[Block, int]  # the bytes in which 32-bit indices count, within each buffer
 
 
-def lower_memory(body: Body, ports: Sequence[Block], placed: bool = False) -> Lowered:
+def lower_memory(
+    body: Body, ports: Sequence[Block], placed: bool = False, unaligned: bool = False
+) -> Lowered:
     """`ports` get a layout even if they are never accessed.
 
     Without `placed`, global blocks are taken to lie apart, and none to be null.
@@ -74,10 +76,10 @@ def lower_memory(body: Body, ports: Sequence[Block], placed: bool = False) -> Lo
     symbols, copies = {}, list[Stmt]()
     chosen: dict[Block, Layout] = {}
     for block, seen in accesses.items():
-        chosen[block] = choose_layout(block, seen, _space(block, seen))
+        chosen[block] = choose_layout(block, seen, _space(block, seen), unaligned)
         symbols[block] = chosen[block].members
         if block.space is Space.ARGUMENT and any(access.writes for access in seen):
-            chosen[block] = choose_layout(block, seen, Space.PRIVATE)
+            chosen[block] = choose_layout(block, seen, Space.PRIVATE, unaligned)
             copies += _copy(symbols[block], chosen[block].members, block.loc)
     lowering.layouts = chosen
     body = (*copies, *lowering.body(body))

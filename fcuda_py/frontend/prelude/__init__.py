@@ -27,8 +27,10 @@ TOPICS = {
         |fabs|fmin|fmax|fmod|fma|copysign)f?""",
     "more_math": r"""(exp10|expm1|log1p|i?logb|r?cbrt|r?hypot|r?norm[34]d|erfc?(inv)?|[lt]gamma
         |normcdf(inv)?|(sin|cos|sincos)pi|sincos|l{0,2}rint|ll?round|nearbyint|remainder|fdim
-        |nextafter|ldexp|scalbn|frexp|modf|nan|fdivide)f?
+        |nextafter|ldexp|scalbl?n|frexp|modf|nan|fdivide|remquo)f?|fpclassify
+        |is(greater|less)(equal)?|islessgreater|isunordered
         |(__)?(is(nan|inf|finite|normal)|finite|signbit)f?""",
+    "special_math": r"([jy][01n]|cyl_bessel_i[01]|erfcx|r?norm)f?",
     "fast_math": r"""__(exp|exp10|log|log2|log10|sin|cos|tan|tanh|sincos|pow|fdivide|saturate)f
         |saturate|__[fd](add|sub|mul|div|rcp|sqrt|rsqrt|ma|maf|maf_ieee)_r[nzud]""",
     "directed_doubles": r"__d(add|sub|mul|div|rcp|sqrt)_r[zud]",
@@ -36,6 +38,7 @@ TOPICS = {
         |(__)?(float|double|u?int|longlong)_as_(float|double|u?int|longlong)""",
     "integers": r"""__(popc|clz|ffs|brev)(ll)?|__u?(mul(24|hi|64hi)|sad|r?hadd)|__byte_perm|__fns
         |__funnelshift_[lr]c?|__dp(4a|2a_lo|2a_hi)|__builtin_(popcount|clz|ctz|ffs|bswap32)l{0,2}""",
+    "int128": r"__int128|__u?int128_t",
     "simd": r"__v[a-z]+[24]",
     "atomics": r"atomic(Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)(_block|_system)?",
     "memory": r"__ld(g|ca|cg|cs|lu|cv)|__st(wb|cg|cs|wt)",
@@ -68,6 +71,7 @@ CUDA_TOPICS = {
     "async_copy": r"barrier|pipeline",
     "cuda_atomic": r"atomic(_ref|_thread_fence)?",
 }
+_MOSTLY_VARIABLES = {"j0", "j1", "jn", "y0", "y1", "yn", "norm", "rnorm"}
 _VECTOR_MATH_HEADERS = ("helper_math.h", "cutil_math.h")
 
 
@@ -76,6 +80,9 @@ def prelude_tokens(user: TokenStream) -> list[Token]:
     names = {token.text for token in user.tokens if token.kind == "name"}
     if "half" in names and _half_is_a_variable(user):
         names.remove("half")
+    if not names.isdisjoint(_MOSTLY_VARIABLES):
+        called = {a.text for a, b in pairwise(user.tokens) if b.text == "("}
+        names -= _MOSTLY_VARIABLES - called
     lines = "\n".join(names)
     offered = TOPICS | STD_TOPICS if "std" in names else TOPICS
     topics = ["core", *(topic for topic, pattern in offered.items() if _names(pattern, lines))]

@@ -40,6 +40,11 @@ IN_STD(ldexp)
     __device__ bool isinf(T x) { return fabs(x) == (T)INFINITY; }                                 \
     __device__ bool isfinite(T x) { return fabs(x) < (T)INFINITY; }                               \
     __device__ bool isnormal(T x) { return isfinite(x) && fabs(x) >= smallest; }                  \
+    __device__ int fpclassify(T x)                                                                \
+    {                                                                                             \
+        return isnormal(x) ? FP_NORMAL : x == 0 ? FP_ZERO : isfinite(x) ? FP_SUBNORMAL            \
+            : isinf(x) ? FP_INFINITE : FP_NAN;                                                    \
+    }                                                                                             \
     __device__ bool signbit(T x) { return __builtin_bit_cast(Bits, x) < 0; }
 
 CLASSIFY(float, FLT_MIN, int)
@@ -65,6 +70,15 @@ template <class T> __device__ bool isfinite(T x) { return isfinite((double)x); }
 
 #define WITH_POINTERS(T, f)                                                                       \
     __device__ T scalbn##f(T x, int exponent) { return ldexp(x, exponent); }                      \
+    __device__ T scalbln##f(T x, long exponent)                                                   \
+    { return ldexp(x, (int)__fcuda_max(-4096l, __fcuda_min(exponent, 4096l))); }                  \
+    __device__ T remquo##f(T x, T y, int *quotient) /* of which three bits are kept */            \
+    {                                                                                             \
+        T step = fabs(y), eighths = fmod(fabs(x), 8 * step), rest = remainder(eighths, step);     \
+        int bits = rest == rest ? (int)rint(eighths / step - rest / step) & 7 : 0;                \
+        *quotient = signbit(x) == signbit(y) ? bits : -bits;                                      \
+        return signbit(x) ? -rest : rest;                                                         \
+    }                                                                                             \
     __device__ void sincos##f(T x, T *sine, T *cosine) { *sine = sin(x); *cosine = cos(x); }      \
     __device__ void sincospi##f(T x, T *sine, T *cosine) { *sine = sinpi(x); *cosine = cospi(x); }\
     __device__ T modf##f(T x, T *whole)                                                           \
@@ -83,7 +97,15 @@ WITH_SUFFIX(float, f)
 WITH_SUFFIX(double, )
 WITH_POINTERS(float, )
 
-IN_STD(scalbn) IN_STD(modf) IN_STD(frexp) IN_STD(nan)
+#define COMPARISON(name, formula)                                                                 \
+    template <class X, class Y> __device__ bool name(X x, Y y) { return formula; }                \
+    namespace std { using ::name; }
+
+COMPARISON(isgreater, x > y) COMPARISON(isgreaterequal, x >= y)
+COMPARISON(isless, x < y) COMPARISON(islessequal, x <= y)
+COMPARISON(islessgreater, x < y || x > y) COMPARISON(isunordered, x != x || y != y)
+
+IN_STD(scalbln) IN_STD(remquo) IN_STD(scalbn) IN_STD(modf) IN_STD(frexp) IN_STD(nan)
 namespace std {
-using ::isnan; using ::isinf; using ::isfinite; using ::isnormal; using ::signbit;
+using ::isnan; using ::isinf; using ::isfinite; using ::isnormal; using ::signbit; using ::fpclassify;
 }

@@ -73,8 +73,7 @@ _REASONS = (
         "makes an address for inline PTX, which is not supported; use plain loads and stores",
     ),
     (
-        r"__nv_\w*fp[468]\w*|__fma_r[zud]|__vi\w+|__h\w+2_mask"
-        r"|([jy][01n]|cyl_bessel_i[01]|erfcx|remquo)f?",
+        r"__nv_\w*fp[468]\w*|__fma_r[zud]|__vi\w+|__h\w+2_mask",
         "intrinsic",
         "is not in fcuda's library; define it in the file, as a __device__ function or a type",
     ),

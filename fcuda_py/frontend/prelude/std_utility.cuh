@@ -47,6 +47,7 @@ struct pair {
     __device__ constexpr pair(const A &a, const B &b) : first(a), second(b) {}
 };
 
+template <class A, class B> pair(A, B) -> pair<A, B>;
 template <class A, class B> __device__ constexpr pair<A, B> make_pair(A a, B b) { return pair<A, B>(a, b); }
 
 template <class T, size_t N>
@@ -66,6 +67,7 @@ struct array {
     ARRAY_ACCESS()
     ARRAY_ACCESS(const)
 };
+template <class T, class... Rest> array(T, Rest...) -> array<T, 1 + sizeof...(Rest)>;
 
 #define FUNCTION_OBJECT(name, Result, op)                                                         \
     template <class T> struct name {                                                              \

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from fcuda_py.frontend.semantics import casts, lookup, names, objects, operators, types
+from fcuda_py.frontend.semantics import casts, guides, lookup, names, objects, operators, types
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import Entity, FieldName, Scope, Template, Value, number
 from fcuda_py.frontend.semantics.initialization import evaluate_all, evaluations
@@ -57,6 +57,8 @@ def _call_name(cx: Context, name: Name, written: Sequence[Node], scope: Scope) -
             cx, _with_associated(cx, text, entity, arguments), name.last, scope
         )
     assert entity
+    if isinstance(entity, Template):
+        entity = guides.deduce_class(cx, entity, arguments)
     if isinstance(entity, Type):
         return casts.construct(cx, entity, arguments)
     this = this_object(cx, scope) if any(f.owner for f in lookup.functions_of(entity)) else None

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from fcuda_py.frontend import limits
@@ -30,6 +30,7 @@ from fcuda_py.ir import build
 from fcuda_py.ir.diagnostics import Refusal
 
 UNNAMED = "<unnamed>"
+_PACKED_ENUMS = (*types.SMALL_INTEGERS, *types.INTEGER_RANKS)
 
 
 def define_type(
@@ -54,7 +55,8 @@ def _define_enum(cx: Context, name: str, node: nodes.EnumDefinition, scope: Scop
     for enumerator, given in node.enumerators:
         value = values[enumerator] = constant_integer(cx, given, members) if given else value + 1
         members.names[enumerator] = number(value, _holding([value]))
-    underlying = fixed if isinstance(fixed, Arithmetic) else _holding(list(values.values()))
+    choices = _PACKED_ENUMS if node.packed and not node.scoped else types.INTEGER_RANKS
+    underlying = fixed if isinstance(fixed, Arithmetic) else _holding([*values.values()], choices)
     keeps_sign = fixed or node.scoped or min(values.values(), default=0) < 0
     in_bits = underlying.scalar if keeps_sign else unsigned(underlying.size)
     type = Enum(scope.qualified(name), underlying, node.scoped, members, in_bits)
@@ -63,8 +65,8 @@ def _define_enum(cx: Context, name: str, node: nodes.EnumDefinition, scope: Scop
     return type
 
 
-def _holding(values: list[int]) -> Arithmetic:
-    fits = (t for t in types.INTEGER_RANKS if all(t.scalar.wrap(v) == v for v in values))
+def _holding(values: list[int], choices: Sequence[Arithmetic] = types.INTEGER_RANKS) -> Arithmetic:
+    fits = (t for t in choices if all(t.scalar.wrap(v) == v for v in values))
     return next(fits, types.SIZE)
 
 
@@ -112,39 +114,92 @@ def lay_out(cx: Context, cls: Class) -> ClassLayout:
     parts, end, alignment = list[Field](), 0, alignment_of(cx, node.attributes, cls.body.scope)
     used_bits = 0
     with cx.deeper("classes"):
-        for part, own_alignment in _parts(cx, cls, node.members):
+        for member in _members(cx, cls, node.members):
+            part, (own_alignment, is_packed) = member.field, _alignment_in(node, member)
             if part.bits:
-                part, last_bit = _place_bits(part, part.bits, 0 if cls.is_union else used_bits)
+                start = 0 if cls.is_union else used_bits
+                part, last_bit = _place_bits(cx, part, start, own_alignment, is_packed)
             else:
-                size = _base_size(part.type) if part.is_base else part.type.size
+                size = _size_among(cx, member, parts)
                 start = end or int(_starts_like_base(part, parts))
                 offset = 0 if cls.is_union or not size else _round_up(start, own_alignment)
                 part, last_bit = replace(part, offset=offset), 8 * (offset + size)
             used_bits = max(used_bits, last_bit)
             end = _round_up(used_bits, 8) // 8
+            cx.has_unaligned |= own_alignment < part.type.alignment
             if part.name or not part.bits:
                 parts.append(part)
                 alignment = max(alignment, own_alignment)
     if sum(1 for part in parts for _ in types.leaves(part.type)) > limits.FIELDS:
         cx.refuse("size-limit", f"'{cls.name}' has more than {limits.FIELDS:,} fields: use arrays")
-    size = _round_up(max(end, 1), alignment)
-    packing, has_bits = node.attributes.packing, any(part.bits for part in parts)
-    if packing and packing < alignment and (has_bits or sum(p.type.size for p in parts) < size):
-        raise Refusal(
-            "packed", "packed structs are not supported: order the fields by size", node.coord
-        )
+    size, has_bits = _round_up(max(end, 1), alignment), any(part.bits for part in parts)
     holds_union = cls.is_union or has_bits or any(types.holds_union(part.type) for part in parts)
     used = end if not end or _reuses_padding(cls, parts) else size
     return ClassLayout(tuple(parts), dict(_by_name(parts)), size, alignment, used, holds_union)
 
 
-def _place_bits(part: Field, bits: Bits, start: int) -> tuple[Field, int]:
-    """A bit-field never straddles two words of its type. Returns where it ends, in bits."""
-    word = 8 * part.type.size
-    if not bits.width or start % word + bits.width > word:
+@dataclass(frozen=True)
+class _Member:
+    """A base or a field that is still to be placed."""
+
+    field: Field
+    asked: int = 1  # the alignment that its own attribute asks for
+    packed: bool = False
+    overlaps: bool = False
+
+
+def _alignment_in(node: nodes.ClassDefinition, member: _Member) -> tuple[int, bool]:
+    """A member's alignment in this class, and whether packing applies to it."""
+    type, limit = member.field.type, node.attributes.packing
+    if member.packed or (node.attributes.packed and (member.field.is_base or _is_plain(type))):
+        limit = 1
+    natural = types.alignment(type)
+    return max(min(natural, limit or natural), member.asked), limit is not None
+
+
+def _is_plain(type: Type) -> bool:
+    """A class's `packed` attribute passes over the fields that C could not have declared."""
+    type = types.innermost(type)
+    if not isinstance(type, ClassType) or types.is_int128(type) or not type.cls.body.syntax:
+        return True
+    parts = list(type.cls.layout.parts)
+    return not _reuses_padding(type.cls, parts) and all(_is_plain(part.type) for part in parts)
+
+
+def _size_among(cx: Context, member: _Member, earlier: list[Field]) -> int:
+    part = member.field
+    size = _base_size(part.type) if part.is_base or member.overlaps else part.type.size
+    if member.overlaps and not size and any(other.type == part.type for other in earlier):
+        cx.refuse("attribute", f"[[no_unique_address]] is not supported on a second '{part.type}'")
+    return size
+
+
+def _place_bits(
+    cx: Context, part: Field, start: int, alignment: int, is_packed: bool
+) -> tuple[Field, int]:
+    """Unless packed, it never straddles two words of its type. Returns where it ends, in bits."""
+    bits, word = part.bits, 8 * part.type.size
+    assert bits
+    if not bits.width:
+        start = _round_up(start, 8 * alignment)
+    elif not is_packed and start % word + bits.width > word:
         start = _round_up(start, word)
-    offset, shift = start // word * part.type.size, start % word
-    return replace(part, offset=offset, bits=replace(bits, shift=shift)), start + bits.width
+    offset, shift = (
+        divmod(start, 8) if is_packed else (start // word * part.type.size, start % word)
+    )
+    if shift + bits.width > 64:
+        cx.refuse("packed", f"the bit-field '{part.name}' spans nine bytes: split it in two")
+    placed = replace(bits, shift=shift, packed=is_packed)
+    return replace(part, offset=offset, bits=placed), start + bits.width
+
+
+def field_named(cx: Context, type: Type, name: str) -> Field:
+    """With its offset in the whole of `type`, also where a base declares it."""
+    cls = type.cls if isinstance(type, ClassType) else None
+    for owner in cls.lineage() if cls else ():
+        if cls and (field := owner.layout.by_name.get(name)) and not field.bits:
+            return replace(field, offset=field.offset + (cls.offset_of(owner) or 0))
+    return cx.refuse("unknown-name", f"'{type}' has no field '{name}' with an address")
 
 
 def _check_supported(members: Region) -> None:
@@ -158,15 +213,13 @@ def _check_supported(members: Region) -> None:
             raise Refusal("destructor", message, piece.loc)
 
 
-def _parts(cx: Context, cls: Class, members: Region) -> Iterator[tuple[Field, int]]:
-    """Each base and field, with its alignment."""
+def _members(cx: Context, cls: Class, members: Region) -> Iterator[_Member]:
     scope = cls.body.scope
     for base in cls.body.bases:
-        yield Field(base.spelling, base.type, 0, is_base=True), base.type.alignment
+        yield _Member(Field(base.spelling, base.type, 0, is_base=True))
     for piece in members.slices:
         if anonymous := _anonymous(cx, piece):
-            type = define_type(cx, anonymous, scope)
-            yield Field("", type, 0), type.alignment
+            yield _Member(Field("", define_type(cx, anonymous, scope), 0))
         elif not piece.is_function and piece.words.isdisjoint(
             ("static", "typedef", "using", "friend")
         ):
@@ -182,7 +235,7 @@ def _pads(piece: Slice) -> bool:
     return ":" in piece.unit.texts[piece.start : piece.end]
 
 
-def _field(cx: Context, node: nodes.Variable, scope: Scope) -> tuple[Field, int]:
+def _field(cx: Context, node: nodes.Variable, scope: Scope) -> _Member:
     type, bits = cx.resolve_type(node.type, scope), None
     if node.bits:
         width = constant_integer(cx, node.bits, scope)
@@ -195,14 +248,14 @@ def _field(cx: Context, node: nodes.Variable, scope: Scope) -> tuple[Field, int]
         bits = Bits(0, width, type.in_bits if isinstance(type, Enum) else type.scalar)
     mutable = "mutable" in node.specifiers
     field = Field(node.identifier, type, 0, node.initializer, mutable=mutable, bits=bits)
-    asked = types.innermost(type).aligned
-    return field, max(type.alignment, asked, alignment_of(cx, node.attributes, scope))
+    given = node.attributes
+    return _Member(field, alignment_of(cx, given, scope), given.packed, given.overlaps)
 
 
 def alignment_of(cx: Context, attributes: nodes.Attributes, scope: Scope) -> int:
     given = (template_argument(cx, node, scope) for node in attributes.alignments)
     sizes = (
-        a.alignment if isinstance(a, Type) else build.int_value(a.expr)
+        types.alignment(a) if isinstance(a, Type) else build.int_value(a.expr)
         for a in given
         if isinstance(a, Type | Value)
     )

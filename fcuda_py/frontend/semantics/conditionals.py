@@ -115,6 +115,10 @@ def _result_type(cx: Context, first: Value, second: Value) -> tuple[Type, bool]:
         return a, False
     if isinstance(a, Arithmetic | Enum) and isinstance(b, Arithmetic | Enum):
         return types.common_type(a, b), False
+    if types.is_int128(a) or types.is_int128(b):
+        sides = [Value(a, lvalue=True), Value(b, lvalue=True)]
+        if total := cx.only_for_type(lambda: operators.overloaded(cx, "+", sides, cx.globals)):
+            return total.type, False
     if isinstance(a, Pointer) and isinstance(b, Pointer):
         target = b.target if isinstance(b.target, types.Void) else a.target
         both = [types.innermost(pointer.target) for pointer in (a, b)]

@@ -71,6 +71,7 @@ class Context(ABC):
         self.out = Emitter()
         self.frames: list[Frame] = []
         self.unevaluated = False  # within `sizeof` or `decltype`
+        self.has_unaligned = False  # a packed class, or a typedef that lowers an alignment
         self.device_variables: list[Block] = []
         self.dynamic_shared: Block | None = None
         self.assumptions: dict[str, None] = {}

@@ -156,8 +156,11 @@ def _aliased(cx: Context, node: nodes.Declared, scope: Scope) -> Entity:
     type = cx.resolve_type(node.type, scope)
     if isinstance(type, ClassType) and type.cls.name == classes.UNNAMED:
         type.cls.name = node.identifier
+    if not node.attributes.alignments:
+        return type
     asked = classes.alignment_of(cx, node.attributes, scope)
-    return replace(type, aligned=asked) if asked > 1 else type
+    cx.has_unaligned |= asked < type.alignment
+    return replace(type, aligned=asked)
 
 
 def declare_local(cx: Context, node: Node, scope: Scope) -> None:

@@ -147,14 +147,16 @@ class Emitter:
         assert isinstance(place.type, ScalarType)
         if place.earlier:
             return place.earlier
-        bits = place.bits
-        word = self.load(place.expr, bits.word if bits else place.type.scalar, place.type.volatile)
-        return build.cast(bits.extract(word), place.type.scalar) if bits else word
+        type, volatile = place.type.scalar, place.type.volatile
+        if place.bits:
+            return build.cast(place.bits.read(self, place.expr, volatile), type)
+        return self.load(place.expr, type, volatile)
 
     def write(self, place: Value, value: Expr, volatile: bool = False) -> None:
-        if bits := place.bits:
-            value = bits.insert(self.load(place.expr, bits.word), value)
-        self.store(place.expr, value, volatile)
+        if place.bits:
+            place.bits.write(self, place.expr, value, volatile)
+        else:
+            self.store(place.expr, value, volatile)
 
     def load(self, address: Expr, type: Scalar, volatile: bool = False) -> Expr:
         if isinstance(address, Select):

@@ -194,8 +194,10 @@ class Class:
 
     def _as_words(self, overlaid: list[tuple[Leaf, Type]]) -> list[tuple[Leaf, Type]]:
         scalars = {leaf.type for leaf, _ in overlaid}
-        word = unsigned(min(scalar.bytes for scalar in scalars))
-        word = scalars.pop() if len(scalars) == 1 and scalars.isdisjoint((ADDRESS, BOOL)) else word
+        word = unsigned(min(self.layout.alignment, *(scalar.bytes for scalar in scalars)))
+        only = next(iter(scalars))
+        if scalars == {only} and only not in (ADDRESS, BOOL) and only.bytes == word.bytes:
+            word = only
         rows = (Dimension(self.layout.size // word.bytes, word.bytes),)
         return [(Leaf((), word, 0, rows), types.Arithmetic(str(word), word))]
 

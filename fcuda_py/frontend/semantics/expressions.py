@@ -11,7 +11,9 @@ from fcuda_py.frontend.semantics import (
     binding,
     calls,
     casts,
+    classes,
     conditionals,
+    guides,
     initialization,
     lambdas,
     literals,
@@ -23,9 +25,9 @@ from fcuda_py.frontend.semantics import (
     types,
 )
 from fcuda_py.frontend.semantics.context import Context
-from fcuda_py.frontend.semantics.entities import NOTHING, Pack, Scope, Value, number
+from fcuda_py.frontend.semantics.entities import NOTHING, Pack, Scope, Template, Value, number
 from fcuda_py.frontend.semantics.primitives import BUILTIN_VECTORS
-from fcuda_py.frontend.semantics.types import Arithmetic, BraceList, ClassType, Pointer
+from fcuda_py.frontend.semantics.types import Arithmetic, ArrayType, BraceList, ClassType, Pointer
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Name, Node
 from fcuda_py.frontend.syntax.type_parser import plain_name
@@ -67,7 +69,9 @@ def evaluate(cx: Context, node: Node, scope: Scope, used: bool = True) -> Value:
                 BraceList(tuple(initialization.evaluate_all(cx, items, scope)), designators)
             )
         case nodes.Construct(type, braces):
-            return casts.cast(cx, cx.evaluate(braces, scope), cx.resolve_type(type, scope))
+            return _construct(cx, type, cx.evaluate(braces, scope), scope)
+        case nodes.OffsetOf():
+            return _offset_of(cx, node, scope)
         case c_ast.ExprList():
             return _comma(cx, node.exprs, scope, used)
         case nodes.Fold():
@@ -179,7 +183,7 @@ def _assignment(cx: Context, node: c_ast.Assignment, scope: Scope, used: bool) -
 def _unary(cx: Context, node: c_ast.UnaryOp, scope: Scope, used: bool) -> Value:
     if node.op == "sizeof" or "alignof" in node.op:
         type = types.referent(names.type_of(cx, node.expr, scope).type)
-        return number(type.size if node.op == "sizeof" else type.alignment, types.SIZE)
+        return number(type.size if node.op == "sizeof" else types.alignment(type), types.SIZE)
     operand = cx.evaluate(node.expr, scope)
     if node.op in _INCREMENTS:
         return operators.increment(cx, node.op, operand, scope, used)
@@ -201,6 +205,29 @@ def _cast(cx: Context, keyword: str, written: Node, operand: Node, scope: Scope)
     if keyword == "__builtin_bit_cast":
         return primitives.bit_cast(cx, type, value)
     return casts.cast(cx, value, type, keyword == "reinterpret_cast")
+
+
+def _construct(cx: Context, written: Node, braces: Value, scope: Scope) -> Value:
+    entity = cx.resolve(written, scope) if isinstance(written, Name) else None
+    if isinstance(entity, Template) and isinstance(braces.type, BraceList):
+        return casts.cast(cx, braces, guides.deduce_class(cx, entity, braces.type.items))
+    return casts.cast(cx, braces, cx.resolve_type(written, scope))
+
+
+def _offset_of(cx: Context, node: nodes.OffsetOf, scope: Scope) -> Value:
+    type, offset = cx.resolve_type(node.type, scope), number(0, types.SIZE)
+    for step in node.path:
+        if isinstance(step, str):
+            field = classes.field_named(cx, type, step)
+            type, distance = field.type, number(field.offset, types.SIZE)
+        elif isinstance(type, ArrayType):
+            index = cx.convert(cx.evaluate(step, scope), types.SIZE)
+            type = type.element
+            distance = operators.binary(cx, "*", index, number(type.size, types.SIZE))
+        else:
+            cx.refuse("type-mismatch", f"offsetof cannot subscript '{type}'")
+        offset = operators.binary(cx, "+", offset, distance)
+    return offset
 
 
 def _fold(cx: Context, node: nodes.Fold, scope: Scope) -> Value:

@@ -139,7 +139,10 @@ class _Case:
 
 def switch(cx: Context, node: nodes.Switch, scope: Scope) -> None:
     """An if-else chain. Cases that fall into one another share a link of it."""
-    value = operators.scalar(cx, cx.evaluate(node.selector, scope), "switch")
+    value = cx.evaluate(node.selector, scope)
+    if types.is_int128(value.type):
+        cx.refuse("type-mismatch", "switch takes at most 64 bits: cast the value, or use if")
+    value = operators.scalar(cx, value, "switch")
     if not isinstance(value.type, types.Arithmetic | types.Enum) or value.type.scalar.is_float:
         cx.refuse("type-mismatch", f"switch needs an integer, not '{value.type}'")
     selector = cx.out.hold(build.cast(value.expr, types.promoted(value.type).scalar), "selector")

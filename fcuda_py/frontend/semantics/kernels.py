@@ -78,7 +78,9 @@ class KernelBuilder:
         for block in self.cx.device_variables:
             if block.initialized and not block.hidden:
                 _open_to_others(block)
-        lowered = lower_memory(self.body, self.parameters, placed=True)
+        lowered = lower_memory(
+            self.body, self.parameters, placed=True, unaligned=self.cx.has_unaligned
+        )
         body, ports = lowered.body, []
         assigned = {stmt.target for stmt in find(body, Assign)}
         for block in self.parameters:

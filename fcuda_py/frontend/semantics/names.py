@@ -23,6 +23,7 @@ from fcuda_py.frontend.semantics.types import (
 )
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
+from fcuda_py.frontend.syntax.type_parser import plain_name
 
 
 def tag(name: str) -> str:
@@ -72,6 +73,9 @@ def with_arguments(cx: Context, entity: Entity, part: Part, scope: Scope) -> Ent
 
 def resolve_type(cx: Context, node: Node, scope: Scope) -> Type:
     match node:
+        case nodes.Fundamental(words) if "__int128" in words:
+            name = "__uint128_t" if "unsigned" in words else "__int128_t"
+            return cx.resolve_type(plain_name(name, node.coord), cx.globals)
         case nodes.Fundamental(words):
             type = types.fundamental(words)
             return type or cx.refuse("unknown-type", f"'{' '.join(words)}' is not a supported type")

@@ -89,6 +89,11 @@ class Resolution:
                 self.cx.refuse("ambiguous-call", f"{message}: cast the arguments")
         return winner
 
+    def first_unbeaten(self) -> Candidate | None:
+        """For candidates whose order breaks a tie."""
+        unbeaten = (c for c in self.viable if not any(self._beats(o, c) for o in self.viable))
+        return next(unbeaten, None)
+
     def _beats(self, a: Candidate, b: Candidate) -> bool:
         pairs = list(zip(a.ranks, b.ranks, strict=True))
         if any(theirs.beats(ours) for ours, theirs in pairs):

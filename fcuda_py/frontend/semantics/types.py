@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Type:
     const: bool = field(default=False, kw_only=True)
     volatile: bool = field(default=False, kw_only=True)
-    aligned: int = field(default=1, kw_only=True, compare=False)  # by an attribute of its typedef
+    aligned: int = field(default=0, kw_only=True, compare=False)  # by an attribute of its typedef
 
     @cached_property
     def plain(self) -> Self:
@@ -72,6 +72,14 @@ class Arithmetic(ScalarType):
 
     def spelled(self) -> str:
         return self.name
+
+
+class _LongDouble(Arithmetic):
+    """Device code computes with it as with a double, but it takes up the room of the host's."""
+
+    @property
+    def size(self) -> int:
+        return 16
 
 
 @dataclass(frozen=True)
@@ -193,16 +201,18 @@ UNSIGNED_LONG_LONG = Arithmetic("unsigned long long", ir.U64)
 FLOAT, DOUBLE = Arithmetic("float", ir.F32), Arithmetic("double", ir.F64)
 
 INTEGER_RANKS = (INT, UNSIGNED, LONG, SIZE, LONG_LONG, UNSIGNED_LONG_LONG)
+SMALL_INTEGERS = (
+    *(Arithmetic("unsigned char", ir.U8), Arithmetic("signed char", ir.I8)),
+    *(Arithmetic("unsigned short", ir.U16), Arithmetic("short", ir.I16)),
+)
 _FUNDAMENTAL: dict[str, Type] = {
     type.spelled(): type
     for type in (
-        *(VOID, BOOL, CHAR, FLOAT, DOUBLE, *INTEGER_RANKS),
-        *(Arithmetic("signed char", ir.I8), Arithmetic("unsigned char", ir.U8)),
-        *(Arithmetic("short", ir.I16), Arithmetic("unsigned short", ir.U16)),
+        *(VOID, BOOL, CHAR, FLOAT, DOUBLE, *INTEGER_RANKS, *SMALL_INTEGERS),
         *(Arithmetic("char16_t", ir.U16), Arithmetic("char32_t", ir.U32)),
-        Arithmetic("wchar_t", ir.I32),
+        *(Arithmetic("wchar_t", ir.I32), _LongDouble("long double", ir.F64)),
     )
-} | {"_Bool": BOOL, "long double": DOUBLE}
+} | {"_Bool": BOOL}
 
 
 def fundamental(words: tuple[str, ...]) -> Type | None:
@@ -232,6 +242,17 @@ def unqualified(type: Type) -> Type:
 
 def innermost(type: Type) -> Type:
     return innermost(type.element) if isinstance(type, ArrayType) else type
+
+
+def alignment(type: Type) -> int:
+    """As its typedef's attribute has it, if there is one."""
+    inner = type.element if isinstance(type, ArrayType) else None
+    return type.aligned or (alignment(inner) if inner else type.alignment)
+
+
+def is_int128(type: Type) -> bool:
+    """The prelude has these two as classes."""
+    return isinstance(type, ClassType) and type.cls.name in ("__int128_t", "__uint128_t")
 
 
 def referent(type: Type) -> Type:

@@ -11,8 +11,6 @@ from fcuda_py.frontend.syntax.type_parser import Specifiers, TypeParser, plain_n
 
 
 class DeclarationParser(TypeParser):
-    in_function = False
-
     def declaration(self) -> nodes.Declarations:
         loc, outer = self.loc, self.region
         headers = []
@@ -142,7 +140,33 @@ class DeclarationParser(TypeParser):
             texts[i] == variable.identifier and texts[i - 1] not in (".", "->", "::")
             for i in range(start, self.index)
         )
-        return variable
+        return self._with_deduced_class(variable)
+
+    def _with_deduced_class(self, variable: nodes.Variable) -> nodes.Variable:
+        """`View v(p, n)` means `auto v = View(p, n)`, where `View` is a template."""
+        type, given, loc = variable.type, variable.initializer, variable.coord
+        name = type.inner if isinstance(type, nodes.Qualified) else type
+        if not (isinstance(name, Name) and self._names_template(name)):
+            return variable
+        if self.region.is_class and "static" not in variable.specifiers:
+            return variable
+        made: Node
+        if isinstance(given, nodes.Braces):
+            made = nodes.Construct(name, given, coord=loc)
+        elif isinstance(given, nodes.Arguments):
+            made = nodes.Call(name, given.items, coord=loc)
+        else:
+            made = nodes.Call(name, (given,) if given else (), coord=loc)
+        auto: Node = plain_name("auto", name.coord)
+        auto = replace(type, inner=auto) if isinstance(type, nodes.Qualified) else auto
+        return replace(variable, type=auto, initializer=made)
+
+    def _names_template(self, name: Name) -> bool:
+        """Within a class template, its own name means the class."""
+        if name.last.arguments is not None or self.kind_of(name.parts) is not Kind.TYPE_TEMPLATE:
+            return False
+        classes = (region for region in self.region.outwards() if region.is_class)
+        return all(region.name != name.identifier for region in classes)
 
     def _bindings(self, base: Node, found: frozenset[str]) -> Node:
         loc, type = self.loc, self._pointers(base)

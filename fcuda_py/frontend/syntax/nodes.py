@@ -138,6 +138,7 @@ class EnumDefinition(TypeSyntax):
     scoped: bool
     underlying: Node | None
     enumerators: tuple[tuple[str, Node | None], ...]
+    packed: bool = False
 
 
 # Declarations
@@ -147,7 +148,9 @@ class EnumDefinition(TypeSyntax):
 class Attributes:
     alignments: list[Node] = field(default_factory=list)
     launch_bound: Node | None = None
-    packing: int | None = None  # the greatest alignment that a field may have
+    packing: int | None = None  # by `#pragma pack`: the greatest alignment that a field gets
+    packed: bool = False
+    overlaps: bool = False  # `[[no_unique_address]]`
 
 
 @dataclass(eq=False)
@@ -325,6 +328,12 @@ class Fold(Syntax):
 @dataclass(eq=False)
 class SizeOfPack(Syntax):
     name: str
+
+
+@dataclass(eq=False)
+class OffsetOf(Syntax):
+    type: Node
+    path: tuple[str | Node, ...]  # fields and subscripts, as in `inner.cells[2]`
 
 
 @dataclass(eq=False)

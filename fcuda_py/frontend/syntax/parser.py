@@ -8,6 +8,7 @@ for piece in slice_file(unit).declared["main"]:
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from pycparser import c_ast
@@ -25,9 +26,9 @@ _UNSUPPORTED_WORDS = {
     "delete": _ALLOCATION,
     "throw": _EXCEPTIONS,
     "try": _EXCEPTIONS,
-} | dict.fromkeys(
-    words.ASM, ("inline-ptx", "inline PTX is not supported: write it in C++ or with an intrinsic")
-)
+}
+_PTX = "inline-ptx", "inline PTX is not supported: write it in C++ or with an intrinsic"
+_NO_INSTRUCTIONS = re.compile(r"(?:[\s;{}]|\\[nt]|//(?:(?!\\n).)*+|/\*.*?\*/)*+")
 _LAUNCH = "a kernel cannot launch another (dynamic parallelism): launch it from the host"
 
 
@@ -243,6 +244,10 @@ class Parser(DeclarationParser):
         text, loc = lexeme.value, lexeme.loc
         if text in words.CASTS or text == "__builtin_bit_cast":
             return self._named_cast()
+        if text == "__builtin_offsetof" and self.text(1) == "(":
+            return self._offset_of()
+        if text in words.ASM:
+            return self.attempt(self._empty_asm) or self._unsupported(*_PTX)
         if text in words.TRAITS and self.text(1) == "(":
             self._reset(self._mark() + 4)
             return nodes.Call(plain_name(text, loc), self.separated(self.type_name, ")"), coord=loc)
@@ -341,6 +346,63 @@ class Parser(DeclarationParser):
         operand = self._parse_expression()
         self.need(")")
         return nodes.NamedCast(keyword.value, type, operand, coord=keyword.loc)
+
+    def _offset_of(self) -> Node:
+        loc = self._advance().loc
+        self.need("(")
+        type = self.with_angles(False, self.type_name)
+        self.need(",")
+        path: list[str | Node] = [self._expect("ID").value]
+        while not self.take(")"):
+            if self.take("["):
+                path.append(self._parse_expression())
+                self.need("]")
+            else:
+                self.need(".")
+                path.append(self._expect("ID").value)
+        return nodes.OffsetOf(type, tuple(path), coord=loc)
+
+    def _empty_asm(self) -> Node:
+        """It only hides values from a compiler. An input that is tied to an output is copied."""
+        loc = self._advance().loc
+        while self.text() == "volatile" or self.text() in words.SPECIFIERS:
+            self.skip()
+        self.need("(")
+        if not _NO_INSTRUCTIONS.fullmatch(self._quoted()):
+            self.expected("no instruction")
+        sections: list[list[tuple[str, Node]]] = []
+        while not self.take(")"):
+            if self.text() in (":", "::"):
+                sections += [[] for _ in self._advance().value]
+            elif len(sections) in (1, 2):
+                sections[-1].append(self._asm_operand())
+            else:
+                self.skip()  # what it clobbers
+        outputs, inputs, *_ = *sections, [], []
+        effects = {str(position): operand for position, (_, operand) in enumerate(outputs)}
+        for position, (constraint, operand) in enumerate(inputs, len(outputs)):
+            if constraint in effects:
+                effects[constraint] = c_ast.Assignment("=", effects[constraint], operand, loc)
+            else:
+                effects[str(position)] = operand
+        return c_ast.ExprList([*effects.values(), nodes.Literal("number", ("0",), coord=loc)], loc)
+
+    def _asm_operand(self) -> tuple[str, Node]:
+        constraint = self._quoted()
+        self.need("(")
+        operand = self._parse_expression()
+        self.need(")")
+        self.take(",")
+        return constraint, operand
+
+    def _quoted(self) -> str:
+        """What stands between the quotes of adjacent strings."""
+        if not self.text().startswith('"'):
+            self.expected("a string")
+        pieces = []
+        while self.text().startswith('"'):
+            pieces.append(self._advance().value[1:-1])
+        return "".join(pieces)
 
     def _braces(self) -> nodes.Braces:
         loc = self._advance().loc

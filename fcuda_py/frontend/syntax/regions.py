@@ -6,7 +6,6 @@ C++ cannot be parsed without knowing which names are types and which are templat
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -15,6 +14,7 @@ from itertools import pairwise
 
 from fcuda_py.frontend import limits
 from fcuda_py.frontend.prelude.refusals import refusal_for
+from fcuda_py.frontend.syntax.packing import Limit, packing_changes
 from fcuda_py.frontend.tokens import Token
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
@@ -24,6 +24,11 @@ CONSTRUCTOR, DESTRUCTOR, CONVERSION = "<constructor>", "<destructor>", "<convers
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _BRACKETS = frozenset("()[]{}")
+
+
+def guide_name(template: str) -> str:
+    """The name under which a class template's deduction guides are filed."""
+    return f"<guide> {template}"
 
 
 class UnknownName(Refusal):
@@ -67,21 +72,15 @@ class Unit:
 
     def packing_at(self, index: int) -> int | None:
         """The limit that `#pragma pack` sets on alignment there."""
-        stack: list[int | None] = [None]
-        for position, words in self._pack_pragmas:
-            if position < index:
-                stack = stack + stack[-1:] if "push" in words else stack
-                if "pop" in words:
-                    stack = stack[:-1] or [None]
-                elif words != ["push"]:
-                    stack[-1] = next((int(word) for word in words if word.isdecimal()), None)
-        return stack[-1]
+        limit = next((n for at, n in reversed(self._packing_changes) if at < index), None)
+        if isinstance(limit, Refusal):
+            raise limit
+        return limit
 
     @cached_property
-    def _pack_pragmas(self) -> list[tuple[int, list[str]]]:
-        pragmas = (i for i, text in enumerate(self.texts) if text == "#pragma")
-        split = ((i, re.findall(r"\w+", self.tokens[i].text)) for i in pragmas)
-        return [(i, words[1:]) for i, words in split if words[:1] == ["pack"]]
+    def _packing_changes(self) -> list[tuple[int, Limit]]:
+        pragmas = ((i, token) for i, token in enumerate(self.tokens) if token.kind == "pragma")
+        return list(packing_changes(pragmas))
 
     @cached_property
     def overloaded_operators(self) -> set[str]:

@@ -15,6 +15,7 @@ from fcuda_py.frontend.syntax.regions import (
     Region,
     Slice,
     Unit,
+    guide_name,
 )
 from fcuda_py.frontend.syntax.words import (
     ACCESS,
@@ -162,6 +163,8 @@ class _Slicer:
             piece.is_function = bool(found and self.texts[found + 1] == "(")
         elif self.texts[at] == "(":
             piece.is_function = "typedef" not in piece.words
+        if name and piece.is_function and self._is_guide(piece, at):
+            name = guide_name(name)
         if name:
             self._declare(piece, name)
         if piece.is_function and self.texts[at] == "(":
@@ -170,6 +173,10 @@ class _Slicer:
             return at
         at = self._skip_to(at, end, ";", ",")
         return at + (self.texts[at] == ",")
+
+    def _is_guide(self, piece: Slice, parameters: int) -> bool:
+        """`View(T *) -> View<T>`, where a function would start with `auto`."""
+        return self.texts[self._skip(parameters)] == "->" and "auto" not in piece.words
 
     def _nested_pointer(self, piece: Slice, at: int) -> int | None:
         """The star of `(*name)`, or in a typedef that of `(Class::*name)(` or `(API *name)(`."""

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from fcuda_py.frontend.syntax import nodes, words
-from fcuda_py.frontend.syntax.cursor import Cursor
+from fcuda_py.frontend.syntax.attributes import AttributeParser
 from fcuda_py.frontend.syntax.nodes import Attributes, Name, Node, Part
 from fcuda_py.frontend.syntax.regions import CONVERSION, DESTRUCTOR, Kind, Region, Unit
 from fcuda_py.frontend.syntax.slicer import operator_name, slice_class
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
 
-_ALIGNMENTS = ("alignas", "_Alignas", "__align__", "__builtin_align__", "aligned", "align")
 _SIZE_OF_PACK = ["sizeof", "..."]
 _TYPES = (Kind.TYPE, Kind.TYPE_TEMPLATE)
 
@@ -30,7 +29,9 @@ class Specifiers:
     attributes: Attributes = field(default_factory=Attributes)
 
 
-class TypeParser(Cursor):
+class TypeParser(AttributeParser):
+    in_function = False
+
     def __init__(self, unit: Unit, start: int, region: Region) -> None:
         super().__init__(unit, start, region)
         # Looking ahead reads a name several times, and names nest: remember each.
@@ -213,6 +214,8 @@ class TypeParser(Cursor):
             return True
         if self.text() != "(" or self.text(1) in ("*", "&"):
             return False
+        if self.after_brackets() == "->" and not self.in_function:  # a deduction guide
+            return True
         if len(name.parts) > 1:
             return name.parts[-2].text == name.last.text
         owner = next((region for region in self.region.outwards() if region.is_class), None)
@@ -228,36 +231,6 @@ class TypeParser(Cursor):
         members = self.name(member=True).parts if self.take("::") else ()
         exact = keyword.value == "decltype"
         return nodes.Decltype(operand, exact, parenthesized, members, coord=keyword.loc)
-
-    def attributes(self, found: Attributes) -> None:
-        while self.text() in words.ATTRIBUTES or self.text() == self.text(1) == "[":
-            if self.text() == "[":
-                self.skip()
-            else:
-                self._attribute(found)
-
-    def _attribute(self, found: Attributes) -> None:
-        word = self._advance().value
-        if word.strip("_") == "packed":
-            found.packing = 1
-        if self.text() != "(":
-            return
-        if word in ("__attribute__", "__declspec"):
-            end = self.unit.partner[self.index]
-            while self.index <= end:
-                if self.unit.is_name(self.index):
-                    self._attribute(found)
-                else:
-                    self._advance()
-        elif word in _ALIGNMENTS or word in ("__aligned__", "__launch_bounds__"):
-            self._advance()
-            first, *_ = self.separated(self.type_or_value, ")") or self.expected("a value")
-            if word == "__launch_bounds__":
-                found.launch_bound = first
-            else:
-                found.alignments.append(first)
-        else:
-            self.skip()
 
     def _class(self) -> nodes.ClassDefinition | nodes.Elaborated:
         key, attributes = self._advance(), Attributes(packing=self.unit.packing_at(self.index))
@@ -290,7 +263,7 @@ class TypeParser(Cursor):
     def _enum(self) -> nodes.EnumDefinition | nodes.Elaborated:
         loc = self._advance().loc
         scoped = self.take("class") or self.take("struct")
-        self.attributes(Attributes())
+        self.attributes(attributes := Attributes())
         name = self.name() if self.text() not in ("{", ":") else None
         underlying = self.specifiers().type if self.take(":") else None
         if name and self.text() != "{":
@@ -299,7 +272,10 @@ class TypeParser(Cursor):
             self.note(name.last.text, Kind.TYPE)
         self.need("{")
         enumerators = self.separated(lambda: self._enumerator(scoped), "}")
-        return nodes.EnumDefinition(name, scoped, underlying, enumerators, coord=loc)
+        self.attributes(attributes)
+        return nodes.EnumDefinition(
+            name, scoped, underlying, enumerators, attributes.packed, coord=loc
+        )
 
     def _enumerator(self, scoped: bool) -> tuple[str, Node | None]:
         name = self._expect("ID").value

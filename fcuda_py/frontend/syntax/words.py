@@ -17,8 +17,8 @@ SPECIFIERS = _words(
     " __fcuda_atomic__"
 )
 ATTRIBUTES = _words(
-    "__attribute__ __declspec alignas _Alignas __align__ __builtin_align__ __launch_bounds__"
-    " __maxnreg__ __cluster_dims__"
+    "__attribute__ __attribute __declspec alignas _Alignas __align__ __builtin_align__"
+    " __launch_bounds__ __maxnreg__ __cluster_dims__"
 )
 CLASS_KEYS = _words("struct class union enum")
 ACCESS = _words("public protected private")
