@@ -31,6 +31,7 @@ from fcuda_py.transforms.grid_loops import add_grid_loops
 from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loops
 from fcuda_py.transforms.lane_arrays import spread_private_arrays
 from fcuda_py.transforms.launch import specialise_launch
+from fcuda_py.transforms.launch_limits import limit_launch
 from fcuda_py.transforms.lives import split_lives
 from fcuda_py.transforms.lockstep import run_in_lockstep
 from fcuda_py.transforms.masked_writes import apply_masks
@@ -101,6 +102,7 @@ def _to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
     yield Step("meetings", meet_across_branches, logs=True)
     tidy = specialise_launch, split_webs, simplify
     yield Step("collectives", expand_collectives, (lockstep,), then=tidy)
+    yield Step("launch-limits", limit_launch)
     yield Step("counted-loops", count_loops, then=(split_webs, simplify))
     yield Step("saturation", saturate_arithmetic)  # once loops' counters have ranges
     yield Step("masks", mask_divergent_control)
