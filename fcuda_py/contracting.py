@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -101,6 +102,8 @@ def terms_of(contract: Contract) -> Iterator[str]:
             pairs = (p for p in contract.overlaps if (p.first, p.allowed) == (buffer.name, allowed))
             if others := [pair.second for pair in pairs]:
                 yield f"{buffer.name} {demand} {_listed(others)}."
+    if len(contract.overlaps) < math.comb(len(contract.buffers), 2):
+        yield f"Buffers may {'otherwise ' if contract.overlaps else ''}overlap in any way."
     if given := [b.name for b in contract.buffers if b.size]:
         yield f"The host supplies {_listed(given)}, at first with the source's initial values."
 

@@ -17,7 +17,9 @@ def launch(tmp_path):
         subprocess.run(command, input=translation.code, text=True, check=True)
         results = {name: np.array(values) for name, values in buffers.items()}
         sources = [port["source"] for port in translation.report["ports"]]
-        arguments = [1 if name.startswith("gridDim") else results[name].ctypes for name in sources]
+        values = {name: array.ctypes for name, array in results.items()}
+        values |= {f"sizeof {name}": ctypes.c_uint64(a.nbytes) for name, a in results.items()}
+        arguments = [1 if name.startswith("gridDim") else values[name] for name in sources]
         ctypes.CDLL(path)[translation.top](*arguments)
         return results
 

@@ -163,5 +163,4 @@ def test_linear_textures_are_buffers(launch):
             y[threadIdx.x] = tex1Dfetch(old, threadIdx.x) + tex1Dfetch<int2>(recent, 3).y;
         }
     """
-    assert "recent_bytes" in translate(source, level=0).code
     assert (launch(source, {"old": T, "recent": T, "y": T})["y"] == T + 7).all()

@@ -149,14 +149,14 @@ def test_a_range_lets_a_guard_vanish():
     text = kernel("if (i < n) y[i] = x[i];")
     result = framework(text, ranges=("n=2^k,k=8:10", "gridDim.x=1:4")).matches({"n": 256})
     assert "if (" not in result.after("outlining")
-    assert "assert(n >= 256 && n <= 1024 && (n & (n - 1)) == 0);" in result.code
+    assert "assert(n >= 256 && n <= 1024 && (n & (n - 1)) == 0 &&" in result.code
 
 
 def test_pointers_that_may_alias_keep_their_order_and_share_an_adapter():
     result = framework(kernel("y[i] = 1; y[i] += x[i];"), may_alias=(("x", "y"),))
     assert direct_arrays(result) == {"x", "y"}
     assert result.code.count("bundle=gmem0") == 2
-    assert "do not overlap, except x and y" in result.code
+    assert not result.translation.contract.overlaps
 
 
 @pytest.mark.parametrize("name", ["vecmul", "mm", "transpose", "reduce"])
