@@ -95,7 +95,7 @@ def add_argument_option(parser: argparse._ActionsContainer) -> None:
         action="append",
         type=assignment,
         metavar="NAME=VALUE",
-        help="a typical argument; for a buffer, NAME=@file.npy",
+        help="a typical argument; for a pointer, NAME=@file.npy, null, zeros or OTHER+N",
     )
 
 
