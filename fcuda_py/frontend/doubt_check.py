@@ -101,10 +101,7 @@ def _packs(tokens: Iterable[Token]) -> bool:
 
 
 def _slices(region: Region) -> Iterator[Slice]:
-    yield from region.slices
-    for inner in region.namespaces.values():
-        if inner.parent is region and region.namespaces[inner.name] is inner:
-            yield from _slices(inner)
+    return (piece for inner in region.with_inner() for piece in inner.slices)
 
 
 class _Code:

@@ -12,31 +12,38 @@ from collections.abc import Sequence
 from pathlib import Path
 
 _SYSTEM = re.compile(
-    r"""c?(assert|complex|ctype|errno|fenv|float|inttypes|limits|locale|math|signal|stdarg|stdbool
-          |stddef|stdint|stdio|stdlib|string|time)(\.h)?
-      | c?(iso646|setjmp|stdalign|tgmath|uchar|wchar|wctype)(\.h)?
+    r"""c?(assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal
+          |stdalign|stdarg|stdbool|stddef|stdint|stdio|stdlib|string|tgmath|time|uchar|wchar|wctype
+        )(\.h)?
       | algorithm|any|array|atomic|bit|bitset|charconv|chrono|codecvt|condition_variable|deque
       | exception|execution|filesystem|(forward_|initializer_)?list|functional|future|iomanip|ios
       | iosfwd|iterator|(unordered_)?(map|set)|memory|(shared_)?mutex|new|numeric|optional|queue
       | random|ratio|regex|stack|stdexcept|(f|s|i|o|io|str)stream|streambuf|string_view
       | system_error|thread|tuple|type(_traits|index|info)|utility|valarray|variant|vector
-      | (alloca|conio|direct|dirent|dlfcn|endian|io|libgen|process|sched|semaphore|tchar|termios
-          |values|\w*intrin|(bits|linux|arpa|netinet)/[\w+]+|channel_descriptor|common_functions
-          |cuda_(pipeline\w*|awbarrier\w*|gl_interop|occupancy|device_runtime_api|surface_types)
-          |crt/\w+|library_types|surface_(functions|types)|texture_indirect_functions)\.h
-      | (malloc|memory|unistd|sys/\w+|builtin_types|cooperative_groups(/\w+)?|cuComplex|mma
-          |cuda(_runtime(_api)?|_fp8|_fp16|_bf16|_profiler_api|_texture_types)?|driver_(functions|types)
-          |device_(atomic_functions|functions|launch_parameters|types)|host_defines
-          |math_(constants|functions)|sm_\d+_\w+|texture_(fetch_functions|types)
-          |vector_(functions|types)|cu(blas|dnn|fft|rand|solver|sparse)\w*|getopt|fcntl|omp
-          |pthread|strings|windows)\.h""",
+      | (alloca|conio|dirent|dlfcn|endian|fcntl|getopt|libgen|malloc|memory|omp|pthread|sched
+          |semaphore|strings|tchar|termios|unistd|windows|(.mm|x86)?intrin
+          |(arpa|bits|linux|netinet|sys)/[\w+]+)\.h
+      | (builtin_types|channel_descriptor|common_functions|cooperative_groups(/\w+)?|crt/\w+
+          |cuComplex|cuda|cuda_(awbarrier\w*|bf16|device_runtime_api|fp8|fp16|gl_interop|occupancy
+              |pipeline(_primitives)?|profiler_api|runtime(_api)?|(surface|texture)_types)
+          |device_(atomic_functions|functions|launch_parameters|types)|host_defines|library_types
+          |math_(constants|functions)|mma|sm_\d+_\w+|(driver|surface|vector)_(functions|types)
+          |texture_(fetch_functions|indirect_functions|types)
+          |cublas(_v2|_api|Lt|Xt)?|cudnn(_backend|_frontend|_version)?|cufft(w|Xt)?
+          |curand(_kernel|_normal|_uniform|_discrete|_mtgp32\w*|_philox\w*)?
+          |cusolver(Dn|Mg|Rf|Sp\w*|_common)|cusparse(_v2|Lt)?)\.h""",
     re.VERBOSE,
 )
+_CUDA_LIBRARIES = ("cub/", "cuda/", "nv/", "thrust/")
 _MARKS_OF_A_TOOLCHAIN = ("stdio.h", "cuda_runtime_api.h", "cstdio")
 
 
 def is_system_header(name: str) -> bool:
     return _SYSTEM.fullmatch(name) is not None
+
+
+def comes_with_nvcc(name: str) -> bool:
+    return is_system_header(name) or name.startswith(_CUDA_LIBRARIES)
 
 
 def find_header(name: str, folders: Sequence[Path]) -> Path | None:

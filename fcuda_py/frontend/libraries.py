@@ -7,9 +7,9 @@ library keeps to its own prefixes, so that a missing <boost/optional.hpp> leaves
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
-from fcuda_py.frontend.headers import is_system_header
-
+_ANY = ".*"
 # The names of a library's headers, and of its macros.
 _LIBRARIES = {
     r"(cub|thrust|cuda|nv|nvtx3)/.+": r"_*(CUB|THRUST|CCCL|LIBCUDACXX|NV|NVTX)_\w+",
@@ -51,13 +51,21 @@ _OF_THE_TOOLCHAIN = re.compile(
 _CUSTOMARY = re.compile(r"MIN|MAX|ABS|min|max|TRUE|FALSE")
 
 
+def is_unknown_header(header: str) -> bool:
+    """Whether nothing is known of what it holds."""
+    return _macros_of(header) == _ANY
+
+
 def may_define(header: str, macro: str) -> bool:
     """Whether the header may give this macro a meaning that matters."""
-    if is_system_header(header) or _OF_THE_TOOLCHAIN.fullmatch(macro):
+    if _OF_THE_TOOLCHAIN.fullmatch(macro) or _CUSTOMARY.fullmatch(macro):
         return False
-    if _CUSTOMARY.fullmatch(macro):
-        return False
-    for headers, macros in _LIBRARIES.items():
-        if re.fullmatch(headers, header, re.VERBOSE):
-            return re.fullmatch(macros, macro) is not None
-    return True
+    return re.fullmatch(_macros_of(header), macro) is not None
+
+
+@lru_cache(maxsize=1024)
+def _macros_of(header: str) -> str:
+    known = (
+        macros for name, macros in _LIBRARIES.items() if re.fullmatch(name, header, re.VERBOSE)
+    )
+    return next(known, _ANY)

@@ -58,7 +58,7 @@ STANDARD = {
         __LONG_MAX__=LONG_MAX __LONG_LONG_MAX__=LLONG_MAX
         __INT_MAX__=INT_MAX __FLT_MAX__=FLT_MAX __FLT_MIN__=FLT_MIN __FLT_EPSILON__=FLT_EPSILON
         __DBL_MAX__=DBL_MAX __DBL_MIN__=DBL_MIN __DBL_EPSILON__=DBL_EPSILON
-        __has_attribute(x)=0 __has_builtin(x)=0 __has_cpp_attribute(x)=0 __has_extension(x)=0
+        __has_builtin(x)=0 __has_extension(x)=0 _GNU_SOURCE=1 __ELF__=1 SSIZE_MAX=LONG_MAX
         __has_feature(x)=0 __const__=const __const=const __volatile__=volatile __signed__=signed
         NULL=0 EXIT_SUCCESS=0 EXIT_FAILURE=1 RAND_MAX=2147483647 CHAR_BIT=8
         CHAR_MIN=SCHAR_MIN CHAR_MAX=SCHAR_MAX MAXFLOAT=FLT_MAX offsetof=__builtin_offsetof
@@ -73,6 +73,14 @@ STANDARD = {
     **_integer_limits("LLONG", "ULLONG", 64),
     **{name: repr(value) for name, value in _MATH_H.items()},
 }
+
+# For which `__has_attribute` holds. Without `packed` or `aligned`, a file would get other layouts.
+ATTRIBUTES = frozenset((
+    "aligned", "always_inline", "cleanup", "cold", "const", "deprecated", "fallthrough", "flatten",
+    "format", "hot", "likely", "may_alias", "maybe_unused", "mode", "no_unique_address",
+    "nodiscard", "noinline", "nonnull", "noreturn", "packed", "pure", "unlikely", "unused", "used",
+    "vector_size", "visibility", "warn_unused_result", "weak",
+))  # fmt: skip
 
 HLS = _table("""
     __SYNTHESIS__=1 INFINITY=(1.0f/0.0f) HUGE_VALF=INFINITY HUGE_VAL=(1.0/0.0) NAN=(0.0f/0.0f)
@@ -119,6 +127,7 @@ _STDINT_H = {
     **_integer_limits("INT16", "UINT16", 16),
     **_integer_limits("INT32", "UINT32", 32),
     **_integer_limits("INT64", "UINT64", 64),
+    **_integer_limits("INTMAX", "UINTMAX", 64),
     **_integer_limits("INTPTR", "UINTPTR", 64),
     **_integer_limits("PTRDIFF", "SIZE", 64),
     **_table("""

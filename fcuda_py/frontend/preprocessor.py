@@ -17,16 +17,18 @@ from fcuda_py.frontend.branches import CONDITIONALS, Branches, directive_of
 from fcuda_py.frontend.conditions import evaluate_guessing
 from fcuda_py.frontend.decoding import read_source
 from fcuda_py.frontend.doubts import DoubtTracker
-from fcuda_py.frontend.headers import find_header, is_system_header
+from fcuda_py.frontend.headers import comes_with_nvcc, find_header, is_system_header
 from fcuda_py.frontend.lexer import Lexeme, scan_lines, scan_text, spell
 from fcuda_py.frontend.limits import INCLUDE_DEPTH, Budget
 from fcuda_py.frontend.macro_table import MacroTable
 from fcuda_py.frontend.macros import Expander, Macro, closing_parenthesis, quote
+from fcuda_py.frontend.predefined import ATTRIBUTES
 from fcuda_py.frontend.tokens import Doubt, Token, TokenStream
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Loc, Source
 
 _COMPUTED = ("__LINE__", "__FILE__", "__COUNTER__")
+_QUESTIONS = ("__has_include", "__has_attribute", "__has_cpp_attribute")
 _COST_OF_A_SEARCH = 50  # in tokens, for each folder
 _MOST_WARNINGS = 100
 
@@ -264,23 +266,26 @@ class _Preprocessor:
 
     def _is_defined(self, name: str) -> bool:
         self.asked_for_architecture |= name == "__CUDA_ARCH__"
-        return name in self._macros or name in (*_COMPUTED, "__has_include")
+        return name in self._macros or name in (*_COMPUTED, *_QUESTIONS)
 
     def _answer_questions(self, lexemes: list[Lexeme]) -> list[Lexeme]:
-        """Replace each `defined` and `__has_include`, with its operand, by 1 or 0."""
+        """Replace each `defined`, `__has_include` or the like, with its operand, by 1 or 0."""
         result: list[Lexeme] = []
         index = 0
         while index < len(lexemes):
             lexeme = lexemes[index]
             index += 1
-            if lexeme.text in ("defined", "__has_include"):
+            if lexeme.text in ("defined", *_QUESTIONS):
                 operand, index = _operand(lexemes, index)
                 if lexeme.text == "defined":
                     macro = _macro_name(operand, lexeme)
                     lexeme = _value_of(macro, int(self._is_defined(macro)), lexeme)
+                elif lexeme.text != "__has_include":
+                    name = operand[-1].text.strip("_") if operand else ""
+                    lexeme = _number(int(name in ATTRIBUTES), lexeme.loc)
                 else:
                     header, path, _ = self._locate(operand, lexeme, self._files[-1].path)
-                    lexeme = _number(int(path is not None or is_system_header(header)), lexeme.loc)
+                    lexeme = _number(int(path is not None or comes_with_nvcc(header)), lexeme.loc)
             result.append(lexeme)
         return result
 

@@ -50,6 +50,8 @@ HELPERS = """
 typedef unsigned __int128 u128;
 constexpr u128 BIG = ((u128)1 << 100) * 3;
 static_assert(sizeof(u128) == 16 && alignof(__int128) == 16 && BIG > ~0ull);
+static_assert(std::numeric_limits<u128>::max() / 2 == std::numeric_limits<__int128>::max());
+static_assert(std::is_same_v<std::make_unsigned_t<__int128>, u128> && !std::is_class_v<u128>);
 const __int128 table[2] = {5, -6};
 __device__ u128 compound(u128 a, const u128 &b)
 {

@@ -12,6 +12,8 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
+from fcuda_py.frontend.libraries import is_unknown_header
+from fcuda_py.frontend.macros import quote
 from fcuda_py.frontend.preprocessor import preprocess
 from fcuda_py.frontend.tokens import Token, TokenStream
 from fcuda_py.ir.diagnostics import Log
@@ -89,20 +91,29 @@ def prelude_tokens(user: TokenStream) -> list[Token]:
     if "cuda" in names:
         topics += [topic for topic, pattern in CUDA_TOPICS.items() if _names(pattern, lines)]
     vectors = sorted({name.removeprefix("make_") for name in _names(TOPICS["vectors"], lines)})
+    unknown = None
     # Were these always there, they could win over a function that the user wrote.
     if any(header.endswith(_VECTOR_MATH_HEADERS) for header in user.unread_headers):
         topics += ["vector_operators", "vector_functions"]
         vectors = [f"{scalar}{n}" for scalar in ("float", "int", "uint") for n in (2, 3, 4)]
     elif vectors and not _defines_vector_operators(user.tokens):
         topics.append("vector_operators")
-    return list(load_topics(tuple(topics), tuple(vectors)))
+        unknown = next(filter(is_unknown_header, user.missing_headers), None)
+    return list(load_topics(tuple(topics), tuple(vectors), unknown))
 
 
 @lru_cache(maxsize=32)
-def load_topics(topics: tuple[str, ...], vectors: tuple[str, ...] = ()) -> tuple[Token, ...]:
-    """`vectors` names the vector types that are to have operators."""
+def load_topics(
+    topics: tuple[str, ...], vectors: tuple[str, ...] = (), unknown: str | None = None
+) -> tuple[Token, ...]:
+    """`vectors` are to have operators, unless the `unknown` header may give them other ones."""
     text = "".join(f'#include "{topic}.cuh"\n' for topic in topics)
     defines = [f"USES_{name}" for name in vectors]
+    if unknown:
+        message = (
+            f"this operator may be in '{unknown}', which was not found: add its folder with -I"
+        )
+        defines.append(f"IN_DOUBT={quote(message)}")
     return tuple(preprocess(Source(str(FOLDER / "topics"), text), defines, [], Log()).tokens)
 
 

@@ -1,5 +1,6 @@
 // `__int128` and `unsigned __int128`, as classes of two 64-bit halves that convert like integers.
 #pragma once
+#define HAS_INT128
 
 struct __int128_t;
 struct __uint128_t;

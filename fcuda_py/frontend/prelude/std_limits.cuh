@@ -35,6 +35,10 @@ INTEGER_LIMITS(long, LONG_MIN, LONG_MAX)
 INTEGER_LIMITS(unsigned long, 0, ULONG_MAX)
 INTEGER_LIMITS(long long, LLONG_MIN, LLONG_MAX)
 INTEGER_LIMITS(unsigned long long, 0, ULLONG_MAX)
+#ifdef HAS_INT128
+INTEGER_LIMITS(__int128, (__int128(1) << 127), ~(__int128(1) << 127))
+INTEGER_LIMITS(unsigned __int128, 0, ~__uint128_t(0))
+#endif
 FLOAT_LIMITS(float, FLT)
 FLOAT_LIMITS(double, DBL)
 

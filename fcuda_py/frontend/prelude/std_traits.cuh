@@ -55,6 +55,9 @@ template <> struct make_unsigned<char> { typedef unsigned char type; };
     template <> struct make_signed<unsigned T> { typedef signed T type; };                        \
     template <> struct make_unsigned<signed T> { typedef unsigned T type; };
 SIGNS(char) SIGNS(short) SIGNS(int) SIGNS(long) SIGNS(long long)
+#ifdef HAS_INT128
+SIGNS(__int128)
+#endif
 
 template <class... T> struct common_type;
 template <class... T> using common_type_t = typename common_type<T...>::type;
@@ -77,7 +80,7 @@ RELATION(is_same) RELATION(is_base_of) RELATION(is_convertible)
 PREDICATE(is_void, IS(void))
 PREDICATE(is_const, !__is_same(T, remove_const_t<T>))
 PREDICATE(is_pointer, !IS(remove_pointer_t<remove_cv_t<T> >))
-PREDICATE(is_floating_point, IS(float) || IS(double))
+PREDICATE(is_floating_point, IS(float) || IS(double) || IS(long double))
 PREDICATE(is_unsigned, IS(bool) || IS(unsigned char) || IS(unsigned short) || IS(unsigned)
     || IS(unsigned long) || IS(unsigned long long))
 PREDICATE(is_signed, is_floating_point_v<T> || IS(char) || IS(signed char) || IS(short) || IS(int)

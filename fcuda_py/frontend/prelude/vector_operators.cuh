@@ -12,16 +12,23 @@
 #define RIGHT(c, op) a op b.c
 #define ALONE(c, op) op(a.c)
 
-#define VECTOR_OPERATOR(V, T, EACH, op)                                                           \
-    __device__ V operator op(V a, V b) { return V{EACH(BOTH, op)}; }                              \
+// A header that was not found may have the product of two vectors as a complex or an inner one.
+#ifdef IN_DOUBT
+#define CHECKED __fcuda_refuse("missing-header", IN_DOUBT);
+#else
+#define CHECKED
+#endif
+
+#define VECTOR_OPERATOR(V, T, EACH, op, check)                                                    \
+    __device__ V operator op(V a, V b) { check return V{EACH(BOTH, op)}; }                        \
     __device__ V operator op(V a, T b) { return V{EACH(LEFT, op)}; }                              \
     __device__ V operator op(T a, V b) { return V{EACH(RIGHT, op)}; }                             \
     __device__ V &operator op##=(V &a, V b) { return a = a op b; }                                \
     __device__ V &operator op##=(V &a, T b) { return a = a op b; }
 
 #define VECTOR_OPERATORS(T, n)                                                                    \
-    VECTOR_OPERATOR(T##n, T, EACH_##n, +) VECTOR_OPERATOR(T##n, T, EACH_##n, -)                   \
-    VECTOR_OPERATOR(T##n, T, EACH_##n, *) VECTOR_OPERATOR(T##n, T, EACH_##n, /)                   \
+    VECTOR_OPERATOR(T##n, T, EACH_##n, +, ) VECTOR_OPERATOR(T##n, T, EACH_##n, -, )               \
+    VECTOR_OPERATOR(T##n, T, EACH_##n, *, CHECKED) VECTOR_OPERATOR(T##n, T, EACH_##n, /, CHECKED) \
     __device__ T##n operator-(T##n a) { return T##n{EACH_##n(ALONE, -)}; }
 
 #ifdef USES_float2

@@ -111,6 +111,7 @@ def lay_out(cx: Context, cls: Class) -> ClassLayout:
     if not node or not node.members:
         cx.refuse("incomplete-type", f"'{cls.spelling}' is declared but not defined")
     _check_supported(node.members)
+    cx.class_scopes.append(cls.body.scope)
     parts, end, alignment = list[Field](), 0, alignment_of(cx, node.attributes, cls.body.scope)
     used_bits = 0
     with cx.deeper("classes"):

@@ -72,6 +72,7 @@ class Context(ABC):
         self.frames: list[Frame] = []
         self.unevaluated = False  # within `sizeof` or `decltype`
         self.has_unaligned = False  # a packed class, or a typedef that lowers an alignment
+        self.class_scopes: list[Scope] = []  # of those that were laid out
         self.device_variables: list[Block] = []
         self.dynamic_shared: Block | None = None
         self.assumptions: dict[str, None] = {}

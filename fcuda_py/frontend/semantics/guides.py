@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
 from fcuda_py.frontend.semantics import functions, types
@@ -30,7 +31,7 @@ def deduce_class(cx: Context, template: Template, arguments: Sequence[Value]) ->
     implied = _Implied(cx, primary, primary.members, header).guides()
     candidates = [
         *_written_guides(cx, template),
-        *(Function(template.name, template.scope, lambda node=node: node) for node in implied),  # type: ignore[misc]
+        *(Function(template.name, template.scope, partial(replace, node)) for node in implied),
     ]
     best = Resolution(cx).consider(candidates, None, arguments).first_unbeaten()
     if not best or not best.instance.result:

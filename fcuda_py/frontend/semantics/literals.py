@@ -20,6 +20,7 @@ _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,30})(u?l{0,2}|
 _DECIMAL = re.compile(r"((?:[0-9]*\.[0-9]+|[0-9]+\.)(?:e[-+]?[0-9]+)?|[0-9]+e[-+]?[0-9]+)([fl]?)")
 _HEXADECIMAL = re.compile(r"(0x(?:[0-9a-f]+\.?|[0-9a-f]*\.[0-9a-f]+)p[-+]?[0-9]{1,3})([fl]?)")
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]+)|([0-7]{1,3})|(.))", re.DOTALL)
+_UNIVERSAL = re.compile(r"\\(?:u([0-9a-fA-F]{4})|U(00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})|.)")
 _LETTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 _CHARACTER_TYPES = {"L": "wchar_t", "u8": "char", "u": "char16_t", "U": "char32_t"}
 _KEYWORDS = {
@@ -83,7 +84,9 @@ def _character(text: str) -> Value | None:
     if not text.startswith("'"):
         type = types.fundamental((_CHARACTER_TYPES[text.partition("'")[0]],))
         assert isinstance(type, types.Arithmetic)
-        return number(ord(data.decode(errors="replace")[0]), type)
+        escape = _ESCAPE.fullmatch(text.partition("'")[2][:-1].encode(errors="replace"))
+        code = _code(escape) if escape else ord(data.decode(errors="replace")[0])
+        return number(code, type)
     return number(data[0], types.CHAR) if len(data) == 1 else number(int.from_bytes(data))
 
 
@@ -91,13 +94,20 @@ def _contents(text: str) -> bytes:
     start = text.index(text[-1])
     if text[:start].endswith("R"):
         return text[text.index("(") + 1 : text.rindex(")")].encode(errors="replace")
-    return _ESCAPE.sub(_escaped, text[start + 1 : -1].encode(errors="replace"))
+    named = _UNIVERSAL.sub(_named_character, text[start + 1 : -1]).encode(errors="replace")
+    return _ESCAPE.sub(lambda escape: bytes([_code(escape) & 255]), named)
 
 
-def _escaped(match: re.Match[bytes]) -> bytes:
-    hexadecimal, octal, letter = match.groups()
-    code = int(hexadecimal, 16) if hexadecimal else int(octal, 8) if octal else letter[0]
-    return bytes([_LETTERS.get(code, code) if letter else code & 255])
+def _named_character(escape: re.Match[str]) -> str:
+    digits = escape[1] or escape[2]
+    return chr(int(digits, 16)).replace("\\", "\\\\") if digits else escape[0]
+
+
+def _code(escape: re.Match[bytes]) -> int:
+    hexadecimal, octal, letter = escape.groups()
+    if letter:
+        return _LETTERS.get(letter[0], int(letter[0]))
+    return int(hexadecimal, 16) if hexadecimal else int(octal, 8)
 
 
 def string(cx: Context, data: bytes) -> Value:

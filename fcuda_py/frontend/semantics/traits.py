@@ -10,6 +10,10 @@ from fcuda_py.frontend.semantics.entities import Value
 from fcuda_py.frontend.semantics.types import ClassType, Enum, Reference, Type
 
 
+def _is_class(cx: Context, type: Type) -> bool:
+    return isinstance(type, ClassType) and not type.cls.is_union and not types.is_int128(type)
+
+
 def _is_base_of(cx: Context, base: Type, derived: Type) -> bool:
     lineage = derived.cls.lineage() if isinstance(derived, ClassType) else ()
     return any(cls.type == base.plain for cls in lineage)
@@ -29,7 +33,7 @@ def _is_trivially_copyable(cx: Context, type: Type) -> bool:
 TRAITS: dict[str, tuple[int, Callable[..., bool]]] = {
     "__is_same": (2, lambda _, a, b: a == b),
     "__is_enum": (1, lambda _, type: isinstance(type, Enum)),
-    "__is_class": (1, lambda _, type: isinstance(type, ClassType) and not type.cls.is_union),
+    "__is_class": (1, _is_class),
     "__is_base_of": (2, _is_base_of),
     "__is_convertible": (2, _is_convertible),
     "__is_trivially_copyable": (1, _is_trivially_copyable),

@@ -378,7 +378,7 @@ class Parser(DeclarationParser):
                 sections[-1].append(self._asm_operand())
             else:
                 self.skip()  # what it clobbers
-        outputs, inputs, *_ = *sections, [], []
+        outputs, inputs = [*sections, [], []][:2]
         effects = {str(position): operand for position, (_, operand) in enumerate(outputs)}
         for position, (constraint, operand) in enumerate(inputs, len(outputs)):
             if constraint in effects:

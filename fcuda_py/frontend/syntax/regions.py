@@ -158,6 +158,13 @@ class Region:
             yield region
             region = region.parent
 
+    def with_inner(self) -> Iterator[Region]:
+        """This region, and all the namespaces within it. An alias does not count."""
+        yield self
+        for name, inner in self.namespaces.items():
+            if inner.parent is self and inner.name == name:
+                yield from inner.with_inner()
+
     def with_used(self) -> list[Region]:
         """This region, and all that its `using namespace` lines reach."""
         regions = [self]
