@@ -1,7 +1,7 @@
 """Random integers that wrap: hashes, rings, timers and open bounds, fed with extreme arguments.
 
-Only unsigned arithmetic wraps. A signed parameter that is added to has room for the sum, and one
-that may be at its type's limit is only compared.
+Signed arithmetic wraps only in a hash. Otherwise a signed parameter that is added to has room for
+the sum, and one that may be at its type's limit is only compared.
 """
 
 _ROOM = 1 << 20  # more than any launch has threads
@@ -67,6 +67,10 @@ class Integers:
             f"(unsigned)(unsigned char)({w} + phase)", f"(unsigned)(short)({w} + frame)",
         ))  # fmt: skip
 
+    def signed_hash(self):
+        i, factor = f"(int){self.position}", self.pick((31, 48271, 1103515245))
+        return self.pick((f"(start * {factor} + {i})", f"({i} * {factor} + start)"))
+
     def uniform_guard(self):
         return self.pick((
             "key != limit", "key < limit", "salt <= due", "(int)(salt - due) >= 0",
@@ -90,7 +94,8 @@ class Integers:
             f"{stamp} {above} since && {stamp} {below} until", f"{stamp} {below} until",
             f"{number} {above} least && {number} {below} most", f"{number} {above} least",
             f"(int){i} {above} least && (int){i} {below} most", f"(long long){i} {below} until",
-            *[self.uniform_guard()] * 2,
+            *[self.uniform_guard()] * 2, f"{self.signed_hash()} % {modulus} < {modulus // 3}",
+            f"{self.signed_hash()} >> 8 & 1",
         ))  # fmt: skip
 
     def element(self, array):
@@ -102,6 +107,7 @@ class Integers:
             f"{array}[(signed char){w} + 128]", f"{array}[(unsigned){w} >> 24]",
             f"{array}[(int){w} % {size} + {size}]", f"({w} < n ? {array}[{w}] : 0)",
             f"{array}[(signed char){w}]", f"{array}[(int){w} % {size}]",
+            f"{array}[{self.signed_hash()} % {size} + {size}]",
             f"{array}[min((unsigned){w}, {size}u)]", f"{array}[max(min((int){w}, n), 0)]",
         ))  # fmt: skip
 
