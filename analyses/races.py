@@ -8,8 +8,9 @@ step, so a race between them has no meaning to keep.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 from fcuda_py.analyses.rehearsal import (
     Element,
@@ -28,6 +29,9 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import loads, walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Atomic, Barrier, Body, Collective, If, Stmt, Store, While
+
+_Phase: TypeAlias = list[tuple[int, Touch]]  # each with its thread
+_Touches: TypeAlias = dict[tuple[int, int, bool], Touch]  # by thread, statement and direction
 
 _MOST_STEPS = 1500  # of one thread
 
@@ -49,13 +53,14 @@ def warp_races(kernel: Kernel) -> list[Race]:
     launch = replace(launch, open_branches=frozenset(integer_parameters(kernel)))
     last_warp = (launch.threads - 1) // WARP_SIZE
     last_block = int(BLOCK_IDX[0] in effects_of(body).reads)
+    positions = {id(stmt): position for position, stmt in enumerate(walk(body))}
     races: dict[Array, Race] = {}
     untried = {id(s) for s in walk(body) if suspects & (own_reads(s) | own_writes(s))}
     for block, warp in dict.fromkeys([(0, 0), (0, last_warp), (last_block, 0)]):
         ranks = range(warp * WARP_SIZE, min((warp + 1) * WARP_SIZE, launch.threads))
-        for phase in _phases(body, [Thread(launch, block, rank) for rank in ranks]):
+        for phase in _phases(body, [Thread(launch, block, rank) for rank in ranks], positions):
             untried -= {id(touch.stmt) for _, touch in phase}
-            for race in _races(phase, suspects - races.keys()):
+            for race in _races(phase, suspects - races.keys(), positions):
                 races.setdefault(race.array, race)
         if not untried:
             break
@@ -100,19 +105,17 @@ class _Neighbours:
         return seen
 
 
-def _phases(body: Body, lanes: list[Thread]) -> Iterator[list[tuple[int, Touch]]]:
+def _phases(body: Body, lanes: list[Thread], positions: Mapping[int, int]) -> Iterator[_Phase]:
     """What the lanes touch from one barrier to the next. Those furthest behind go on first.
 
     A lane that has been through a wait is in order with the others, until the block next meets.
     """
-    positions = {id(stmt): position for position, stmt in enumerate(walk(body))}
-    waits = {id(wait.loop) for wait in find_waits(body) if not wait.only_retries}
-    wait_places = {stmt.loc for stmt in walk(body) if id(stmt) in waits}
+    wait_places = {wait.loop.loc for wait in find_waits(body) if not wait.only_retries}
     runs = {lane: lane.run(body) for lane in lanes}
     stops: dict[Thread, Stmt] = {}
     going = lanes
     while going:
-        phase: list[tuple[int, Touch]] = []
+        phase: _Phase = []
         for lane in going:
             stops.pop(lane, None)
             for pause in runs[lane]:
@@ -132,12 +135,13 @@ def _phases(body: Body, lanes: list[Thread]) -> Iterator[list[tuple[int, Touch]]
         going = [lane for lane, place in order.items() if place == first]
 
 
-def _races(phase: list[tuple[int, Touch]], arrays: Set[Array]) -> Iterator[Race]:
-    by_element: defaultdict[Element, dict[tuple[int, int, bool], Touch]] = defaultdict(dict)
+def _races(phase: _Phase, arrays: Set[Array], positions: Mapping[int, int]) -> Iterator[Race]:
+    by_element: defaultdict[Element, _Touches] = defaultdict(dict)
     for rank, touch in phase:
         if touch.element[0] in arrays:
             by_element[touch.element][rank, id(touch.stmt), touch.writes] = touch
     for (array, _), touches in by_element.items():
+        touches = _without_peeks(touches, positions)
         stores = ((rank, touch) for (rank, *_), touch in touches.items() if touch.writes)
         races = (
             Race(array, (rank, other), store.stmt.loc)
@@ -147,6 +151,12 @@ def _races(phase: list[tuple[int, Touch]], arrays: Set[Array]) -> Iterator[Race]
         )
         if race := next(races, None):
             yield race
+
+
+def _without_peeks(touches: _Touches, positions: Mapping[int, int]) -> _Touches:
+    """A load ahead of an atomic, as in `if (v > *p) atomicMax(p, v)`, may see any older value."""
+    last = max((positions[id(t.stmt)] for t in touches.values() if t.atomic), default=-1)
+    return {key: t for key, t in touches.items() if t.writes or positions[id(t.stmt)] > last}
 
 
 def _order_matters(store: Touch, other: Touch) -> bool:

@@ -76,6 +76,7 @@ def test_lanes_that_share_memory_with_no_barrier_go_in_lockstep(name):
         "x[i] += x[i + n];",
         "for (int k = 0; k < n; k++) x[i * n + k] += x[i * n];",
         "y[x[i]] += 1;",
+        "for (int k = i; k < n; k += 64) if (x[k] > *y) atomicMax(y, x[k]);",
         "for (int k = x[i]; k < x[i + 1]; k++) y[k] *= 2;",
         "if (x[0]) y[i] = 1; else y[i ^ 1] = 2;",
     ],
