@@ -19,6 +19,7 @@ from fcuda_py.ir.build import binary, cast, const, unary
 from fcuda_py.ir.effects import (
     arrays_among,
     effects,
+    effects_of,
     own_reads,
     remembered,
     uses,
@@ -91,12 +92,13 @@ class Launch:
 
     block: Dim3
     values: dict[Var, Const]
-    followed: Set[Array] = frozenset()  # a global one starts as zeros
+    followed: Set[Array] = frozenset()
+    initial: Mapping[Array, int] = field(default_factory=dict)  # of global ones, if not zeros
     open_branches: Set[Symbol] = frozenset()  # a branch on these alone runs both ways
     rounds: Mapping[int, int] = field(default_factory=dict)  # the most, by the `id` of a loop
     memory: dict[Hashable, Const] = field(default_factory=dict)
     lost: set[Array] = field(default_factory=set)  # followed, until a guess said where to write
-    changes: int = 0  # to the followed arrays
+    changes: int = 0  # to the followed arrays, and whatever else may end a wait
 
     @staticmethod
     def of(kernel: Kernel, blocks: int | None, argument: Callable[[int], int] | None) -> Launch:
@@ -163,8 +165,11 @@ def _size(stmt: Stmt) -> int:
 @remembered
 def _rounds(loop: Stmt) -> int:
     """Later rounds show more only if they may take other branches, or lead to a result."""
-    if arrays_among(effects(loop).symbols) and not find([loop], If):
+    branches = find([loop], If)
+    if arrays_among(effects(loop).symbols) and not branches:
         return _FEWEST_ROUNDS
+    if effects_of(branches).synchronises and len(find([loop], While)) == 1:
+        return _MOST_ROUNDS  # as in `if (stride > 32) __syncthreads()`
     return max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, _SIZE_OF_A_LOOP // _size(loop)))
 
 
@@ -211,6 +216,14 @@ class Thread:
                         self.value(operand)
                     self._values[target] = guess(target.type)
                     yield stmt
+
+    def assign(self, variable: Var, value: Const) -> None:
+        """For the result of the operation at which the thread has paused, in place of a guess."""
+        self._values[variable] = value
+
+    def note_change(self) -> None:
+        self._launch.changes += 1
+        self.changes += 1
 
     def value(self, expr: Expr) -> Const:
         match expr:
@@ -277,29 +290,37 @@ class Thread:
     def _address(self, element: Element) -> Hashable:
         return element if element[0].space is Space.GLOBAL else (self._block, element)
 
+    def _stored(self, element: Element) -> Const:
+        array = element[0]
+        first = const(self._launch.initial.get(array, 0), array.type)
+        if array.space is not Space.GLOBAL:
+            first = guess(array.type)
+        return self._launch.memory.get(self._address(element), first)
+
     def _load(self, array: Array, index: tuple[Expr, ...]) -> Const:
         element, guessed = self._element(array, index)
-        launch, value = self._launch, Const(array.type.wrap(0), array.type)
+        launch = self._launch
+        value: Const
         if guessed or array not in launch.followed or array in launch.lost:
             value = guess(array.type)
         else:
-            first = value if array.space is Space.GLOBAL else guess(array.type)
-            value = launch.memory.get(self._address(element), first)
+            value = self._stored(element)
         self._touch(element, False, value, guessed)
         return value
 
     def _store(self, array: Array, index: tuple[Expr, ...], value: Const) -> None:
         element, guessed = self._element(array, index)
         self._touch(element, True, value, guessed)
-        launch, address = self._launch, self._address(element)
+        launch = self._launch
         if array not in launch.followed:
             return
         if guessed:
             launch.lost.add(array)
-        if launch.memory.get(address, const(0, array.type)) != value:
-            launch.changes += 1
-            self.changes += 1
-        launch.memory[address] = Guess(value.value, value.type) if self._arms else value
+        if self._stored(element) != value:
+            self.note_change()
+        launch.memory[self._address(element)] = (
+            Guess(value.value, value.type) if self._arms else value
+        )
 
     def _touch(self, element: Element, writes: bool, value: Const, guessed: bool) -> None:
         where = self._atomic, self._stmt, self._arms

@@ -1,7 +1,8 @@
 """Which loops wait for another thread or block?
 
 Such a loop *polls*: whether it goes on depends on memory that it reads with an atomic or through
-`volatile`. A plain load counts too, where nothing that the loop does itself could end it.
+`volatile`. A plain load counts too, where the loop does nothing itself that could end it, other
+than count its rounds.
 
 A symbol *moves* if each round computes it from an earlier round's value, as a counter does, or
 from such a symbol. A loop whose test depends on nothing that moves soon repeats itself exactly.
@@ -12,14 +13,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import networkx as nx
 
 from fcuda_py.analyses.liveness import exposed
-from fcuda_py.ir.effects import ALIASED, arrays_among, effects, own_reads, own_writes, uses
-from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Space, Symbol
-from fcuda_py.ir.rewrite import bodies, find, loads, walk
+from fcuda_py.ir.effects import (
+    ALIASED,
+    arrays_among,
+    effects,
+    own_reads,
+    own_writes,
+    uses,
+    variables_among,
+)
+from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Space, Symbol, Unary, Var
+from fcuda_py.ir.rewrite import bodies, expressions, find, loads, operands, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, Collective, If, Stmt, Store, While
 
 _IDEMPOTENT = ("|", "&", "min", "max")
@@ -41,7 +51,13 @@ class Poll:
 class Wait:
     loop: While
     polls: tuple[Poll, ...]
-    endless: bool  # only another thread can end it, once it has gone round a few times
+    # The variables by which it gets on by itself, as a counter. None: it may do so through memory.
+    counters: frozenset[Var] | None
+
+    @property
+    def endless(self) -> bool:
+        """Can only another thread end it, once it has gone round a few times?"""
+        return self.counters == frozenset()
 
     @property
     def polled(self) -> frozenset[Array]:
@@ -50,6 +66,12 @@ class Wait:
     @property
     def only_retries(self) -> bool:
         return all(poll.kind == "retry" for poll in self.polls)
+
+    @property
+    def is_update(self) -> bool:
+        """Does it only retry atomics that write, as an insertion into a table does?"""
+        writes = all(poll.atomic and changed_arrays([poll.atomic]) for poll in self.polls)
+        return self.only_retries and writes
 
 
 def find_waits(body: Body) -> list[Wait]:
@@ -61,7 +83,7 @@ def find_waits(body: Body) -> list[Wait]:
         if isinstance(stmt, While) and arrays_among(effects(stmt).reads):
             loop = _Loop(stmt)
             if polls := tuple(loop.polls(without=[wait.loop for wait in inner])):
-                waits.append(Wait(stmt, polls, loop.is_endless))
+                waits.append(Wait(stmt, polls, loop.counters))
     return waits
 
 
@@ -81,6 +103,15 @@ def changed_arrays(body: Iterable[Stmt]) -> set[Array]:
 def _is_old_value(value: Expr, store: Store, atomic: Atomic) -> bool:
     old = Load(store.array, store.index)
     return value == old or any(s.target is value and s.value == old for s in find([atomic], Assign))
+
+
+def _terms(expr: Expr) -> Iterator[Expr]:
+    """What `&&`, `||` and `!` join."""
+    if isinstance(expr, Binary | Unary) and expr.op in ("&&", "||", "!"):
+        for operand in operands(expr):
+            yield from _terms(operand)
+    else:
+        yield expr
 
 
 class _Loop:
@@ -130,13 +161,15 @@ class _Loop:
             if cycle & carried and (len(cycle) > 1 or self._data.has_edge(symbol, symbol))
         )
 
-    @property
-    def is_endless(self) -> bool:
+    @cached_property
+    def counters(self) -> frozenset[Var] | None:
         """Threads that meet in each round could pass a change along an array, a step at a time."""
-        found = effects(self._loop)
+        found, own = effects(self._loop), self._cyclic & self._decisive
         changed = changed_arrays(self._loop.body) & self._decisive
         relays = found.synchronises and any(array.size != 1 for array in changed)
-        return not (relays or ALIASED in found.writes or self._moving & self._decisive)
+        if relays or ALIASED in found.writes or arrays_among(own):
+            return None
+        return frozenset(variables_among(own))
 
     def polls(self, without: list[While]) -> Iterator[Poll]:
         taken = {id(stmt) for stmt in walk(without)}
@@ -156,7 +189,21 @@ class _Loop:
     def _is_poll(self, load: Load, atomic: Atomic | None) -> bool:
         if atomic or load.array.volatile:
             return True
-        return self.is_endless and not arrays_among(self._decisive & effects(self._loop).writes)
+        if self.counters is None or arrays_among(self._decisive & effects(self._loop).writes):
+            return False
+        return not self.counters or self._only_counts
+
+    @cached_property
+    def _only_counts(self) -> bool:
+        """Does it do nothing but read the same places, and count its rounds apart from that?"""
+        found = effects(self._loop)
+        arrays = frozenset(arrays_among(found.reads))
+        loaded = arrays.union(*(nx.descendants(self._data, a) for a in arrays if a in self._data))
+        if found.synchronises or arrays_among(found.writes) or not self._moving <= self._decisive:
+            return False
+        exprs = (expr for stmt in walk([self._loop]) for expr in expressions(stmt))
+        terms = (uses(term) for expr in exprs for term in _terms(expr))
+        return not any(term & loaded and term & self._moving for term in terms)
 
     def _kind(self, load: Load, atomic: Atomic | None) -> Literal["flag", "lock", "retry"]:
         index = frozenset().union(*map(uses, load.index))

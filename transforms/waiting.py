@@ -20,11 +20,12 @@ from dataclasses import replace
 from fcuda_py.analyses.accesses import find_accesses
 from fcuda_py.analyses.deadlocks import wait_for_later_block
 from fcuda_py.analyses.definitions import Definitions
+from fcuda_py.analyses.liveness import killed_by
 from fcuda_py.analyses.rehearsal import holds_the_block
 from fcuda_py.analyses.waits import Wait, changed_arrays, find_waits
 from fcuda_py.ir.build import binary, const
 from fcuda_py.ir.diagnostics import Log, Refusal
-from fcuda_py.ir.effects import arrays_among, effects, effects_of, uses
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, own_writes, uses
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
     THREAD_IDX,
@@ -78,8 +79,7 @@ def settle_waits(kernel: Kernel, log: Log) -> Kernel:
 
 
 def _refuse_later_blocks(kernel: Kernel, waits: list[Wait]) -> None:
-    likely = [w for w in waits if not w.only_retries or any(a.volatile for a in w.polled)]
-    if found := wait_for_later_block(kernel, likely):
+    if found := wait_for_later_block(kernel, [wait for wait in waits if not wait.is_update]):
         raise Refusal(
             "grid-sync",
             "this loop waits for a later block, but a design runs its blocks one after another",
@@ -225,7 +225,7 @@ class _Settler:
                 releases.add(id(release))
             done = map_bodies(stmt, self.body)
             wait = self._waits.get(id(stmt))
-            guarded = _with_patience(done) if wait and wait.endless else (done,)
+            guarded = _with_patience(done, wait) if wait else (done,)
             (section if releases else result).extend(guarded)
             releases.discard(id(stmt))
             if section and not releases:
@@ -242,13 +242,19 @@ def _undivided(section: Body) -> Body:
     return barriers[0], *bare, replace(barriers[-1])
 
 
-def _with_patience(loop: Stmt) -> Body:
+def _with_patience(loop: Stmt, wait: Wait) -> Body:
+    """Count the rounds since the loop last got on by itself, unless it does in each."""
     assert isinstance(loop, While)
-    rounds, loc = Var("rounds", I32), loop.loc
-    message = f"the loop at line {loc.line} waits for something that no earlier block has done"
+    counters, loc = wait.counters, loop.loc
+    if counters is None or counters & killed_by(loop.body) or wait.is_update:
+        return (loop,)
+    rounds = Var("idle_rounds", I32)
+    reset = Assign(rounds, const(0), loc=loc)
+    body = rewrite(loop.body, lambda s: (s, reset) if counters & own_writes(s) else s)
     count = Assign(rounds, binary("+", rounds, 1), loc=loc)
+    message = f"the loop at line {loc.line} waits for something that no earlier block has done"
     check = Assert(binary("<", rounds, PATIENCE), message, loc=loc)
-    return Assign(rounds, const(0), loc=loc), replace(loop, body=(*loop.body, count, check))
+    return reset, replace(loop, body=(*body, count, check))
 
 
 def _as_atomics(body: Body, arrays: Set[Array]) -> Body:

@@ -61,6 +61,16 @@ BLOCK_WAITS = {
         if (t == 63) flag[blockIdx.x] = 1;""",
         ROWS.cumsum(axis=0).ravel(),
     ),
+    "a fence in place of volatile": (
+        PLAIN,
+        """for (int polls = 0; blockIdx.x && !flag[blockIdx.x - 1] && polls < 999; polls++)
+            __threadfence();
+        y[i] = x[i] + (blockIdx.x ? y[i - 64] : 0);
+        __threadfence();
+        __syncthreads();
+        flag[blockIdx.x] = 1;""",
+        ROWS.cumsum(axis=0).ravel(),
+    ),
     "look-back by a warp": (
         FLAGS,
         """int b = blockIdx.x, state;
@@ -175,8 +185,11 @@ THREAD_WAITS = {
             y[i] += s[t];
             f[t + 32] = k;
         }}
-        else for (int k = 1; k < 4; k++) {{ s[t - 32] = k * x[i]; f[t - 32] = k; while (f[t] != k); }}
-        """,
+        else for (int k = 1; k < 4; k++) {{
+            s[t - 32] = k * x[i];
+            f[t - 32] = k;
+            while (f[t] != k);
+        }}""",
         np.hstack([6 * ROWS[:, 32:], 0 * ROWS[:, 32:]]).ravel(),
     ),
     "a barrier from a counter": (
@@ -197,13 +210,15 @@ def test_a_wait_ends_with_the_gpus_result(name):
     assert (simulated(framework(kernel(body, parameters))) == expected).all()
 
 
-@pytest.mark.parametrize("name", ["chain", "plain data behind a volatile flag"])
+@pytest.mark.parametrize(
+    "name", ["chain", "plain data behind a volatile flag", "a fence in place of volatile"]
+)
 def test_blocks_that_signal_are_not_merged_overlapped_or_dealt_out(name):
     parameters, body, expected = CASES[name]
     result = tiled(kernel(body, parameters), options={"cores": 2}, merge=(2, 1, 1), port_bits=0)
     for id in ("coarsen-blocks", "overlap", "cores"):
         assert result.remarks(id, applied=False)
-    assert "volatile int *flag" in result.translation.prototype
+    assert ("volatile int *flag" in result.translation.prototype) == ("volatile" in parameters)
     assert [port.source for port in result.translation.kernel.ports][4:] == ["gridDim.x"]
     assert (simulated(result) == expected).all()
 
@@ -224,6 +239,9 @@ def test_a_lock_is_taken_and_given_back_in_one_thread_loop(name):
     [
         "if (t == 0) { atomicAdd(count, 1); while (atomicAdd(count, 0) < gridDim.x); }",
         "atomicAdd((int *)flag, 1); while (*flag != n);",
+        "if (t == 0) { atomicSub((int *)flag, 1); while (*flag > 0); }",
+        "flag[blockIdx.x] = 1; while (__syncthreads_or(t < gridDim.x && !flag[t]));",
+        "flag[blockIdx.x] = 1; if (t < 32) while (__any_sync(~0u, t < gridDim.x && !flag[t]));",
         "if (t == 0) { atomicAdd((int *)flag, 1); for (int k = 0; k < 999 && *flag < n; k++); }",
         """if (t == 0) {
             int sense = *flag;
@@ -256,6 +274,7 @@ def test_a_grid_barrier_serves_a_single_block_and_the_last_block_may_wait_for_al
     [
         "if (t == 0) { while (!flag[x[1]]); flag[blockIdx.x] = 1; }",
         "while (!flag[x[t]]); flag[i] = 1;",
+        "if (t == 0) for (int p = x[1]; p >= 0;) if (flag[p]) p--;",
     ],
 )
 def test_a_wait_that_data_keeps_from_ending_stops_the_simulation(body):
@@ -268,6 +287,7 @@ def test_a_wait_that_data_keeps_from_ending_stops_the_simulation(body):
     [
         "while (x[t] > 0) t++; y[i] = t;",
         "for (int k = 0; k < x[i]; k++) y[i] += k;",
+        "int k = 0; while (k < n && k * k < y[i]) k++; y[i] = k;",
         "int old = *y, was; do old = atomicCAS(y, was = old, old * 3); while (old != was);",
         "for (int job; (job = atomicAdd(y, 1)) < n;) y[job + 1] = job;",
         "for (int h = x[i]; atomicCAS(&y[h % n], 0, i) != 0; h++);",
@@ -276,3 +296,10 @@ def test_a_wait_that_data_keeps_from_ending_stops_the_simulation(body):
 def test_other_loops_are_left_as_they_are(body):
     result = translate(kernel(body), level=0)
     assert result.stages["waits"].body == result.stages["exits"].body
+
+
+@pytest.mark.parametrize("name", ["chain", "spinning"])
+def test_the_reference_ends_too_and_agrees(name):
+    parameters, body, _ = CASES[name]
+    zeros = {"flag": ZEROS.copy(), "count": ZEROS.copy()}
+    assert translate(kernel(body, parameters), level=0).design.verify(zeros, grid=GRID, timeout=1)

@@ -31,7 +31,10 @@ RACES = {
     ),
     "barriers only while several warps work": (
         f"""{STAGED}
-        for (int d = n; d > 0; d >>= 1) {{ if (t < d) s[t] += s[t + d]; if (d > 32) __syncthreads(); }}
+        for (int d = n; d > 0; d >>= 1) {{
+            if (t < d) s[t] += s[t + d];
+            if (d > 32) __syncthreads();
+        }}
         {SUM}""",
         SUMS,
     ),
@@ -44,7 +47,9 @@ RACES = {
         SCANS,
     ),
     "maximum": (
-        f"{STAGED} for (int d = 32; d; d /= 2) if (t < d && s[t + d] > s[t]) s[t] = s[t + d]; {SUM}",
+        f"""{STAGED}
+        for (int d = 32; d; d /= 2) if (t < d && s[t + d] > s[t]) s[t] = s[t + d];
+        {SUM}""",
         np.concatenate([ROWS.max(axis=1), 0 * X[2:]]),
     ),
     "broadcast": (
@@ -144,3 +149,9 @@ def test_lanes_that_cannot_meet_across_a_branch_do_not_take_turns(condition, fir
     body = f"""if ({condition}) y[i] = __shfl_xor_sync({first}, t, 1);
     else y[i] = __shfl_xor_sync({second}, t, 2);"""
     assert not translate(kernel(body), level=0).remarks("turns")
+
+
+def test_the_reference_keeps_the_same_lockstep():
+    result = translate(kernel(RACES["steps"][0], BUFFERS), level=0).design.verify(n=0, grid=2)
+    assert result
+    assert not result.warnings
