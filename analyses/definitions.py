@@ -11,10 +11,10 @@ thread, loop counters and values that stay put. Every analysis of addresses star
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fcuda_py.ir.build import refold
-from fcuda_py.ir.effects import effects, reads_memory, remembered, uses
+from fcuda_py.ir.effects import effects, reads_memory, remembered, uses, variables_among
 from fcuda_py.ir.expressions import Expr, Symbol, Var
 from fcuda_py.ir.rewrite import bodies, map_bodies, operands, rewrite_expression
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, Stmt, Threads, While
@@ -27,23 +27,44 @@ def size(expr: Expr) -> int:
     return 1 + sum([size(operand) for operand in operands(expr)])
 
 
+@remembered
+def _variables(expr: Expr) -> list[Var]:
+    return variables_among(uses(expr))
+
+
+@remembered
+def _closed_forms(expr: Expr) -> dict[tuple[int, ...], tuple[Expr, object]]:
+    """By the identities of the formulas that went in, which are kept alive beside the result.
+
+    Every pass walks the same long chains of definitions again, and changes few of them.
+    """
+    return {}
+
+
 @dataclass
 class Definitions:
     keeps: Callable[[Expr], bool] = lambda value: not value.type.is_float
     closes: bool = True  # whether formulas are substituted into later ones
     formulas: dict[Var, Expr] = field(default_factory=dict)
-    _mentioned: set[Symbol] = field(default_factory=set)  # by any formula so far, in any copy
+    # The variables whose formula has mentioned a symbol so far, in any copy.
+    _users: dict[Symbol, set[Var]] = field(default_factory=dict)
 
     def close(self, expr: Expr) -> Expr:
-        def known(node: Expr) -> Expr:
-            return self.formulas.get(node, node) if isinstance(node, Var) else refold(node)
+        if isinstance(expr, Var):
+            return self.formulas.get(expr, expr)
+        if self.formulas.keys().isdisjoint(uses(expr)):
+            return expr
+        inputs = [*map(self.formulas.get, _variables(expr))]
+        key, earlier = tuple(map(id, inputs)), _closed_forms(expr)
+        if key not in earlier:
+            earlier[key] = rewrite_expression(expr, self._known), inputs
+        return earlier[key][0]
 
-        return (
-            expr if self.formulas.keys().isdisjoint(uses(expr)) else rewrite_expression(expr, known)
-        )
+    def _known(self, node: Expr) -> Expr:
+        return self.formulas.get(node, node) if isinstance(node, Var) else refold(node)
 
     def copy(self) -> Definitions:
-        return replace(self, formulas=dict(self.formulas))
+        return Definitions(self.keeps, self.closes, self.formulas.copy(), self._users)
 
     def inside(self, stmt: Stmt) -> Definitions:
         """What is known at the start of the statement's bodies, each time that they run."""
@@ -65,17 +86,19 @@ class Definitions:
             usable = not reads_memory(value) and stmt.target not in uses(value)
             if usable and size(value) <= _LARGEST_FORMULA and self.keeps(value):
                 self.formulas[stmt.target] = value
-                self._mentioned |= uses(value)
+                for symbol in uses(value):
+                    self._users.setdefault(symbol, set()).add(stmt.target)
         else:
             self._forget(effects(stmt).writes)
 
     def _forget(self, symbols: Iterable[Symbol]) -> None:
-        stale = self._mentioned.intersection(symbols)
         for symbol in symbols:
             if isinstance(symbol, Var):
                 self.formulas.pop(symbol, None)
-        if stale:
-            self.formulas = {v: f for v, f in self.formulas.items() if stale.isdisjoint(uses(f))}
+            if users := self._users.get(symbol):
+                for user in self.formulas.keys() & users:
+                    if symbol in uses(self.formulas[user]):
+                        del self.formulas[user]
 
 
 def walk_known(body: Body, known: Definitions | None = None) -> Iterator[tuple[Stmt, Definitions]]:

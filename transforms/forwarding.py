@@ -10,9 +10,11 @@ the store's index for it; isl checks that some thread did.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from fcuda_py.analyses.accesses import Access, find_accesses
 from fcuda_py.analyses.axes import block_sizes
@@ -42,6 +44,7 @@ from fcuda_py.ir.expressions import (
     Load,
     Select,
     Space,
+    Symbol,
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
@@ -109,6 +112,14 @@ class _Forwarder:
             for stmt, known in walk_known(kernel.body)
             if isinstance(stmt, Threads)
         ]
+        self._outside = effects_of(_outside_regions(kernel.body))
+        self._stores: defaultdict[Array, list[Store]] = defaultdict(list)
+        self._readers: defaultdict[Symbol, list[Stmt]] = defaultdict(list)
+        for stmt in walk(kernel.body):
+            if isinstance(stmt, Store):
+                self._stores[stmt.array].append(stmt)
+            for symbol in own_reads(stmt):
+                self._readers[symbol].append(stmt)
 
     def recipe(self, array: Array) -> tuple[list[Var], Expr]:
         """Stand-ins for an element's index, and its value in terms of them."""
@@ -138,14 +149,14 @@ class _Forwarder:
 
     def _stager(self, array: Array) -> tuple[Threads, Definitions, Body]:
         """The one region that writes the array, and the code from there to its last use."""
-        stores = [s for s in walk(self._kernel.body) if _sets(s, array)]
-        for region, known in self._regions:
-            if stores and [s for s in walk(region.body) if _sets(s, array)] == stores:
+        stores = self._stores[array]
+        for region, known in (pair for pair in self._regions if array in effects(pair[0]).writes):
+            if stores and [s for s in find(region.body, Store) if s.array is array] == stores:
                 rest = _following(region, self._kernel.body)
                 last = max((i for i, s in enumerate(rest) if array in effects(s).reads), default=-1)
                 readers = rest[: last + 1]
                 inside = {id(stmt) for stmt in walk(readers)}
-                if all(id(s) in inside for s in walk(self._kernel.body) if array in own_reads(s)):
+                if all(id(s) in inside for s in self._readers[array]):
                     return region, known, readers
         raise Unknown("it is not written in one place before it is read")
 
@@ -161,7 +172,7 @@ class _Forwarder:
         )
         if not exact or not all(elements(r, self._space)[0].is_subset(written) for r in reads):
             raise Unknown("it may be read where no thread has written")
-        if array in effects_of(_outside_regions(self._kernel.body)).reads:
+        if array in self._outside.reads:
             raise Unknown("it is read outside the threads")
 
     def _case(self, store: Access, value: Expr, element: list[Var], covered: bool) -> _Case:
@@ -251,17 +262,13 @@ class _Forwarder:
         return list(zip(pinned, [*zeros, *[ZERO] * len(pinned)], strict=False))
 
 
-def _sets(stmt: Stmt, array: Array) -> bool:
-    return isinstance(stmt, Store) and stmt.array is array
-
-
 def _outside_regions(body: Body) -> Body:
     return rewrite(body, lambda stmt: () if isinstance(stmt, Threads) else stmt)
 
 
 def _following(region: Threads, body: Body) -> Body:
     """The statements after the region, in the body that holds it."""
-    for inner in (body, *(inner for stmt in walk(body) for inner in bodies(stmt))):
+    for inner in chain([body], (inner for stmt in walk(body) for inner in bodies(stmt))):
         for position, stmt in enumerate(inner):
             if stmt is region:
                 return inner[position + 1 :]
