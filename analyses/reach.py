@@ -87,10 +87,11 @@ class Reaches:
         return along == {algebra.polynomial(axis): ONE}
 
     def _from_start(self, access: Access) -> Reach:
-        """No access lies before its array, or beyond a declared size."""
+        """No access lies outside a declared array. A pointer may have elements below it."""
         low, high = self._algebra.ranges.of(self._index(access))
-        high = max(0, min(high, access.array.size - 1) if access.array.size else high)
-        return Reach(const(0), min(max(low, 0), high), high)
+        if size := access.array.size:
+            low, high = (min(max(end, 0), size - 1) for end in (low, high))
+        return Reach(const(0), low, high)
 
     def _from_base(self, access: Access) -> Reach | None:
         algebra, index = self._algebra, self._index(access)

@@ -103,7 +103,7 @@ def _decide(stmt: Stmt, known: Definitions, ranges: Ranges) -> Stmt | Body:
             return value
         if isinstance(expr, Binary) and expr.op == "%" and not isinstance(expr.right, Const):
             is_mask = ranges.power_of_two(known.close(expr.right))
-            if is_mask and ranges.of_index(known.close(expr.left)).low >= 0:  # saves a divider
+            if is_mask and ranges.of(known.close(expr.left)).low >= 0:  # saves a divider
                 return Binary("&", expr.left, binary("-", expr.right, 1))
         if not (isinstance(expr, Binary) and expr.op in COMPARISONS and expr.left.type.is_integer):
             return expr

@@ -65,7 +65,7 @@ def _without_carry(node: Expr, width: Expr, algebra: Algebra) -> tuple[Expr, Exp
     parts = algebra.split(algebra.polynomial(node.left))
     if not parts or parts[1] != {algebra.polynomial(THREAD_IDX[0]): 1} or node.type.bits != 32:
         return None
-    is_exact = algebra.value(node.left) == algebra.polynomial(node.left)
+    is_exact = algebra.interval(algebra.polynomial(node.left)).fits(node.type)
     start = (algebra.expression if is_exact else algebra.wrapping)(parts[0], node.type)
     modulus = node.right
     thread, last = cast(THREAD_IDX[0], node.type), binary("-", cast(width, node.type), 1)
