@@ -38,6 +38,14 @@ _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _IDLE_PRAGMA = re.compile(r"^#pragma (?!pack).*", re.MULTILINE)
 _ORIGINAL_FCUDA = re.compile(r"^#pragma fcuda\s+grid\b", re.MULTILINE | re.IGNORECASE)
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_ASKS_FOR_TOOLCHAIN = re.compile(
+    r"""__has_include \s* \( \s* [<"] ( [a-z_]+
+      | (cub|cuda|thrust|nv|cooperative_groups) / [\w/]+ (\.\w+)?
+      | ( assert|float|inttypes|limits|math|std(bool|def|int|io|lib)|string|time|unistd
+        | cuda(_runtime(_api)?|_fp16|_bf16|_fp8|_pipeline)?|cooperative_groups|cuComplex|mma
+        | cu(blas(_v2)?|fft|rand(_kernel)?)|math_constants|vector_types ) \.h ) [>"]""",
+    re.VERBOSE,
+)
 _HEADER_MACROS = "fcuda_header_macros.h"
 _STUB_DEPTH = 12  # how many `../` a missing header's name may begin with
 
@@ -107,17 +115,26 @@ def _preprocess(
         command += ["-I.", "-iquote", str(folders[0]), *(f"-I{folder}" for folder in folders[1:])]
         shutil.copy(tools.RUNTIME_DIR / "header_macros.h", stubs / _HEADER_MACROS)
         missing: list[str] = []
-        while True:  # a header that is converted may name further ones
+        while True:  # a header that is converted, or found to exist, may lead to further ones
             tools.run([*command, "-M", "-MG", "-MF", scratch / "rule"], stubs, stdin=text)
             named = _headers_named(scratch / "rule")
             absent = [name for name in named if not os.path.isabs(name)]
             missing += [name for name in absent if _stand_in(scratch, stubs / name, _macros(name))]
             copies = _in_utf8(named, folders)
             converted = [name for name, copy in copies if _stand_in(scratch, stubs / name, copy)]
-            if not converted:
+            asked = _asked_for(source, named)
+            found = [name for name in asked if _stand_in(scratch, stubs / name, _macros(name))]
+            if not converted and not found:
                 break
         # Its status does not matter: an `#error` is mostly about the host.
         return tools.run([*command, "-E"], stubs, stdin=text).stdout, tuple(missing)
+
+
+def _asked_for(source: Source, headers: Sequence[str]) -> list[str]:
+    """The headers of C, C++ and CUDA that a `__has_include` names. For nvcc, they exist."""
+    paths = (Path(name) for name in headers if os.path.isabs(name) and os.path.isfile(name))
+    texts = [source.text, *(path.read_text(errors="replace") for path in paths)]
+    return [match[1] for text in texts for match in _ASKS_FOR_TOOLCHAIN.finditer(text)]
 
 
 def _macros(header: str) -> str:

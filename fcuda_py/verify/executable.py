@@ -83,7 +83,7 @@ class Executable:
 
     def place_of(self, address: int) -> str:
         """`file:line` for an address of code, or nothing if it is not from the user's text."""
-        command = ["addr2line", "-s", "-e", self.path, hex(address)]
+        command = ["addr2line", "-s", "-e", str(self.path), hex(address)]
         found = _PLACE.match(tools.run(command, self._folder).stdout)
         return Path(self._token(int(found[1])).place).name if found else ""
 

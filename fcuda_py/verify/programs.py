@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.verify.device_code import Declaration, DeviceCode
@@ -151,7 +151,7 @@ def _includes(headers: Sequence[str]) -> str:
     return "\n".join(f"#include <{header}>" for header in headers)
 
 
-def _needed(code: DeviceCode, table: dict[str, tuple[str, ...]]) -> Iterator[str]:
+def _needed(code: DeviceCode, table: Mapping[str, Sequence[str]]) -> Iterator[str]:
     words = code.outside_names
     for pattern, headers in table.items():
         if any(re.fullmatch(pattern, word) for word in words):

@@ -186,7 +186,7 @@ def test_empty_asm_and_what_an_if_asks_of_headers():
         #ifndef __device__
         #define __device__
         #endif
-        #ifndef FLT_MAX
+        #if !defined FLT_MAX && __has_include(<cuda_fp16.h>) && !__has_include("mine.h")
         #define FLT_MAX 5
         #endif
         template <class T> struct Box { T value; };
