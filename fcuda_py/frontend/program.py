@@ -15,6 +15,7 @@ from fcuda_py.frontend.our_pragmas import is_for_original_fcuda, pragmas_of, war
 from fcuda_py.frontend.prelude import prelude_tokens
 from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.semantics import binding, functions, lookup
+from fcuda_py.frontend.semantics.assertions import check_static_assertions
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.deduction import unless_ill_formed
 from fcuda_py.frontend.semantics.elaborator import Elaborator, UnmarkedElaborator
@@ -157,6 +158,7 @@ class Program:
                 self._log.warn("shared-size", message, launches[0].loc)
             shared.size = size
         kernel = builder.finish(_spelling(entry, instance), self._host.sets)
+        check_static_assertions(cx)
         doubt_check.check_built_in(kernel.built_in, self._stream)
         blocks = tuple(dict.fromkeys(launch.block for launch in launches))
         pointers, restricted = list(_pointers(definition, kernel)), _restricted(piece)
