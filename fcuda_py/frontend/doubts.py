@@ -29,6 +29,7 @@ class DoubtTracker:
         self._changed_at: dict[str, int] = {}
         self._clock = 0
         self._of_macro: dict[str, tuple[Doubt, ...]] = {}
+        self._pushed: dict[str, list[tuple[Doubt, ...]]] = {}
         self._unknown_calls: set[str] = set()
         self._branch_starts: dict[Doubt, int] = {}
         self._used: dict[Doubt, int] = {}  # by the macro being expanded, with where that began
@@ -48,13 +49,26 @@ class DoubtTracker:
             self._of_macro.pop(macro, None)
             self._changed_at[macro] = self._clock
 
+    def note_push(self, macro: str) -> None:
+        self._pushed.setdefault(macro, []).append(self._of_macro.get(macro, ()))
+
+    def note_pop(self, macro: str, doubts: tuple[Doubt, ...]) -> None:
+        """`#pragma pop_macro` brings the old doubts back with the old definition."""
+        if self._pushed.get(macro):
+            self._of_macro[macro] = self._pushed[macro].pop() + doubts
+            self._changed_at.pop(macro, None)
+
     def note_unknown_call(self, macro: str) -> None:
         """`#if F(1)` is an error unless some header defines F."""
         self._unknown_calls.add(macro)
 
     def is_guess(self, macro: str) -> bool:
         is_unknown = macro in self._unknown_calls and macro not in self._macros
-        return is_unknown or macro in self._of_macro or any(self._suspects(macro))
+        return is_unknown or any(self._inherited(macro)) or any(self._suspects(macro))
+
+    def _inherited(self, macro: str) -> Iterator[Doubt]:
+        """Within a branch that is taken, what its own conditional did to a macro is certain."""
+        return (d for d in self._of_macro.get(macro, ()) if d not in self._branch_starts)
 
     def _suspects(self, macro: str) -> Iterator[str]:
         """The missing headers that may have defined it."""
@@ -67,10 +81,10 @@ class DoubtTracker:
     def about(self, macros: Iterable[str], loc: Loc) -> tuple[Doubt, ...]:
         """The doubt of a condition that rests on these macros, if there is one."""
         guesses = sorted(filter(self.is_guess, macros))
-        if direct := tuple(macro for macro in guesses if macro not in self._of_macro):
+        if direct := tuple(macro for macro in guesses if not any(self._inherited(macro))):
             headers = dict.fromkeys(header for macro in direct for header in self._suspects(macro))
             return (Doubt(loc, tuple(headers), direct),)
-        return (replace(self._of_macro[guesses[0]][0]),) if guesses else ()
+        return (replace(next(self._inherited(guesses[0]))),) if guesses else ()
 
     def causes(self, doubts: Sequence[Doubt]) -> list[str]:
         """Notes for an `#error` in a branch with these doubts."""

@@ -19,6 +19,7 @@ from fcuda_py.frontend.decoding import read_source
 from fcuda_py.frontend.doubts import DoubtTracker
 from fcuda_py.frontend.headers import comes_with_nvcc, find_header, is_system_header
 from fcuda_py.frontend.lexer import Lexeme, scan_lines, scan_text, spell
+from fcuda_py.frontend.libraries import is_unknown_header
 from fcuda_py.frontend.limits import INCLUDE_DEPTH, Budget
 from fcuda_py.frontend.macro_table import MacroTable
 from fcuda_py.frontend.macros import Expander, Macro, closing_parenthesis, quote
@@ -339,7 +340,7 @@ class _Preprocessor:
             return
         self.missing[header] = None
         self.doubts.note_missing(header, operand[0].loc)
-        if quoted:
+        if quoted or is_unknown_header(header):
             message = f"cannot find '{header}'; if the kernel needs it, name its folder with -I"
             self._warn("missing-header", message, operand[0].loc)
 
@@ -386,8 +387,10 @@ class _Preprocessor:
                 self._once.add(self._files[-1].path.resolve())
             case ["push_macro", "(", name, ")"]:
                 self._macros.push(_unquote(name))
+                self.doubts.note_push(_unquote(name))
             case ["pop_macro", "(", name, ")"]:
                 self._macros.pop(_unquote(name))
+                self.doubts.note_pop(_unquote(name), self._files[-1].branches.doubts)
             case _:
                 return [Lexeme("pragma", spell(self._expand_values(words)), loc, spaced=True)]
         return []

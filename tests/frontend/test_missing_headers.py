@@ -60,6 +60,11 @@ DECIDED = [
     + kernel("*y = sizeof(S);"),
     "namespace a { enum { N = 1 }; } namespace b { enum { N = 2 }; } | #ifdef X | "
     "using namespace a; | #else | using namespace b; | #endif" + kernel("*y = N;"),
+    '#ifndef X | #define X 1 | #endif | #pragma push_macro("X") | #undef X | '
+    '#pragma pop_macro("X")' + kernel("*y = X;"),
+    "__global__ void k(int *y | #ifdef X | , int n | #endif | ) { *y = 1; }",
+    "template <class T> constexpr int N = 1; | #if X | template <> constexpr int N<int> = 2; "
+    "| #endif" + kernel("*y = N<int>;"),
     "#ifdef X" + kernel("*y = 2;") + "#else" + kernel() + "#endif",
     "#ifndef X | #define X 16 | #endif | #if X > 8" + kernel("*y = X;") + "#endif",
     "#ifndef X | #define X 64 | #endif" + launch("", "1, X"),
@@ -91,6 +96,7 @@ UNTOUCHED = [
     + kernel("*y = f(1);"),
     "#ifndef KERNEL_CU_ | #define KERNEL_CU_ | #define N 2 | #endif" + kernel("*y = N;"),
     "#ifndef CPU_ONLY | #define N 2" + launch("int n = N;") + " | #endif",
+    "#ifndef CPU_ONLY | #define N 2" + kernel("#if N > 1 | *y = 1; | #endif") + "#endif",
     "#ifndef MIN | #define MIN(a, b) (a < b ? a : b) | #endif" + kernel("*y = MIN(*y, 1);"),
     "#ifndef FLT_MAX | #define FLT_MAX 3e38f | #endif" + kernel("*y = FLT_MAX > *y;"),
     "#undef X" + kernel("#ifdef X | *y = 1; | #endif"),

@@ -125,11 +125,12 @@ def test_the_host_sees_its_own_branch():
     assert (stream.tokens[0].text, stream.host_tokens[0].text) == ("512", "256")
 
 
-def test_a_missing_header_in_quotes_and_a_warning_directive_are_warnings():
+def test_a_missing_header_and_a_warning_directive_are_warnings():
     log = Log()
     stream = run('#include <any.h>\n#include "stdio.h"\n#include "my.h"\n#warning it\'s', log=log)
     assert stream.missing_headers == ("any.h", "my.h")
     assert [(w.id, w.loc.line) for w in log.warnings] == [
+        ("missing-header", 1),
         ("missing-header", 3),
         ("warning-directive", 4),
     ]

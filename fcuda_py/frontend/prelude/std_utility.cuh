@@ -70,8 +70,12 @@ struct array {
 template <class T, class... Rest> array(T, Rest...) -> array<T, 1 + sizeof...(Rest)>;
 
 #define FUNCTION_OBJECT(name, Result, op)                                                         \
-    template <class T> struct name {                                                              \
+    template <class T = void> struct name {                                                       \
         __device__ constexpr Result operator()(const T &a, const T &b) const { return a op b; }   \
+    };                                                                                            \
+    template <> struct name<void> {                                                               \
+        template <class A, class B>                                                               \
+        __device__ constexpr auto operator()(const A &a, const B &b) const { return a op b; }     \
     };
 
 FUNCTION_OBJECT(plus, T, +)

@@ -1,5 +1,6 @@
 // Class template argument deduction.
 #include <array>
+#include <functional>
 #include <type_traits>
 #include <utility>
 #include "results.cuh"
@@ -74,5 +75,6 @@ KERNEL
     Nothing nothing;
     std::pair pair(a, 0.5f);
     std::array list{a, b, c};
+    PUT(std::plus{}(a, 0.5) * 2);
     PUT(bound.function(bound.argument) + sizeof(nothing) + pair.second * 2 + list.size() + list[1]);
 }
