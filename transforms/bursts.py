@@ -104,7 +104,7 @@ class _Stager:
 
     def _obstacle(self, array: Array, accesses: list[Access], region: Threads) -> str | None:
         if any(access.context.atomic for access in accesses):
-            return "it is updated atomically"
+            return "it is volatile" if array.volatile else "it is updated atomically"
         if array.may_alias and ALIASED in effects(region).writes:
             return "it may overlap another pointer"
         if array in effects(region).writes and len(accesses) > 1 and communicates(region.body):
