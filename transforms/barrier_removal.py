@@ -48,6 +48,8 @@ def remove_barriers(kernel: Kernel, rename: bool, in_order: bool, log: Log) -> K
 class _Fuser:
     def __init__(self, kernel: Kernel, in_order: bool, log: Log) -> None:
         self._space, self._in_order, self._log = Polyhedra(kernel), in_order, log
+        # The last fused region, its accesses and what is known after it, as it may go on growing.
+        self._latest: tuple[Threads, list[Access], Definitions] | None = None
 
     def body(self, body: Body, known: Definitions, rename: bool = False) -> Body:
         done: list[Stmt] = []
@@ -86,8 +88,11 @@ class _Fuser:
         known = known.copy()
         for stmt in hoisted:
             known.step(stmt)
-        before = find_accesses(first.body, known)
-        known.step(first)
+        if self._latest and self._latest[0] is first and not hoisted:
+            _, before, known = self._latest
+        else:
+            before = find_accesses(first.body, known)
+            known.step(first)
         after = find_accesses(second.body, known)
         if len(before) * len(after) > _MOST_PAIRS:
             return None
@@ -103,6 +108,9 @@ class _Fuser:
         ordered = dict.fromkeys([*first.ordered, *((c.array, c.hazard) for c in crossings)])
         body = first.body + rename_arrays(second.body, renamed)
         fused = replace(first, body=body, ordered=tuple(ordered))
+        if not renamed:
+            known.step(second)
+            self._latest = fused, before + after, known
         rest = rename_arrays(tuple(later), renamed) if renamed else later
         return [*rest, fused, *reversed(hoisted)]
 
