@@ -89,8 +89,8 @@ def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
         size = " x ".join(str(high - low + 1) for low, high in window.reach)
         message = f"'{window.array.name}' streams through a window of {size}"
         log.applied("stencil", message, window.array.loc)
-    for table in scan.stencil.tables:
-        log.applied(topic, f"'{table.array.name}' is kept in registers", table.array.loc)
+    for array in (*(table.array for table in scan.stencil.tables), *scan.lookups):
+        log.applied(topic, f"'{array.name}' is kept in registers", array.loc)
     for window in (*scan.stencil.inputs, *scan.stencil.outputs):
         verb = "written" if window.writes else "read"
         message = f"'{window.array.name}' is {verb} in bursts"
@@ -163,6 +163,8 @@ class _Assembler:
         before, after = list[Stmt](), list[Stmt]()
         for table in scan.stencil.tables:
             compute.add_table(table)
+        for array in scan.lookups:
+            compute.add_lookup(array)
         for window in (*scan.stencil.inputs, *scan.stencil.outputs):
             name, type = window.array.name, window.array.type
             layout = lay_out(window, self._wide[window.array], tile, shape, code)

@@ -46,6 +46,7 @@ class ComputeTask:
         self._setup, self._slide, self._open, self._close = Code(), Code(), Code(), Code()
         self._inputs: dict[Array, tuple[Window, Array]] = {}
         self._tables: dict[Array, tuple[Table, Array]] = {}
+        self._lookups: dict[Array, Array] = {}
         self._outputs: dict[Array, tuple[Window, Array, Var]] = {}
         self._buffers: list[Array] = []
 
@@ -67,6 +68,12 @@ class ComputeTask:
         copy = Store(values, (less(k, low),), Load(table.array, (add(table.base, k),)))
         self._setup.append(loop(k, first, add(last, 1), (copy,), values.name))
         self._tables[table.array] = table, values
+
+    def add_lookup(self, array: Array) -> None:
+        values, k = self._registers(f"{array.name}_table", array, array.shape), Var("k", I32)
+        copy = Store(values, (k,), Load(array, (k,)))
+        self._setup.append(loop(k, const(0), const(array.size), (copy,), values.name))
+        self._lookups[array] = values
 
     def add_input(self, window: Window, groups: Array) -> None:
         sizes, keep, name = extents(window), kept(window), window.array.name
@@ -128,6 +135,8 @@ class ComputeTask:
         def convert(expr: Expr) -> Expr:
             if isinstance(expr, Load) and expr.array in self._inputs | self._tables:
                 return self._load(expr.array, known.close(expr.index[0]), before)
+            if isinstance(expr, Load) and expr.array in self._lookups:
+                expr = replace(expr, array=self._lookups[expr.array])
             return map_operands(expr, convert)
 
         if isinstance(stmt, Store) and stmt.array in self._outputs:

@@ -12,8 +12,8 @@ from fcuda_py.analyses.polyhedra import Polyhedra, Unknown
 from fcuda_py.analyses.polynomials import Polynomial, as_number, degree
 from fcuda_py.analyses.ranges import Ranges
 from fcuda_py.analyses.windows import Stencil, Tap, Window, find_stencil
-from fcuda_py.ir.effects import effects_of, may_fault, uses
-from fcuda_py.ir.expressions import Space
+from fcuda_py.ir.effects import arrays_among, effects_of, may_fault, uses
+from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel, Promise
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Assign, Body, For, Threads
@@ -32,6 +32,7 @@ class Scan:
     outer: tuple[Span, ...]  # loops around the pipeline
     axes: tuple[Span, ...]
     stencil: Stencil
+    lookups: tuple[Array, ...]  # device variables that are kept whole in registers
 
     @property
     def needs_order(self) -> bool:
@@ -59,10 +60,12 @@ def _deepest_scan(kernel: Kernel, nest: Nest) -> Scan:
             continue
         accesses, space = _accesses(kernel, nest, outer, inner)
         try:
+            lookups = _lookups(accesses, inner)
+            accesses = [access for access in accesses if access.array not in lookups]
             _check_arrays(accesses, inner)
             off_chip = [a for a in accesses if a.array.space in (Space.GLOBAL, Space.ARGUMENT)]
             ends = {a: end for a, axis in enumerate(inner) if (end := nest.own_end(axis))}
-            scan = Scan(nest, outer, inner, find_stencil(off_chip, counters, ends, space))
+            scan = Scan(nest, outer, inner, find_stencil(off_chip, counters, ends, space), lookups)
             _check_divisions(nest, space)
             _check_order(nest, scan.stencil, off_chip)
             _check_rounds(scan)
@@ -125,10 +128,25 @@ def _check_arrays(accesses: Sequence[Access], axes: Sequence[Span]) -> None:
             if array.type == BOOL or len(access.index) > 1:
                 raise Unknown(f"'{array.name}' is not a flat array of numbers")
             continue
-        counters = {span.counter for span in access.context.spans[len(axes) :]}
-        is_wired = all(uses(i) <= counters for i in access.index)
-        if array.size > (_MOST_WIRED if is_wired else _MOST_CHOICES):
+        if array.size > (_MOST_WIRED if _is_wired(access, axes) else _MOST_CHOICES):
             raise Unknown(f"'{array.name}' would not fit in the registers of each lane")
+
+
+def _lookups(accesses: Sequence[Access], axes: Sequence[Span]) -> tuple[Array, ...]:
+    """The small, read-only device variables from which each lane picks by a multiplexer."""
+    picked = {access.array for access in accesses if not _is_wired(access, axes)}
+    written = {access.array for access in accesses if access.writes}
+    return tuple(
+        array
+        for array in arrays_among(picked - written)
+        if array.space is Space.GLOBAL and 0 < array.size <= _MOST_CHOICES and not array.volatile
+    )
+
+
+def _is_wired(access: Access, axes: Sequence[Span]) -> bool:
+    """Is its index a constant, once the thread's loops are unrolled?"""
+    counters = {span.counter for span in access.context.spans[len(axes) :]}
+    return all(uses(i) <= counters for i in access.index)
 
 
 def _check_divisions(nest: Nest, space: Polyhedra) -> None:
