@@ -34,7 +34,7 @@ def stencil_plans(builder: Builder, options: Options, start: Plan, topic: str) -
         return
     yield plan
     loops = find(builder.memories(plan, options).body, For)
-    lanes = max(int_value(loop.stop) or 1 for loop in loops if loop.over == "lanes")
+    lanes = max((int_value(s.stop) or 1 for s in loops if s.over == "lanes"), default=1)
     if lanes > 1 and not options.unroll:
         yield replace(plan, lanes=lanes * 2 // 3)
 

@@ -51,7 +51,12 @@ class TileSearch:
 
     def improve(self) -> None:
         tiled, best = self._judge.tiled(), self._judge.best()
-        if tiled and best and tiled.cycles < _OUT_OF_REACH * best.cycles:
+        if (
+            tiled
+            and best
+            and tiled.cycles < _OUT_OF_REACH * best.cycles
+            and not self._judge.is_long
+        ):
             self._trim(self._grown(tiled))
 
     def _seeds(self) -> Iterator[Plan]:
@@ -84,7 +89,8 @@ class TileSearch:
             yield merged
         elif self._in_place(single):
             single = min(single, replace(single, forward=False), key=self._in_place)
-        if self._in_place(merged) > self._in_place(single) or not self._judge.tiled():
+        is_wanted = not (self._judge.tiled() or self._judge.is_spent or self._judge.is_long)
+        if self._in_place(merged) > self._in_place(single) or is_wanted:
             yield single
 
     def _in_place(self, plan: Plan) -> int:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import walk
 from fcuda_py.listing import list_design
 from fcuda_py.options import Options
 from fcuda_py.pipeline import Builder, fallback_options
@@ -19,6 +20,7 @@ from fcuda_py.tuning.typical import with_typical_launch
 _EQUALLY_FAST = 1.03
 _MEMCPY_MARGIN = 1.1  # users know `memcpy`, so it may be this much slower
 _MOST_TRIALS = 6
+_MOST_STATEMENTS = 600
 _MOST_LINES = 2000  # estimated in all, which bounds the time for long kernels
 
 
@@ -55,6 +57,11 @@ class Judge:
     @property
     def is_spent(self) -> bool:
         return len(self._trials) >= _MOST_TRIALS or self._lines > _MOST_LINES
+
+    @property
+    def is_long(self) -> bool:
+        """Does each design take seconds to build? Then the first that fits will do."""
+        return len(list(walk(self.kernel.body))) > _MOST_STATEMENTS
 
     def memories(self, plan: Plan) -> Kernel:
         return self.builder.memories(plan, self.options)

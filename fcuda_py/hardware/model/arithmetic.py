@@ -32,6 +32,7 @@ _Bounds = tuple[int, int]
 _Partial = tuple[int, Value]  # a balanced tree, and the number of its leaves
 
 
+_MOST_TERMS = 16
 _COUNTER = Operator("counter")
 
 
@@ -137,7 +138,9 @@ class Arithmetic:
 
     def _ring(self, op: BinaryOp, left: Value, right: Value, type: Scalar) -> Value:
         if op != "*":
-            return left.plus(right) if op == "+" else left.minus(right)
+            total = left.plus(right) if op == "+" else left.minus(right)
+            # Later sums reuse a long one's adders, and do not add up all its terms again.
+            return bare(self.node(total)) if len(total.terms) > _MOST_TERMS else total
         if not (left.terms and right.terms):
             return left.times(right.offset) if left.terms else right.times(left.offset)
         (a, b), (c, d) = left.bounds(), right.bounds()
