@@ -168,12 +168,12 @@ class TileSearch:
         halved, cap = max(fitting, key=speed)
         for _ in range(halved):
             merge = _halved(merge)
-        return replace(
-            plan,
-            merge=merge if halved else plan.merge,
-            banks=cap,
-            lanes=min(plan.lanes, cap),
-        )
+        plan = replace(plan, merge=merge if halved else plan.merge)
+        if plan.lanes <= cap < most:  # the kernel's own arrays may need their banks, and no BRAM
+            fed = replace(plan, tile_banks=min(plan.tile_banks, cap))
+            if self._judge.fits(fed):
+                return fed
+        return replace(plan, banks=cap, lanes=min(plan.lanes, cap))
 
     def _narrower(self, plan: Plan) -> Plan | None:
         if plan.lanes == 1 or plan.lockstep or self._options.pins_lanes:
