@@ -54,6 +54,7 @@ def _buffers(design: Kernel) -> Iterator[Buffer]:
             size=array.size * array.type.bytes,
             initial=variable.initial.hex() if variable and variable.initial else None,
             variable=variable.qualified if variable else None,
+            external=bool(variable and variable.external and array.size),
         )
 
 
@@ -104,8 +105,10 @@ def terms_of(contract: Contract) -> Iterator[str]:
                 yield f"{buffer.name} {demand} {_listed(others)}."
     if len(contract.overlaps) < math.comb(len(contract.buffers), 2):
         yield f"Buffers may {'otherwise ' if contract.overlaps else ''}overlap in any way."
-    if given := [b.name for b in contract.buffers if b.size]:
+    if given := [b.name for b in contract.buffers if b.size and not b.external]:
         yield f"The host supplies {_listed(given)}, at first with the source's initial values."
+    if external := [b.name for b in contract.buffers if b.external]:
+        yield f"The host sets {_listed(external)}, which another file defines."
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -28,6 +28,7 @@ from fcuda_py.transforms.decoupling import decouple_threads
 from fcuda_py.transforms.exits import remove_exits
 from fcuda_py.transforms.forwarding import forward_staged_data
 from fcuda_py.transforms.grid_loops import add_grid_loops
+from fcuda_py.transforms.hashes import wrap_hashes
 from fcuda_py.transforms.inner_loops import interchange_loops, unroll_short_loops
 from fcuda_py.transforms.lane_arrays import spread_private_arrays
 from fcuda_py.transforms.launch import specialise_launch
@@ -104,6 +105,7 @@ def _to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
     yield Step("collectives", expand_collectives, (lockstep,), then=tidy)
     yield Step("launch-limits", limit_launch)
     yield Step("counted-loops", count_loops, then=(split_webs, simplify))
+    yield Step("hashes", wrap_hashes)  # after counting, or a counter would be one
     yield Step("saturation", saturate_arithmetic)  # once loops' counters have ranges
     yield Step("masks", mask_divergent_control)
     yield Step("regions", form_regions)

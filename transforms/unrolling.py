@@ -186,7 +186,8 @@ def _no_use_for_lanes(kernel: Kernel, region: Threads, accesses: list[Access]) -
         return "each thread waits for the one before"
     if any(a.array.space is Space.PRIVATE and not _is_in_registers(a.array) for a in accesses):
         return "a private array is too large to repeat"
-    moved = {t.buffer for t in find(kernel.body, Transfer) if t.array.word < 2}
+    tiles = (t for t in find(kernel.body, Transfer) if t.buffer.size != t.array.size)  # no tables
+    moved = {t.buffer for t in tiles if t.array.word < 2}
     stores = find(region.body, Store)
     if all(isinstance(s.value, Load) and {s.array, s.value.array} & moved for s in stores):
         return "the threads only copy, and a burst feeds them one element at a time"

@@ -51,6 +51,11 @@ class Buffer:
     size: int = 0  # of a device variable, in bytes
     initial: str | None = None  # a device variable's bytes, in hexadecimal; None: all zeros
     variable: str | None = None  # a device variable's name within the whole file
+    external: bool = False  # another file defines it: it has no `initial`, and must be set
+
+    @property
+    def unset_message(self) -> str:
+        return f"another file defines '{self.name}', so its first value is not known: set it"
 
 
 @dataclass(frozen=True)

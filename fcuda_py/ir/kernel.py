@@ -46,6 +46,7 @@ class Port:
 class DeviceVariable:
     qualified: str  # unique within the file
     initial: bytes | None  # None: zeros, or a pointer's buffer
+    external: bool  # another file defines it, so its first value is not known
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,8 @@ def _variable(name: str, argument: Argument) -> str:
     assert argument.terms
     digits = bytes.fromhex(argument.terms.initial or "").rstrip(b"\0").hex()
     initial = "\n            ".join(map(_literal, textwrap.wrap(digits, _DIGITS_IN_A_LINE) or [""]))
+    if argument.terms.external:
+        initial = "nullptr"
     return (
         f"    if (name == {_literal(name)})\n"
         f"        return board.variable(name, {_type(argument.element)}, {argument.terms.size},\n"

@@ -159,40 +159,48 @@ def _needed(code: DeviceCode, table: Mapping[str, Sequence[str]]) -> Iterator[st
 
 
 def _variables(code: DeviceCode, declaration: Declaration) -> dict[Item, Variable]:
-    if not declaration.is_variable or _is_redundant(code, declaration):
-        return {}
-    head = skeleton(declaration.items)
+    """Those that get their memory from this declaration."""
+    head = skeleton(declaration.items) if declaration.is_variable else []
     found: dict[Item, Variable] = {}
     for name in declarators(head):
-        rest = itertools.takewhile(lambda item: item.text != ",", head[head.index(name) :])
-        found[name] = Variable(
-            "::".join([*declaration.scope, name.text]),
-            f"fcuda_variable_{code.declarations.index(declaration)}_{len(found)}",
-            initialised=any(item.text in ("=", "{") for item in rest),
-        )
+        if _defining(code, declaration.scope, name.text) is declaration:
+            rest = itertools.takewhile(lambda item: item.text != ",", head[head.index(name) :])
+            found[name] = Variable(
+                "::".join([*declaration.scope, name.text]),
+                f"fcuda_variable_{code.declarations.index(declaration)}_{len(found)}",
+                initialised=any(item.text in ("=", "{") for item in rest),
+            )
     return found
 
 
-def _is_redundant(code: DeviceCode, declaration: Declaration) -> bool:
-    """Whether it is an `extern` declaration of a variable that is declared again later."""
-    later = code.declarations[code.declarations.index(declaration) + 1 :]
-    return any(item.text == "extern" for item in declaration.items) and any(
-        (d.scope, d.names) == (declaration.scope, declaration.names) for d in later
-    )
+def _defining(code: DeviceCode, scope: tuple[str, ...], name: str) -> Declaration | None:
+    """A variable's definition or, if another file has that, its last declaration."""
+
+    def defines(declaration: Declaration) -> bool:
+        words = {item.text for item in declaration.items}
+        return "extern" not in words or "=" in words
+
+    own = [d for d in code.declarations if d.is_variable and d.scope == scope and name in d.names]
+    return max(reversed(own), key=defines, default=None)
 
 
 def _place(code: DeviceCode, declaration: Declaration) -> list[Item]:
+    """Each variable becomes a reference to the machine's memory."""
     if not declaration.is_variable:
         return list(declaration.items)
-    if not (variables := _variables(code, declaration)):
-        return []
-    initial = {name: f"{variable.file}_initial" for name, variable in variables.items()}
-    references = (
-        f'auto *{v.file} = fcuda::place_variable("{v.file}", {initial[name]}); '
-        f"auto &{name.text} = *{v.file};"
-        for name, v in variables.items()
-    )
-    return [*_renamed(declaration.items, initial, {"extern"}), *map(Item, references)]
+    variables, serial = _variables(code, declaration), code.declarations.index(declaration)
+    is_unsized = any(item.text == "[" and not item.inside for item in declaration.items)
+    initial, references = {}, []
+    for name in declarators(skeleton(declaration.items)):
+        initial[name] = first = f"fcuda_initial_{serial}_{len(initial)}"
+        if variable := variables.get(name):
+            file = variable.file
+            references.append(f'auto *{file} = fcuda::place_variable("{file}", {first});')
+            references.append(f"decltype(*{file}) {name.text} = *{file};")
+        elif not is_unsized:
+            references.append(f"extern decltype({first}) &{name.text};")
+    dropped = {"extern"} if variables else set()
+    return [*_renamed(declaration.items, initial, dropped), *map(Item, references)]
 
 
 def _without_asm(items: Sequence[Item]) -> list[Item]:

@@ -97,6 +97,9 @@ class Rig:
     def simulate(self, launch: Launch, given: Mapping[str, object]) -> dict[str, NDArray[Any]]:
         """Run the design. Results have the forms of the arrays that were given."""
         signature, arguments = self.reference.signature, self._arguments(launch, given)
+        _require(
+            [b.unset_message for n, b in self._terms.items() if b.external and not arguments.has(n)]
+        )
         arguments.memory = signature.variables() | arguments.memory
         for name in arguments.zeros & arguments.memory.keys():
             arguments.memory[name] = np.zeros_like(arguments.memory[name])

@@ -102,6 +102,31 @@ def test_a_variable_is_built_in_only_where_nothing_can_write_it():
     assert list(design.simulate({"hist": [10, 20], "unset": 100}, grid=1, y=y)["y"]) == [145, 176]
 
 
+def test_a_variable_of_another_file_has_no_first_value():
+    text = """
+        extern __constant__ int foreign[2];
+        extern __device__ int later, zero;
+        __device__ int earlier = 20, unset;
+        extern __device__ int earlier, unset;
+        namespace n { extern __device__ int inner[]; __device__ int inner[1] = {4000}; }
+        __global__ void k(int *y) { *y = foreign[1] + later + zero + earlier + unset + *n::inner; }
+        __device__ int later = 300, zero;"""
+    translated, y = plain(text, block=1), np.zeros(1, np.int32)
+    buffers = translated.translation.contract.buffers
+    assert [(b.name, b.initial) for b in buffers if b.external] == [("foreign", None)]
+    with pytest.raises(Refusal, match="another file defines 'foreign'"):
+        translated.design.simulate(grid=1, y=y)
+    assert translated.design.simulate(grid=1, y=y, foreign=[0, 1])["y"][0] == 4321
+    assert translated.design.verify(grid=1)
+
+
+def test_a_small_table_that_data_indexes_keeps_its_lanes():
+    text = "__device__ int table[16] = {1, 2, 3};\n" + kernel("if (i < n) y[i] = table[x[i] & 15];")
+    translated = translate(text)
+    assert any("16 threads a cycle" in message for message in translated.remarks("stream"))
+    translated.matches({"n": 100}, {"n": 77, "table": STEPS[5:21]})
+
+
 def test_a_pointer_variable_that_others_may_set_is_not_built_in():
     text = "__device__ int a[64]; __device__ int *%s p = a;\n" + kernel("y[t] = p[t];")
     assert "a" in sources(plain(text % "const"))

@@ -65,6 +65,10 @@ void variables(Board &board) {
     launch_bump(board, 1, 8);
     CHECK(holds(count, Ints{12}) && holds(variable(board, "count"), Ints{17}));
     REFUSED(launch_bump(board, 1, 8, two), "'count' has room for 4 bytes");
+    REFUSED(launch_show(board, 1, 8, out), "another file defines 'level'");
+    launch_show(board, 1, 8, out, step);
+    launch_show(board, 1, 8, out);
+    CHECK(holds(out, Ints{5}));
 }
 
 void sizes(Board &board) {

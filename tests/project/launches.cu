@@ -26,6 +26,9 @@ __global__ void peek(int *out) {
     if (!threadIdx.x) *out = count * peeks++;
 }
 
+extern __constant__ int level;
+__global__ void show(int *out) { if (!threadIdx.x) *out = level; }
+
 #pragma fcuda range n=1:8
 __global__ void reverse(const float *x, float *y, int n) {
     extern __shared__ float s[];

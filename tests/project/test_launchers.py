@@ -119,6 +119,16 @@ def test_variables_start_as_initialised_and_are_shared_by_launches(board):
         board.launch_bump(1, 8, [1, 2])
 
 
+def test_a_variable_of_another_file_must_be_set_once(board):
+    out = np.zeros(1, np.int32)
+    with pytest.raises(ValueError, match="another file defines 'level'"):
+        board.launch_show(1, 8, out)
+    board.launch_show(1, 8, out, level=5)
+    board.variables["level"][0] += 1
+    board.launch_show(1, 8, out)
+    assert out[0] == 6
+
+
 @pytest.mark.parametrize(
     ("launch", "message"),
     [

@@ -85,6 +85,7 @@ class Block:
     cells: dict[int, Expr] = field(default_factory=dict)
     initialized: bool = False  # so it is a ROM, unless something writes it
     hidden: bool = False  # a static local of the kernel itself, which no other code can name
+    external: bool = False  # a device variable that another file defines
     qualified: str = ""  # a device variable's name within the whole file
     volatile: bool = False  # it is read through `volatile`
     serial: int = field(default_factory=next_serial)

@@ -107,7 +107,8 @@ def _template(
 def _variable(cx: Context, name: str, found: list[nodes.Variable], scope: Scope) -> Entity:
     if template := _template(name, found, scope):
         return template
-    node = next((item for item in found if item.initializer), found[-1])
+    defining = [item for item in found if "extern" not in item.specifiers] or found
+    node = next((item for item in found if item.initializer), defining[-1])
     if not scope.owner:
         return cx.define_variable(node, scope)
     if "static" not in node.specifiers:

@@ -106,7 +106,7 @@ class KernelBuilder:
             assumptions=tuple(self.cx.assumptions),
             enumerators=self.enumerators,
             built_in=tuple(b.name for b in self.cx.device_variables if b not in used),
-            variables={sources[b]: DeviceVariable(b.qualified, _initial(b)) for b in used},
+            variables={sources[block]: _described(block) for block in used},
             index_units={sources[b]: unit for b, unit in lowered.units.items() if b in sources},
             loc=self.instance.function.syntax.coord,
         )
@@ -165,6 +165,11 @@ def _sources(parameters: Sequence[Block], variables: Sequence[Block]) -> dict[Bl
             name = block.qualified = f"{name}'"
         sources[block] = name
     return sources
+
+
+def _described(variable: Block) -> DeviceVariable:
+    initial = None if variable.external else _initial(variable)
+    return DeviceVariable(variable.qualified, initial, variable.external)
 
 
 def _initial(block: Block) -> bytes | None:

@@ -104,6 +104,7 @@ def define_static(cx: Context, node: nodes.Variable, scope: Scope) -> Value:
     else:
         type = cx.resolve_type(node.type, scope)
         block = cx.out.block(node.identifier, type, Space.GLOBAL)
+        block.external = "extern" in node.specifiers
         value = Value(type, block.address, True)
     block.hidden = scope.local and len(cx.frames) == 1
     block.qualified = _qualified(cx, node.identifier, scope)
