@@ -1,0 +1,2 @@
+__constant__ float gain = 1.0f;
+extern "C" __global__ void amplify(float *x) { x[threadIdx.x] *= gain; }

@@ -1,0 +1,2 @@
+__constant__ float gain = 1.0f;
+__global__ void k(float *y) { y[threadIdx.x] *= gain; }

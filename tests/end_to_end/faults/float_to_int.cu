@@ -1,0 +1,4 @@
+__global__ void bucket(unsigned *bin, float shift) {
+    unsigned b = (unsigned)(threadIdx.x - shift);
+    bin[threadIdx.x] = min(b, 15u);
+}

@@ -1,0 +1,3 @@
+__global__ void merge(const int *src, int *dst) {
+    if (src != dst) dst[threadIdx.x] += src[threadIdx.x];
+}

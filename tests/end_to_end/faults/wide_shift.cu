@@ -1,0 +1,3 @@
+__global__ void low_bits(unsigned *mask, int bits) {
+    mask[threadIdx.x] = (1u << bits) - 1u;
+}
