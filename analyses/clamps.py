@@ -8,7 +8,16 @@ isl reasons in true integers, but the bounds that it gives are computed in 64 bi
 
 from __future__ import annotations
 
-from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, number, terms
+from fcuda_py.analyses.polynomials import (
+    ONE,
+    ZERO,
+    Algebra,
+    Polynomial,
+    number,
+    plus,
+    product,
+    terms,
+)
 from fcuda_py.ir.build import binary, cast, const
 from fcuda_py.ir.expressions import Expr
 from fcuda_py.ir.types import I64, U32, U64
@@ -32,7 +41,7 @@ def clamped(polynomial: Polynomial, algebra: Algebra) -> Polynomial:
     ):
         return polynomial
     sign = 1 if terms(far)[0][0] > 0 else -1  # so that `a - b` and `b - a` share an atom
-    return near + sign * _clamp(sign * far, algebra)
+    return plus(near, sign * _clamp(sign * far, algebra))
 
 
 def _is_computable(factor: int, monomial: Polynomial, algebra: Algebra) -> bool:
@@ -53,7 +62,7 @@ def _clamp(far: Polynomial, algebra: Algebra) -> Polynomial:
     if first == ONE:
         return number(min(factor, _FAR))
     if not others:
-        return factor * algebra.atom(within(evaluated(first), -(-_FAR // factor)))
+        return product(number(factor), algebra.atom(within(evaluated(first), -(-_FAR // factor))))
     upper: Expr = const(0, I64)  # the sum takes more than 64 bits, so add it up in halves
     lower = upper
     for factor, monomial in terms(far):

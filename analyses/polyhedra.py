@@ -21,7 +21,7 @@ import islpy as isl
 from fcuda_py.analyses.accesses import Context, Span
 from fcuda_py.analyses.axes import block_sizes, presence
 from fcuda_py.analyses.clamps import NEAR, clamped
-from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, as_number, terms
+from fcuda_py.analyses.polynomials import ONE, ZERO, Algebra, Polynomial, as_number, plus, terms
 from fcuda_py.analyses.ranges import Interval, Ranges
 from fcuda_py.analyses.uniformity import private_symbols
 from fcuda_py.ir.build import cast, const, int_value, negate
@@ -352,7 +352,7 @@ class _System:
         base, _ = self._algebra.split(polynomial) or (ZERO, {})
         if self._algebra.interval(base).magnitude < NEAR:
             return polynomial
-        return polynomial - base + self._algebra.wrapped(base, I32)
+        return plus(polynomial - base, self._algebra.wrapped(base, I32))
 
     def _compare(self, left: Expr, op: str, right: Expr) -> str:
         return self._sign(self._algebra.value(left) - self._algebra.value(right), op)

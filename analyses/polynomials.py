@@ -48,6 +48,12 @@ def terms(polynomial: Polynomial) -> list[tuple[int, Polynomial]]:
     )
 
 
+def plus(a: Polynomial, b: Polynomial | int) -> Polynomial:
+    """`a + b`, to which sympy gives no type."""
+    total: Polynomial = a + b
+    return total
+
+
 def product(a: Polynomial, b: Polynomial) -> Polynomial:
     return sympy.Add(*[x * y for x in sympy.Add.make_args(a) for y in sympy.Add.make_args(b)])
 
@@ -158,7 +164,7 @@ class Algebra:
         residue = self._residue(expr, expr.type.bits) if expr.type.is_integer else None
         if residue is None or len(laps := self._laps(residue, expr.type)) > 1:
             return None
-        return residue - (laps[0] << expr.type.bits)
+        return plus(residue, -(laps[0] << expr.type.bits))
 
     def index(self, expr: Expr) -> Polynomial:
         """The `value` of an index. An unsigned one may wrap to the elements below a pointer."""
@@ -212,7 +218,7 @@ class Algebra:
         if self.interval(uniform - offset).fits(type):
             return uniform
         rest = self.wrapping(uniform - offset, type)
-        return (self.value if isinstance(rest, Const) else self.atom)(rest) + offset
+        return plus(self.value(rest) if isinstance(rest, Const) else self.atom(rest), offset)
 
     def split(
         self, polynomial: Polynomial
@@ -271,9 +277,9 @@ def _in_ring(expr: Expr, convert: Callable[[Expr], Polynomial]) -> Polynomial | 
         case Unary("-", operand):
             return product(number(-1), convert(operand))
         case Binary("+", left, right):
-            return convert(left) + convert(right)
+            return plus(convert(left), convert(right))
         case Binary("-", left, right):
-            return convert(left) - convert(right)
+            return plus(convert(left), -convert(right))
         case Binary("*", left, right):
             a, b = convert(left), convert(right)
             return product(a, b) if len(terms(a)) * len(terms(b)) <= _MOST_TERMS else None

@@ -24,6 +24,7 @@ from fcuda_py.ir.expressions import (
     Cast,
     Const,
     Expr,
+    Load,
     Select,
     Space,
     Unary,
@@ -53,7 +54,8 @@ def limit_launch(kernel: Kernel) -> Kernel:
         known = before.inside(stmt) if isinstance(stmt, While) else before
         if isinstance(stmt, Assign):
             values[stmt.target].append(known.close(stmt.value))
-        for access in (*loads(stmt), *([stmt] if isinstance(stmt, Store) else [])):
+        accesses: list[Load | Store] = [*loads(stmt), *([stmt] if isinstance(stmt, Store) else [])]
+        for access in accesses:
             if access.array.space is Space.GLOBAL:
                 pending += (_Term(known.close(index)) for index in access.index)
     per_thread, per_block, seen = 1, kernel.block[0] if kernel.block else 1, set[_Term]()

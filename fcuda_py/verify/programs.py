@@ -190,7 +190,7 @@ def _place(code: DeviceCode, declaration: Declaration) -> list[Item]:
         return list(declaration.items)
     variables, serial = _variables(code, declaration), code.declarations.index(declaration)
     is_unsized = any(item.text == "[" and not item.inside for item in declaration.items)
-    initial, references = {}, []
+    initial, references = dict[Item, str](), list[str]()
     for name in declarators(skeleton(declaration.items)):
         initial[name] = first = f"fcuda_initial_{serial}_{len(initial)}"
         if variable := variables.get(name):

@@ -90,7 +90,7 @@ def test_commands(run_session):
     assert all(f"`{key}`" in page for key in json.loads(Path("saxpy.json").read_text()))
     stated = fcuda_py.translate(blocks("commands.md", "cuda"), level=1)
     assert stated.report["block"] == [256, 1, 1]
-    assert "except x and y" in stated.code
+    assert stated.report["contract"]["overlaps"] == []
     assert not stated.warnings
 
 

@@ -62,9 +62,7 @@ def test_the_design_matches_its_source(name, level, block, grid, arguments):
         ("warp_race_silent", 32, {"x": np.arange(32)}, "sum", [496]),
     ],
 )
-def test_both_sides_give_the_gpus_result(
-    name, block, arguments, buffer, expected
-):
+def test_both_sides_give_the_gpus_result(name, block, arguments, buffer, expected):
     found = design(name, level=0, block=block).verify(arguments, grid=1)
     assert found.actual[buffer].tolist() == found.expected[buffer].tolist() == expected
 

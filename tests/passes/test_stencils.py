@@ -96,7 +96,7 @@ def test_a_flat_index_is_divided_into_rows_of_any_sign():
 
 def test_a_pointwise_kernel_streams_where_tiles_would_starve():
     source = kernel("if (i < n) y[i] += x[i] * z[i + 3];", "const int *x, int *y, int *z, int n")
-    result = translate(source, bram=0)
+    result = translate(source, bram=0, lutram=256)
     assert result.remarks("stream")
     assert not result.remarks("stencil")
     result.matches({"n": 150}, {"n": 1000})

@@ -14,6 +14,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp8.h>
 #include <cuda_pipeline.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -49,6 +50,18 @@ __device__ int classes(Span span, int t)
     Word word;
     word.real = t;
     return (Twice(t) + Twice(9))(span.data[t % span.n]) + (word.bits >> 20);
+}
+
+// Area: Layout
+#pragma pack(push, 1)
+struct Record { char tag; int value; };
+#pragma pack(pop)
+struct __attribute__((aligned(16))) Roomy { short low, high; };
+
+__device__ int layout(int v)
+{
+    const Record record = {3, v};
+    return record.tag + record.value + sizeof(Record) + 8 * offsetof(Roomy, high) + alignof(Roomy);
 }
 
 // Area: Other C++
@@ -145,6 +158,14 @@ __device__ int cooperation(int v, int t, int *totals)
         + cg::reduce(tile, v, cg::plus<int>()) + cg::tiled_partition<64>(cg::this_thread_block()).thread_rank();
 }
 
+// Area: Mathematics
+__device__ int mathematics(int v)
+{
+    int quotient;
+    const float rest = remquof(v, 64.0f, &quotient);
+    return rest + scalblnf(v, 2) + 100 * j0f(1.0f) + 100 * erfcxf(1.0f) + 100 * erfinvf(0.5f);
+}
+
 // Area: Intrinsics
 __device__ int intrinsics(int v)
 {
@@ -164,7 +185,7 @@ __global__ void supported(Span span, cudaTextureObject_t texels, int *y, int *to
 {
     static __device__ int visits = 10;
     const int t = threadIdx.x, v = span.data[64 * blockIdx.x + t];
-    int *row = y + 9 * (64 * blockIdx.x + t);
+    int *row = y + 11 * (64 * blockIdx.x + t);
     row[0] = templates<2>(v);
     row[1] = classes(span, t);
     row[2] = other(v);
@@ -174,5 +195,7 @@ __global__ void supported(Span span, cudaTextureObject_t texels, int *y, int *to
     row[6] = cooperation(v, t, totals);
     row[7] = intrinsics(v);
     row[8] = debugging(v);
+    row[9] = layout(v);
+    row[10] = mathematics(v);
     if (t + blockIdx.x == 0) totals[3] = ++visits;
 }

@@ -5,7 +5,6 @@ from __future__ import annotations
 from fcuda_py.frontend.hls import language
 from fcuda_py.frontend.hls.extensions import ExtendedElaborator
 from fcuda_py.frontend.hls.pointer_casts import PointerCasts
-from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.entities import Scope, Value
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
@@ -26,12 +25,6 @@ class CheckingElaborator(ExtendedElaborator):
     def _is_users_hardware(self) -> bool:
         in_library = self.frames and self.frame.instance.function.in_library
         return not (in_library or self.unevaluated or self.out.is_constant)
-
-    def resolve_type(self, node: Node, scope: Scope) -> Type:
-        type = super().resolve_type(node, scope)
-        if type is types.DOUBLE and isinstance(node, nodes.Fundamental) and "long" in node.words:
-            return type if self.unit.in_library(node.coord) else language.LONG_DOUBLE
-        return type
 
     def evaluate(self, node: Node, scope: Scope) -> Value:
         value = super().evaluate(node, scope)

@@ -2,26 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from fcuda_py.frontend.semantics import types
-from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Pointer, Type
+from fcuda_py.frontend.semantics.types import ClassType, LongDouble, Pointer, Type
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.source import Loc
-
-
-@dataclass(frozen=True, eq=False)
-class LongDouble(Arithmetic):
-    """Equal to `double`, as for CUDA, so that it chooses the same overloads."""
-
-    def __eq__(self, other: object) -> bool:
-        return other == Arithmetic(self.name, self.scalar, const=self.const, volatile=self.volatile)
-
-    def __hash__(self) -> int:
-        return hash(Arithmetic(self.name, self.scalar, const=self.const, volatile=self.volatile))
-
-
-LONG_DOUBLE = LongDouble(types.DOUBLE.name, types.DOUBLE.scalar)
 
 
 def check_type(type: Type, loc: Loc) -> Diagnostic | None:

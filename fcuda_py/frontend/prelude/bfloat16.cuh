@@ -1,5 +1,6 @@
 // bfloat16: the upper half of a float.
 #pragma once
+#include "half.cuh"
 
 extern "C" __device__ float fcuda_bf16_to_f32(unsigned short);
 extern "C" __device__ unsigned short fcuda_f32_to_bf16(float);
@@ -12,7 +13,9 @@ extern "C" __device__ unsigned short fcuda_fma_bf16(float, float, float);
 #define FORMAT(before, after) before##bf16##after
 #define INFINITE_BITS 0x7f80
 #define FROM_INTEGER double
+#define FROM_HALF
 #include "narrow_float.cuh"
+#undef FROM_HALF
 
 typedef __nv_bfloat16 nv_bfloat16;
 typedef __nv_bfloat162 nv_bfloat162;

@@ -74,7 +74,7 @@ class Arithmetic(ScalarType):
         return self.name
 
 
-class _LongDouble(Arithmetic):
+class LongDouble(Arithmetic):
     """Device code computes with it as with a double, but it takes up the room of the host's."""
 
     @property
@@ -210,7 +210,7 @@ _FUNDAMENTAL: dict[str, Type] = {
     for type in (
         *(VOID, BOOL, CHAR, FLOAT, DOUBLE, *INTEGER_RANKS, *SMALL_INTEGERS),
         *(Arithmetic("char16_t", ir.U16), Arithmetic("char32_t", ir.U32)),
-        *(Arithmetic("wchar_t", ir.I32), _LongDouble("long double", ir.F64)),
+        *(Arithmetic("wchar_t", ir.I32), LongDouble("long double", ir.F64)),
     )
 } | {"_Bool": BOOL}
 

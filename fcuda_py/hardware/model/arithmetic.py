@@ -139,14 +139,20 @@ class Arithmetic:
     def _ring(self, op: BinaryOp, left: Value, right: Value, type: Scalar) -> Value:
         if op != "*":
             total = left.plus(right) if op == "+" else left.minus(right)
-            # Later sums reuse a long one's adders, and do not add up all its terms again.
-            return bare(self.node(total)) if len(total.terms) > _MOST_TERMS else total
+            return self._shortened(total) if len(total.terms) > _MOST_TERMS else total
         if not (left.terms and right.terms):
             return left.times(right.offset) if left.terms else right.times(left.offset)
         (a, b), (c, d) = left.bounds(), right.bounds()
         corners = a * c, a * d, b * c, b * d
         operator = multiplier(width(a, b), width(c, d), type.bits, self.part)
         return self.apply(op, operator, (left, right), type, (min(corners), max(corners)))
+
+    def _shortened(self, total: Value) -> Value:
+        """A long sum as one node, whose adders later sums reuse. Accumulators still go in last."""
+        carried = Value(tuple(term for term in total.terms if _is_register(term[0])))
+        if len(carried.terms) > _MOST_TERMS // 2:
+            return bare(self.node(total))
+        return bare(self.node(total.minus(carried))).plus(carried)
 
     def _by_constant(self, op: BinaryOp, left: Value, right: int, type: Scalar) -> Value | None:
         if op in ("<<", ">>") and 0 <= right < type.bits:
