@@ -17,9 +17,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fcuda_py.estimation import estimate_text
-from fcuda_py.frontend.decoding import read_source
+from fcuda_py.evaluate.text import estimate_text
 from fcuda_py.frontend.hls import Reading
+from fcuda_py.frontend.source import read_source
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.ir.diagnostics import Refusal

@@ -29,13 +29,13 @@ from functools import partial
 from pathlib import Path
 
 from fcuda_py.backend.headers import INCLUDE_DIR
-from fcuda_py.compiler import compile_kernel, load_program, with_deep_stack
+from fcuda_py.driver.compile import compile_kernel, load_program, with_deep_stack
 from fcuda_py.frontend import Program
-from fcuda_py.frontend.decoding import read_source
-from fcuda_py.frontend.headers import is_system_header
-from fcuda_py.frontend.host_code import HostCode
-from fcuda_py.frontend.preprocessor import preprocess
-from fcuda_py.frontend.tokens import TokenStream
+from fcuda_py.frontend.host.code import HostCode
+from fcuda_py.frontend.preprocess.headers import is_system_header
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
+from fcuda_py.frontend.preprocess.tokens import TokenStream
+from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.options import Options
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from fcuda_py.estimation import estimate_text
+from fcuda_py.evaluate.text import estimate_text
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.source import Source
 

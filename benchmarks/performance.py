@@ -21,8 +21,8 @@ import numpy as np
 from traffic import measure_traffic
 from trips import measured_estimate
 
-from fcuda_py.compiler import compile_source
-from fcuda_py.frontend.decoding import read_source
+from fcuda_py.driver.compile import compile_source
+from fcuda_py.frontend.source import read_source
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.hardware.operators import core
 from fcuda_py.options import Options

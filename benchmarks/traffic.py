@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fcuda_py.backend.headers import INCLUDE_DIR
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
 from fcuda_py.ir.expressions import GRID_DIM, Array
 
 _COUNTER = Path(__file__).with_suffix(".cpp")

@@ -19,11 +19,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fcuda_py.cli.arguments import add_translation_options, options_from
-from fcuda_py.compiler import Translation, compile_source
-from fcuda_py.frontend.decoding import load_source
+from fcuda_py.driver.compile import Translation, compile_source
+from fcuda_py.evaluate.design import estimate_design
+from fcuda_py.frontend.source import load_source
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.source import Source
-from fcuda_py.report import estimate_design
 from fcuda_py.verify.check import check_design
 from fcuda_py.verify.rig import Rig
 

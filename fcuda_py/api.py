@@ -13,20 +13,20 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
-from fcuda_py.compiler import Translation, compile_source, load_program
+from fcuda_py.driver.compile import Translation, compile_source, load_program
+from fcuda_py.evaluate.design import estimate_design
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.page import as_frame
 from fcuda_py.explain.story import explain
-from fcuda_py.frontend.decoding import decode, read_source
-from fcuda_py.given_launch import check_launch
+from fcuda_py.frontend.source import decode, read_source
 from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal, Remark
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Coarsening, Options
+from fcuda_py.options.launch import check_launch
 from fcuda_py.project.component import make_component
 from fcuda_py.project.writer import write_project
-from fcuda_py.report import estimate_design
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.support.recursion import with_deep_stack
 from fcuda_py.verify.check import Verification, check_design
 from fcuda_py.verify.reference import DEFAULT_SECONDS
 from fcuda_py.verify.rig import Rig

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from fcuda_py.api import Design
 from fcuda_py.backend.printer import show
-from fcuda_py.compiler import Translation, compile_with, load_program
+from fcuda_py.driver.compile import Translation, compile_with, load_program
+from fcuda_py.evaluate.design import schedule_design
 from fcuda_py.hardware.rules import lint
 from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder
-from fcuda_py.plans import Plan
-from fcuda_py.report import schedule_design
-from fcuda_py.settings import apply_settings
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.options.settings import apply_settings
+from fcuda_py.pipeline.passes import Builder
+from fcuda_py.pipeline.plan import Plan
+from fcuda_py.support.recursion import with_deep_stack
 from fcuda_py.tuning.tiles import as_tiled
 
 ROOT = Path(__file__).parents[1]

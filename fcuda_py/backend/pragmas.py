@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fcuda_py.backend.names import Names
-from fcuda_py.ir.design import PERIOD, SAME_BUFFER
 from fcuda_py.ir.directives import Interface, Schedule, Storage
+from fcuda_py.ir.hls_design import PERIOD, SAME_BUFFER
 
 _ADAPTER_OPTIONS = {
     "depth": "depth",

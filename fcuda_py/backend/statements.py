@@ -14,7 +14,7 @@ from functools import reduce
 from operator import xor
 from pathlib import PurePath
 
-from fcuda_py.analyses.liveness import exposed
+from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.backend.expressions import C_TYPES, ExpressionPrinter, literal, string_literal
 from fcuda_py.backend.names import Names, identifier
 from fcuda_py.backend.pragmas import loop_pragmas, storage_pragmas

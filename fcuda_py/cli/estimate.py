@@ -10,8 +10,8 @@ from dataclasses import asdict
 from fcuda_py.cli.arguments import add_argument_option, assignment, at_least
 from fcuda_py.cli.hls_options import add_design_options, part_from, reading_from
 from fcuda_py.cli.tables import columns
-from fcuda_py.estimation import estimate_text
-from fcuda_py.frontend.decoding import load_source
+from fcuda_py.evaluate.text import estimate_text
+from fcuda_py.frontend.source import load_source
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.diagnostics import Refusal, printable

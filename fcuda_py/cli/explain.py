@@ -13,9 +13,9 @@ from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.page import as_page
 from fcuda_py.explain.render.text import as_text
 from fcuda_py.explain.story import SECTIONS, explain
-from fcuda_py.files import make_folder, refuse_to_overwrite, write_files
-from fcuda_py.frontend.decoding import load_source
+from fcuda_py.frontend.source import load_source
 from fcuda_py.ir.diagnostics import Log
+from fcuda_py.support.files import make_folder, refuse_to_overwrite, write_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,15 +13,15 @@ from pathlib import Path
 
 from fcuda_py.cli.arguments import add_translation_options, at_least, flags_of, options_from
 from fcuda_py.cli.tables import columns
-from fcuda_py.compiler import load_program
+from fcuda_py.driver.compile import load_program
 from fcuda_py.explain.pictures.front import Dot, draw_front
-from fcuda_py.files import refuse_to_overwrite, write_files
-from fcuda_py.frontend.decoding import load_source
+from fcuda_py.frontend.source import load_source
 from fcuda_py.ir.diagnostics import Log, Refusal, printable
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder
-from fcuda_py.settings import apply_settings
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.options.settings import apply_settings
+from fcuda_py.pipeline.passes import Builder
+from fcuda_py.support.files import refuse_to_overwrite, write_files
+from fcuda_py.support.recursion import with_deep_stack
 from fcuda_py.tuning.exploration import Explorer, Point, pareto_front
 
 _BAR = 24

@@ -8,7 +8,7 @@ from typing import get_args
 from fcuda_py.cli.arguments import Once, add_part_options, add_preprocessor_options
 from fcuda_py.frontend.hls import Reading
 from fcuda_py.hardware.parts import Part, find_part
-from fcuda_py.ir.design import Flow
+from fcuda_py.ir.hls_design import Flow
 from fcuda_py.options import Options
 
 

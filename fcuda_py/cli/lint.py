@@ -7,8 +7,8 @@ import sys
 from collections import Counter
 
 from fcuda_py.cli.hls_options import add_design_options, part_from, reading_from
-from fcuda_py.frontend.decoding import load_source
-from fcuda_py.linting import lint_text
+from fcuda_py.evaluate.text import lint_text
+from fcuda_py.frontend.source import load_source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -19,15 +19,15 @@ from fcuda_py.cli.arguments import (
     options_from,
     wants_several,
 )
-from fcuda_py.compiler import compile_source, load_program
-from fcuda_py.frontend.decoding import load_source
-from fcuda_py.given_launch import takes_argument
+from fcuda_py.driver.compile import compile_source, load_program
+from fcuda_py.frontend.source import load_source
 from fcuda_py.ir.diagnostics import Log, Refusal, printable
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
+from fcuda_py.options.launch import takes_argument
 from fcuda_py.project.component import make_component
 from fcuda_py.project.writer import write_project
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.support.recursion import with_deep_stack
 from fcuda_py.verify.rig import Rig
 
 _SIZES = {"gridDim": "grid", "blockDim": "block"}

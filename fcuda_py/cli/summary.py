@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import printable
-from fcuda_py.plans import bram18
+from fcuda_py.pipeline.plan import bram18
 
 # From the design's shape, through its memory traffic, to its arithmetic.
 _TOPICS = (

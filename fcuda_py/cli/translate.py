@@ -16,17 +16,17 @@ from fcuda_py.cli.arguments import (
     wants_several,
 )
 from fcuda_py.cli.summary import summarise
-from fcuda_py.compiler import Translation, compile_kernel, load_program
+from fcuda_py.driver.compile import Translation, compile_kernel, load_program
 from fcuda_py.explain.spelling import program_text
-from fcuda_py.files import make_folder, refuse_to_overwrite, write_files
 from fcuda_py.frontend import Program
-from fcuda_py.frontend.decoding import load_source
-from fcuda_py.given_launch import takes_argument
+from fcuda_py.frontend.source import load_source
 from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
-from fcuda_py.pipeline import PASS_NAMES
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.options.launch import takes_argument
+from fcuda_py.pipeline.passes import PASS_NAMES
+from fcuda_py.support.files import make_folder, refuse_to_overwrite, write_files
+from fcuda_py.support.recursion import with_deep_stack
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -19,11 +19,11 @@ from fcuda_py.cli.arguments import (
     at_least,
     options_from,
 )
-from fcuda_py.compiler import compile_source
-from fcuda_py.files import refuse_to_overwrite, write_files
-from fcuda_py.frontend.decoding import load_source
+from fcuda_py.driver.compile import compile_source
+from fcuda_py.frontend.source import load_source
 from fcuda_py.ir.diagnostics import printable
 from fcuda_py.options import Options
+from fcuda_py.support.files import refuse_to_overwrite, write_files
 from fcuda_py.verify.check import Verification
 from fcuda_py.verify.latitudes import LOOSE_TOLERANCE
 from fcuda_py.verify.reference import DEFAULT_SECONDS

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
 from fcuda_py.ir.build import const
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Const, Dim3, Var
 from fcuda_py.ir.kernel import Kernel, Record
-from fcuda_py.tuning.typical import with_typical_launch
+from fcuda_py.tuning.default_launch import with_typical_launch
 
 Origin: TypeAlias = Literal["given", "file", "assumed"]
 

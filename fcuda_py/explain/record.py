@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from fcuda_py.compiler import Translation, compile_kernel, compile_with, load_program
+from fcuda_py.driver.compile import Translation, compile_kernel, compile_with, load_program
 from fcuda_py.explain.example import Example, example_launch
 from fcuda_py.explain.facts.schedule import Model
 from fcuda_py.frontend import Program

@@ -15,7 +15,7 @@ from fcuda_py.explain.sections.passes import passes
 from fcuda_py.explain.sections.regions import regions
 from fcuda_py.explain.sections.timeline import timeline
 from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.support.recursion import with_deep_stack
 
 SECTIONS = {
     section.__name__: section

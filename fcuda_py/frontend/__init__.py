@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from fcuda_py.frontend.preprocessor import preprocess
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
 from fcuda_py.frontend.program import Program
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.source import Source

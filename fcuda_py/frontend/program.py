@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TypeVar
 
-from fcuda_py.frontend import doubt_check
-from fcuda_py.frontend.host_pointers import Member
-from fcuda_py.frontend.launches import Host, Launch, PointerParameter
-from fcuda_py.frontend.our_pragmas import is_for_original_fcuda, pragmas_of, warn_of_strays
+from fcuda_py.frontend import missing_headers
+from fcuda_py.frontend.fcuda_pragmas import is_for_original_fcuda, pragmas_of, warn_of_strays
+from fcuda_py.frontend.host.launches import Host, Launch, PointerParameter
+from fcuda_py.frontend.host.pointers import Member
 from fcuda_py.frontend.prelude import prelude_tokens
 from fcuda_py.frontend.prelude.refusals import refusal_for
+from fcuda_py.frontend.preprocess.tokens import Token, TokenStream
 from fcuda_py.frontend.semantics import binding, functions, lookup
 from fcuda_py.frontend.semantics.assertions import check_static_assertions
 from fcuda_py.frontend.semantics.context import Context
@@ -22,11 +23,10 @@ from fcuda_py.frontend.semantics.elaborator import Elaborator, UnmarkedElaborato
 from fcuda_py.frontend.semantics.entities import Function, Instance
 from fcuda_py.frontend.semantics.kernels import KernelBuilder
 from fcuda_py.frontend.semantics.types import ClassType, is_integer
+from fcuda_py.frontend.syntax.name_table import Region, Slice, Unit, UnknownName
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_template_arguments
-from fcuda_py.frontend.syntax.regions import Region, Slice, Unit, UnknownName
 from fcuda_py.frontend.syntax.slicer import slice_file
-from fcuda_py.frontend.tokens import Token, TokenStream
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Loc, Source
@@ -101,13 +101,13 @@ class Program:
         """What the design takes from them must not hang on a missing header."""
         has_pragma = any(re.match(r"(?i)\s*(block|grid)\b", p.text) for p in kernel.pragmas)
         taken = {
-            doubt_check.TEMPLATE_ARGUMENTS: "<" in kernel.name and "<" not in (name or ""),
-            doubt_check.BLOCK: kernel.block and needs_block and not has_pragma,
-            doubt_check.SHARED_BYTES: kernel.shared_bytes and not shared_bytes,
+            missing_headers.TEMPLATE_ARGUMENTS: "<" in kernel.name and "<" not in (name or ""),
+            missing_headers.BLOCK: kernel.block and needs_block and not has_pragma,
+            missing_headers.SHARED_BYTES: kernel.shared_bytes and not shared_bytes,
         }
         own_name = kernel.name.partition("<")[0].rpartition("::")[2]
         for part in (part for part, is_taken in taken.items() if is_taken):
-            doubt_check.check_launches(own_name, part, self._stream)
+            missing_headers.check_launches(own_name, part, self._stream)
 
     def _about(self, unknown: UnknownName) -> Refusal:
         skipped_at = self._stream.switched_off.get(unknown.name)
@@ -145,7 +145,7 @@ class Program:
         piece = definition.function.piece
         assert piece
         builder = KernelBuilder(cx, definition)
-        with doubt_check.checking_code(cx, piece, self._stream):
+        with missing_headers.checking_code(cx, piece, self._stream):
             builder.walk()
         if shared := cx.dynamic_shared:
             launched = _agreed([launch.shared_bytes for launch in launches])
@@ -159,7 +159,7 @@ class Program:
             shared.size = size
         kernel = builder.finish(_spelling(entry, instance), self._host.sets)
         check_static_assertions(cx)
-        doubt_check.check_built_in(kernel.built_in, self._stream)
+        missing_headers.check_built_in(kernel.built_in, self._stream)
         blocks = tuple(dict.fromkeys(launch.block for launch in launches))
         pointers, restricted = list(_pointers(definition, kernel)), _restricted(piece)
         sharings = (s for launch in launches for s in self._host.sharings(launch, pointers))

@@ -9,8 +9,8 @@ from typing import Any
 
 from fcuda_py.hardware.model.area import Area, logic_area, memory_area, port_area
 from fcuda_py.hardware.model.circuit import MANY_COPIES, MOST_COPIES
-from fcuda_py.hardware.model.control import Unknown
 from fcuda_py.hardware.model.cost import Cost
+from fcuda_py.hardware.model.elaborate import Target
 from fcuda_py.hardware.model.steps import (
     Memcpy,
     Pipeline,
@@ -22,7 +22,7 @@ from fcuda_py.hardware.model.steps import (
     statements,
 )
 from fcuda_py.hardware.model.timing import Timer
-from fcuda_py.hardware.model.unrolling import Target
+from fcuda_py.hardware.model.trip_counts import Unknown
 from fcuda_py.ir.build import const
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import arrays_among, effects_of

@@ -1,19 +1,22 @@
-"""Constructors for expressions that fold constants and drop identities on the way."""
+"""The IR builder: constructors that fold constants and drop identities on the way."""
 
 from __future__ import annotations
 
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 from typing import Any
 
+from fcuda_py.ir.directives import Partition, Schedule, Storage
 from fcuda_py.ir.expressions import (
     BLOCK_DIM,
     COMPARISONS,
     FALSE,
     THREAD_IDX,
     TRUE,
+    Array,
     Binary,
     BinaryOp,
     Call,
@@ -21,9 +24,12 @@ from fcuda_py.ir.expressions import (
     Const,
     Expr,
     Select,
+    Space,
     Unary,
     UnaryOp,
+    Var,
 )
+from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Stmt
 from fcuda_py.ir.types import BOOL, F32, F64, I32, I64, U32, U64, Scalar
 
 
@@ -154,6 +160,14 @@ def binary(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
     return _without_identity(op, left, right) or Binary(op, left, right)
 
 
+def arithmetic(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
+    """Like `binary`, in the wider type of the two. Python's operators on expressions call this."""
+    if isinstance(right, int) or op in SHIFTS:
+        return binary(op, left, right)
+    type = max(left.type, right.type, key=lambda type: type.bits)
+    return binary(op, cast(left, type), cast(right, type))
+
+
 def _fold(op: BinaryOp, left: Const, right: Const) -> Const | None:
     if op in ("/", "%") and right.value == 0:
         return None
@@ -258,3 +272,90 @@ def split_index(position: Expr, shape: tuple[int, ...]) -> tuple[Expr, ...]:
 def offset_index(index: tuple[Expr, ...], by: Expr) -> tuple[Expr, ...]:
     """`index`, moved along its last dimension."""
     return *index[:-1], binary("+", cast(index[-1], I32), by)
+
+
+def power_of_two(least: int) -> int:
+    return 1 << (max(least, 1) - 1).bit_length()
+
+
+def ceiling(count: Expr, unit: int) -> Expr:
+    """How many units hold `count`, which is not negative."""
+    return binary("/", binary("+", count, unit - 1), unit)
+
+
+def distance(start: Expr, stop: Expr) -> Expr:
+    """How far `stop` lies beyond `start`, or 0. It is unsigned, so that it cannot overflow."""
+    type = Scalar("uint", stop.type.bits)
+    end = stop if start == const(0, type) else binary("max", stop, start)
+    return binary("-", cast(end, type), cast(start, type))
+
+
+def registers(name: str, type: Scalar, shape: tuple[int, ...]) -> tuple[Array, Declare]:
+    array = Array(name, type, shape, Space.PRIVATE, temporary=True)
+    return array, in_registers(array)
+
+
+def in_registers(array: Array) -> Declare:
+    apart = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape) if n > 1)
+    return Declare(array, Storage(apart))
+
+
+def unrolled(counter: Var, count: int, body: Body, name: str = "lanes") -> For:
+    loop = For(counter, const(0), const(count), const(1), body, name, Schedule(unroll="full"))
+    return replace(loop, over="lanes") if name == "lanes" else loop
+
+
+Term = Expr | int
+
+
+def term(value: Term) -> Expr:
+    return const(value) if isinstance(value, int) else value
+
+
+def combine(op: BinaryOp, *operands: Term) -> Expr:
+    """`a op b op c`, from left to right, each time in the wider type of the two."""
+    return reduce(partial(arithmetic, op), map(term, operands))
+
+
+def sum_of(*operands: Term) -> Expr:
+    """The constants come last, as one."""
+    variable, constant = list[Expr](), 0
+    for operand in map(term, operands):
+        match operand:
+            case Const(value):
+                constant += int(value)
+            case Binary("+" | "-" as sign, left, Const(value)):
+                variable.append(left)
+                constant += int(value) if sign == "+" else -int(value)
+            case _:
+                variable.append(operand)
+    return combine("+", *variable, const(constant, I32 if abs(constant) <= I32.max else I64))
+
+
+def difference(value: Term, amount: Term) -> Expr:
+    match term(amount):
+        case Const(constant):
+            return sum_of(value, -int(constant))
+    return combine("-", value, amount)
+
+
+def within(value: Expr, first: Term, last: Term) -> Expr:
+    return binary("&&", combine(">=", value, first), combine("<=", value, last))
+
+
+def loop(counter: Var, start: Term, stop: Term, body: Body, name: str, step: int = 1) -> For:
+    first, end, by = (cast(term(bound), counter.type) for bound in (start, stop, step))
+    return For(counter, first, end, by, body, name)
+
+
+class Code(list[Stmt]):
+    def let(self, name: str, value: Term) -> Expr:
+        """The value under a name, unless it has one or is a constant."""
+        if isinstance(value := term(value), Const | Var):
+            return value
+        self.append(Assign(variable := Var(name, value.type), value))
+        return variable
+
+
+def when(condition: Expr, *body: Stmt) -> Body:
+    return body if condition == TRUE else (If(condition, body),)

@@ -8,14 +8,36 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.types import BOOL, I32, U32, Scalar
 
 _serials = itertools.count()
+
+
+def _operator(op: BinaryOp) -> Callable[[Any, Expr | int], Expr]:
+    def apply(left: Expr, right: Expr | int) -> Expr:
+        from fcuda_py.ir.build import arithmetic  # which imports the nodes below
+
+        return arithmetic(op, left, right)
+
+    return apply
+
+
+class _Arithmetic:
+    """`row * width + 1` builds an expression, and folds it. `/` and `%` truncate, as in C.
+
+    There are no comparisons, since `==` and `<` must keep their meaning in Python.
+    """
+
+    __add__, __sub__, __mul__ = _operator("+"), _operator("-"), _operator("*")
+    __truediv__, __mod__ = _operator("/"), _operator("%")
+    __and__, __or__, __xor__ = _operator("&"), _operator("|"), _operator("^")
+    __lshift__, __rshift__ = _operator("<<"), _operator(">>")
 
 
 class Space(Enum):
@@ -29,7 +51,7 @@ class Space(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Var:
+class Var(_Arithmetic):
     """A scalar variable. Sort by `serial` wherever order could reach the output."""
 
     name: str
@@ -63,7 +85,7 @@ Symbol: TypeAlias = Var | Array
 
 
 @dataclass(frozen=True, eq=False)
-class Const:
+class Const(_Arithmetic):
     value: int | float  # within the range of its type; a bool is 0 or 1
     type: Scalar
 
@@ -78,7 +100,7 @@ class Const:
 
 
 @dataclass(frozen=True)
-class Load:
+class Load(_Arithmetic):
     """`array[index...]`, with one index for each dimension, each within that dimension."""
 
     array: Array
@@ -106,7 +128,7 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
 @dataclass(frozen=True)
-class Unary:
+class Unary(_Arithmetic):
     """`!` takes a bool; the others take a promoted type, of at least 32 bits."""
 
     op: UnaryOp
@@ -118,7 +140,7 @@ class Unary:
 
 
 @dataclass(frozen=True)
-class Binary:
+class Binary(_Arithmetic):
     """Both sides have one promoted type, except that a shift counts in any integer type.
 
     `min` and `max` take integers. `&&` and `||` take bools, and evaluate `right` only if needed.
@@ -134,7 +156,7 @@ class Binary:
 
 
 @dataclass(frozen=True)
-class Select:
+class Select(_Arithmetic):
     """`condition ? then : otherwise`, evaluating only the side that is chosen."""
 
     condition: Expr
@@ -147,7 +169,7 @@ class Select:
 
 
 @dataclass(frozen=True)
-class Cast:
+class Cast(_Arithmetic):
     """The value converted as C converts it."""
 
     operand: Expr
@@ -155,7 +177,7 @@ class Cast:
 
 
 @dataclass(frozen=True)
-class Bitcast:
+class Bitcast(_Arithmetic):
     """The bits of a float as an integer of the same width, or the reverse."""
 
     operand: Expr
@@ -163,7 +185,7 @@ class Bitcast:
 
 
 @dataclass(frozen=True)
-class Call:
+class Call(_Arithmetic):
     """A pure function: one of C's math library, or a helper that the backend supplies."""
 
     function: str

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fcuda_py.backend.expressions import C_TYPES
 from fcuda_py.backend.names import identifier
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
 from fcuda_py.ir.contract import Buffer, PortSource
 from fcuda_py.ir.kernel import Parameter, Port, Record
 from fcuda_py.verify.latitudes import Latitude, changed_buffers, latitudes

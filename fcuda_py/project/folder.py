@@ -12,8 +12,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from fcuda_py.files import write_files
 from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.support.files import write_files
 
 RECORD = ".fcuda-files.json"
 

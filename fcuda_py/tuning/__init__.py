@@ -10,8 +10,9 @@ from contextlib import suppress
 
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder
-from fcuda_py.plans import Plan, first_plan, fit
+from fcuda_py.pipeline.passes import Builder
+from fcuda_py.pipeline.plan import Plan, first_plan
+from fcuda_py.tuning.budget import fit
 from fcuda_py.tuning.decoupled import decoupled_plans
 from fcuda_py.tuning.specialised import specialised_start
 from fcuda_py.tuning.stencils import GOOD_STENCIL, GOOD_TILES, stencil_plans

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
-from fcuda_py.plans import Plan, first_plan
-from fcuda_py.transforms.decoupling import (
+from fcuda_py.pipeline.plan import Plan, first_plan
+from fcuda_py.transforms.decoupling.decouple_threads import (
     Decoupling,
     has_divergent_loops,
     most_pipelines,
     obstacle_to_decoupling,
     unhindered_pipelines,
 )
-from fcuda_py.transforms.decoupling.numbering import Lanes
-from fcuda_py.tuning.typical import launch_values
+from fcuda_py.transforms.decoupling.work_items import Lanes
+from fcuda_py.tuning.default_launch import launch_values
 
 _MOST_UNASKED = 4  # each takes a set of the part's memory ports, which other kernels may want
 

@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
+from fcuda_py.evaluate.design import estimate_design, list_design
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.listing import list_design
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder
-from fcuda_py.report import estimate_design
+from fcuda_py.pipeline.passes import Builder
 from fcuda_py.tuning import choose_plan
-from fcuda_py.tuning.typical import with_typical_launch
+from fcuda_py.tuning.default_launch import with_typical_launch
 
 Choice: TypeAlias = Mapping[str, Any]  # settings of `Options`
 

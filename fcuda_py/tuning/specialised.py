@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from fcuda_py.hardware.model.control import Inputs
+from fcuda_py.hardware.model.trip_counts import Inputs
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import Array, Var
@@ -13,9 +13,10 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For, While
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder, fallback_options
-from fcuda_py.plans import Plan, first_plan, fit
-from fcuda_py.transforms.specialisation import Values
+from fcuda_py.pipeline.passes import Builder, fallback_options
+from fcuda_py.pipeline.plan import Plan, first_plan
+from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.tuning.budget import fit
 
 _LARGEST = 64  # a larger value is a size, which changes from launch to launch
 _FALLBACK_SHARE = 8  # it gets one part in so many of the BRAM

@@ -10,9 +10,9 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder
-from fcuda_py.plans import Plan
-from fcuda_py.transforms.stencil import NO_STENCIL
+from fcuda_py.pipeline.passes import Builder
+from fcuda_py.pipeline.plan import Plan
+from fcuda_py.transforms.stencil.stream_stencil import NO_STENCIL
 
 # The share of its bound from which no tiles are tried: it moves no halo twice, and its lanes are as
 # many as the DSPs allow.

@@ -12,15 +12,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from fcuda_py.ir.build import power_of_two
 from fcuda_py.ir.effects import has_collective
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For, Threads, Transfer
-from fcuda_py.plans import Plan
-from fcuda_py.transforms.binding import bram18_if_scaled
-from fcuda_py.transforms.collectives import suits_lockstep
-from fcuda_py.transforms.merging import nominal_block, obstacle_to_merging
-from fcuda_py.transforms.words import power_of_two
+from fcuda_py.pipeline.plan import Plan
+from fcuda_py.transforms.canonical.lower_collectives import suits_lockstep
+from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
+from fcuda_py.transforms.storage.bind_storage import bram18_if_scaled
 from fcuda_py.tuning.trials import Judge, Trial
 
 _TILE_BYTES = 16384  # enough to hide the wait for memory behind a 512-bit burst

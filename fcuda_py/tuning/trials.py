@@ -6,16 +6,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from fcuda_py.evaluate.design import estimate_design, list_design
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import walk
-from fcuda_py.listing import list_design
 from fcuda_py.options import Options
-from fcuda_py.pipeline import Builder, fallback_options
-from fcuda_py.plans import Plan, bram18
-from fcuda_py.report import estimate_design
-from fcuda_py.tuning.typical import with_typical_launch
+from fcuda_py.pipeline.passes import Builder, fallback_options
+from fcuda_py.pipeline.plan import Plan, bram18
+from fcuda_py.tuning.default_launch import with_typical_launch
 
 _EQUALLY_FAST = 1.03
 _MEMCPY_MARGIN = 1.1  # users know `memcpy`, so it may be this much slower

@@ -10,10 +10,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from fcuda_py.backend.names import identifier
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
 from fcuda_py.ir.contract import PortSource
-from fcuda_py.ir.design import SAME_BUFFER
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM
+from fcuda_py.ir.hls_design import SAME_BUFFER
 from fcuda_py.ir.source import Source
 from fcuda_py.verify.outline import Item, flatten, read_items
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
 from fcuda_py.ir.contract import Buffer, Call, Extent, PortSource
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Dim3

@@ -3,7 +3,7 @@
 import pytest
 from support import kernel, translate
 
-from fcuda_py.analyses.definitions import Definitions
+from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.ir.build import const, int_value
 from fcuda_py.ir.expressions import GRID_DIM
 from fcuda_py.ir.types import U32

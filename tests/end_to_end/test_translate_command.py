@@ -161,7 +161,7 @@ def test_a_design_that_may_not_serve_comes_with_a_warning(options, warning, caps
 
 @pytest.mark.parametrize("failure", [Refusal("too-large", "it is too large"), KeyError("x")])
 def test_the_design_is_written_even_without_an_estimate(failure, monkeypatch, capsys):
-    monkeypatch.setattr("fcuda_py.report.estimate_plan", Mock(side_effect=failure))
+    monkeypatch.setattr("fcuda_py.evaluate.design.estimate_plan", Mock(side_effect=failure))
     assert main(["translate", str(SAXPY), "-O0", "--report", "r.json"]) == 0
     assert "warning: there is no estimate" in capsys.readouterr().err
     assert json.loads(Path("r.json").read_text())["estimate"]["dsp"] is None

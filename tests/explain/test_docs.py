@@ -17,10 +17,10 @@ from fcuda_py.explain.render.graphviz import lay_out
 from fcuda_py.explain.render.text import as_text
 from fcuda_py.explain.spelling import program_text
 from fcuda_py.explain.story import explain
-from fcuda_py.frontend.decoding import read_source
+from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.source import Source
-from fcuda_py.pipeline import PASS_NAMES
+from fcuda_py.pipeline.passes import PASS_NAMES
 
 DOCS = ROOT / "docs"
 LESSONS = DOCS / "lessons"

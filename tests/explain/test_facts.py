@@ -6,7 +6,7 @@ import pytest
 from support import ROOT, dim3, kernel
 
 from fcuda_py import Refusal
-from fcuda_py.analyses.polyhedra import Polyhedra
+from fcuda_py.analyses.symbolic.sets import Polyhedra
 from fcuda_py.explain.facts import schedule
 from fcuda_py.explain.facts.footprints import find_groups, footprint
 from fcuda_py.explain.facts.memories import find_allocation
@@ -14,11 +14,11 @@ from fcuda_py.explain.facts.trace import trace
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.render.text import as_text
 from fcuda_py.explain.story import explain
-from fcuda_py.frontend.decoding import read_source
+from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
-from fcuda_py.plans import bram18
+from fcuda_py.pipeline.plan import bram18
 
 
 def told(body, section, block=64, **options):

@@ -4,9 +4,9 @@ import codecs
 
 import pytest
 
-from fcuda_py.frontend.decoding import decode, read_source
-from fcuda_py.frontend.lexer import tokenize
 from fcuda_py.frontend.limits import FILE_BYTES
+from fcuda_py.frontend.preprocess.lexer import tokenize
+from fcuda_py.frontend.source import decode, read_source
 from fcuda_py.ir.diagnostics import Refusal
 
 CLEAN = "#define A \\\n  1 // comment\nint a;\n"

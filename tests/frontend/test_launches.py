@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fcuda_py.frontend.launches import Host
-from fcuda_py.frontend.lexer import tokenize
+from fcuda_py.frontend.host.launches import Host
+from fcuda_py.frontend.preprocess.lexer import tokenize
 from fcuda_py.ir.source import Source
 
 KERNEL = (

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from recordings import RECORDINGS
 
 from fcuda_py.frontend import read_program
-from fcuda_py.frontend.decoding import read_source
-from fcuda_py.frontend.preprocessor import preprocess
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
+from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Source

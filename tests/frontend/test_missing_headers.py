@@ -2,7 +2,7 @@
 
 import pytest
 
-from fcuda_py.compiler import load_program
+from fcuda_py.driver.compile import load_program
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options

@@ -7,8 +7,8 @@ import pytest
 from support import kernel, translate
 
 from fcuda_py.frontend.prelude import STD_TOPICS, TOPICS, load_topics, prelude_tokens
-from fcuda_py.frontend.preprocessor import preprocess
-from fcuda_py.frontend.syntax.regions import Unit
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
+from fcuda_py.frontend.syntax.name_table import Unit
 from fcuda_py.frontend.syntax.slicer import slice_file
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Source

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fcuda_py.frontend import limits
-from fcuda_py.frontend.decoding import read_source
-from fcuda_py.frontend.lexer import tokenize
-from fcuda_py.frontend.preprocessor import preprocess
+from fcuda_py.frontend.preprocess.lexer import tokenize
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
+from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Source
 

@@ -6,7 +6,7 @@ from support import kernel
 from fcuda_py.frontend import read_program
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.source import Source
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.support.recursion import with_deep_stack
 
 SEVERAL = """
     __global__ void twin(float *p) { *p = 1; }

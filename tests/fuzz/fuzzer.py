@@ -17,12 +17,12 @@ from random_cases import ARITHMETIC_SHARE, cases
 
 import fcuda_py
 from fcuda_py.cli.arguments import add_translation_options, options_from
-from fcuda_py.compiler import compile_source
+from fcuda_py.driver.compile import compile_source
+from fcuda_py.evaluate.design import schedule_design
 from fcuda_py.hardware.rules import lint
 from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.source import Source
-from fcuda_py.report import schedule_design
-from fcuda_py.stack import with_deep_stack
+from fcuda_py.support.recursion import with_deep_stack
 
 
 @dataclass(frozen=True)

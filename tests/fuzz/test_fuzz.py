@@ -7,7 +7,7 @@ from fuzzer import Campaign, run, shrink
 from kernel_tree import SCALARS, Kernel, Statement
 from random_cases import Case
 
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fcuda_py.estimation import estimate_text
+from fcuda_py.evaluate.text import estimate_text
 from fcuda_py.frontend.hls import Reading
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.diagnostics import Refusal

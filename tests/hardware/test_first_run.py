@@ -5,7 +5,7 @@ import re
 import pytest
 from support import ROOT, kernel, tiled, translate
 
-from fcuda_py.plans import bram18
+from fcuda_py.pipeline.plan import bram18
 
 
 def test_ports_keep_clear_of_systemverilogs_keywords():

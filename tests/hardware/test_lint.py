@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from fcuda_py.evaluate.text import lint_text
 from fcuda_py.ir.source import Source
-from fcuda_py.linting import lint_text
 
 TASKS = """
 void load(const float *from, float to[64]) { for (int i = 0; i < 64; i++) to[i] = from[i]; }

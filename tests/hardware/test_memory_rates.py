@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, kernel, translate
 
 from fcuda_py.cli.summary import summarise
-from fcuda_py.estimation import estimate_text
+from fcuda_py.evaluate.text import estimate_text
 from fcuda_py.hardware.parts import find_part
 from fcuda_py.ir.source import Source
 

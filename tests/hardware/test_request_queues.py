@@ -13,9 +13,9 @@ import pytest
 
 import fcuda_py
 from fcuda_py.backend.headers import INCLUDE_DIR
+from fcuda_py.evaluate.text import lint_text
 from fcuda_py.frontend.hls import Reading
 from fcuda_py.ir.source import Source
-from fcuda_py.linting import lint_text
 
 SAMPLES = Path(__file__).parents[2] / "samples" / "cuda"
 PAGE = 1024  # words

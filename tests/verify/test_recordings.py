@@ -4,7 +4,7 @@ import pytest
 from recordings import RECORDINGS
 from support import dim3
 
-from fcuda_py.frontend.decoding import read_source
+from fcuda_py.frontend.source import read_source
 from fcuda_py.verify.arguments import read_arguments
 from fcuda_py.verify.device_code import extract_device_code
 from fcuda_py.verify.inputs import make_sample

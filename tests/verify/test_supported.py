@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 from support import ROOT, dim3, translate
 
-from fcuda_py.frontend import predefined, prelude
-from fcuda_py.frontend.decoding import read_source
+from fcuda_py.frontend import prelude
+from fcuda_py.frontend.preprocess import predefined
+from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.source import Source
 from fcuda_py.verify import tools
 from fcuda_py.verify.device_code import extract_device_code

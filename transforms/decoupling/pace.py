@@ -6,9 +6,9 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from fcuda_py.analyses.work_items import is_rolled
+from fcuda_py.analyses.scalars.trip_counts import constant_trips, is_rolled
 from fcuda_py.hardware.model.bursts import USUAL_READ_LATENCY, USUAL_WRITE_LATENCY
-from fcuda_py.hardware.model.control import Control
+from fcuda_py.hardware.model.trip_counts import Control
 from fcuda_py.hardware.operators import logic, operator
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import const
@@ -28,7 +28,6 @@ from fcuda_py.ir.expressions import (
 )
 from fcuda_py.ir.rewrite import bodies, expressions, loads, operands
 from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Store, While
-from fcuda_py.transforms.inner_loops import constant_trips
 
 _RAM_LATENCY = 2
 

@@ -22,14 +22,14 @@ from fcuda_py.ir.statements import (
     Task,
 )
 from fcuda_py.ir.types import BOOL, I32, U64, Scalar
-from fcuda_py.transforms.decoupling.messages import (
+from fcuda_py.transforms.axi.words import enabled, word_of
+from fcuda_py.transforms.decoupling.fifos import (
     FIFO_DEPTH,
     Channel,
     declare_fifo,
     more_flag,
     until_the_end,
 )
-from fcuda_py.transforms.words import enabled, word_of
 
 _LONGEST_RUN = FIFO_DEPTH // 2  # its words wait in a FIFO until the run has ended
 
@@ -62,23 +62,23 @@ class Packing:
         lane, length = Var("lane", I32), Var("length", I32)
         enables, moves_on = Var("enables", U64), Var("moves_on", BOOL)
         none = no_index(index.type)
-        breaks = binary("!=", wanted, binary("+", held, 1))
+        breaks = binary("!=", wanted, held + 1)
         end_run = (
-            *self._runs.send(length, binary("-", binary("+", held, 1), cast(length, held.type))),
+            *self._runs.send(length, held + 1 - cast(length, held.type)),
             Assign(length, const(0)),
         )
         emit = (
             Send(self._words, word),
             Send(self._enables, enables),
             Assign(enables, const(0, U64)),
-            Assign(length, binary("+", length, 1)),
+            Assign(length, length + 1),
             If(binary("||", breaks, binary("==", length, _LONGEST_RUN)), end_run),
         )
         body: tuple[Stmt, ...] = (
             *stores.receive(index, value),
             Assign(more, binary("!=", index, none)),
-            Assign(wanted, binary(">>", index, port.word.bit_length() - 1)),
-            Assign(lane, cast(binary("&", index, port.word - 1), I32)),
+            Assign(wanted, index >> (port.word.bit_length() - 1)),
+            Assign(lane, cast(index & (port.word - 1), I32)),
             Assign(moves_on, binary("&&", binary("!=", held, none), binary("!=", wanted, held))),
             If(moves_on, emit),
             Assign(held, wanted),
@@ -108,7 +108,7 @@ class Packing:
             Receive(word, self._words),
             Receive(enables, self._enables),
             Send(port, word, enables),
-            Assign(left, binary("-", left, 1)),
+            Assign(left, left - 1),
             If(is_over, (Response(port),)),
         )
         body = If(is_over, begin), If(more, beat)

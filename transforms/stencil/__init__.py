@@ -10,8 +10,3 @@ and `analyses.windows` finds its windows. `sizing` picks lanes and line buffers,
 addresses of a pass. `movers`, `gearboxes` and `compute` make the tasks, which `assembly` joins. A
 pointwise kernel is the case in which every window is one element.
 """
-
-from fcuda_py.transforms.stencil.assembly import NO_STENCIL, make_stencil_pipeline
-from fcuda_py.transforms.stencil.sizing import Budget
-
-__all__ = ["NO_STENCIL", "Budget", "make_stencil_pipeline"]

@@ -12,29 +12,33 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fcuda_py.analyses.definitions import Definitions, rewrite_known
-from fcuda_py.analyses.windows import Table, Window
-from fcuda_py.ir.build import all_of, cast, const, flat_index, select
+from fcuda_py.analyses.memory.windows import Table, Window
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.ir.build import (
+    Code,
+    all_of,
+    cast,
+    combine,
+    const,
+    difference,
+    flat_index,
+    loop,
+    registers,
+    select,
+    sum_of,
+    unrolled,
+    when,
+)
 from fcuda_py.ir.directives import Dependence, Partition, Schedule, Storage
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Var
 from fcuda_py.ir.rewrite import map_expressions, map_operands
 from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Receive, Send, Stmt, Store, Task
 from fcuda_py.ir.types import I32, I64, U64
-from fcuda_py.transforms.stencil.layout import Tile
+from fcuda_py.transforms.axi.words import enabled, word_of
+from fcuda_py.transforms.stencil.scan_addresses import Tile
 from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, extents, kept, line_buffers
-from fcuda_py.transforms.stencil.terms import (
-    PIPELINE,
-    Code,
-    add,
-    counters,
-    less,
-    loop,
-    op,
-    sweep,
-    when,
-)
-from fcuda_py.transforms.words import enabled, registers, unrolled, word_of
+from fcuda_py.transforms.stencil.sweep import PIPELINE, counters, sweep
 
 
 class ComputeTask:
@@ -63,10 +67,10 @@ class ComputeTask:
             first, last = Var(f"{name}_first", I64), Var(f"{name}_last", I64)
             self._setup += Assign(first, const(high + 1, I64)), Assign(last, const(low - 1, I64))
             for span in table.spans:
-                wider = op("min", first, *span.firsts), op("max", last, *span.lasts)
+                wider = combine("min", first, *span.firsts), combine("max", last, *span.lasts)
                 self._setup += when(span.exists, Assign(first, wider[0]), Assign(last, wider[1]))
-        copy = Store(values, (less(k, low),), Load(table.array, (add(table.base, k),)))
-        self._setup.append(loop(k, first, add(last, 1), (copy,), values.name))
+        copy = Store(values, (difference(k, low),), Load(table.array, (sum_of(table.base, k),)))
+        self._setup.append(loop(k, first, sum_of(last, 1), (copy,), values.name))
         self._tables[table.array] = table, values
 
     def add_lookup(self, array: Array) -> None:
@@ -83,15 +87,15 @@ class ComputeTask:
         rows = [Var("r", I32) for _ in tall]
         self._slide += Declare(group), Receive(group, groups)
         if keep:
-            shift = Store(cells, (*rows, i), Load(cells, (*rows, add(i, groups.word))))
+            shift = Store(cells, (*rows, i), Load(cells, (*rows, sum_of(i, groups.word))))
             self._slide += _nested([*rows, i], [*tall, keep], (shift,), f"shift_{name}")
-        newest, column = [const(size - 1) for size in tall], add(i, keep)
+        newest, column = [const(size - 1) for size in tall], sum_of(i, keep)
         enter: list[Stmt] = [Store(cells, (*newest, column), Load(group, (i,)))]
         for level, (axis, buffer) in enumerate(line_buffers(window, self._shape).items()):
             own, layers = rows[: level + 1], [*tall[:level], tall[level] - 1]
             slot = (flat_index(tuple(own), tuple(layers)), *self._position[axis + 1 :], i)
             older = (*own, *newest[level + 1 :], column)
-            younger = (*own[:-1], add(own[-1], 1), *older[level + 1 :])
+            younger = (*own[:-1], sum_of(own[-1], 1), *older[level + 1 :])
             enter += _nested(own, layers, (Store(cells, older, Load(buffer, slot)),), "recall")
             enter += _nested(own, layers, (Store(buffer, slot, Load(cells, younger)),), "remember")
             ends = [d for d in (0, len(buffer.shape) - 1) if buffer.shape[d] > 1]
@@ -110,19 +114,21 @@ class ComputeTask:
 
     def task(self, body: Body, known: Definitions) -> Task:
         tile, shape, work = self._tile, self._shape, Code()
-        done = [less(c, lead) for c, lead in zip(self._position, shape.lead_in, strict=True)]
+        done = [difference(c, lead) for c, lead in zip(self._position, shape.lead_in, strict=True)]
         for axis, first, steps in zip(self._axes[:-1], tile.firsts, done, strict=False):
-            work.append(Assign(axis, cast(add(first, steps), axis.type)))
-        column = work.let("column", op("*", done[-1], shape.lanes))
-        left = work.let("left", less(tile.counts[-1], column))
-        index = cast(add(tile.firsts[-1], column, self._lane), self._axes[-1].type)
+            work.append(Assign(axis, cast(sum_of(first, steps), axis.type)))
+        column = work.let("column", combine("*", done[-1], shape.lanes))
+        left = work.let("left", difference(tile.counts[-1], column))
+        index = cast(sum_of(tile.firsts[-1], column, self._lane), self._axes[-1].type)
         thread = Assign(self._axes[-1], index), *rewrite_known(body, self._on_chip, known)
-        lanes = unrolled(self._lane, shape.lanes, (If(op("<", self._lane, left), thread),))
+        lanes = unrolled(self._lane, shape.lanes, (If(combine("<", self._lane, left), thread),))
         started = [
-            op(">=", c, lead) for c, lead in zip(self._position, shape.lead_in, strict=True) if lead
+            combine(">=", c, lead)
+            for c, lead in zip(self._position, shape.lead_in, strict=True)
+            if lead
         ]
         if shape.room[-1]:
-            started.append(op("<", done[-1], tile.groups))
+            started.append(combine("<", done[-1], tile.groups))
         step = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
         apart = tuple(Dependence(buffer, LEAST_STEPS, "raw") for buffer in self._buffers)
         scan = sweep(self._position, tile.steps, step, replace(PIPELINE, dependences=apart))
@@ -152,16 +158,16 @@ class ComputeTask:
         return *before, stmt
 
     def _column(self, window: Window, offset: Expr) -> Expr:
-        return add(op("*", self._lane, window.spread), offset, -window.reach[-1].low)
+        return sum_of(combine("*", self._lane, window.spread), offset, -window.reach[-1].low)
 
     def _load(self, array: Array, index: Expr, before: Code) -> Expr:
         source, cells = self._inputs.get(array) or self._tables[array]
         if (tap := source.taps[index]) is None:
             return const(0, array.type)
         if isinstance(source, Table):
-            return Load(cells, (less(tap.offsets[0], source.reach.low),))
+            return Load(cells, (difference(tap.offsets[0], source.reach.low),))
         rows = [
-            less(offset, low)
+            difference(offset, low)
             for offset, (low, high) in zip(tap.offsets[:-1], source.reach, strict=False)
             if low < high
         ]
@@ -173,7 +179,7 @@ class ComputeTask:
         value: Expr = Load(cells, (*rows, self._column(source, const(high))))
         for column in reversed(range(low, high)):
             here = Load(cells, (*rows, self._column(source, const(column))))
-            value = select(op("==", offset, column), here, value)
+            value = select(combine("==", offset, column), here, value)
         return value
 
 

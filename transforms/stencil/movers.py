@@ -11,14 +11,25 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from fcuda_py.ir.build import cast, const, select
+from fcuda_py.ir.build import (
+    Code,
+    cast,
+    combine,
+    const,
+    difference,
+    loop,
+    select,
+    sum_of,
+    when,
+    within,
+)
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Body, Declare, If, Receive, Request, Response, Send, Stmt, Task
 from fcuda_py.ir.types import I64, U64
-from fcuda_py.transforms.stencil.layout import Layout
-from fcuda_py.transforms.stencil.terms import PIPELINE, Code, add, less, loop, op, when, within
-from fcuda_py.transforms.words import word_of
+from fcuda_py.transforms.axi.words import word_of
+from fcuda_py.transforms.stencil.scan_addresses import Layout
+from fcuda_py.transforms.stencil.sweep import PIPELINE
 
 BATCH = 16  # runs whose requests are in flight together
 
@@ -67,11 +78,13 @@ def _on_port(layout: Layout, act: Callable[[Expr, Expr], Stmt]) -> _Phase:
 
     def phase(first: Expr, last: Expr) -> Body:
         if not layout.words:
-            return (act(first, add(less(last, first), 1)),)
+            return (act(first, sum_of(difference(last, first), 1)),)
         code = Code()
-        first = code.let("from", op("max", first, layout.words[0]))
-        count = code.let("count", add(less(op("min", last, layout.words[1]), first), 1))
-        return *code, If(op(">", count, 0), (act(first, count),))
+        first = code.let("from", combine("max", first, layout.words[0]))
+        count = code.let(
+            "count", sum_of(difference(combine("min", last, layout.words[1]), first), 1)
+        )
+        return *code, If(combine(">", count, 0), (act(first, count),))
 
     return phase
 
@@ -79,7 +92,7 @@ def _on_port(layout: Layout, act: Callable[[Expr, Expr], Stmt]) -> _Phase:
 def _each_word(move: Callable[[Expr], Body]) -> _Phase:
     def phase(first: Expr, last: Expr) -> Body:
         at = Var("at", I64)
-        return (replace(loop(at, first, add(last, 1), move(at), "words"), schedule=PIPELINE),)
+        return (replace(loop(at, first, sum_of(last, 1), move(at), "words"), schedule=PIPELINE),)
 
     return phase
 
@@ -88,19 +101,19 @@ def _over_runs(layout: Layout, phases: dict[str, _Phase]) -> Body:
     def ends(start: Expr, length: Expr, code: Code) -> tuple[Expr, Expr]:
         start = code.let("start", start)
         first = code.let("first", layout.word_at(start))
-        return first, code.let("last", layout.word_at(add(start, length, -1)))
+        return first, code.let("last", layout.word_at(sum_of(start, length, -1)))
 
     code = Code()
     if not layout.strides:
         first, last = ends(layout.start, layout.counts[0], code)
         return *code, *(stmt for phase in phases.values() for stmt in phase(first, last))
     *planes, rows, columns = layout.counts
-    whole = add(op("*", less(rows, 1), layout.pitch), columns)
+    whole = sum_of(combine("*", difference(rows, 1), layout.pitch), columns)
     length = code.let("length", select(layout.joined, whole, cast(columns, I64)))
     runs = code.let("runs", select(layout.joined, const(1, rows.type), rows))
     outer, batch = [Var("plane", n.type) for n in planes], Var("batch", runs.type)
     steps = Code()
-    end = steps.let("batch_end", op("min", add(batch, BATCH), runs))
+    end = steps.let("batch_end", combine("min", sum_of(batch, BATCH), runs))
     for name, phase in phases.items():
         run, inner = Var("run", runs.type), Code()
         first, last = ends(layout.address([*outer, run]), length, inner)

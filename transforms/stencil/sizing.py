@@ -10,9 +10,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fcuda_py.analyses.polyhedra import Unknown
-from fcuda_py.analyses.ranges import Ranges
-from fcuda_py.analyses.windows import Stencil, Window
+from fcuda_py.analyses.memory.windows import Stencil, Window
+from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.hardware.operators import operator
 from fcuda_py.hardware.parts import Part

@@ -11,21 +11,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fcuda_py.analyses.accesses import Access, find_accesses
-from fcuda_py.analyses.addresses import address_of
-from fcuda_py.analyses.definitions import Definitions, walk_known
-from fcuda_py.analyses.polyhedra import (
+from fcuda_py.analyses.memory.accesses import Access, find_accesses
+from fcuda_py.analyses.memory.addresses import address_of
+from fcuda_py.analyses.memory.tiles import Tile, find_tiles, member_at
+from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
+from fcuda_py.analyses.symbolic.polynomials import Polynomial
+from fcuda_py.analyses.symbolic.sets import (
     Points,
     Polyhedra,
-    Unknown,
     bounded_effort,
     listed,
     parameters_of,
     pinned,
     shift,
 )
-from fcuda_py.analyses.polynomials import Polynomial
-from fcuda_py.analyses.tiles import Tile, find_tiles, member_at
+from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.effects import arrays_among
 from fcuda_py.ir.expressions import Array, Space

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from fcuda_py.analyses.interference import instants, interference_graph
+from fcuda_py.analyses.memory.interference import instants, interference_graph
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import array_names
 from fcuda_py.hardware.memory import banks
@@ -26,7 +26,7 @@ from fcuda_py.ir.statements import (
     While,
     is_dataflow,
 )
-from fcuda_py.transforms.binding import bram18_of
+from fcuda_py.transforms.storage.bind_storage import bram18_of
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from fcuda_py.backend.names import identifier
-from fcuda_py.compiler import Translation
+from fcuda_py.driver.compile import Translation
+from fcuda_py.evaluate.design import schedule_design
 from fcuda_py.explain.example import Example
 from fcuda_py.hardware.estimate import Estimate, LoopEstimate, estimate_plan
 from fcuda_py.hardware.model import steps
@@ -20,7 +21,6 @@ from fcuda_py.hardware.model.steps import Block, Branch, Memcpy, Pipeline, Repea
 from fcuda_py.hardware.model.tasks import is_fifo
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Space, Symbol
-from fcuda_py.report import schedule_design
 
 Kind: TypeAlias = Literal["load", "compute", "store"]
 

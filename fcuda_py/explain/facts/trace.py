@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from fcuda_py.analyses.definitions import Definitions
+from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.explain.example import Example
 from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.expressions import BLOCK_IDX, Dim3, Expr, Var
@@ -82,8 +82,8 @@ def _loop(
 ) -> Iterator[Visit | None]:
     for round in range(_INNER_ROUNDS if around else _MOST_ROUNDS):
         if isinstance(loop, For):
-            travelled = binary("*", loop.step, round)
-            known.step(Assign(loop.counter, binary("+", loop.start, travelled)))
+            travelled = loop.step * round
+            known.step(Assign(loop.counter, loop.start + travelled))
         test = binary("<", loop.counter, loop.stop) if isinstance(loop, For) else loop.condition
         if (holds := int_value(known.close(test))) == 0:
             return

@@ -12,16 +12,10 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
-from fcuda_py.analyses.accesses import Access, find_accesses
-from fcuda_py.analyses.dependences import Crossing, elements, find_crossings
-from fcuda_py.analyses.polyhedra import (
-    Polyhedra,
-    Unknown,
-    bounded_effort,
-    listed,
-    parameters_of,
-    pinned,
-)
+from fcuda_py.analyses.memory.accesses import Access, find_accesses
+from fcuda_py.analyses.memory.dependences import Crossing, elements, find_crossings
+from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, listed, parameters_of, pinned
+from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.explain.example import Example
 from fcuda_py.explain.facts.trace import Visit, trace
 from fcuda_py.ir.expressions import Space

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import networkx as nx
 
-from fcuda_py.analyses.region_graph import Node, region_graph
+from fcuda_py.analyses.threads.region_graph import Node, region_graph
 from fcuda_py.explain.document import Graph, shortened
 from fcuda_py.explain.markup import Markup, tag
 from fcuda_py.explain.pictures import dot, svg

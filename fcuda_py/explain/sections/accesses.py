@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from fcuda_py.analyses.accesses import Context
-from fcuda_py.analyses.addresses import Address
-from fcuda_py.analyses.polyhedra import Points, Polyhedra, Unknown, bounded_effort
-from fcuda_py.analyses.polynomials import ONE, ZERO, Polynomial
-from fcuda_py.analyses.tiles import Member
+from fcuda_py.analyses.memory.accesses import Context
+from fcuda_py.analyses.memory.addresses import Address
+from fcuda_py.analyses.memory.tiles import Member
+from fcuda_py.analyses.symbolic.polynomials import ONE, ZERO, Polynomial
+from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort
+from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.backend.names import Names
 from fcuda_py.explain.document import (
     Block,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fcuda_py.analyses.accesses import Access
+from fcuda_py.analyses.memory.accesses import Access
 from fcuda_py.explain.document import Block, Card, Prose, Quote, Row, Section
 from fcuda_py.explain.facts.witnesses import Witness, Witnesses
 from fcuda_py.explain.pictures.meeting import draw_meeting, subscripts, thread_name

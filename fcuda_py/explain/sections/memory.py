@@ -11,7 +11,7 @@ from fcuda_py.explain.pictures.memories import draw_interference, draw_live_rang
 from fcuda_py.explain.record import Record
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import on_chip_arrays
-from fcuda_py.plans import bram18
+from fcuda_py.pipeline.plan import bram18
 
 _TITLE = "On-chip memory"
 _LOWER_BUDGETS = 3

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fcuda_py.explain.document import Block, Prose, Section, Table
 from fcuda_py.explain.example import Example
 from fcuda_py.explain.record import Record
-from fcuda_py.plans import bram18
+from fcuda_py.pipeline.plan import bram18
 
 _ORIGINS = {"given": "", "file": " from the file's launch", "assumed": " assumed"}
 _FORMS = {  # by the first of these passes that has run

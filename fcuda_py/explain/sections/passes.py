@@ -10,7 +10,7 @@ from itertools import pairwise
 from fcuda_py.explain.document import Block, Card, Code, Diff, Prose, Remarks, Section, Stepper
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import program_text
-from fcuda_py.pipeline import Stage
+from fcuda_py.pipeline.passes import Stage
 
 _FRONT_END = (
     "The kernel as one thread runs it: typed, with every call inlined, and with each pointer "

@@ -16,11 +16,11 @@ from fcuda_py.frontend.hls.port_notes import with_port_notes
 from fcuda_py.frontend.hls.pragma_text import split_pragma
 from fcuda_py.frontend.hls.top import find_top, own_slices, walk_top
 from fcuda_py.frontend.hls.walk import DesignWalker, as_written
-from fcuda_py.frontend.preprocessor import preprocess
-from fcuda_py.frontend.syntax.regions import Region, Unit
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
+from fcuda_py.frontend.syntax.name_table import Region, Unit
 from fcuda_py.frontend.syntax.slicer import slice_file
-from fcuda_py.ir.design import Design, Directive, Flow
 from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.hls_design import Design, Directive, Flow
 from fcuda_py.ir.source import Loc, Source
 
 _ALWAYS_DEFINED = ("assert(...)=((void)0)",)  # AMD's headers all include <cassert>

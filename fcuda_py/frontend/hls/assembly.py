@@ -21,10 +21,10 @@ from fcuda_py.frontend.hls.walk import DesignWalker
 from fcuda_py.frontend.memory.addresses import Block, Leaf
 from fcuda_py.frontend.memory.lowering import lower_memory
 from fcuda_py.ir.build import int_value
-from fcuda_py.ir.design import Callee, Design, Directive, Flow
 from fcuda_py.ir.directives import Interface, Partition, Schedule, Storage
 from fcuda_py.ir.effects import reads_memory
 from fcuda_py.ir.expressions import Array, Binary, Call, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.hls_design import Callee, Design, Directive, Flow
 from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, subexpressions
 from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Request, Scope, Stmt, Store, While
 

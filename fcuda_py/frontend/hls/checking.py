@@ -8,8 +8,8 @@ from fcuda_py.frontend.hls.pointer_casts import PointerCasts
 from fcuda_py.frontend.semantics.entities import Scope, Value
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Region, Unit
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
-from fcuda_py.frontend.syntax.regions import Region, Unit
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.expressions import Const, Expr
 

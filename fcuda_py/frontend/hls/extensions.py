@@ -14,8 +14,8 @@ from fcuda_py.frontend.semantics.entities import NOTHING, Class, Entity, Scope, 
 from fcuda_py.frontend.semantics.primitives import PRIMITIVES
 from fcuda_py.frontend.semantics.types import Arithmetic, ArrayType, ClassType, Pointer, Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Region, Unit
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
-from fcuda_py.frontend.syntax.regions import Region, Unit
 from fcuda_py.frontend.syntax.type_parser import plain_name
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Call, Expr, Load, Var

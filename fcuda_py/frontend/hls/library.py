@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from fcuda_py.frontend.decoding import read_source
 from fcuda_py.frontend.hls.pragma_text import split_pragma
 from fcuda_py.frontend.prelude import TOPICS, prelude_tokens
-from fcuda_py.frontend.preprocessor import preprocess
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
+from fcuda_py.frontend.preprocess.tokens import Token, TokenStream
 from fcuda_py.frontend.semantics.entities import Class, Value
 from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Type, innermost
-from fcuda_py.frontend.tokens import Token, TokenStream
+from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from fcuda_py.ir.design import PERIOD, SAME_BUFFER, Design
+from fcuda_py.ir.hls_design import PERIOD, SAME_BUFFER, Design
 
 _COMMENTED_PORT = r"(?m)^[ \t]*#.*\bport\s*=\s*(\w+).*//.*"
 _SAME_BUFFER = re.compile(_COMMENTED_PORT + SAME_BUFFER.format(r"(\w+)"))

@@ -10,9 +10,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from fcuda_py.frontend.lexer import tokenize
-from fcuda_py.frontend.syntax.words import QUALIFIERS, TYPE_WORDS
-from fcuda_py.frontend.tokens import Token
+from fcuda_py.frontend.preprocess.lexer import tokenize
+from fcuda_py.frontend.preprocess.tokens import Token
+from fcuda_py.frontend.syntax.keywords import QUALIFIERS, TYPE_WORDS
 from fcuda_py.ir.source import Loc, Source
 
 Tokens = tuple[Token, ...]

@@ -12,9 +12,9 @@ from fcuda_py.frontend.semantics.entities import Scope, Value
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.nodes import Node
-from fcuda_py.ir.design import Directive
 from fcuda_py.ir.directives import Dependence, Interface, Partition, Schedule, Storage
 from fcuda_py.ir.expressions import Array
+from fcuda_py.ir.hls_design import Directive
 from fcuda_py.ir.source import Loc
 
 _DIRECTIONS: tuple[Literal["raw", "war", "waw"], ...] = ("raw", "war", "waw")

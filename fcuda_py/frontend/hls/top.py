@@ -23,8 +23,8 @@ from fcuda_py.frontend.semantics.context import Frame
 from fcuda_py.frontend.semantics.entities import Instance, Value
 from fcuda_py.frontend.semantics.initialization import Initializer
 from fcuda_py.frontend.semantics.types import ArrayType, ClassType, Pointer, Reference, Type
+from fcuda_py.frontend.syntax.name_table import Region, Slice
 from fcuda_py.frontend.syntax.parser import parse_body
-from fcuda_py.frontend.syntax.regions import Region, Slice
 from fcuda_py.ir.expressions import Space
 from fcuda_py.ir.statements import Scope
 

@@ -24,13 +24,13 @@ from fcuda_py.frontend.semantics import functions, standard, types
 from fcuda_py.frontend.semantics.deduction import unless_ill_formed
 from fcuda_py.frontend.semantics.entities import Instance, Scope, Value
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Region, Unit
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import Parser, parse_body
-from fcuda_py.frontend.syntax.regions import Region, Unit
 from fcuda_py.ir import statements
-from fcuda_py.ir.design import Directive
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.expressions import Var
+from fcuda_py.ir.hls_design import Directive
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Label, Stmt, While

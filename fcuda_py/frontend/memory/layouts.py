@@ -15,7 +15,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fcuda_py.frontend.memory import words
+from fcuda_py.frontend.memory import type_punning
 from fcuda_py.frontend.memory.addresses import ADDRESS, Block, Dimension, Leaf, Offset, byte_term
 from fcuda_py.frontend.memory.indices import index_of, locate
 from fcuda_py.ir import build
@@ -102,7 +102,7 @@ def _element_type(block: Block, accesses: Sequence[Access], alignment: int) -> S
     for types in (accessed, declared) if block.untyped else (declared, accessed):
         if len(types) == 1 and (type := next(iter(types))).bytes == size:
             return type if type != BOOL or accessed <= {BOOL} else U8
-    return words.unsigned(size)
+    return type_punning.unsigned(size)
 
 
 def make_symbol(block: Block, name: str, leaf: Leaf, space: Space) -> Symbol:
@@ -119,14 +119,14 @@ def _contents(block: Block, leaf: Leaf) -> tuple[int | float, ...]:
     image = bytearray(block.size)
     for offset, value in block.cells.items():
         if isinstance(value, Const):
-            image[offset : offset + value.type.bytes] = words.to_bytes(value)
+            image[offset : offset + value.type.bytes] = type_punning.to_bytes(value)
         elif value.type != ADDRESS:
             message = f"the values of '{block.name}' cannot be computed while translating"
             raise Refusal("not-constant", message, block.loc)
     steps = (range(0, d.length * d.stride, d.stride) for d in leaf.dimensions)
     starts = (leaf.offset + sum(combination) for combination in itertools.product(*steps))
     data, size = bytes(image), leaf.type.bytes
-    return tuple(words.from_bytes(data[at : at + size], leaf.type).value for at in starts)
+    return tuple(type_punning.from_bytes(data[at : at + size], leaf.type).value for at in starts)
 
 
 def is_rom(symbol: Symbol) -> bool:
@@ -168,11 +168,11 @@ class _ByField(Layout):
         return self.symbols[found[0].offset], found[1]
 
     def load(self, offset: Offset, type: Scalar, loc: Loc) -> Expr:
-        return words.reinterpret(read(*self._element(offset), loc), type)
+        return type_punning.reinterpret(read(*self._element(offset), loc), type)
 
     def store(self, offset: Offset, value: Expr, loc: Loc) -> Body:
         symbol, index = self._element(offset)
-        return (write(symbol, index, words.reinterpret(value, symbol.type), loc),)
+        return (write(symbol, index, type_punning.reinterpret(value, symbol.type), loc),)
 
 
 class _Flat(Layout):
@@ -188,13 +188,15 @@ class _Flat(Layout):
         return [index_of(offset.all_terms + byte_term(start), size) for start in starts]
 
     def load(self, offset: Offset, type: Scalar, loc: Loc) -> Expr:
-        return words.join([read(self.symbol, (i,), loc) for i in self._indices(offset, type)], type)
+        return type_punning.join(
+            [read(self.symbol, (i,), loc) for i in self._indices(offset, type)], type
+        )
 
     def store(self, offset: Offset, value: Expr, loc: Loc) -> Body:
         first, *others = self._indices(offset, value.type)
         element = self.symbol.type
         if not others:
-            return (write(self.symbol, (first,), words.reinterpret(value, element), loc),)
+            return (write(self.symbol, (first,), type_punning.reinterpret(value, element), loc),)
         # The first word that is stored may be one that the index or the value reads.
         at, whole = Var("at", first.type, True), Var("whole", value.type, True)
         stores = [Assign(at, first, loc=loc), Assign(whole, value, loc=loc)]
@@ -202,7 +204,7 @@ class _Flat(Layout):
             write(
                 self.symbol,
                 (build.binary("+", first if isinstance(first, Const) else at, k),),
-                words.extract(whole, build.const(k * element.bytes), element),
+                type_punning.extract(whole, build.const(k * element.bytes), element),
                 loc,
             )
             for k in range(1 + len(others))
@@ -226,12 +228,12 @@ class _InVariable(Layout):
 
     def load(self, offset: Offset, type: Scalar, loc: Loc) -> Expr:
         if self._is_whole(type, loc):
-            return words.reinterpret(self.variable, type)
-        return words.extract(self.variable, index_of(offset.all_terms, 1, I32), type)
+            return type_punning.reinterpret(self.variable, type)
+        return type_punning.extract(self.variable, index_of(offset.all_terms, 1, I32), type)
 
     def store(self, offset: Offset, value: Expr, loc: Loc) -> Body:
         if self._is_whole(value.type, loc):
-            value = words.reinterpret(value, self.variable.type)
+            value = type_punning.reinterpret(value, self.variable.type)
         else:
-            value = words.insert(self.variable, index_of(offset.all_terms, 1, I32), value)
+            value = type_punning.insert(self.variable, index_of(offset.all_terms, 1, I32), value)
         return (Assign(self.variable, value, loc=loc),)

@@ -12,10 +12,10 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from fcuda_py.frontend.libraries import is_unknown_header
-from fcuda_py.frontend.macros import quote
-from fcuda_py.frontend.preprocessor import preprocess
-from fcuda_py.frontend.tokens import Token, TokenStream
+from fcuda_py.frontend.preprocess.libraries import is_unknown_header
+from fcuda_py.frontend.preprocess.macros import quote
+from fcuda_py.frontend.preprocess.preprocessor import preprocess
+from fcuda_py.frontend.preprocess.tokens import Token, TokenStream
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.source import Source
 

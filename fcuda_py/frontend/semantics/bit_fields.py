@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from fcuda_py.frontend.memory import addresses, words
+from fcuda_py.frontend.memory import addresses, type_punning
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Expr
 from fcuda_py.ir.types import I32, I64, U8, U32, U64, Scalar
@@ -34,14 +34,14 @@ class Bits:
             return
         word, address = out.hold(word, "bits"), out.hold(address, "at")
         for byte in self._bytes:
-            part = words.extract(word, build.const(byte), U8)
+            part = type_punning.extract(word, build.const(byte), U8)
             out.store(addresses.member(address, byte), part, volatile)
 
     @property
     def _word(self) -> Scalar:
         if self.packed:
             return U64 if self.shift + self.width > 32 else U32
-        return words.unsigned(self.type.bytes)
+        return type_punning.unsigned(self.type.bytes)
 
     @property
     def _bytes(self) -> range:
@@ -51,7 +51,7 @@ class Bits:
         if not self.packed:
             return out.load(address, self._word, volatile)
         parts = [out.load(addresses.member(address, byte), U8, volatile) for byte in self._bytes]
-        return words.join(parts, self._word)
+        return type_punning.join(parts, self._word)
 
     def _extract(self, word: Expr) -> Expr:
         """Shifting up and then down also spreads the sign."""

@@ -15,8 +15,8 @@ from fcuda_py.frontend.semantics.primitives import PRIMITIVES
 from fcuda_py.frontend.semantics.traits import TRAITS
 from fcuda_py.frontend.semantics.types import ClassType, FunctionName, Pointer, Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import CONVERSION, DESTRUCTOR, UnknownName
 from fcuda_py.frontend.syntax.nodes import Name, Node
-from fcuda_py.frontend.syntax.regions import CONVERSION, DESTRUCTOR, UnknownName
 
 
 def call(cx: Context, node: nodes.Call, scope: Scope) -> Value:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from fcuda_py.frontend import limits
-from fcuda_py.frontend.memory.words import unsigned
+from fcuda_py.frontend.memory.type_punning import unsigned
 from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.binding import expand, template_argument
 from fcuda_py.frontend.semantics.bit_fields import Bits
@@ -25,7 +25,7 @@ from fcuda_py.frontend.semantics.entities import (
 from fcuda_py.frontend.semantics.standard import constant_integer
 from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Enum, ScalarType, Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.regions import CONSTRUCTOR, DESTRUCTOR, Region, Slice
+from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, DESTRUCTOR, Region, Slice
 from fcuda_py.ir import build
 from fcuda_py.ir.diagnostics import Refusal
 

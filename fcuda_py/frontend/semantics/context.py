@@ -19,9 +19,9 @@ from fcuda_py.frontend.semantics.emitter import Emitter, NotConstant
 from fcuda_py.frontend.semantics.entities import Class, Entity, Instance, Scope, Value
 from fcuda_py.frontend.semantics.types import ClassType, Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Region, Slice, Unit
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_declaration
-from fcuda_py.frontend.syntax.regions import Region, Slice, Unit
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.expressions import Expr, Var
 from fcuda_py.ir.statements import Label, Stmt

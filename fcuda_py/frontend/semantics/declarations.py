@@ -12,8 +12,8 @@ from fcuda_py.frontend.semantics.entities import Entity, FieldName, Scope, Templ
 from fcuda_py.frontend.semantics.standard import constant_value
 from fcuda_py.frontend.semantics.types import BOOL, ClassType, Enum
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, Slice
 from fcuda_py.frontend.syntax.nodes import Node
-from fcuda_py.frontend.syntax.regions import CONSTRUCTOR, Slice
 from fcuda_py.ir import build
 
 

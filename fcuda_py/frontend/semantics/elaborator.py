@@ -18,8 +18,8 @@ from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import Entity, Instance, Scope, Value
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Slice
 from fcuda_py.frontend.syntax.nodes import Node
-from fcuda_py.frontend.syntax.regions import Slice
 
 
 class Elaborator(Context):

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from fcuda_py.frontend import limits
-from fcuda_py.frontend.memory import addresses, words
+from fcuda_py.frontend.memory import addresses, type_punning
 from fcuda_py.frontend.memory.addresses import ADDRESS, Block
 from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.entities import Value
@@ -272,7 +272,11 @@ def _known_value(block: Block, offset: int, type: Scalar) -> Expr | None:
     if not _is_whole_cell(block, offset, type):
         return None
     cell = block.cells.get(offset, build.const(0, type))
-    return words.reinterpret(cell, type) if (cell.type == ADDRESS) == (type == ADDRESS) else None
+    return (
+        type_punning.reinterpret(cell, type)
+        if (cell.type == ADDRESS) == (type == ADDRESS)
+        else None
+    )
 
 
 def _is_whole_cell(block: Block, offset: int, type: Scalar) -> bool:

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TypeAlias
 
 from fcuda_py.frontend.memory.addresses import ADDRESS, NULL, Dimension, Leaf
-from fcuda_py.frontend.memory.words import unsigned
+from fcuda_py.frontend.memory.type_punning import unsigned
 from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.bit_fields import Bits
 from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Region, Slice
 from fcuda_py.frontend.syntax.nodes import Node
-from fcuda_py.frontend.syntax.regions import Region, Slice
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Const, Expr
 from fcuda_py.ir.types import BOOL

@@ -20,8 +20,8 @@ from fcuda_py.frontend.semantics.entities import (
 )
 from fcuda_py.frontend.semantics.types import Reference, Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Region, Slice
 from fcuda_py.frontend.syntax.nodes import Node
-from fcuda_py.frontend.syntax.regions import Region, Slice
 
 
 def declared_function(

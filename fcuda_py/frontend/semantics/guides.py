@@ -17,8 +17,8 @@ from fcuda_py.frontend.semantics.entities import Function, Template, Value
 from fcuda_py.frontend.semantics.overloads import Resolution
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, Region, guide_name
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
-from fcuda_py.frontend.syntax.regions import CONSTRUCTOR, Region, guide_name
 from fcuda_py.frontend.syntax.type_parser import plain_name
 
 

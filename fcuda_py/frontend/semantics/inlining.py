@@ -25,8 +25,8 @@ from fcuda_py.frontend.semantics.entities import NOTHING, Class, Instance, Scope
 from fcuda_py.frontend.semantics.initialization import Initializer
 from fcuda_py.frontend.semantics.types import ClassType, Pointer, Reference, ScalarType, Type, Void
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR
 from fcuda_py.frontend.syntax.parser import parse_body
-from fcuda_py.frontend.syntax.regions import CONSTRUCTOR
 from fcuda_py.ir.expressions import Call, Const, Space
 from fcuda_py.ir.statements import Atomic
 

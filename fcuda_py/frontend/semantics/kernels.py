@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from fcuda_py.frontend.memory import addresses, words
+from fcuda_py.frontend.memory import addresses, type_punning
 from fcuda_py.frontend.memory.addresses import Block
 from fcuda_py.frontend.memory.lowering import Lowered, lower_memory
 from fcuda_py.frontend.semantics import initialization, inlining, standard, types, variables
@@ -179,7 +179,7 @@ def _initial(block: Block) -> bytes | None:
     image = bytearray(block.size)
     for offset, value in block.cells.items():
         if isinstance(value, Const):
-            image[offset : offset + value.type.bytes] = words.to_bytes(value)
+            image[offset : offset + value.type.bytes] = type_punning.to_bytes(value)
         elif value.type != addresses.ADDRESS:
             message = f"the values of '{block.name}' cannot be computed while translating"
             raise Refusal("not-constant", message, block.loc)

@@ -10,7 +10,7 @@ from fcuda_py.frontend.prelude.refusals import refusal_for
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import Class, Entity, Function, Scope, Value
 from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Pointer, innermost
-from fcuda_py.frontend.syntax.regions import UnknownName
+from fcuda_py.frontend.syntax.name_table import UnknownName
 
 FRIENDS = "friend "  # before a name, the key of the friends that a class defines
 

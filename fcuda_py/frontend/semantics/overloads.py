@@ -12,7 +12,7 @@ from fcuda_py.frontend.semantics.entities import Argument, Class, Function, Inst
 from fcuda_py.frontend.semantics.standard import EXACT, Level, Rank
 from fcuda_py.frontend.semantics.types import ArrayType, BraceList, ClassType, Reference, Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.regions import CONSTRUCTOR, CONVERSION
+from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, CONVERSION
 from fcuda_py.ir.diagnostics import Refusal
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal
 
-from fcuda_py.frontend.memory import addresses, words
+from fcuda_py.frontend.memory import addresses, type_punning
 from fcuda_py.frontend.semantics import initialization, objects, standard, types
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.semantics.entities import NOTHING, Value, number
@@ -208,7 +208,9 @@ def _unit(cx: Context, size: Value, targets: Sequence[Type]) -> Type:
     if all(types.innermost(t).plain == first for t in targets) and factor % first.size == 0:
         return first if first != types.VOID else types.CHAR
     scalars = (leaf.type.bytes for t in targets for leaf, _ in types.leaves(t))
-    word = words.unsigned(math.gcd(factor, 8, *scalars, *(target.alignment for target in targets)))
+    word = type_punning.unsigned(
+        math.gcd(factor, 8, *scalars, *(target.alignment for target in targets))
+    )
     return Arithmetic(str(word), word)
 
 
@@ -223,13 +225,17 @@ def _memcpy(cx: Context, target: Value, source: Value, size: Value) -> Value:
 def _memset(cx: Context, target: Value, byte: Value, size: Value) -> Value:
     type, start = _pointer(cx, target)
     unit = _unit(cx, size, [type])
-    low = build.cast(build.cast(cx.convert(byte, types.INT).expr, words.unsigned(1)), U64)
+    low = build.cast(build.cast(cx.convert(byte, types.INT).expr, type_punning.unsigned(1)), U64)
     pattern = cx.out.hold(build.binary("*", low, 0x0101010101010101), "pattern")
 
     def fill(place: Value) -> None:
         def store(scalar: Scalar, reach: Callable[[Expr], Expr]) -> None:
             is_pointer = scalar == addresses.ADDRESS
-            value = addresses.NULL if is_pointer else words.extract(pattern, build.const(0), scalar)
+            value = (
+                addresses.NULL
+                if is_pointer
+                else type_punning.extract(pattern, build.const(0), scalar)
+            )
             cx.out.store(reach(place.expr), value)
 
         objects.for_scalars(cx, unit, store)
@@ -242,7 +248,7 @@ def bit_cast(cx: Context, type: Type, value: Value) -> Value:
     if type.size != value.type.size:
         cx.refuse("type-mismatch", f"'{type}' and '{value.type}' differ in size")
     if isinstance(type, Arithmetic | Enum) and isinstance(value.type, Arithmetic | Enum):
-        return Value(type.plain, words.reinterpret(_number(cx, value)[1], type.scalar))
+        return Value(type.plain, type_punning.reinterpret(_number(cx, value)[1], type.scalar))
     source = initialization.create(
         cx, "bits", value.type.plain, initialization.Initializer([value]), True
     )

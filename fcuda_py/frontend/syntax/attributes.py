@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fcuda_py.frontend.syntax import nodes, words
+from fcuda_py.frontend.syntax import keywords, nodes
 from fcuda_py.frontend.syntax.cursor import Cursor
 from fcuda_py.frontend.syntax.nodes import Attributes, Node
 from fcuda_py.ir.diagnostics import Refusal
@@ -28,7 +28,7 @@ class AttributeParser(Cursor):
         raise NotImplementedError
 
     def attributes(self, found: Attributes) -> None:
-        while self.text() in words.ATTRIBUTES or self.text() == self.text(1) == "[":
+        while self.text() in keywords.ATTRIBUTES or self.text() == self.text(1) == "[":
             if self.text() == "[":
                 self._attribute_list(found)
             else:

@@ -14,8 +14,8 @@ from pycparser import c_lexer
 from pycparser.c_parser import CParser
 
 from fcuda_py.frontend import limits
-from fcuda_py.frontend.syntax.regions import Kind, Region, Unit, UnknownName
-from fcuda_py.frontend.syntax.words import KEYWORDS
+from fcuda_py.frontend.syntax.keywords import KEYWORDS
+from fcuda_py.frontend.syntax.name_table import Kind, Region, Unit, UnknownName
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
 

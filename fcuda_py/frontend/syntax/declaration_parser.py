@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.frontend.syntax import nodes
+from fcuda_py.frontend.syntax.name_table import Kind, Region, UnknownName
 from fcuda_py.frontend.syntax.nodes import Header, Name, Node
-from fcuda_py.frontend.syntax.regions import Kind, Region, UnknownName
 from fcuda_py.frontend.syntax.type_parser import Specifiers, TypeParser, plain_name
 
 

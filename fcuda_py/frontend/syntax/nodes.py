@@ -14,7 +14,7 @@ from typing import Any
 
 from pycparser import c_ast
 
-from fcuda_py.frontend.syntax.regions import Region, Unit
+from fcuda_py.frontend.syntax.name_table import Region, Unit
 
 Node: typing.TypeAlias = c_ast.Node
 

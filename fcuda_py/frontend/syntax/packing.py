@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from fcuda_py.frontend.tokens import Token
+from fcuda_py.frontend.preprocess.tokens import Token
 from fcuda_py.ir.diagnostics import Refusal
 
 _PACK = re.compile(r"pack\s*\((.*)\)\s*;?")

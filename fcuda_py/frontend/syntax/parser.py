@@ -13,10 +13,10 @@ from typing import Any
 
 from pycparser import c_ast
 
-from fcuda_py.frontend.syntax import nodes, words
+from fcuda_py.frontend.syntax import keywords, nodes
 from fcuda_py.frontend.syntax.declaration_parser import DeclarationParser
+from fcuda_py.frontend.syntax.name_table import Kind, Region, Slice, Unit
 from fcuda_py.frontend.syntax.nodes import Node
-from fcuda_py.frontend.syntax.regions import Kind, Region, Slice, Unit
 from fcuda_py.frontend.syntax.type_parser import plain_name
 
 _ALLOCATION = "dynamic-memory", "hardware has no heap: use an array of a fixed size"
@@ -87,7 +87,7 @@ class Parser(DeclarationParser):
             return True
         if not self.starts_type():
             return False
-        if self.text() in words.CLASS_KEYS or self.text() in words.SPECIFIERS:
+        if self.text() in keywords.CLASS_KEYS or self.text() in keywords.SPECIFIERS:
             return True
         start = self._mark()  # `T(x).run()` and `T{}(x)` are expressions
         self.specifiers()
@@ -242,13 +242,13 @@ class Parser(DeclarationParser):
     def _parse_primary_expression(self) -> Node:
         lexeme = self._peek()
         text, loc = lexeme.value, lexeme.loc
-        if text in words.CASTS or text == "__builtin_bit_cast":
+        if text in keywords.CASTS or text == "__builtin_bit_cast":
             return self._named_cast()
         if text == "__builtin_offsetof" and self.text(1) == "(":
             return self._offset_of()
-        if text in words.ASM:
+        if text in keywords.ASM:
             return self.attempt(self._empty_asm) or self._unsupported(*_PTX)
-        if text in words.TRAITS and self.text(1) == "(":
+        if text in keywords.TRAITS and self.text(1) == "(":
             self._reset(self._mark() + 4)
             return nodes.Call(plain_name(text, loc), self.separated(self.type_name, ")"), coord=loc)
         if lexeme.type == "ID" or text in ("::", "operator"):
@@ -263,7 +263,7 @@ class Parser(DeclarationParser):
             return self._lambda()
         if self.take("this"):
             return plain_name(text, loc)
-        if text in words.TYPE_STARTS:
+        if text in keywords.TYPE_STARTS:
             return self._braced(self._required_type(self.specifiers()))
         if text not in _UNSUPPORTED_WORDS:
             self.expected("an expression")
@@ -334,7 +334,7 @@ class Parser(DeclarationParser):
 
     def _named_cast(self) -> Node:
         keyword = self._advance()
-        if keyword.value in words.CASTS:
+        if keyword.value in keywords.CASTS:
             self.need("<")
             type = self.type_name()
             self.close_angle()
@@ -365,7 +365,7 @@ class Parser(DeclarationParser):
     def _empty_asm(self) -> Node:
         """It only hides values from a compiler. An input that is tied to an output is copied."""
         loc = self._advance().loc
-        while self.text() == "volatile" or self.text() in words.SPECIFIERS:
+        while self.text() == "volatile" or self.text() in keywords.SPECIFIERS:
             self.skip()
         self.need("(")
         if not _NO_INSTRUCTIONS.fullmatch(self._quoted()):
@@ -422,14 +422,14 @@ class Parser(DeclarationParser):
         captures = self.separated(self._capture, "]")
         outer, invented = (self.region, self._invented), list[nodes.TemplateParameter]()
         self.region = Region(self.region, kinds={c.name: Kind.VALUE for c in captures})
-        while self.text() in words.SPECIFIERS:
+        while self.text() in keywords.SPECIFIERS:
             self.skip()
         invented += self.template_header() if self.text() == "<" else ()
         self._invented = invented
         type = nodes.FunctionOf(plain_name("auto", loc), (), coord=loc)
         type = self.function_type(type.inner) if self.text() == "(" else type
         self._invented = None
-        while self.text() in words.SPECIFIERS:
+        while self.text() in keywords.SPECIFIERS:
             self.skip()
         type = self.function_suffixes(type)
         is_mutable = "mutable" in self.unit.texts[start : self.index]

@@ -7,7 +7,15 @@ kernel reaches its name. The body of a class is sliced in the same way.
 
 from __future__ import annotations
 
-from fcuda_py.frontend.syntax.regions import (
+from fcuda_py.frontend.syntax.keywords import (
+    ACCESS,
+    ATTRIBUTES,
+    CLASS_KEYS,
+    DECLARATION_STARTS,
+    FUNCTION_SUFFIXES,
+    KEYWORDS,
+)
+from fcuda_py.frontend.syntax.name_table import (
     CONSTRUCTOR,
     CONVERSION,
     DESTRUCTOR,
@@ -16,14 +24,6 @@ from fcuda_py.frontend.syntax.regions import (
     Slice,
     Unit,
     guide_name,
-)
-from fcuda_py.frontend.syntax.words import (
-    ACCESS,
-    ATTRIBUTES,
-    CLASS_KEYS,
-    DECLARATION_STARTS,
-    FUNCTION_SUFFIXES,
-    KEYWORDS,
 )
 
 _OPENERS = ("(", "[", "{")

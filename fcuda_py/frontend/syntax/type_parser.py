@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from fcuda_py.frontend.syntax import nodes, words
+from fcuda_py.frontend.syntax import keywords, nodes
 from fcuda_py.frontend.syntax.attributes import AttributeParser
+from fcuda_py.frontend.syntax.name_table import CONVERSION, DESTRUCTOR, Kind, Region, Unit
 from fcuda_py.frontend.syntax.nodes import Attributes, Name, Node, Part
-from fcuda_py.frontend.syntax.regions import CONVERSION, DESTRUCTOR, Kind, Region, Unit
 from fcuda_py.frontend.syntax.slicer import operator_name, slice_class
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
@@ -137,7 +137,7 @@ class TypeParser(AttributeParser):
         return type or self._parse_assignment_expression()
 
     def starts_type(self) -> bool:
-        if self.text() in words.DECLARATION_STARTS:
+        if self.text() in keywords.DECLARATION_STARTS:
             return True
         if self._peek().type != "ID" and self.text() != "::":
             return False
@@ -152,7 +152,7 @@ class TypeParser(AttributeParser):
         ahead = 0
         while self.text(ahead) in ("*", "&", "&&"):
             ahead += 1
-        if self.text(ahead) in words.QUALIFIERS or self.text(ahead) in words.SPECIFIERS:
+        if self.text(ahead) in keywords.QUALIFIERS or self.text(ahead) in keywords.SPECIFIERS:
             return True
         if self._peek(ahead + 1).type == "ID":
             return not ahead or self.text(ahead + 1) in ("=", ";", ",")
@@ -172,11 +172,11 @@ class TypeParser(AttributeParser):
         while True:
             self.attributes(found.attributes)
             text = self.text()
-            if text in words.SPECIFIERS or text in words.QUALIFIERS or text == "typename":
+            if text in keywords.SPECIFIERS or text in keywords.QUALIFIERS or text == "typename":
                 found.words.add(self._advance().value)
                 if text == "extern" and self.text().startswith('"'):
                     self.skip()
-            elif text in words.TYPE_WORDS and not found.type:
+            elif text in keywords.TYPE_WORDS and not found.type:
                 fundamental.append(self._advance().value)
             elif found.type or fundamental or not (type := self._type_specifier(found)):
                 break
@@ -189,7 +189,7 @@ class TypeParser(AttributeParser):
 
     def _type_specifier(self, found: Specifiers) -> Node | None:
         text, loc = self.text(), self.loc
-        if text in words.CLASS_KEYS:
+        if text in keywords.CLASS_KEYS:
             type = self._enum() if text == "enum" else self._class()
             found.definition = None if isinstance(type, nodes.Elaborated) else type
             return type
@@ -198,7 +198,7 @@ class TypeParser(AttributeParser):
                 return plain_name("auto", loc)
             self._invented.append(nodes.TemplateParameter(f"auto:{self.index}", None, coord=loc))
             return plain_name(self._invented[-1].name, loc)
-        if text in words.DECLTYPES:
+        if text in keywords.DECLTYPES:
             return self._decltype()
         if self._peek().type != "ID" and text != "::":
             return None
@@ -253,7 +253,7 @@ class TypeParser(AttributeParser):
         return nodes.ClassDefinition(key.value, name, tuple(bases), members, attributes, coord=loc)
 
     def _base(self) -> nodes.Base:
-        while self.text() in words.ACCESS:
+        while self.text() in keywords.ACCESS:
             self.skip()
         if self.text() == "virtual":
             raise Refusal("virtual", "virtual base classes are not supported", self.loc)
@@ -325,7 +325,7 @@ class TypeParser(AttributeParser):
             else:
                 type = nodes.ReferenceTo(type, symbol.value == "&&", coord=symbol.loc)
             qualifiers = set()
-            while self.text() in words.QUALIFIERS:
+            while self.text() in keywords.QUALIFIERS:
                 qualifiers.add(self._advance().value)
             type = _qualified(type, qualifiers)
         return type
@@ -366,7 +366,7 @@ class TypeParser(AttributeParser):
         return type
 
     def function_suffixes(self, type: nodes.FunctionOf) -> nodes.FunctionOf:
-        while (text := self.text()) in words.FUNCTION_SUFFIXES or text in ("&", "&&", "mutable"):
+        while (text := self.text()) in keywords.FUNCTION_SUFFIXES or text in ("&", "&&", "mutable"):
             type.const = (type.const or text == "const") and text != "mutable"
             type.qualifiers |= {text} & {"volatile", "&", "&&"}
             self.skip()

@@ -14,8 +14,8 @@ from fcuda_py.hardware.model.arithmetic import Arithmetic
 from fcuda_py.hardware.model.circuit import Access, Circuit, Guard, Index, exclude_each_other
 from fcuda_py.hardware.model.values import ALWAYS, ZERO, Node, Terms, Value, bare, number
 from fcuda_py.hardware.operators import WIRE, logic
-from fcuda_py.ir.design import Design
 from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.hls_design import Design
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.types import I64
 

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 
 from fcuda_py.hardware.dram import Moved, mixed_ns, transfer_ns
 from fcuda_py.hardware.model.bursts import Way
-from fcuda_py.hardware.model.unrolling import Target
-from fcuda_py.ir.design import Design, Directive
+from fcuda_py.hardware.model.elaborate import Target
 from fcuda_py.ir.directives import Interface
+from fcuda_py.ir.hls_design import Design, Directive
 
 
 def aliased_ports(design: Design, alias: Directive) -> dict[str, Interface | None]:

@@ -18,9 +18,9 @@ from fcuda_py.hardware.dram import Moved
 from fcuda_py.hardware.model.banking import at_once
 from fcuda_py.hardware.model.circuit import Access, Circuit
 from fcuda_py.hardware.model.values import ONE, ZERO, Value
-from fcuda_py.ir.design import Design
 from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.hls_design import Design
 
 _DEFAULT_WIDTH = 512  # of the Vitis flow; the others widen nothing
 _ADAPTER_READ, _ADAPTER_WRITE = 8, 5  # cycles that the adapter adds to the memory's latency

@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from fcuda_py.analyses.liveness import exposed
+from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.hardware.model.arithmetic import counter, unknown
 from fcuda_py.hardware.model.circuit import Circuit, Level, Loop, Register
-from fcuda_py.hardware.model.unrolling import (
-    CannotUnroll,
-    Target,
-    Unroller,
-    Variables,
-    trip_count,
-)
+from fcuda_py.hardware.model.elaborate import CannotUnroll, Target, Unroller, Variables, trip_count
 from fcuda_py.hardware.model.values import ALWAYS, ONE, Node, Value, bare
 from fcuda_py.ir.effects import (
     arrays_among,

@@ -21,9 +21,9 @@ from fcuda_py.hardware.model.bursts import (
     request_latency,
 )
 from fcuda_py.hardware.model.circuit import Access, Circuit
+from fcuda_py.hardware.model.elaborate import Target
 from fcuda_py.hardware.model.placement import SLACK, place
 from fcuda_py.hardware.model.recurrences import Recurrence, find_recurrences
-from fcuda_py.hardware.model.unrolling import Target
 from fcuda_py.hardware.model.values import Node, ancestors
 from fcuda_py.hardware.operators import WIRE, Operator, logic, without_dsps
 from fcuda_py.ir.directives import Schedule, Storage

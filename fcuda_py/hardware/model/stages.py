@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fcuda_py.analyses.liveness import live_before
+from fcuda_py.analyses.scalars.liveness import live_before
 from fcuda_py.hardware.model.steps import Block, Pipeline, Step, Straight, statements
-from fcuda_py.ir.design import Design
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Array, Symbol
+from fcuda_py.ir.hls_design import Design
 
 
 class _Placed(NamedTuple):

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from fcuda_py.hardware.model.circuit import Circuit, Loop
+from fcuda_py.hardware.model.elaborate import Target
 from fcuda_py.hardware.model.scheduling import Scheduled
-from fcuda_py.hardware.model.unrolling import Target
-from fcuda_py.ir.design import Callee
 from fcuda_py.ir.directives import Schedule, Storage
 from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.hls_design import Callee
 from fcuda_py.ir.statements import Body, Copy, If, Scope, Stmt
 
 

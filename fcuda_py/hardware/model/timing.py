@@ -11,12 +11,11 @@ import math
 from collections.abc import Callable, Mapping
 from functools import cache
 
-from fcuda_py.analyses.liveness import exposed
+from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.hardware.dram import Moved
 from fcuda_py.hardware.model.bandwidth import Bandwidth
 from fcuda_py.hardware.model.bursts import Way, beat_interval, data_moved, request_latency
 from fcuda_py.hardware.model.circuit import Loop
-from fcuda_py.hardware.model.control import Control, Inputs, Unknown, deciders
 from fcuda_py.hardware.model.cost import Cost
 from fcuda_py.hardware.model.pipelining import lanes_of, split_around
 from fcuda_py.hardware.model.steps import (
@@ -33,6 +32,7 @@ from fcuda_py.hardware.model.steps import (
     statements,
 )
 from fcuda_py.hardware.model.tasks import overlap_tasks, stream_windows
+from fcuda_py.hardware.model.trip_counts import Control, Inputs, Unknown, deciders
 from fcuda_py.ir.effects import effects, uses
 from fcuda_py.ir.expressions import Const, Symbol, Var
 from fcuda_py.ir.rewrite import expressions

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fcuda_py.analyses.liveness import exposed, killed
-from fcuda_py.ir.design import Design
+from fcuda_py.analyses.scalars.liveness import exposed, killed
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.effects import effects, variables_among
 from fcuda_py.ir.expressions import Symbol, Var
+from fcuda_py.ir.hls_design import Design
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.statements import Body, For, Scope, Stmt, While
 

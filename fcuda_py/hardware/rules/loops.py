@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from fcuda_py.hardware.model.circuit import MANY_COPIES
 from fcuda_py.hardware.model.scheduling import Scheduled
 from fcuda_py.hardware.model.steps import Pipeline, Plan, Straight, all_steps, statements
-from fcuda_py.ir.design import Design
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.directives import Schedule
+from fcuda_py.ir.hls_design import Design
 from fcuda_py.ir.rewrite import bodies, walk
 from fcuda_py.ir.statements import Copy, For, Scope, Stmt, While
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from fcuda_py.hardware.model.bandwidth import aliased_ports
 from fcuda_py.hardware.model.steps import Memcpy, Pipeline, Plan, all_steps
-from fcuda_py.ir.design import Design
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.expressions import Space
+from fcuda_py.ir.hls_design import Design
 
 _SHORT_BURST = 4  # neighbours in one iteration, from which their request counts as a burst
 

@@ -16,8 +16,8 @@ from fcuda_py.hardware.rules.pragma_table import (
     TEXT,
     Pragma,
 )
-from fcuda_py.ir.design import Design, Directive
 from fcuda_py.ir.diagnostics import Diagnostic
+from fcuda_py.ir.hls_design import Design, Directive
 
 _PLACES = {
     "loop": (("loop",), "in the body of a loop"),

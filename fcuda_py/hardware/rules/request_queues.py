@@ -15,11 +15,11 @@ from typing import Literal
 from fcuda_py.hardware.adapter import USUAL_LATENCY, count_bursts, queue_depth
 from fcuda_py.hardware.model.bursts import port_latency
 from fcuda_py.hardware.model.circuit import Loop
-from fcuda_py.hardware.model.control import Control, Inputs, Unknown, deciders
-from fcuda_py.ir.design import Design
+from fcuda_py.hardware.model.trip_counts import Control, Inputs, Unknown, deciders
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.effects import effects, uses
 from fcuda_py.ir.expressions import Array, Expr, Load
+from fcuda_py.ir.hls_design import Design
 from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Body, For, If, Request, Scope, Stmt, Store, While

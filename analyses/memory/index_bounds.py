@@ -1,0 +1,134 @@
+"""Which short stretch of an array holds all that an access can touch, whatever the data?
+
+An index is a base that is the same throughout its region, plus parts that vary. Each of those is
+bounded by its type and by the operations that made it: a byte lies below 256, and `key & 63` below
+64. Unlike a tile, the stretch need not be touched, or even exist: it must not be fetched blindly.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fcuda_py.analyses.memory.accesses import Access
+from fcuda_py.analyses.scalars.liveness import Live
+from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.symbolic.polynomials import ONE, Algebra, as_number, terms
+from fcuda_py.analyses.threads.uniformity import private_symbols
+from fcuda_py.ir.build import cast, const, flat_index
+from fcuda_py.ir.effects import effects_of, own_writes, reads_memory, uses
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Expr, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, substitute, walk
+from fcuda_py.ir.statements import Assign, Body, For, Threads
+from fcuda_py.ir.types import I32, I64
+
+LONGEST_REACH = 4096  # elements; a longer one counts as unknown
+_DEEPEST = 4  # assignments that are looked through
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The elements from `base + low` to `base + high`, both included, counted row by row."""
+
+    base: Expr
+    low: int
+    high: int
+
+    @property
+    def size(self) -> int:
+        return self.high - self.low + 1
+
+    def element(self, place: Expr) -> Expr:
+        """The array's index for a place in the stretch."""
+        return self.base + cast(place, self.base.type) + self.low
+
+    def place(self, index: Expr) -> Expr:
+        """The reverse of `element`."""
+        return cast(cast(index, self.base.type) - self.base, I32) - self.low
+
+    def is_apart_from(self, other: Reach) -> bool:
+        return self.base == other.base and (self.high < other.low or other.high < self.low)
+
+
+class Reaches:
+    def __init__(self, kernel: Kernel) -> None:
+        self._algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
+        writes = Counter(symbol for stmt in walk(kernel.body) for symbol in own_writes(stmt))
+        assigns = find(find(kernel.body, Threads), Assign)
+        self._only = {a.target: a.value for a in assigns if writes[a.target] == 1}
+        self._regular = {*THREAD_IDX, *(loop.counter for loop in find(kernel.body, For))}
+
+    def of(self, accesses: list[Access], changing: Live) -> Reach | None:
+        """For accesses to one array. The base must not depend on what is `changing`."""
+        choices = [
+            _hull([self._from_start(a) for a in accesses]),
+            _hull(map(self._from_base, accesses)),
+        ]
+        fitting = [
+            reach
+            for reach in choices
+            if reach and reach.size <= LONGEST_REACH and changing.isdisjoint(uses(reach.base))
+        ]
+        return min(fitting, key=lambda reach: reach.size, default=None)
+
+    def follows_data(self, access: Access) -> bool:
+        index = self._index(access)
+        return reads_memory(index) or bool(uses(index) & self._algebra.varying - self._regular)
+
+    def steps_with(self, access: Access, axis: Var) -> bool:
+        """Is its element the next one in the next thread along `axis`?"""
+        algebra = self._algebra
+        parts = algebra.split(algebra.polynomial(self._index(access)))
+        if not parts or self.follows_data(access):
+            return False
+        along = {atom: c for atom, c in parts[1].items() if axis in uses(algebra.meaning(atom))}
+        return along == {algebra.polynomial(axis): ONE}
+
+    def _from_start(self, access: Access) -> Reach:
+        """No access lies outside a declared array. A pointer may have elements below it."""
+        low, high = self._algebra.ranges.of(self._index(access))
+        if size := access.array.size:
+            low, high = (min(max(end, 0), size - 1) for end in (low, high))
+        return Reach(const(0), low, high)
+
+    def _from_base(self, access: Access) -> Reach | None:
+        algebra, index = self._algebra, self._index(access)
+        if not (parts := algebra.split(algebra.polynomial(index))):
+            return None
+        low = high = offset = next((c for c, monomial in terms(parts[0]) if monomial == ONE), 0)
+        for atom, coefficient in parts[1].items():
+            if (factor := as_number(coefficient)) is None:
+                return None
+            ends = [factor * end for end in self._algebra.ranges.of(algebra.meaning(atom))]
+            low, high = low + min(ends), high + max(ends)
+        if not algebra.is_exact(index):  # its low 32 bits are enough to find the element
+            return Reach(algebra.wrapping(parts[0] - offset, I32), low, high)
+        base = algebra.expression(parts[0] - offset, I64 if index.type.bits == 64 else I32)
+        return Reach(base, low, high)
+
+    def _index(self, access: Access) -> Expr:
+        """With the loads that it comes from. Those may be stale, but their bounds are not."""
+        index = flat_index(access.index, access.array.shape)
+        for _ in range(_DEEPEST):
+            index = substitute(index, self._only)
+        return index
+
+
+def _hull(reaches: Iterable[Reach | None]) -> Reach | None:
+    first, *others = reaches
+    for other in others:
+        if not (first and other and first.base == other.base):
+            return None
+        first = Reach(first.base, min(first.low, other.low), max(first.high, other.high))
+    return first
+
+
+def changed_by(body: Body) -> Live:
+    return effects_of(body).writes | {loop.counter for loop in find(body, For)}
+
+
+def changed_by_grid(kernel: Kernel) -> Live:
+    counts = [count for count, _ in kernel.merging.present.values()] if kernel.merging else []
+    return changed_by((*counts, *kernel.body)) | set(BLOCK_IDX)

@@ -1,0 +1,288 @@
+"""Which of a region's accesses to one global array can go through an on-chip tile?
+
+Neighbouring addresses form one tile, so that overlapping reads share a fetch. A tile is fetched
+before the region and flushed after it, which must not change what any thread sees. In a race-free
+kernel a thread sees only its own writes, so:
+
+- a read that no write of its thread can precede is *early*, and may always come from a tile;
+- the other reads must share one tile with all the writes;
+- several written tiles are flushed in the order of their writes.
+
+A fetch must stay between elements that are really read, and a flush must hit only elements that
+are really written. Where data decides which those are, the threads mark them in a mask.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import reduce
+
+from fcuda_py.analyses.memory.accesses import Access
+from fcuda_py.analyses.memory.addresses import Address, address_of
+from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number, terms
+from fcuda_py.analyses.symbolic.sets import (
+    Points,
+    Polyhedra,
+    bounded_effort,
+    bounds,
+    differences,
+    fill,
+    keep_only,
+)
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.effects import uses
+from fcuda_py.ir.expressions import THREAD_IDX
+
+_MOST_TILES = 64  # of one array in one region: each access is compared with them all
+_UNDER_DATA = "whether it happens depends on data, or on a loop that cannot be analysed"
+
+
+@dataclass(frozen=True)
+class Member:
+    access: Access
+    address: Address
+    points: Points  # the coordinates that it touches
+    exact: bool
+
+
+@dataclass
+class Tile:
+    members: list[Member]
+    fetches: list[Points] = field(default_factory=list)  # disjoint parts
+    flush: Points | None = None
+    masked: bool = False  # `flush` holds more than is written
+
+    @property
+    def address(self) -> Address:
+        return self.members[0].address
+
+    @property
+    def writes(self) -> list[Member]:
+        return [member for member in self.members if member.access.writes]
+
+    @property
+    def points(self) -> Points:
+        return union([member.points for member in self.members])
+
+
+@dataclass
+class Tiling:
+    reading: list[Tile] = field(default_factory=list)
+    writing: list[Tile] = field(default_factory=list)  # all of these go through, or none
+    direct: dict[Access, str] = field(default_factory=dict)  # with the reason
+
+
+def union(sets: list[Points]) -> Points:
+    return reduce(lambda a, b: a.union(b), sets).coalesce()
+
+
+def find_tiles(
+    accesses: list[Access], space: Polyhedra, in_place: bool = True, holes: bool = False
+) -> Tiling:
+    """`accesses` are a region's accesses to one array, in program order.
+
+    `in_place` lets an update read and write one tile. `holes` lets a mask close a stride's gaps.
+    """
+    tiling, writes = Tiling(), [access for access in accesses if access.writes]
+    first_write = accesses.index(writes[0]) if writes else len(accesses)
+    early = [a for a in accesses[:first_write] if not any(map(a.shares_a_loop_with, writes))]
+    late = [access for access in accesses if access not in early]
+    for access in early:
+        try:
+            with bounded_effort():
+                if not any(_join(tile, access, space) for tile in tiling.reading):
+                    _add_tile(tiling.reading, access, space)
+        except Unknown as reason:
+            tiling.direct[access] = str(reason)
+    try:
+        with bounded_effort():
+            tiling.writing = _written_tiles(late, tiling.reading * in_place, space)
+            for tile in tiling.writing * holes:
+                _close_holes(tile)
+    except Unknown as reason:
+        tiling.direct |= dict.fromkeys(late, str(reason))
+    taken = {member.access for tile in tiling.writing for member in tile.members}
+    tiling.reading = [
+        t for t in tiling.reading if t.members[0].access not in taken and _plan_reads(t, tiling)
+    ]
+    return tiling
+
+
+def member_at(access: Access, address: Address, space: Polyhedra) -> Member:
+    return Member(access, address, *space.image(access.context, address.coordinates))
+
+
+def _add_tile(tiles: list[Tile], access: Access, space: Polyhedra) -> None:
+    if len(tiles) == _MOST_TILES:
+        raise Unknown(f"it is touched in more than {_MOST_TILES} places that lie apart")
+    tiles.append(Tile([member_at(access, address_of(access, space.algebra), space)]))
+
+
+def _join(tile: Tile, access: Access, space: Polyhedra, must: bool = False) -> bool:
+    address = address_of(access, space.algebra)
+    for member in tile.members:
+        moved = address.rebased(member.address, space.algebra)
+        # Accesses that share nothing are better off with a buffer, and so with ports, each.
+        if moved and (must or moved.overlaps(member.address, space.algebra)):
+            tile.members.append(member_at(access, moved, space))
+            return True
+    return False
+
+
+def _plan_reads(tile: Tile, tiling: Tiling) -> bool:
+    try:
+        with bounded_effort():
+            tile.fetches = _fetches([member for member in tile.members if member.exact])
+            stray = [m for m in tile.members if not m.exact and not _covers(tile.fetches, m.points)]
+    except Unknown as reason:
+        tiling.direct |= {member.access: str(reason) for member in tile.members}
+        return False
+    tiling.direct |= {member.access: _UNDER_DATA for member in stray}
+    tile.members = [member for member in tile.members if member.access not in tiling.direct]
+    return bool(tile.members)
+
+
+def _covers(parts: list[Points], points: Points) -> bool:
+    return points.is_subset(union(parts)) if parts else points.is_empty()
+
+
+def _fetches(reads: list[Member]) -> list[Points]:
+    """Whole rows, from the first to the last element read.
+
+    The corners of a cross-shaped stencil may lie outside the buffer. Such an outline is fetched
+    band by band, since isl would describe the whole of it by bounds that nobody can read.
+    """
+    if not reads:
+        return []
+    *rows, column = range(len(reads[0].address.coordinates))
+    bands: list[Points] = []
+    for member in reads:
+        same = (b for b in bands if keep_only(b, rows).is_equal(keep_only(member.points, rows)))
+        band = next(same, member.points)
+        bands = [b for b in bands if b is not band] + [fill(band.union(member.points), column)]
+    whole = union(bands)
+    box = keep_only(whole, rows) & keep_only(whole, [column])
+    if box.is_subset(whole):
+        return [
+            min(bands[0] if len(bands) == 1 else whole, box.coalesce(), key=lambda s: len(str(s)))
+        ]
+    bands.sort(key=lambda band: width(band, column), reverse=True)
+    return [(band - union(bands[:i])).coalesce() if i else band for i, band in enumerate(bands)]
+
+
+def width(points: Points, dimension: int) -> int:
+    """The most elements along a dimension, or 0 if no constant bounds them."""
+    extent = bounds(points, dimension)
+    return extent.high - extent.low + 1 if extent else 0
+
+
+def _written_tiles(late: list[Access], reading: list[Tile], space: Polyhedra) -> list[Tile]:
+    tiles: list[Tile] = []
+    must = any(not a.writes or a.context.outermost_loop for a in late)
+    for access in late:
+        if not (tiles and _join(tiles[-1], access, space, must)):
+            _add_tile(tiles, access, space)
+    if len(tiles) > 1:
+        firsts = [member.access for tile in tiles for member in tile.members[:1]]
+        lasts = [tile.members[-1].access for tile in tiles]
+        interleaved = any(map(Access.shares_a_loop_with, lasts, firsts[1:]))
+        if interleaved or not all(access.writes for access in late):
+            raise Unknown("it may touch what its thread writes by another index")
+    elif tiles:
+        _absorb_update(tiles[0], reading, space)
+    for tile in tiles:
+        if not (is_one_to_one(tile, space) or _keeps_order_anyway(tile, space)):
+            raise Unknown("its rows may overlap, and then the order of its writes would matter")
+        _plan_writes(tile, alone=len(tiles) == 1)
+    return tiles
+
+
+def _absorb_update(tile: Tile, reading: list[Tile], space: Polyhedra) -> None:
+    """`y[i] += a` needs one tile, not two."""
+    index = tile.members[0].access.index
+    for other in reading:
+        if all(member.access.index == index and member.exact for member in other.members):
+            tile.members = [
+                member_at(m.access, tile.address, space) for m in other.members
+            ] + tile.members
+            return
+
+
+def _plan_writes(tile: Tile, alone: bool) -> None:
+    needed = list(_reads_from_outside(tile))
+    certain = [member for member in needed if member.exact]
+    tile.fetches = _fetches(certain)
+    if not all(_covers(tile.fetches, member.points) for member in needed if not member.exact):
+        raise Unknown(_UNDER_DATA)
+    tile.flush = union([member.points for member in tile.writes])
+    if len(tile.writes) > 1:
+        filled = fill(tile.flush, len(tile.address.coordinates) - 1)
+        tile.flush = filled if filled.is_subset(tile.flush) else tile.flush
+    # Writing back what was really read is harmless: nobody else may write that.
+    sure = [m.points for m in tile.writes if m.exact] + [m.points for m in certain if alone]
+    tile.masked = not all(member.exact or _covers(sure, member.points) for member in tile.writes)
+
+
+def _close_holes(tile: Tile) -> None:
+    if tile.flush is not None and tile.flush.involves_locals():
+        filled = fill(tile.flush, len(tile.address.coordinates) - 1)
+        if not filled.is_subset(tile.flush):
+            tile.flush, tile.masked = filled, True
+
+
+def _reads_from_outside(tile: Tile) -> Iterator[Member]:
+    """The reads that may see something else than what their thread has just written."""
+    for position, member in enumerate(tile.members):
+        if not member.access.writes and not any(
+            earlier.access.writes
+            and earlier.address == member.address
+            and earlier.access.context.encloses(member.access.context)
+            and earlier.exact
+            for earlier in tile.members[:position]
+        ):
+            yield member
+
+
+def is_one_to_one(tile: Tile, space: Polyhedra) -> bool:
+    """Are different coordinates always different addresses?"""
+    strides = tile.address.strides
+    if len(strides) == 1:
+        return True
+    steps = differences(tile.points)
+    if len(strides) == 2:
+        return steps.intersect(space.at_least(2, 1, strides[0])).is_empty()
+    reach = 0
+    for dimension in reversed(range(len(strides))):
+        stride, extent = as_number(strides[dimension]), bounds(steps, dimension)
+        if stride is None or extent is None or stride <= reach:
+            return False
+        reach += stride * extent.high
+    return True
+
+
+def _keeps_order_anyway(tile: Tile, space: Polyhedra) -> bool:
+    """Two threads cannot meet at one address, so only one thread's own accesses are in question.
+
+    They are safe if they are all to one element, or if they walk down one column of a tile that is
+    never read: rows then overlap only when the pitch is 0, and the last row is flushed last.
+    """
+    if any(member.address != tile.address for member in tile.members):
+        return False
+    *rows, column = (_counter_terms(c, space) for c in tile.address.coordinates)
+    walks_down = len(rows) == len(rows[0]) == len(tile.members) == 1 and rows[0][0] > 0
+    single_loop = (
+        len(tile.members[0].access.context.spans) == 1 and tile.members[0].access.context.certain
+    )
+    return not column and (not any(rows) or (walks_down and single_loop))
+
+
+def _counter_terms(coordinate: Polynomial, space: Polyhedra) -> list[int]:
+    """The factors of what changes within one thread; 0 for what is not a plain counter."""
+    found = []
+    for factor, atom in terms(coordinate):
+        if as_number(atom) is None:
+            meaning = space.algebra.meaning(atom)
+            if uses(meaning) & space.algebra.varying - set(THREAD_IDX):
+                found.append(factor if meaning in space.algebra.varying else 0)
+    return found

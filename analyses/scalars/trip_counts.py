@@ -1,0 +1,29 @@
+"""How many iterations does a loop have, and does it remain a loop in the hardware?"""
+
+from __future__ import annotations
+
+from fcuda_py.ir.build import int_value
+from fcuda_py.ir.rewrite import expressions, walk
+from fcuda_py.ir.statements import Body, For, Stmt, While
+
+
+def constant_trips(loop: For) -> int | None:
+    start, stop, step = map(int_value, expressions(loop))
+    return None if start is None or stop is None or step is None else len(range(start, stop, step))
+
+
+def unrolled_copies(stmt: Stmt) -> int:
+    return (
+        (constant_trips(stmt) or 0)
+        if isinstance(stmt, For) and stmt.schedule.unroll == "full"
+        else 1
+    )
+
+
+def is_rolled(stmt: Stmt) -> bool:
+    """Is it a loop in the hardware too?"""
+    return isinstance(stmt, For | While) and stmt.schedule.unroll != "full"
+
+
+def rolled_loops(body: Body) -> list[For | While]:
+    return [s for s in walk(body) if isinstance(s, For | While) and is_rolled(s)]

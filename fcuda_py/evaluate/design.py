@@ -1,0 +1,64 @@
+"""A design's text, under a header that states its launch and its assumptions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import PurePath
+
+from fcuda_py.backend.printer import Listing, print_design
+from fcuda_py.evaluate.contract import draw_up, terms_of
+from fcuda_py.evaluate.text import schedule_text
+from fcuda_py.hardware.estimate import Estimate, estimate_plan
+from fcuda_py.hardware.model.steps import Plan
+from fcuda_py.hardware.parts import find_part
+from fcuda_py.ir.contract import Contract
+from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.source import Source
+from fcuda_py.options import Options
+from fcuda_py.options.launch import read_number, typical_pointers
+from fcuda_py.transforms.storage.bind_storage import bram18_by_array
+from fcuda_py.version import VERSION
+
+
+def list_design(design: Kernel, options: Options) -> Listing:
+    contract = draw_up(design)
+    return print_design(design, contract, _header(design, contract, options))
+
+
+def _header(kernel: Kernel, contract: Contract, options: Options) -> list[str]:
+    block = f"set by the block_* ports, up to {contract.max_block_threads} threads"
+    if contract.block:
+        block = "{} x {} x {} threads".format(*contract.block)
+    return [
+        f"{kernel.name}, from {PurePath(kernel.loc.source.name).name}, translated by "
+        f"fcuda {VERSION} at -O{options.level} for {find_part(options.part).device}.",
+        "",
+        f"Launch: one call runs the whole grid, of the size in the grid_* ports. Block: {block}.",
+        f"On-chip buffers: {sum(bram18_by_array(kernel).values())} BRAM18.",
+        "Assumes:",
+        *(f"- {sentence}" for sentence in (*terms_of(contract), *contract.unchecked)),
+    ]
+
+
+def estimate_design(
+    design: Kernel, listing: Listing, options: Options, trips: Mapping[str, int] | None = None
+) -> Estimate:
+    """Made from the printed text, so that it knows only what Vitis would know."""
+    values = {**options.arguments, **typical_pointers(design, options)}
+    for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, options.block)):
+        values |= {v.name: str(size) for v, size in zip(variables, sizes or (), strict=False)}
+    arguments: dict[str, int | float] = {}
+    for name, port in zip(listing.port_names, design.ports, strict=True):
+        if isinstance(port.parameter, Var) and port.source in values:
+            arguments[name] = read_number(values[port.source], port.parameter.type)
+    return estimate_plan(schedule_design(listing, options), arguments, trips)
+
+
+def schedule_design(listing: Listing, options: Options) -> Plan:
+    code = Source(f"{listing.top}.cpp", listing.text)
+    return _schedule(code, listing.top, options.target, None, options.fast_math)
+
+
+_schedule = lru_cache(maxsize=4)(schedule_text)

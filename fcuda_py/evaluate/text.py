@@ -1,0 +1,50 @@
+"""From HLS C++ text to its estimate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from fcuda_py.frontend.hls import Reading, read_design
+from fcuda_py.hardware.estimate import Estimate, estimate_plan
+from fcuda_py.hardware.model.controller import make_plan
+from fcuda_py.hardware.model.elaborate import Target
+from fcuda_py.hardware.model.steps import Plan
+from fcuda_py.hardware.parts import Part, find_part
+from fcuda_py.hardware.rules import lint
+from fcuda_py.ir.diagnostics import Diagnostic
+from fcuda_py.ir.source import Source
+from fcuda_py.options import Options
+from fcuda_py.support.recursion import with_deep_stack
+
+
+def schedule_text(
+    source: Source, top: str | None, part: Part, reading: Reading | None, fast_math: bool = False
+) -> Plan:
+    def work() -> Plan:
+        return make_plan(Target(read_design(source, top, reading or Reading()), part, fast_math))
+
+    return with_deep_stack(work)
+
+
+def estimate_text(
+    source: Source,
+    top: str | None,
+    part: Part,
+    clock: float | None,
+    arguments: Mapping[str, int | float],
+    reading: Reading | None = None,
+    *,
+    fast_math: bool = False,
+    trips: Mapping[str, int] | None = None,
+) -> Estimate:
+    """`clock` is in MHz, and `arguments` are the values of the top function's scalar ports."""
+    plan = schedule_text(source, top, part.at_clock(clock), reading, fast_math)
+    return with_deep_stack(lambda: estimate_plan(plan, arguments, trips))
+
+
+def lint_text(
+    source: Source, top: str | None, reading: Reading | None = None, part: Part | None = None
+) -> list[Diagnostic]:
+    """Raises `Refusal` if the text cannot be read."""
+    plan = schedule_text(source, top, part or find_part(Options.part), reading)
+    return with_deep_stack(lambda: lint(plan))

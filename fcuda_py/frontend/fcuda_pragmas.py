@@ -1,0 +1,43 @@
+"""Which kernel each `#pragma fcuda` line speaks of."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from fcuda_py.frontend.syntax.name_table import Slice, Unit
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.kernel import Pragma
+
+_OURS = re.compile(r"\s*fcuda\b\s*(.*)", re.IGNORECASE | re.DOTALL)
+
+
+def pragmas_of(kernel: Slice) -> tuple[Pragma, ...]:
+    """Those just before the kernel, and those inside it."""
+    start = kernel.start
+    while start and kernel.unit.texts[start - 1] == "#pragma":
+        start -= 1
+    return tuple(_between(kernel.unit, start, kernel.end))
+
+
+def warn_of_strays(unit: Unit, kernels: Iterable[Slice], log: Log) -> None:
+    placed = {pragma for kernel in kernels for pragma in pragmas_of(kernel)}
+    for pragma in _in_file(unit):
+        if pragma not in placed:
+            message = "this pragma is ignored: put it just before a kernel's definition, or inside"
+            log.warn("pragma", message, pragma.loc)
+
+
+def is_for_original_fcuda(unit: Unit) -> bool:
+    """That tool needs a GRID line. It reads plain C, in which nothing is marked `__device__`."""
+    return any(pragma.text.lower().split()[:1] == ["grid"] for pragma in _in_file(unit))
+
+
+def _in_file(unit: Unit) -> Iterator[Pragma]:
+    return _between(unit, unit.library_length, len(unit.tokens))
+
+
+def _between(unit: Unit, start: int, end: int) -> Iterator[Pragma]:
+    for token in unit.tokens[start:end]:
+        if token.kind == "pragma" and (match := _OURS.match(token.text)):
+            yield Pragma(match[1], token.loc)

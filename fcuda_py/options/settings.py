@@ -1,0 +1,175 @@
+"""Settles one kernel's options: the command line wins over pragmas, and those over defaults."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import replace
+
+from fcuda_py.analyses.scalars.ranges import MAX_BLOCK, MAX_GRID
+from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, MAX_THREADS, Dim3, Var
+from fcuda_py.ir.kernel import Kernel, Pragma, Promise
+from fcuda_py.ir.source import NOWHERE, Loc
+from fcuda_py.options import Options
+from fcuda_py.options.launch import check_launch, given_sharings
+from fcuda_py.options.overlaps import allow_aliasing, settle_overlaps
+
+_NUMBER = r"[-+]?\d{1,20}"
+_BOUNDS = rf"\(?(?P<low>{_NUMBER}):(?P<high>{_NUMBER})\)?"
+_PLAIN_RANGE = re.compile(rf"(?P<name>[\w.]+)={_BOUNDS}")
+_POWER_RANGE = re.compile(rf"(?P<name>[\w.]+)=2\^(?P<exponent>\w+),(?P=exponent)={_BOUNDS}")
+_COUNTS = {  # and the least that each may be
+    "unroll": 1, "cores": 1, "decouple": 1, "bram": 0, "lutram": 0, "uram": 0, "dsp": 0, "lut": 1,
+}  # fmt: skip
+_TASK_MARKS = ("compute", "transfer", "sync", "blocks", "portmerge")
+
+
+def apply_settings(kernel: Kernel, options: Options, log: Log) -> tuple[Kernel, Options]:
+    stated = _Stated(kernel, log)
+    for pragma in kernel.pragmas:
+        stated.read(pragma)
+    counts = {name: n for name, n in stated.counts.items() if getattr(options, name) is None}
+    ranges = stated.ranges + [(text, NOWHERE) for text in options.ranges]
+    promises = {p.variable: p for text, loc in ranges for p in [_promise(text, kernel, loc)]}
+    block = options.block or stated.block or kernel.block
+    if block and (problem := _fault_of(block, kernel)):
+        raise Refusal("block", problem, kernel.loc)
+    launched = kernel.block
+    kernel = _within_shared_memory(replace(kernel, block=block, promises=tuple(promises.values())))
+    if block and launched and launched != block:
+        message = (
+            f"the file launches this kernel with blocks of {_spelled(launched)}, but the "
+            f"design runs only blocks of {_spelled(block)}"
+        )
+        log.warn("block", message, kernel.loc)
+    for names, loc in stated.aliases + [(names, NOWHERE) for names in options.may_alias]:
+        kernel = _allow_aliasing(kernel, names, loc)
+    options = replace(options, pragmas={name: stated.origins[name] for name in counts})
+    options = check_launch(kernel, replace(options, **counts), log)  # type: ignore[arg-type]
+    sharings = (*kernel.sharings, *given_sharings(kernel, options))
+    return settle_overlaps(kernel, dict.fromkeys(sharings), log), options
+
+
+class _Stated:
+    """What the kernel's `#pragma fcuda` lines say."""
+
+    def __init__(self, kernel: Kernel, log: Log) -> None:
+        self._kernel, self._log = kernel, log
+        self.block: Dim3 | None = None
+        self.counts: dict[str, int] = {}
+        self.origins: dict[str, Pragma] = {}  # the words that set each count
+        self.ranges: list[tuple[str, Loc]] = []
+        self.aliases: list[tuple[tuple[str, ...], Loc]] = []
+
+    def read(self, pragma: Pragma) -> None:
+        name, value = re.findall(r"\s*([\w-]*)\s*=?\s*(.*)", pragma.text)[0]
+        name, value, loc = name.lower().replace("-", "_"), value.strip(), pragma.loc
+        given = pragma.clauses
+        if name in _COUNTS:
+            self._set_count(name, value, Pragma(f"{name} {value}", loc))
+        elif name == "block":
+            self.block = _block(value.split(","), loc)
+        elif name == "range":
+            self.ranges.append((value, loc))
+        elif name == "may_alias":
+            self.aliases.append((tuple(re.findall(r"[\w.]+", value)), loc))
+        elif name == "grid":  # the original FCUDA's word for the block size
+            self._read_grid([given.get(f"{axis}_dim", "1") for axis in "xyz"], loc)
+        elif name == "coreinfo":
+            cores = given.get("num_cores", "1")
+            self._set_count("cores", cores, Pragma(f"num_cores={cores}", loc))
+        elif name in _TASK_MARKS:
+            lanes = given.get("unroll", "")
+            if lanes.isdecimal() and _count(lanes, 0, loc) > self.counts.get("unroll", 1):
+                self._set_count("unroll", lanes, Pragma(f"unroll={lanes}", loc))
+        else:
+            known = ", ".join(["block", "range", "may_alias", *_COUNTS])
+            raise Refusal("pragma", f"unknown pragma '{name}': fcuda knows {known}", loc)
+
+    def _set_count(self, name: str, text: str, origin: Pragma) -> None:
+        self.counts[name], self.origins[name] = _count(text, _COUNTS[name], origin.loc), origin
+
+    def _read_grid(self, sizes: list[str], loc: Loc) -> None:
+        """There it only sizes arrays, so some files state more than any launch has."""
+        if not all(size.isdecimal() for size in sizes):
+            self._log.warn("pragma", "GRID is ignored: its sizes are not plain numbers", loc)
+        elif problem := _fault_of(block := _block(sizes, loc), self._kernel):
+            self._log.warn("pragma", f"GRID is ignored: {problem}", loc)
+        else:
+            self.block = block
+
+
+def _block(sizes: list[str], loc: Loc) -> Dim3:
+    if len(sizes) > 3:
+        raise Refusal("pragma", "a block has at most three sizes", loc)
+    x, y, z = (*(_count(size, 1, loc) for size in sizes), 1, 1)[:3]
+    return x, y, z
+
+
+def _count(text: str, least: int, loc: Loc) -> int:
+    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", text) or int(text) < least:
+        raise Refusal("pragma", f"'{text}' is not a whole number of {least} or more", loc)
+    return int(text)
+
+
+def _fault_of(block: Dim3, kernel: Kernel) -> str | None:
+    shape = _spelled(block)
+    if math.prod(block) > MAX_THREADS or block[2] > MAX_BLOCK[2] or min(block) < 1:
+        return f"no GPU runs a block of {shape}: the limits are 1024 threads, and 64 along z"
+    if math.prod(block) > kernel.max_threads:
+        return f"a block of {shape} exceeds __launch_bounds__({kernel.max_threads})"
+    return None
+
+
+def _spelled(block: Dim3) -> str:
+    return " x ".join(map(str, block))
+
+
+def _promise(text: str, kernel: Kernel, loc: Loc) -> Promise:
+    compact = "".join(text.split())
+    if not (found := _PLAIN_RANGE.fullmatch(compact) or _POWER_RANGE.fullmatch(compact)):
+        raise Refusal("range", f"'{text}' is not a range such as n=0:100 or n=2^k,k=5:8", loc)
+    symbols = [*(s for port in kernel.ports for s in port.symbols), *GRID_DIM, *BLOCK_DIM]
+    integers = {s.name: s for s in symbols if isinstance(s, Var) and s.type.is_integer}
+    if (variable := integers.get(found["name"])) is None or variable in BLOCK_DIM:
+        known = ", ".join(name for name, v in integers.items() if v not in BLOCK_DIM)
+        raise Refusal(
+            "range", f"no range can be given for '{found['name']}', only for {known}", loc
+        )
+    low, high, is_power = int(found["low"]), int(found["high"]), found.re is _POWER_RANGE
+    least, most = variable.type.min, variable.type.max
+    if variable in GRID_DIM:
+        least, most = 1, MAX_GRID[GRID_DIM.index(variable)]
+        low = low if is_power else max(low, least)
+    if is_power:
+        low, high = (2**low, 2**high) if 0 <= low <= high <= 64 else (1, 0)
+    if not least <= low <= high <= most:
+        message = (
+            f"'{text}' is empty, or not within {least}:{most}, which '{variable.name}' can hold"
+        )
+        raise Refusal("range", message, loc)
+    return Promise(variable, low, high, is_power)
+
+
+def _allow_aliasing(kernel: Kernel, names: tuple[str, ...], loc: Loc) -> Kernel:
+    buffers = kernel.buffers
+    if len(set(names)) < 2 or not set(names) <= buffers.keys():
+        message = f"may-alias needs two or more of the kernel's pointers: {', '.join(buffers)}"
+        raise Refusal("may-alias", f"{message}; got '{','.join(names)}'", loc)
+    return allow_aliasing(kernel, names)
+
+
+def _within_shared_memory(kernel: Kernel) -> Kernel:
+    """Bytes that were taken from the file's launches hold only for the blocks of those."""
+    if not kernel.shared_for or kernel.block in kernel.shared_for:
+        return kernel
+    if not kernel.block:
+        most = max(map(math.prod, kernel.shared_for))
+        return replace(kernel, max_threads=min(most, kernel.max_threads))
+    message = (
+        f"the file's {kernel.shared_bytes} bytes of dynamic shared memory are for blocks of "
+        f"{' or '.join(map(_spelled, kernel.shared_for))}: give those for "
+        f"{_spelled(kernel.block)} with --shared-bytes"
+    )
+    raise Refusal("shared-size", message, kernel.loc)

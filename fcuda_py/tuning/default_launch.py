@@ -1,0 +1,95 @@
+"""The launch that a design is tuned for: the user's, completed by a large one.
+
+What a parameter should be follows from how the kernel uses it. One that a thread's global index is
+tested against is a size, and as large as the grid. One that only shifts such a test is small.
+"""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+from fcuda_py.analyses.scalars.closed_forms import walk_known
+from fcuda_py.ir.build import const
+from fcuda_py.ir.effects import effects_of, uses
+from fcuda_py.ir.expressions import (
+    BLOCK_DIM,
+    BLOCK_IDX,
+    COMPARISONS,
+    GRID_DIM,
+    Binary,
+    Const,
+    Expr,
+    Symbol,
+    Var,
+)
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import expressions, subexpressions
+from fcuda_py.ir.statements import For, While
+from fcuda_py.options import Options
+from fcuda_py.options.launch import read_number, typical_pointers
+from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block
+
+_THREADS = {0: 1, 1: 1 << 20, 2: 1024, 3: 128}  # along each axis, by how many the grid uses
+_SMALL, _EXPONENT, _ROUNDS, _PITCH = 2, 8, 64, 1024
+
+
+def with_typical_launch(kernel: Kernel, options: Options) -> Options:
+    """`kernel` has its regions formed."""
+    read, block = effects_of(kernel.body).reads, nominal_block(kernel)
+    axes = [axis for axis in range(3) if BLOCK_IDX[axis] in read]
+    x, y, z = (-(-_THREADS[len(axes)] // block[a]) if a in axes else 1 for a in range(3))
+    grid = options.grid or (x, y, z)
+    values = _Uses(kernel, [g * b for g, b in zip(grid, block, strict=True)]).values()
+    values |= {
+        p.variable: min(max(values.get(p.variable, 0), p.low), p.high) for p in kernel.promises
+    }
+    scalars = [(p.source, p.parameter) for p in kernel.ports if isinstance(p.parameter, Var)]
+    assumed = {name: str(min(values.get(v, 1), v.type.max)) for name, v in scalars}
+    assumed |= typical_pointers(kernel, options)
+    return replace(options, grid=grid, block=block, arguments={**assumed, **options.arguments})
+
+
+def launch_values(kernel: Kernel, launch: Options) -> dict[Var, Const]:
+    """What the sizes and the scalar parameters hold in a launch that has been completed."""
+    sizes = zip(GRID_DIM + BLOCK_DIM, (*(launch.grid or ()), *(launch.block or ())), strict=True)
+    values = {variable: const(size, variable.type) for variable, size in sizes}
+    for port in kernel.ports:
+        if isinstance(variable := port.parameter, Var):
+            with suppress(ValueError, OverflowError):
+                number = read_number(launch.arguments[port.source], variable.type)
+                values[variable] = const(number, variable.type)
+    return values
+
+
+class _Uses:
+    def __init__(self, kernel: Kernel, threads: list[int]) -> None:
+        self._threads = threads
+        self._found: dict[Symbol, tuple[int, int]] = {}  # how telling the use is, and the value
+        for stmt, known in walk_known(kernel.body):
+            tests = [Binary("<", stmt.start, stmt.stop)] if isinstance(stmt, For) else []
+            for expr in (*tests, *expressions(stmt)):
+                for node in subexpressions(known.close(expr)):
+                    if isinstance(node, Binary):
+                        self._operation(node)
+            if isinstance(stmt, For | While):
+                self._note(known.close(tests[0] if tests else expressions(stmt)[0]), 1, _ROUNDS)
+
+    def values(self) -> dict[Symbol, int]:
+        return {symbol: value for symbol, (_, value) in self._found.items()}
+
+    def _operation(self, node: Binary) -> None:
+        for side, other in ((node.left, node.right), (node.right, node.left)):
+            axes = [axis for axis in range(3) if BLOCK_IDX[axis] in uses(other)]
+            if node.op in COMPARISONS and axes and uses(side).isdisjoint(BLOCK_IDX):
+                self._note(side, 5, math.prod(self._threads[axis] for axis in axes))
+                self._note(other, 3, _SMALL)
+            elif node.op in ("*", "/", "%", "&") and not isinstance(other, Const):
+                self._note(side, 2, _PITCH)
+        if node.op in ("<<", ">>"):
+            self._note(node.right, 4, _EXPONENT)
+
+    def _note(self, expr: Expr, weight: int, value: int) -> None:
+        for symbol in uses(expr):
+            self._found[symbol] = max(self._found.get(symbol, (0, 0)), (weight, value))

@@ -1,0 +1,179 @@
+"""The code around a table of partial results: clearing, updating and merging it.
+
+The table does not record what was touched. An element that still holds the operator's identity
+would change nothing, so merging reads and writes only from the first other one to the last.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fcuda_py.analyses.memory.index_bounds import Reach
+from fcuda_py.analyses.memory.reductions import Update, identity
+from fcuda_py.ir.build import binary, cast, const, select, split_index, tree, unrolled
+from fcuda_py.ir.directives import Partition, Schedule
+from fcuda_py.ir.expressions import LANE, Array, BinaryOp, Expr, Load, Space, Var
+from fcuda_py.ir.rewrite import placed
+from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import Assign, Atomic, Body, Declare, For, If, Stmt, Store, Transfer
+from fcuda_py.ir.types import I32, I64, U32, U64, Scalar
+
+_ZERO, _ONE = const(0), const(1)
+
+
+def on_chip(
+    beside: Array, suffix: str, shape: tuple[int, ...], type: Scalar | None = None
+) -> Array:
+    name = f"{beside.name}_{suffix}"
+    return Array(name, type or beside.type, shape, Space.SHARED, temporary=True, loc=beside.loc)
+
+
+def each_element(size: int, name: str, body: Callable[[Expr], Body]) -> Body:
+    if size == 1:
+        return body(_ZERO)
+    k = Var("k", I32)
+    return (For(k, _ZERO, const(size), _ONE, body(k), name),)
+
+
+def _combined(array: Array, index: tuple[Expr, ...], op: BinaryOp, operand: Expr) -> Store:
+    return Store(array, index, binary(op, Load(array, index), operand))
+
+
+@dataclass(frozen=True)
+class PartialTable:
+    array: Array
+    op: BinaryOp
+    reach: Reach
+    rows: int
+    table: Array
+    loc: Loc
+
+    @staticmethod
+    def make(update: Update, reach: Reach, rows: int) -> PartialTable:
+        array, loc = update.store.array, update.store.loc
+        shape = (rows, reach.size) if rows > 1 else (reach.size,)
+        return PartialTable(array, update.op, reach, rows, on_chip(array, "partial", shape), loc)
+
+    def partitions(self) -> dict[Array, tuple[Partition, ...]]:
+        return {self.table: (Partition(0, "complete", self.rows),)} if self.rows > 1 else {}
+
+    def cleared(self) -> Body:
+        code = each_element(self.reach.size, "clear", self._reset)
+        return placed((Declare(self.table), *code), self.loc)
+
+    def updated(self, update: Update, apart: bool) -> Stmt:
+        place = self.reach.place(update.index) if self.reach.size > 1 else _ZERO
+        store = _combined(self.table, self._at(LANE, place), self.op, update.operand)
+        return placed((Atomic((store,), apart),), update.store.loc)[0]
+
+    def merged(self) -> Body:
+        """Leaves the table clear for its next use."""
+        if self.array.space is Space.GLOBAL:  # the mark tells that blocks meet in this array
+            return placed((Atomic(self._through_bursts(again=True)),), self.loc)
+
+        def merge(k: Expr) -> Body:
+            return *self._merged_element(k), *self._reset(k)
+
+        return placed(each_element(self.reach.size, "merge", merge), self.loc)
+
+    def written_out(self) -> Stmt:
+        transfer = Transfer("store", self.array, self.table, self._through_bursts(again=False))
+        return placed((transfer,), self.loc)[0]
+
+    @property
+    def _identity(self) -> Expr:
+        return identity(self.op, self.array.type)
+
+    def _at(self, row: Expr, place: Expr) -> tuple[Expr, ...]:
+        return (row, place) if self.rows > 1 else (place,)
+
+    def _reset(self, place: Expr) -> Body:
+        row = Var("row", I32)
+        store = Store(self.table, self._at(row, place), self._identity)
+        return (unrolled(row, self.rows, (store,), "rows") if self.rows > 1 else store,)
+
+    def _total(self, place: Expr) -> tuple[Assign, Expr]:
+        """The rows combined, and whether that would change anything."""
+        parts = [Load(self.table, self._at(const(row), place)) for row in range(self.rows)]
+        total = Assign(Var("total", self.array.type), tree(self.op, parts))
+        return total, binary("!=", total.target, self._identity)
+
+    def _merged_element(self, place: Expr) -> Body:
+        total, matters = self._total(place)
+        index = split_index(self.reach.element(place), self.array.shape)
+        store = _combined(self.array, index, self.op, total.target)
+        return total, If(matters, (store,))
+
+    def _through_bursts(self, again: bool) -> Body:
+        size, k = self.reach.size, Var("k", I32)
+        if size == 1:
+            return self._merged_element(_ZERO) + self._reset(_ZERO) * again
+        first, end, sums = (
+            Var("first", I32),
+            Var("end", I32),
+            on_chip(self.array, "totals", (size,)),
+        )
+        total, matters = self._total(k)
+        found = Assign(first, binary("min", first, k)), Assign(end, k + 1)
+        fold = total, Store(sums, (k,), total.target), If(matters, found), *self._reset(k) * again
+        element, own = Load(self.array, (self.reach.element(k),)), Load(sums, (k,))
+        old = Assign(Var("old", self.array.type), element)
+        new = binary(self.op, old.target, own)
+        if self.array.type.is_float:  # adding 0 would turn -0 into 0
+            new = select(binary("!=", own, self._identity), new, old.target)
+        span = Schedule(trips=(0, size))
+        return (
+            Declare(sums),
+            Assign(first, const(size)),
+            Assign(end, _ZERO),
+            For(k, _ZERO, const(size), _ONE, fold, "fold"),
+            For(k, first, end, _ONE, (old, Store(sums, (k,), new)), "read", span),
+            For(k, first, end, _ONE, (Store(self.array, element.index, own),), "write", span),
+        )
+
+
+@dataclass(frozen=True)
+class Overflow:
+    """A queue for the updates of one run of a region that fall outside the table."""
+
+    table: PartialTable
+    count: Array
+    indices: Array
+    operands: Array
+
+    @staticmethod
+    def make(table: PartialTable, capacity: int, wide: bool) -> Overflow:
+        array = table.array
+        return Overflow(
+            table,
+            on_chip(array, "queued", (1,), I32),
+            on_chip(array, "indices", (capacity,), I64 if wide else I32),
+            on_chip(array, "operands", (capacity,)),
+        )
+
+    def emptied(self) -> Body:
+        declares = map(Declare, (self.count, self.indices, self.operands))
+        return placed((*declares, Store(self.count, (_ZERO,), _ZERO)), self.table.loc)
+
+    def updated(self, update: Update) -> Stmt:
+        slot = Assign(Var("slot", I32), Load(self.count, (_ZERO,)))
+        enqueue = (
+            slot,
+            Store(self.indices, (slot.target,), cast(update.index, self.indices.type)),
+            Store(self.operands, (slot.target,), update.operand),
+            Store(self.count, (_ZERO,), slot.target + 1),
+        )
+        unsigned = cast(update.index, U64 if update.index.type.bits == 64 else U32)
+        inside = binary("<", unsigned, self.table.reach.size)
+        choice = If(inside, (self.table.updated(update, apart=False),), (Atomic(enqueue),))
+        return placed((choice,), update.store.loc)[0]
+
+    def drained(self) -> Body:
+        k = Var("k", I32)
+        index = Assign(Var("at", self.indices.type), Load(self.indices, (k,)))
+        store = _combined(
+            self.table.array, (index.target,), self.table.op, Load(self.operands, (k,))
+        )
+        loop = For(k, _ZERO, Load(self.count, (_ZERO,)), _ONE, (index, store), "overflow")
+        return placed((Atomic((loop,)),), self.table.loc)

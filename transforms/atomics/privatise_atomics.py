@@ -1,0 +1,237 @@
+"""Gather atomic updates in tables on chip, a row for each lane, and merge those at the end.
+
+    for (block) threads { atomicAdd(&bins[v], 1) }
+      =>   for (block) threads { bins_partial[lane][v] += 1 }
+           for (k) bins[k] += the tree of all bins_partial[lane][k]
+
+Lanes then never meet, and memory sees two bursts in all. A table serves the largest piece of code
+in which its array is only updated: for a global array, that is usually the whole grid. Where data
+may point anywhere, the table takes the first elements, and the other updates wait in a queue until
+the pipeline has ended.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from fcuda_py.analyses.memory.accesses import Access, find_accesses
+from fcuda_py.analyses.memory.index_bounds import (
+    LONGEST_REACH,
+    Reach,
+    Reaches,
+    changed_by,
+    changed_by_grid,
+)
+from fcuda_py.analyses.memory.reductions import Update, update_in
+from fcuda_py.analyses.scalars.closed_forms import walk_known
+from fcuda_py.analyses.scalars.liveness import walk_live
+from fcuda_py.analyses.threads.axes import thread_stops
+from fcuda_py.ir.build import const, int_value
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import arrays_among, effects, effects_of
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import bodies, find, map_bodies, replace_statements, walk
+from fcuda_py.ir.statements import Atomic, Body, For, Stmt, Threads, While
+from fcuda_py.transforms.atomics.partial_tables import Overflow, PartialTable
+from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
+
+_MOST_ELEMENTS = 1 << 16  # in all rows together, or in a queue
+
+
+@dataclass(frozen=True, eq=False)
+class _Site:
+    update: Update
+    access: Access
+    region: Threads
+
+
+@dataclass(frozen=True)
+class _Gathering:
+    """Updates with one operator that will share a table."""
+
+    sites: list[_Site]
+    reach: Reach
+    scope: Stmt | None  # after which the table is merged; None is the grid
+    overflows: bool = False
+
+    @property
+    def array(self) -> Array:
+        return self.sites[0].access.array
+
+
+def privatise_atomics(kernel: Kernel, log: Log, lanes: int, reorders_floats: bool) -> Kernel:
+    """No region will have more than `lanes`."""
+    if not find(kernel.body, Atomic):
+        return kernel
+    finder = _Finder(kernel, reorders_floats)
+    gatherings = list(finder.gatherings())
+    changes, tables, partitions = _Changes(), [], dict(kernel.partitions)
+    for gathering in gatherings:
+        rows = finder.rows(gathering, gatherings, lanes)
+        if gathering.array.space is Space.GLOBAL or rows > 1:
+            table = PartialTable.make(gathering.sites[0].update, gathering.reach, rows)
+            changes.add(gathering, table, finder, kernel.threads)
+            tables.append((table, gathering.scope))
+            partitions |= table.partitions()
+            log.applied("atomics", _describe(gathering, rows), gathering.sites[0].access.loc)
+            log.withdraw("burst", [site.access.loc for site in gathering.sites])
+    return replace(
+        kernel,
+        body=changes.applied(kernel.body),
+        before_grid=(*kernel.before_grid, *(s for table, _ in tables for s in table.cleared())),
+        after_grid=(*kernel.after_grid, *(t.written_out() for t, scope in tables if not scope)),
+        partitions=partitions,
+    )
+
+
+def _describe(gathering: _Gathering, rows: int) -> str:
+    which = f"the first {gathering.reach.size} elements of " * gathering.overflows
+    each = f", by each of {rows} lanes," * (rows > 1)
+    when = "after the code that makes them" if gathering.scope else "once, after the last block"
+    return (
+        f"updates of {which}'{gathering.array.name}' are gathered on chip{each} and merged {when}"
+    )
+
+
+class _Finder:
+    def __init__(self, kernel: Kernel, reorders_floats: bool) -> None:
+        self._kernel, self._reaches = kernel, Reaches(kernel)
+        atomics = ((s, live) for s, live in walk_live(kernel.body) if isinstance(s, Atomic))
+        found = (update_in(atomic, live, reorders_floats) for atomic, live in atomics)
+        updates = {id(update.store): update for update in found if update}
+        self._sites = [
+            _Site(updates[id(access.stmt)], access, region)
+            for region, known in walk_known(kernel.body)
+            if isinstance(region, Threads) and find(region.body, Atomic)
+            for access in find_accesses(region.body, known)
+            if access.writes and id(access.stmt) in updates
+        ]
+
+    def gatherings(self) -> Iterator[_Gathering]:
+        body = self._kernel.body
+        for array in arrays_among({site.access.array for site in self._sites}):
+            if array.may_alias or array.space is Space.PRIVATE:
+                continue
+            whole = array.space is Space.GLOBAL and self._within(array, body, None)
+            yield from whole or self._inside(array, body)
+
+    def _inside(self, array: Array, body: Body) -> Iterator[_Gathering]:
+        for stmt in (stmt for stmt in body if array in effects(stmt).writes):
+            if found := self._within(array, (stmt,), stmt):
+                yield from filter(self._pays, found)
+            elif not isinstance(stmt, Threads):
+                for inner in bodies(stmt):
+                    yield from self._inside(array, inner)
+
+    def _within(self, array: Array, body: Body, scope: Stmt | None) -> list[_Gathering]:
+        """Empty if `body` does more with the array than update stretches that stay put."""
+        present = set(map(id, walk(body)))
+        sites = [s for s in self._sites if s.access.array is array and id(s.region) in present]
+        others = replace_statements(body, {id(site.update.atomic): () for site in sites})
+        if array in effects_of(others).symbols:
+            return []
+        ops = dict.fromkeys(site.update.op for site in sites)
+        groups = [[site for site in sites if site.update.op == op] for op in ops]
+        changing = changed_by(body) if scope else changed_by_grid(self._kernel)
+        reaches = (self._reaches.of([site.access for site in group], changing) for group in groups)
+        steady = [reach for reach in reaches if reach]
+        if not (steady or scope) and len(groups) == 1 and self._may_overflow(sites):
+            return [_Gathering(sites, Reach(const(0), 0, LONGEST_REACH - 1), scope, overflows=True)]
+        if len(steady) < len(groups) or not all(
+            a.is_apart_from(b) for a, b in combinations(steady, 2)
+        ):
+            return []
+        return [
+            _Gathering(group, reach, scope) for group, reach in zip(groups, steady, strict=True)
+        ]
+
+    def _may_overflow(self, sites: list[_Site]) -> bool:
+        bounded = all(can_pipeline(site.region.body) for site in sites)
+        small = bounded and self._kernel.threads * sum(map(_repeats, sites)) <= _MOST_ELEMENTS
+        return small and all(self._reaches.follows_data(site.access) for site in sites)
+
+    def _pays(self, gathering: _Gathering) -> bool:
+        """Merging takes a cycle for each element, and is then done in every block."""
+        repeats = isinstance(gathering.scope, For | While)
+        threads = max(math.prod(self._extents(site.region).values()) for site in gathering.sites)
+        if gathering.array.space is Space.GLOBAL:  # in place, only updates that meet must wait
+            return (repeats or threads > 1) and not all(map(self.is_regular, gathering.sites))
+        return repeats or 2 * gathering.reach.size <= threads
+
+    def _extents(self, region: Threads) -> dict[int, int]:
+        """The most threads along each axis, innermost first."""
+        most = self._kernel.block or (self._kernel.threads,) * 3
+        stops = thread_stops(region, self._kernel).items()
+        return {axis: (int_value(stop) or most[axis]) - region.starts[axis] for axis, stop in stops}
+
+    def is_regular(self, site: _Site) -> bool:
+        """Do its lanes go to neighbouring elements? Then banks keep them apart."""
+        axes = self._extents(site.region)
+        return bool(axes) and self._reaches.steps_with(site.access, THREAD_IDX[min(axes)])
+
+    def rows(self, gathering: _Gathering, everything: list[_Gathering], lanes: int) -> int:
+        """One for each lane that could be used."""
+        gathered = {id(site.update.atomic): () for g in everything for site in g.sites}
+
+        def takes_lanes(region: Threads) -> bool:
+            rest = replace_statements(region.body, gathered)
+            in_place = any(a.space is Space.GLOBAL for a in arrays_among(effects_of(rest).symbols))
+            return can_pipeline(rest) and not (in_place or find(rest, Atomic))
+
+        if gathering.overflows or not any(
+            takes_lanes(site.region) and not self.is_regular(site) for site in gathering.sites
+        ):
+            return 1
+        widths = (next(iter(self._extents(site.region).values()), 1) for site in gathering.sites)
+        rows = min(lanes, max(widths))
+        return rows if rows * gathering.reach.size <= _MOST_ELEMENTS else 1
+
+
+def _repeats(site: _Site) -> int:
+    """How often a thread comes by, in a region whose loops are all unrolled."""
+    spans = site.access.context.spans
+    return math.prod(
+        len(range(*(int_value(e) or 0 for e in (s.start, s.stop, s.step)))) for s in spans
+    )
+
+
+class _Changes:
+    """What replaces a statement, and what goes around one, by its `id`."""
+
+    def __init__(self) -> None:
+        self._instead: dict[int, Stmt] = {}
+        self._around: dict[int, tuple[Body, Body]] = {}
+
+    def add(
+        self, gathering: _Gathering, table: PartialTable, finder: _Finder, threads: int
+    ) -> None:
+        for site in gathering.sites:
+            apart = table.rows > 1 or finder.is_regular(site)
+            self._instead[id(site.update.atomic)] = table.updated(site.update, apart)
+        if gathering.scope:
+            self._surround(gathering.scope, (), table.merged())
+        if gathering.overflows:
+            wide = any(site.update.index.type.bits == 64 for site in gathering.sites)
+            queue = Overflow.make(table, threads * sum(map(_repeats, gathering.sites)), wide)
+            self._instead |= {id(s.update.atomic): queue.updated(s.update) for s in gathering.sites}
+            for region in {id(site.region): site.region for site in gathering.sites}.values():
+                self._surround(region, queue.emptied(), queue.drained())
+
+    def _surround(self, stmt: Stmt, before: Body, after: Body) -> None:
+        ahead, behind = self._around.get(id(stmt), ((), ()))
+        self._around[id(stmt)] = ahead + before, behind + after
+
+    def applied(self, body: Body) -> Body:
+        result: list[Stmt] = []
+        for stmt in body:
+            before, after = self._around.get(id(stmt), ((), ()))
+            result += (
+                *before,
+                self._instead.get(id(stmt)) or map_bodies(stmt, self.applied),
+                *after,
+            )
+        return tuple(result)

@@ -1,0 +1,92 @@
+"""Split statements that mix computation and global access, so that each access is a plain copy.
+
+    y[i] = a * x[i]          =>   x0 = x[i];  y0 = a * x0;  y[i] = y0
+    v = i < n ? x[i] : 0     =>   if (i < n) x0 = x[i];  v = i < n ? x0 : 0
+
+Only the condition of a `while` keeps its loads, since it is evaluated again each time round.
+Once the copies have been turned into bursts, `rejoin_statements` restores the source's shape.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.ir.build import all_of, negate
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Select, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import map_expressions, map_operands, rewrite, substitute
+from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads, While
+
+
+class _Copied(Var):
+    """Holds a value on its way to or from global memory, for the one statement that follows."""
+
+
+def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
+    def split(stmt: Stmt) -> Stmt | Body:
+        if isinstance(stmt, While) or _is_copy(stmt):
+            return stmt
+        copies: list[Stmt] = []
+        rest = map_expressions(stmt, lambda expr: _extract(expr, (), copies, stmt.loc))
+        if isinstance(rest, Store) and _is_global(rest.array) and not isinstance(rest.value, Var):
+            value = _Copied(f"{rest.array.name}_out", rest.array.type)
+            copies.append(Assign(value, rest.value, loc=stmt.loc))
+            rest = replace(rest, value=value)
+        if copies:
+            log.applied("split", "global accesses are separated from the computation", stmt.loc)
+        return *copies, rest
+
+    def in_region(stmt: Stmt) -> Stmt:
+        return replace(stmt, body=rewrite(stmt.body, split)) if isinstance(stmt, Threads) else stmt
+
+    return replace(kernel, body=rewrite(kernel.body, in_region))
+
+
+def rejoin_statements(kernel: Kernel) -> Kernel:
+    values: dict[Var, Expr] = {}
+
+    def rejoin(stmt: Stmt) -> Stmt | Body:
+        stmt = map_expressions(stmt, lambda expr: substitute(expr, values))
+        match stmt:
+            case Assign(_Copied() as target, value):
+                values[target] = value
+                return ()
+            case Declare(_Copied()) | If(_, (), ()):
+                return ()
+        return stmt
+
+    return replace(kernel, body=rewrite(kernel.body, rejoin))
+
+
+def _is_global(array: Array) -> bool:
+    return array.space is Space.GLOBAL
+
+
+def _is_copy(stmt: Stmt) -> bool:
+    if not (isinstance(stmt, Assign) and isinstance(stmt.value, Load)):
+        return False
+    return all(_extract(part, (), [], stmt.loc) is part for part in stmt.value.index)
+
+
+def _extract(expr: Expr, guards: tuple[Expr, ...], copies: list[Stmt], loc: Loc) -> Expr:
+    """`expr` with a variable for each global load. `guards` say when it is evaluated."""
+
+    def under(operand: Expr, *more: Expr) -> Expr:
+        return _extract(operand, guards + more, copies, loc)
+
+    match expr:
+        case Select(condition, then, otherwise):
+            test = under(condition)
+            return Select(test, under(then, test), under(otherwise, negate(test)))
+        case Binary("&&" | "||" as op, left, right):
+            test = under(left)
+            return Binary(op, test, under(right, test if op == "&&" else negate(test)))
+    expr = map_operands(expr, under)
+    if not (isinstance(expr, Load) and _is_global(expr.array)):
+        return expr
+    value = _Copied(f"{expr.array.name}_in", expr.type)
+    copy = Assign(value, expr, loc=loc)
+    copies += [Declare(value), If(all_of(guards), (copy,), loc=loc)] if guards else [copy]
+    return value

@@ -1,0 +1,229 @@
+"""Send each region's regular global accesses through on-chip tiles, moved by `memcpy` bursts.
+
+    threads { if (i < n) y[i] = f(x[i]) }
+      =>   load x   threads { if (i < n) y_tile[t] = f(x_tile[t]) }   store y
+
+A tile stays known until something changes its part of the array, and a later region that needs
+only what it holds reads it again instead of fetching. What is irregular stays a direct access.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.memory.accesses import Access, find_accesses
+from fcuda_py.analyses.memory.addresses import Address
+from fcuda_py.analyses.memory.tile_shapes import Layout, find_layout
+from fcuda_py.analyses.memory.tiles import Tile, find_tiles, is_one_to_one, member_at, union
+from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.liveness import Live
+from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort
+from fcuda_py.analyses.threads.uniformity import communicates
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, uses
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space, Symbol
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import loads, map_bodies, replace_statements
+from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import Assign, Body, For, Stmt, Store, Threads, While
+from fcuda_py.transforms.buffers.tile_copies import Buffered
+
+_SPARSEST = 4  # elements in a tile for each access to it
+
+
+@dataclass(frozen=True)
+class _Resident:
+    """A tile whose buffer still equals global memory at these points."""
+
+    buffered: Buffered
+    points: Points
+    inputs: Live  # a change to any of these ends it
+
+
+@dataclass(frozen=True)
+class Room:
+    largest: int  # elements in one buffer
+    direct: frozenset[Array]  # the arrays that get none
+    in_place: bool = True  # whether an update has one buffer, which no other task could then fill
+    holes: bool = False  # whether byte enables will make a burst of strided stores pay
+
+
+def tile_accesses(kernel: Kernel, log: Log, room: Room) -> Kernel:
+    return replace(kernel, body=_Stager(kernel, room, log).body(kernel.body, Definitions(), []))
+
+
+class _Stager:
+    def __init__(self, kernel: Kernel, room: Room, log: Log) -> None:
+        self._space, self._room, self._log = Polyhedra(kernel), room, log
+        self._staged: set[tuple[Array, bool, Loc]] = set()
+        self._axes = effects_of(kernel.body).reads & set(THREAD_IDX)
+
+    def body(self, body: Body, known: Definitions, residents: list[_Resident]) -> Body:
+        result: list[Stmt] = []
+        known = known.copy()
+        for stmt in body:
+            surviving = [r for r in residents if r.inputs.isdisjoint(effects(stmt).writes)]
+            if isinstance(stmt, Threads):
+                region = _Region(stmt, residents)
+                self._stage(region, known)
+                result += region.finished()
+                surviving += region.left_behind
+            else:
+                result.append(
+                    self._outside(
+                        stmt, known, surviving if isinstance(stmt, For | While) else residents
+                    )
+                )
+            residents = surviving
+            known.step(stmt)
+        return tuple(result)
+
+    def _outside(self, stmt: Stmt, known: Definitions, residents: list[_Resident]) -> Stmt:
+        for load in loads(stmt):
+            if load.array.space is Space.GLOBAL:
+                message = f"no burst for '{load.array.name}': the block reads just one element"
+                self._log.missed("burst", message, stmt.loc)
+        return map_bodies(stmt, lambda inner: self.body(inner, known.inside(stmt), residents))
+
+    def _stage(self, region: _Region, known: Definitions) -> None:
+        everything = find_accesses(region.stmt.body, known)
+        for array in arrays_among({a.array for a in everything if a.array.space is Space.GLOBAL}):
+            accesses = [access for access in everything if access.array is array]
+            if reason := self._obstacle(array, accesses, region.stmt):
+                self._stay_direct(accesses, reason)
+                continue
+            tiling = find_tiles(accesses, self._space, self._room.in_place, self._room.holes)
+            for access, why in tiling.direct.items():
+                self._stay_direct([access], why)
+            for tile in tiling.reading:
+                self._attempt([tile], lambda tiles: self._read(tiles[0], region))
+            if tiling.writing:
+                self._attempt(tiling.writing, lambda tiles: self._write(tiles, region))
+
+    def _obstacle(self, array: Array, accesses: list[Access], region: Threads) -> str | None:
+        if any(access.context.atomic for access in accesses):
+            return "it is volatile" if array.volatile else "it is updated atomically"
+        if array.may_alias and ALIASED in effects(region).writes:
+            return "it may overlap another pointer"
+        if array in effects(region).writes and len(accesses) > 1 and communicates(region.body):
+            return "atomics may order the threads' accesses to it"
+        return "there is no room for its buffer" if array in self._room.direct else None
+
+    def _stay_direct(self, accesses: list[Access], reason: str) -> None:
+        for access in accesses:
+            if (access.array, access.writes, access.loc) in self._staged:
+                continue  # the fallback beside a fast copy
+            self._log.missed("burst", f"no burst for '{access.array.name}': {reason}", access.loc)
+
+    def _attempt(self, tiles: list[Tile], stage: Callable[[list[Tile]], None]) -> None:
+        try:
+            with bounded_effort():
+                stage(tiles)
+        except Unknown as reason:
+            self._stay_direct([m.access for tile in tiles for m in tile.members], str(reason))
+
+    def _read(self, tile: Tile, region: _Region) -> None:
+        for resident in region.residents:
+            if addresses := self._found_in(resident, tile):
+                for member, address in zip(tile.members, addresses, strict=True):
+                    region.redirect(member.access, resident.buffered, address)
+                message = (
+                    f"'{resident.buffered.array.name}' is on chip already, and is not read again"
+                )
+                self._log.applied("reuse", message, tile.members[0].access.loc)
+                return
+        buffered = self._buffered(tile)
+        region.add(buffered, buffered.before(), ())
+        self._report(buffered)
+        if tile.fetches and buffered.array not in effects(region.stmt).writes:
+            region.leave(buffered, union(tile.fetches))
+
+    def _found_in(self, resident: _Resident, tile: Tile) -> list[Address] | None:
+        addresses = []
+        for member in tile.members:
+            address = member.address.rebased(resident.buffered.tile.address, self._space.algebra)
+            if member.access.array is not resident.buffered.array or not address:
+                return None
+            if not member_at(member.access, address, self._space).points.is_subset(resident.points):
+                return None
+            addresses.append(address)
+        return addresses
+
+    def _write(self, tiles: list[Tile], region: _Region) -> None:
+        staged = [(b, b.before(), b.after()) for b in map(self._buffered, tiles)]  # or `Unknown`
+        (tile, *others), first = tiles, staged[0][0]
+        valid = tile.fetches + [member.points for member in tile.writes if member.exact]
+        if valid and not others and is_one_to_one(tile, self._space):
+            region.leave(first, union(valid))
+        for buffered, before, after in staged:
+            region.add(buffered, before, after)
+            self._report(buffered)
+
+    def _buffered(self, tile: Tile) -> Buffered:
+        layout = find_layout(tile, self._space, self._room.largest)
+        self._check_worth(tile, layout)
+        return Buffered.make(tile, layout, self._space)
+
+    def _check_worth(self, tile: Tile, layout: Layout) -> None:
+        ranges, size = self._space.algebra.ranges, math.prod(layout.shape)
+        visits = self._space.kernel.threads * sum(
+            math.prod(
+                ranges.most_trips(s.start, s.stop, s.step) for s in member.access.context.spans
+            )
+            for member in tile.members
+        )
+        if size > _SPARSEST * visits:
+            raise Unknown("the elements that it touches lie too far apart")
+        threads = uses(tile.members[0].access.index[0]) & set(THREAD_IDX)
+        reused = not tile.writes and (len(tile.members) > 1 or threads < self._axes)
+        if layout.extents[-1] == 1 and size > 1 and not reused:
+            raise Unknown("neighbouring threads are a whole row apart")
+
+    def _report(self, buffered: Buffered) -> None:
+        tile = buffered.tile
+        self._staged |= {(m.access.array, m.access.writes, m.access.loc) for m in tile.members}
+        verbs = ["read"] * bool(tile.fetches) + ["written"] * bool(tile.writes)
+        moved, buffer = " and ".join(verbs), buffered.describe()
+        message = f"'{buffered.array.name}' is {moved} in bursts, through a buffer of {buffer}"
+        self._log.applied("burst", message + ", masked" * tile.masked, buffered.buffer.loc)
+
+
+class _Region:
+    """A region on its way to being staged."""
+
+    def __init__(self, stmt: Threads, residents: list[_Resident]) -> None:
+        self.stmt, self.residents = stmt, residents
+        self.left_behind: list[_Resident] = []
+        self._before: list[Stmt] = []
+        self._after: list[Stmt] = []
+        self._redirected: dict[int, Body] = {}
+
+    def add(self, buffered: Buffered, before: Body, after: Body) -> None:
+        self._before += before
+        self._after += after
+        for member in buffered.tile.members:
+            self.redirect(member.access, buffered, member.address)
+
+    def redirect(self, access: Access, buffered: Buffered, address: Address) -> None:
+        """After `split_statements`, an access that can go through a tile is a plain copy."""
+        match stmt := access.stmt:
+            case Store():
+                self._redirected[id(stmt)] = buffered.store(stmt, address)
+            case Assign(value=Load(loc=loc)):
+                load = Load(buffered.buffer, buffered.element(address), loc)
+                self._redirected[id(stmt)] = (replace(stmt, value=load),)
+
+    def leave(self, buffered: Buffered, points: Points) -> None:
+        inputs: set[Symbol] = {buffered.array, *([ALIASED] * buffered.array.may_alias)}
+        for member in buffered.tile.members:
+            context = member.access.context
+            bounds = [bound for s in context.spans for bound in (s.start, s.stop, s.step)]
+            inputs = inputs.union(*map(uses, (*member.access.index, *context.guards, *bounds)))
+        self.left_behind.append(_Resident(buffered, points, frozenset(inputs)))
+
+    def finished(self) -> Body:
+        body = replace_statements(self.stmt.body, self._redirected)
+        return *self._before, replace(self.stmt, body=body), *self._after

@@ -1,0 +1,24 @@
+"""Build a fast design for the typical values of some arguments, and keep a small one for the rest.
+
+    for (level <= levels) A   =>   if (levels == 9) { A; A; ... A } else { for (level <= levels) A }
+
+With constants in their place, rounds can be written out, and strides tell lanes and banks apart.
+The two designs are made separately, and meet only in the top function.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TypeAlias
+
+from fcuda_py.ir.build import const
+from fcuda_py.ir.expressions import Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import substitute_in
+
+Values: TypeAlias = tuple[tuple[Var, int], ...]
+
+
+def assume_values(kernel: Kernel, values: Values) -> Kernel:
+    constants = {variable: const(value, variable.type) for variable, value in values}
+    return replace(kernel, body=substitute_in(kernel.body, constants))

@@ -1,0 +1,59 @@
+"""Keep a warp in lockstep where its lanes hand values on with no barrier and no `volatile`.
+
+    s[t] += s[t + 16]   =>   stored = s[t] + s[t + 16]; warp barrier; s[t] = stored; warp barrier
+
+All lanes then read before any writes, and write before any reads again, which is what such code
+means. A barrier more changes nothing in a kernel without races, but costs time, so only the arrays
+on which a race has been seen get them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from dataclasses import replace
+
+from fcuda_py.analyses.cooperation.warp_races import warp_races
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import effects, reads_memory
+from fcuda_py.ir.expressions import Array, Expr, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import map_bodies, map_expressions
+from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Stmt, Store
+
+
+def keep_warp_order(kernel: Kernel, log: Log) -> Kernel:
+    races = warp_races(kernel)
+    for race in races:
+        message = (
+            f"threads {min(race.lanes)} and {max(race.lanes)} share an element of "
+            f"'{race.array.name}' with no barrier between them, so warps use it in lockstep"
+        )
+        log.applied("warp-order", message, race.loc)
+    if not races:
+        return kernel
+    return replace(kernel, body=_in_lockstep(kernel.body, {race.array for race in races}))
+
+
+def _in_lockstep(body: Body, arrays: Set[Array]) -> Body:
+    result: list[Stmt] = []
+    for stmt in body:
+        if arrays.isdisjoint(effects(stmt).writes):
+            result.append(stmt)
+        elif isinstance(stmt, Store | Atomic):
+            result += _between_barriers(stmt)
+        else:
+            result.append(map_bodies(stmt, lambda inner: _in_lockstep(inner, arrays)))
+    return tuple(result)
+
+
+def _between_barriers(stmt: Store | Atomic) -> Body:
+    reads: list[Stmt] = []
+
+    def held(expr: Expr) -> Expr:
+        if not reads_memory(expr):
+            return expr
+        reads.append(Assign(variable := Var("stored", expr.type), expr, loc=stmt.loc))
+        return variable
+
+    write, barrier = map_expressions(stmt, held), Barrier("warp", loc=stmt.loc)
+    return *reads, barrier, write, replace(barrier)

@@ -1,0 +1,197 @@
+"""Decoupled work-items: threads with data-dependent loops, at one round of a loop a cycle.
+
+    for each thread:                     dataflow, once for each pipeline:
+        while (accepted < n):      =>        compute: one step of another thread in each cycle
+            do ... while (rejected)          pack:    results, in order again, into words
+            out[...] = ...                   store:   runs of words, as bursts
+
+On the left each round waits for the one before it, for the whole depth of its arithmetic. On the
+right no thread waits for another's rejections, and the pipeline is always full. The scheme is that
+of Varela et al., "Exploiting Decoupled OpenCL Work-Items with Data Dependencies on FPGAs".
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.trip_counts import rolled_loops
+from fcuda_py.analyses.threads.axes import presence
+from fcuda_py.analyses.threads.independence import divergent_loops, what_ties_threads
+from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.build import all_of, const, int_value
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import effects_of, may_fault, uses, variables_among
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Const, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, rewrite
+from fcuda_py.ir.statements import (
+    Assign,
+    Atomic,
+    Barrier,
+    Body,
+    Dataflow,
+    Declare,
+    For,
+    If,
+    Stmt,
+    Task,
+)
+from fcuda_py.ir.types import I32, I64
+from fcuda_py.transforms.common.replace_scalars import replace_scalars
+from fcuda_py.transforms.decoupling.adapters import (
+    buffers,
+    choose_adapters,
+    fewest_ports,
+    spread_loads,
+)
+from fcuda_py.transforms.decoupling.outputs import Outlet, make_outlets, stored_in_rows
+from fcuda_py.transforms.decoupling.pace import Census
+from fcuda_py.transforms.decoupling.reorder_queues import queue_length
+from fcuda_py.transforms.decoupling.round_robin import Rotation, Share, slots_needed
+from fcuda_py.transforms.decoupling.work_items import Lanes, Numbering
+from fcuda_py.transforms.grid.deal_blocks import CORE
+from fcuda_py.transforms.regions.form_regions import dissolve_regions
+from fcuda_py.transforms.restructure.cache_constants import as_tables
+from fcuda_py.transforms.restructure.unify_stride_loops import unify_stride_loops
+
+_LARGEST_TABLE = 1024  # elements of a device variable, of which each pipeline keeps a copy
+
+
+@dataclass(frozen=True)
+class Decoupling:
+    pipelines: int  # in each core
+    cores: int
+    typical: tuple[tuple[Var, Const], ...]  # a launch, for the loops' `loop_tripcount`
+    lanes: Lanes
+    roomy: bool  # whether to spend memory on queues, and on banks for private arrays
+
+    @property
+    def copies(self) -> int:
+        return self.pipelines * self.cores
+
+
+def has_divergent_loops(kernel: Kernel) -> bool:
+    """Needs regions. Threads go through a stride loop together."""
+    return bool(divergent_loops(_as_thread(kernel).body)) and bool(
+        divergent_loops(_as_thread(unify_stride_loops(kernel, Log())).body)
+    )
+
+
+def obstacle_to_decoupling(kernel: Kernel, part: Part) -> str | None:
+    """Needs regions."""
+    if not has_divergent_loops(kernel):
+        return "no loop's trip count differs between the threads of a block"
+    if reason := what_ties_threads(_as_thread(kernel).body):
+        return reason
+    if fewest_ports(kernel) > part.memory_ports:
+        return f"a pipeline needs {fewest_ports(kernel)} ports, and the part has fewer"
+    return None
+
+
+def most_pipelines(kernel: Kernel, part: Part) -> tuple[int, str]:
+    """How many there can be, and why no more."""
+    if find(kernel.body, Atomic):
+        return 1, "atomics must all go through one task"
+    each = max(fewest_ports(kernel), 1)
+    return part.memory_ports // each, f"each needs {each} of the {part.memory_ports} memory ports"
+
+
+def unhindered_pipelines(kernel: Kernel, part: Part) -> int:
+    """How many there can be while each access has a port to itself."""
+    spread = spread_loads(replace_scalars(_as_thread(kernel)), part.memory_ports)
+    return part.memory_ports // max(len(buffers(spread)), 1)
+
+
+def decouple_threads(kernel: Kernel, log: Log, choice: Decoupling, part: Part) -> Kernel:
+    """Needs regions, and no obstacle. Makes one pipeline, which `replicate_cores` then copies."""
+    count, ports, typical = choice.copies, part.memory_ports // choice.copies, dict(choice.typical)
+    kernel = replace_scalars(_as_thread(kernel))
+    numbering, census = Numbering(kernel, choice.lanes), Census(kernel.body, typical)
+    launched = Definitions(formulas=dict(typical)).close(numbering.threads(I64))
+    threads = -(-(int_value(launched) or 1) // count)
+    queued = stored_in_rows(kernel) if choice.roomy and choice.lanes.count == 1 else []
+
+    tables, thread = as_tables(kernel, _LARGEST_TABLE if choice.roomy else 0, frozenset(), log)
+    prelude, thread = _split_off_invariants(thread)
+    kernel = spread_loads(replace(kernel, body=numbering.work_item(thread, log)), ports)
+    thread, slots = kernel.body, slots_needed(kernel.body, queued, part)
+    outlets = make_outlets(kernel, dict.fromkeys(queued, queue_length(slots)), part)
+    for outlet in outlets:
+        thread = outlet.divert(thread)
+    rotation = Rotation(thread, numbering, [o.queue for o in outlets if o.queue], slots)
+    steps = max(threads // choice.lanes.count, slots) * census.steps
+    share = Share(CORE if count > 1 else const(0), count)
+    compute = (
+        *tables,
+        *prelude,
+        *rotation.code(share, min(steps, I32.max // 2), choice.roomy),
+        *(stmt for outlet in outlets for stmt in outlet.close()),
+    )
+    transfers = [
+        stmt
+        for outlet in outlets
+        for stmt in outlet.tasks(min(threads * census.stores[outlet.array], I32.max))
+    ]
+    region: Body = (
+        *(stmt for stmt in transfers if isinstance(stmt, Declare)),
+        Task("compute", compute, loc=kernel.loc),
+        *(stmt for stmt in transfers if isinstance(stmt, Task)),
+    )
+    _remark(kernel, choice, slots, outlets, log)
+    return replace(
+        kernel,
+        body=(Dataflow(region, "work_items", loc=kernel.loc),),
+        ports=choose_adapters(
+            kernel, {o.array: o.port for o in outlets if o.queue}, ports, Census(thread, typical)
+        ),
+        counts=kernel.counts | {"threads"},
+        partitions=rotation.slots.partitions,
+        pipelines=choice.pipelines,
+    )
+
+
+def _as_thread(kernel: Kernel) -> Kernel:
+    body = rewrite(dissolve_regions(kernel.body), lambda s: () if s == Barrier("cut") else s)
+    if kernel.merging:  # the grid's edge may cut a merged block short
+        parts = (assign for assign, _ in kernel.merging.present.values())
+        body = (*parts, If(all_of(presence(kernel).values()), body))
+    return replace(kernel, body=body)
+
+
+def _split_off_invariants(body: Body) -> tuple[Body, Body]:
+    """What is the same for the whole launch is computed once, and needs no slots."""
+    assignments = Counter(stmt.target for stmt in find(body, Assign))
+    changing = {*THREAD_IDX, *BLOCK_IDX, *variables_among(effects_of(body).writes)}
+    changing |= {loop.counter for loop in find(body, For)}
+    prelude: list[Stmt] = []
+
+    def hoist(stmt: Stmt) -> Stmt | Body:
+        if not (isinstance(stmt, Assign) and assignments[stmt.target] == 1):
+            return stmt
+        if may_fault(stmt.value) or uses(stmt.value) & changing:
+            return stmt
+        changing.discard(stmt.target)
+        prelude.append(stmt)
+        return ()
+
+    rest = rewrite(body, hoist)
+    hoisted = effects_of(prelude).writes
+    return tuple(prelude), rewrite(
+        rest, lambda s: () if isinstance(s, Declare) and s.symbol in hoisted else s
+    )
+
+
+def _remark(
+    kernel: Kernel, choice: Decoupling, slots: int, outlets: list[Outlet], log: Log
+) -> None:
+    where = f"each of {choice.copies} pipelines" if choice.copies > 1 else "one pipeline"
+    if choice.cores > 1:
+        log.applied("cores", f"{choice.cores} cores take the threads in turn", kernel.loc)
+    message = f"the loops become one step, and {slots} work-items take turns in {where}"
+    log.applied("decouple", message, [*rolled_loops(kernel.body), kernel][0].loc)
+    for outlet in outlets:
+        if outlet.queue:
+            message = f"stores to '{outlet.array.name}' are put in order and packed into bursts"
+            log.applied("decouple", message, outlet.array.loc)

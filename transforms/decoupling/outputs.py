@@ -1,0 +1,134 @@
+"""The ways by which results leave a pipeline: a FIFO and a transfer task for each buffer.
+
+Only a buffer that the kernel never reads leaves this way. The others stay with the pipeline,
+where a thread's loads and stores keep their order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from fcuda_py.analyses.scalars.liveness import live_before
+from fcuda_py.analyses.scalars.trip_counts import rolled_loops
+from fcuda_py.analyses.threads.independence import stored_side_by_side
+from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.build import binary, cast, const
+from fcuda_py.ir.effects import arrays_among, effects_of, variables_among
+from fcuda_py.ir.expressions import Array, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, rename_variables, replace_statements, rewrite
+from fcuda_py.ir.statements import Assign, Atomic, Body, If, Stmt, Store, Task
+from fcuda_py.ir.types import I32, I64
+from fcuda_py.transforms.decoupling.fifos import Channel, declare_fifo, more_flag, until_the_end
+from fcuda_py.transforms.decoupling.pace import accesses_in_a_step
+from fcuda_py.transforms.decoupling.packing import Packing, no_index
+from fcuda_py.transforms.decoupling.reorder_queues import Queue
+
+_MOST_WORD_BYTES = 64  # one bit of a uint64 enables each
+
+
+class StoreOutlet:
+    """Messages hold an index and a value. The least index of its type ends them."""
+
+    def __init__(self, kernel: Kernel, array: Array, part: Part, queue_length: int) -> None:
+        self.array = self.port = array
+        indices = [s.index[0] for s in find(kernel.body, Store) if s.array is array]
+        self._index = Var("index", I64 if any(i.type.bits > 32 for i in indices) else I32)
+        self._channel = Channel(f"{array.name}_stores", (self._index.type, array.type))
+        self.queue: Queue | None = None
+        if queue_length:
+            self.queue = Queue(array, self._index.type, self._channel, queue_length)
+            lanes = min(part.port_bits // 8, _MOST_WORD_BYTES) // array.type.bytes
+            self.port = replace(array, word=lanes)
+
+    def divert(self, body: Body) -> Body:
+        def change(stmt: Stmt) -> Stmt | Body:
+            if not (isinstance(stmt, Store) and stmt.array is self.array):
+                return stmt
+            if self.queue:
+                return self.queue.push(stmt)
+            sent = self._channel.send(cast(stmt.index[0], self._index.type), stmt.value)
+            return tuple(replace(part, loc=stmt.loc) for part in sent)
+
+        return rewrite(body, change)
+
+    def close(self) -> Body:
+        return self._channel.send(no_index(self._index.type))
+
+    def tasks(self, count: int) -> Body:
+        fifo = declare_fifo(self._channel.fifo)
+        if self.queue:
+            return fifo, *Packing(self.port, self._index.type).tasks(self._channel, count)
+        more, index, value = more_flag(), self._index, Var("value", self.array.type)
+        body = (
+            *self._channel.receive(index, value),
+            Assign(more, binary("!=", index, no_index(index.type))),
+            If(more, (Store(self.array, (index,), value),)),
+        )
+        loop = until_the_end("scatter", more, body, count)
+        return fifo, Task(f"store_{self.array.name}", loop, loc=self.array.loc)
+
+
+class AtomicOutlet:
+    """One task does all the atomics, one after another.
+
+    Messages hold the atomic's number, from 1, and the variables that the atomics read.
+    """
+
+    queue = None
+
+    def __init__(self, atomics: list[Atomic]) -> None:
+        self._atomics = atomics
+        self.array = self.port = arrays_among(effects_of(atomics).writes)[0]
+        self._inputs = [variables_among(live_before(atomic.body)) for atomic in atomics]
+        self._fields = list(dict.fromkeys(v for inputs in self._inputs for v in inputs))
+        self._channel = Channel("updates", (I32, *(field.type for field in self._fields)))
+
+    def divert(self, body: Body) -> Body:
+        def sent(number: int, inputs: list[Var]) -> Body:
+            fields = (v if v in inputs else const(0, v.type) for v in self._fields)
+            return self._channel.send(const(number), *fields)
+
+        pairs = enumerate(zip(find(body, Atomic), self._inputs, strict=True), 1)
+        return replace_statements(body, {id(a): sent(n, inputs) for n, (a, inputs) in pairs})
+
+    def close(self) -> Body:
+        return self._channel.send()
+
+    def tasks(self, count: int) -> Body:
+        more, number = more_flag(), Var("number", I32)
+        body = (
+            *self._channel.receive(number, *self._fields),
+            Assign(more, binary("!=", number, 0)),
+            *(If(binary("==", number, n), a.body) for n, a in enumerate(self._atomics, 1)),
+        )
+        own = {v: replace(v) for v in variables_among(effects_of(body).writes - {more})}
+        loop = until_the_end("update", more, rename_variables(body, own), count)
+        return declare_fifo(self._channel.fifo), Task("update", loop, loc=self._atomics[0].loc)
+
+
+Outlet = StoreOutlet | AtomicOutlet
+
+
+def _only_stored(kernel: Kernel) -> list[Array]:
+    acts, atomics = effects_of(kernel.body), effects_of(find(kernel.body, Atomic))
+    unread = arrays_among(acts.writes - acts.reads - atomics.writes)
+    return [array for array in unread if array.space is Space.GLOBAL]
+
+
+def stored_in_rows(kernel: Kernel) -> list[Array]:
+    """The buffers that get queues. One store at the end of a thread is not worth waiting for."""
+    return [
+        array
+        for array in _only_stored(kernel)
+        if array in effects_of(rolled_loops(kernel.body)).writes
+        and accesses_in_a_step(kernel.body, array)[1] == 1
+        and stored_side_by_side(kernel, array)
+    ]
+
+
+def make_outlets(kernel: Kernel, queue_lengths: Mapping[Array, int], part: Part) -> list[Outlet]:
+    stores = [StoreOutlet(kernel, a, part, queue_lengths.get(a, 0)) for a in _only_stored(kernel)]
+    atomics = find(kernel.body, Atomic)
+    return [*stores, *([AtomicOutlet(atomics)] if atomics else [])]

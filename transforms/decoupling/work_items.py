@@ -1,0 +1,76 @@
+"""Which threads a work-item stands for.
+
+Threads are numbered through a block and then through the grid. A work-item is one of them, or under
+`--coarsen` several, whose statements are interleaved before their loops become a step.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+from fcuda_py.analyses.threads.axes import axes_that_matter, block_sizes
+from fcuda_py.ir.build import binary, cast, ceiling, const, int_value
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import on_chip_arrays
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Expr, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import add_dimensions, substitute_in
+from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Stmt
+from fcuda_py.ir.types import I32, U32, Scalar
+from fcuda_py.transforms.pipelines.coarsen_threads import merge_lanes
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """The threads in one work-item."""
+
+    count: int = 1
+    gapped: bool = False
+    converge: bool = False
+
+
+class Numbering:
+    def __init__(self, kernel: Kernel, lanes: Lanes) -> None:
+        self.item, self.items = Var("item", U32), Var("items", U32)
+        self._lanes, self._loc = lanes, kernel.loc
+        self._sizes = {
+            indices[axis]: sizes[axis]
+            for indices, sizes in ((THREAD_IDX, block_sizes(kernel)), (BLOCK_IDX, kernel.grid))
+            for axis in axes_that_matter(kernel.body, indices)
+            if int_value(sizes[axis]) != 1
+        }
+
+    def threads(self, type: Scalar) -> Expr:
+        sizes = [cast(size, type) for size in self._sizes.values()] or [const(1, type)]
+        return reduce(partial(binary, "*"), reversed(sizes))
+
+    def count_items(self) -> Assign:
+        return Assign(self.items, ceiling(self.threads(U32), self._lanes.count))
+
+    def work_item(self, thread: Body, log: Log) -> Body:
+        """The code of the work-item whose number is in `item`."""
+        count = self._lanes.count
+        if count == 1:
+            return self._located(thread, self.item)
+        lane, number = Var("lane", I32), Var("thread", U32)
+        own = cast(lane, U32)
+        place = self.item * count + own
+        if self._lanes.gapped:
+            place = self.item + own * self.items
+        private = (array for array in on_chip_arrays(thread) if array.space is Space.PRIVATE)
+        rows = {array: replace(array, shape=(count, *array.shape)) for array in private}
+        thread = self._located(add_dimensions(thread, rows, (lane,)), number)
+        body = Assign(number, place), If(binary("<", number, self.threads(U32)), thread)
+        loop = For(lane, const(0), const(count), const(1), body, "lanes", loc=self._loc)
+        return *map(Declare, rows.values()), *merge_lanes(loop, self._lanes.converge, log)
+
+    def _located(self, thread: Body, number: Expr) -> Body:
+        coordinates = {index: replace(index) for index in self._sizes}
+        head: list[Stmt] = []
+        for index, size in self._sizes.items():
+            is_last = len(head) == len(self._sizes) - 1
+            place = number if is_last else number % size
+            head.append(Assign(coordinates[index], place))
+            number = number / size
+        return *head, *substitute_in(thread, coordinates)

@@ -1,0 +1,82 @@
+"""Complete the top function's ports: the launch's sizes, and an AXI adapter for each buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from fcuda_py.hardware.parts import Part
+from fcuda_py.ir.build import cast
+from fcuda_py.ir.contract import PortSource
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.directives import Interface
+from fcuda_py.ir.effects import effects_of, in_order
+from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, Array, Fetched, Var
+from fcuda_py.ir.kernel import Kernel, Port
+from fcuda_py.ir.rewrite import expressions, rewrite, substitute_in
+from fcuda_py.ir.statements import Assign, For, Stmt
+from fcuda_py.ir.types import I32, U32
+
+
+def assign_ports(kernel: Kernel, log: Log, part: Part, depths: Mapping[str, int]) -> Kernel:
+    """`depths` are the bytes that co-simulation will provide, by the port's source."""
+    arrays = [port.parameter for port in kernel.ports if isinstance(port.parameter, Array)]
+    bundles = share_bundles(arrays, part.memory_ports)
+    if len(set(bundles.values())) < len(bundles):
+        log.missed("bundle", "some buffers share an AXI adapter, and take turns on it", kernel.loc)
+    read, ports = effects_of(kernel.body).reads, []
+    for port in kernel.ports:
+        if PortSource.parse(port.source).kind != "value" and port.parameter not in read:
+            continue
+        if isinstance(array := port.parameter, Array):
+            size = depths.get(port.source) or array.size * array.type.bytes
+            depth = -(-size // (array.type.bytes * max(array.word, 1))) or None
+            adapter = port.interface or Interface("")
+            adapter = replace(
+                adapter, bundle=adapter.bundle or f"gmem{bundles[array]}", depth=depth
+            )
+            if array.may_alias:  # it may start anywhere in a buffer, and Vitis widens as if aligned
+                adapter = replace(adapter, widen_bits=0)
+            port = replace(port, interface=adapter)
+        ports.append(port)
+    # CUDA's limits keep these below 2^31. As ints, they spare the text most of its casts.
+    signed = {builtin: Var(builtin.name, I32) for builtin in BLOCK_IDX + GRID_DIM + BLOCK_DIM}
+    needed = read | {promise.variable for promise in kernel.promises}  # a promise is asserted
+    ports += [Port(size.name, signed[size]) for size in GRID_DIM + BLOCK_DIM if size in needed]
+
+    def recount(stmt: Stmt) -> Stmt:
+        if not (isinstance(stmt, For) and stmt.counter in signed):
+            return stmt
+        start, stop, step = (cast(bound, I32) for bound in expressions(stmt))
+        return replace(stmt, counter=signed[stmt.counter], start=start, stop=stop, step=step)
+
+    fetches = (
+        Assign(v, v.element, loc=v.element.loc) for v in in_order(read) if isinstance(v, Fetched)
+    )
+    body = (
+        *fetches,
+        *substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()}),
+    )
+    block = kernel.merging.block if kernel.merging else kernel.block
+    return replace(
+        kernel, ports=tuple(ports), body=rewrite(body, recount), block=block, merging=None
+    )
+
+
+def share_bundles(arrays: list[Array], most: int) -> dict[Array, int]:
+    """An adapter each while there are enough. Only one adapter keeps aliased accesses in order."""
+    bundles: dict[Array, int] = {}
+    members: list[list[Array]] = []
+    for array in arrays:
+        aliased = [i for i, group in enumerate(members) if any(a.may_alias for a in group)]
+        if array.may_alias and aliased:
+            chosen = aliased[0]
+        elif len(members) < most:
+            chosen = len(members)
+            members.append([])
+        else:  # elements of different widths on one adapter would lose their bursts
+            fit = [(group[0].type.bits != array.type.bits, len(group)) for group in members]
+            chosen = fit.index(min(fit))
+        members[chosen].append(array)
+        bundles[array] = chosen
+    return bundles

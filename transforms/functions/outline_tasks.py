@@ -1,0 +1,96 @@
+"""Make a function of each transfer, and of each stretch of computation between transfers.
+
+Vitis then builds, and reports on, each as a module of its own. A statement whose scalar result is
+needed later stays in the caller, so that arguments go in by value. Tasks and dataflow regions
+become functions as they are, which is Vitis's canonical form.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.analyses.scalars.liveness import Live, live_before, live_inside, with_liveness
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, variables_among
+from fcuda_py.ir.expressions import Symbol
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, map_bodies, rewrite, walk
+from fcuda_py.ir.source import Loc
+from fcuda_py.ir.statements import (
+    Barrier,
+    Body,
+    Dataflow,
+    Declare,
+    For,
+    Function,
+    Invoke,
+    Stmt,
+    Task,
+    Transfer,
+    is_dataflow,
+)
+
+
+def outline_tasks(kernel: Kernel) -> Kernel:
+    return replace(kernel, body=_outline(kernel.body, frozenset()))
+
+
+def _outline(body: Body, after: Live) -> Body:
+    result: list[Stmt] = []  # both are built from the end
+    run: list[Stmt] = []
+    needed = after
+
+    def end_run() -> None:
+        task = tuple(reversed(run))
+        loops = [loop for loop in find(task, For) if loop.over == "threads"]
+        result.extend([_call("compute", task, loops[0].loc)] if loops else run)
+        run.clear()
+
+    for stmt, live in reversed(with_liveness(body, after)):
+        needed = needed if run else live
+        if _is_computation(stmt, needed) and (run or not isinstance(stmt, Barrier)):
+            run.append(stmt)
+            continue
+        end_run()
+        if isinstance(stmt, Task | Dataflow) or (isinstance(stmt, For) and is_dataflow(stmt)):
+            result.append(_outline_scope(stmt, live))
+        elif isinstance(stmt, Transfer):
+            result.append(_call(f"{stmt.direction}_{stmt.array.name}", stmt.body, stmt.loc))
+        elif isinstance(stmt, For) and stmt.over == "threads":
+            result.append(stmt)
+        else:
+            result.append(_outline_inside(stmt, live))
+    end_run()
+    return tuple(reversed(result))
+
+
+def _outline_scope(stmt: Task | Dataflow | For, after: Live) -> Invoke:
+    if isinstance(stmt, Task):
+        has_regions = any(map(is_dataflow, walk(stmt.body)))
+        body = _outline(stmt.body, after) if has_regions else rewrite(stmt.body, _unwrapped)
+        return _call(stmt.name, body, stmt.loc, after)
+    return _call(stmt.name, (_outline_inside(stmt, after),), stmt.loc)
+
+
+def _unwrapped(stmt: Stmt) -> Stmt | Body:
+    return stmt.body if isinstance(stmt, Transfer) else stmt
+
+
+def _outline_inside(stmt: Stmt, after: Live) -> Stmt:
+    return map_bodies(stmt, lambda inner: _outline(inner, live_inside(stmt, after)))
+
+
+def _is_computation(stmt: Stmt, needed: Live) -> bool:
+    walks_grid = isinstance(stmt, For) and stmt.over == "blocks"
+    results = variables_among(effects(stmt).writes & needed)
+    parts = any(isinstance(s, Transfer | Task) for s in walk([stmt]))
+    return not (walks_grid or results or isinstance(stmt, Declare) or parts)
+
+
+def _call(name: str, body: Body, loc: Loc, after: Live = frozenset()) -> Invoke:
+    """The scalars in `after` that the body assigns are its results."""
+    own = {declare.symbol for declare in find(body, Declare)}
+    used = effects_of(body)
+    inputs = variables_among(live_before(body))
+    results = [v for v in variables_among(used.writes & after) if v not in inputs]
+    symbols: tuple[Symbol, ...] = (*arrays_among(used.symbols - own), *inputs, *results)
+    return Invoke(Function(name, symbols, body, loc, tuple(results)), symbols, loc=loc)

@@ -1,0 +1,150 @@
+"""Turn each region into real loops over its threads, and tell Vitis what it may assume of them.
+
+In a race-free kernel no thread depends on another within a region, which Vitis cannot see from
+the addresses. A `dependence` pragma says so, except where there are atomics, or a dependence whose
+barrier we removed.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+
+from fcuda_py.analyses.scalars.closed_forms import size
+from fcuda_py.analyses.threads.axes import lane_gap, thread_stops
+from fcuda_py.ir.build import binary, cast, const, int_value, unrolled
+from fcuda_py.ir.directives import Dependence, Schedule
+from fcuda_py.ir.effects import arrays_among, effects, uses
+from fcuda_py.ir.expressions import BLOCK_DIM, LANE, THREAD_IDX, Array, Expr, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, loads, map_bodies, substitute_in, walk
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, Threads, Transfer
+from fcuda_py.ir.types import I32, U32
+from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
+
+_ZERO, _ONE = const(0), const(1)
+
+
+def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
+    def lower(body: Body, flattens: bool) -> Body:
+        """`flattens` says that Vitis may merge a loop of `body` with the loop around it."""
+        result: list[Stmt] = []
+        for stmt in body:
+            if not isinstance(stmt, Threads):
+                result.append(lower_inside(stmt, flattens))
+            elif stmt.lanes > 1 or (
+                optimise and can_pipeline(stmt.body) and thread_stops(stmt, kernel)
+            ):
+                result += _pipeline(stmt, kernel, flattens)
+            else:
+                result += _nest(stmt, kernel, Schedule())
+        return tuple(result)
+
+    def lower_inside(stmt: Stmt, flattens: bool) -> Stmt:
+        if isinstance(stmt, For):
+            flattens = sum(isinstance(s, Threads | Transfer) for s in walk(stmt.body)) == 1
+        return map_bodies(stmt, lambda inner: lower(inner, flattens))
+
+    return replace(kernel, body=lower(kernel.body, False))
+
+
+def _nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
+    counters, body = _own_counters(region, _ZERO)
+    for axis, stop in thread_stops(region, kernel).items():
+        bounds = const(region.starts[axis]), cast(stop, I32), _ONE
+        name = f"threads_{'xyz'[axis]}"
+        body = (For(counters[axis], *bounds, body, name, schedule, "threads", loc=region.loc),)
+    return body
+
+
+def _own_counters(region: Threads, lane: Expr) -> tuple[list[Var], Body]:
+    """Signed stand-ins for `threadIdx`, which spare the text most of its casts."""
+    counters = [Var(index.name, I32) for index in THREAD_IDX]
+    values = {index: cast(new, U32) for index, new in zip(THREAD_IDX, counters, strict=True)}
+    return counters, substitute_in(region.body, values | {LANE: lane})
+
+
+def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
+    """One loop for all axes, so that the pipeline does not drain at the end of each row."""
+    stops = {axis: cast(stop, I32) for axis, stop in thread_stops(region, kernel).items()}
+    fast, lanes, loc = next(iter(stops)), region.lanes, region.loc
+    named = {a: Assign(Var(f"end_{'xyz'[a]}", I32), s) for a, s in stops.items() if size(s) > 3}
+    stops |= {axis: assign.target for axis, assign in named.items()}
+    counts = [_count(region.starts[axis], stop) for axis, stop in stops.items()]
+    ragged = lanes > 1 and ((int_value(counts[0]) or 1) % lanes or region.extra_gap)
+    gap = lane_gap(region, kernel)
+    if region.gapped:
+        counts[0] = binary("min", counts[0], gap)
+    else:
+        counts[0] = (counts[0] + (lanes - 1)) / lanes
+    total = reduce(lambda a, b: a * b, counts)
+    dependences = _dependences(region, int_value(total), flattens)
+    schedule = Schedule(region.interval, dependences=dependences)
+    if not can_pipeline(region.body):
+        schedule = Schedule()
+    if len(stops) == 1 and lanes == 1:
+        return _nest(region, kernel, schedule)
+
+    turn, lane = Var("turn", I32), replace(LANE)
+    own = lane if lanes > 1 else _ZERO
+    counters, body = _own_counters(region, own)
+    places, setup, advance = _odometer(turn, counts)
+    places[0] = places[0] * (1 if region.gapped else lanes) + own * gap
+    first, *others = (
+        Assign(counters[axis], place + region.starts[axis], loc=loc)
+        for axis, place in zip(stops, places, strict=True)
+    )
+    if ragged:
+        body = (If(binary("<", counters[fast], stops[fast]), body),)
+    body = (first, *body)
+    if lanes > 1:
+        body = (replace(unrolled(lane, lanes, body), loc=loc),)
+    body = (*others, *body, *advance)
+    setup = (*named.values(), *setup)
+    return *setup, For(turn, _ZERO, total, _ONE, body, "threads", schedule, "threads", loc=loc)
+
+
+def _count(start: int, stop: Expr) -> Expr:
+    return binary("max", stop, start) - start if start else stop
+
+
+def _odometer(turn: Var, counts: list[Expr]) -> tuple[list[Expr], Body, Body]:
+    """The digits of `turn`, fastest first, with the code that starts and advances them.
+
+    Dividing is free only by a power of two, so other digits are counted up.
+    """
+    if all((int_value(count) or 0).bit_count() == 1 for count in counts[:-1]):
+        digits: list[Expr] = []
+        rest: Expr = turn
+        for count in counts[:-1]:
+            digits.append(rest % count)
+            rest = rest / count
+        return [*digits, rest], (), ()
+    counters = [Var(f"turn_{name}", I32) for name in "xyz"[: len(counts)]]
+    advance: Body = ()
+    for counter, count in reversed(list(zip(counters, counts, strict=True))):
+        carry = If(binary("==", counter, count), (Assign(counter, _ZERO), *advance))
+        advance = (Assign(counter, counter + 1), *([carry] if advance else []))
+    return list(counters), tuple(Assign(counter, _ZERO) for counter in counters), advance
+
+
+def _dependences(region: Threads, turns: int | None, flattens: bool) -> tuple[Dependence, ...]:
+    if find(region.body, Atomic):  # it may order plain accesses too, as a lock or a ticket
+        return ()
+    updated = arrays_among(effects(region).reads & effects(region).writes)
+    arrays = [array for array in updated if array.space is Space.SHARED and array.size > 1]
+    ordered = {array for array, _ in region.ordered}
+    if not flattens:
+        free = [array for array in arrays if (array, "raw") not in region.ordered]
+        return tuple(Dependence(a, direction="raw" if a in ordered else None) for a in free)
+    # Flattened, the loop comes back to each thread's own element a whole round later.
+    own = [a for a in arrays if turns and a not in ordered and _is_one_element_each(a, region)]
+    return tuple(Dependence(array, turns) for array in own)
+
+
+def _is_one_element_each(array: Array, region: Threads) -> bool:
+    places = {load.index for s in walk(region.body) for load in loads(s) if load.array is array}
+    places |= {store.index for store in find(region.body, Store) if store.array is array}
+    read = frozenset().union(*(uses(part) for index in places for part in index))
+    own = effects(region).reads & set(THREAD_IDX)
+    return len(places) == 1 and own <= read <= set(THREAD_IDX + BLOCK_DIM)

@@ -1,0 +1,54 @@
+"""Fetch read-only data once, not once for each block or each round of a loop.
+
+A `__constant__` or `__device__` array has a declared size, so all of it may be read, however it is
+indexed. Any other load leaves the loops that do not change what it fetches. It may be needed only
+under some condition, so it stays where it was, and a flag lets it run only the first time:
+
+    for (b) { if (c) load t }   =>   for (b) { if (!loaded && c) { load t; loaded = true } }
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.ir.build import const
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import arrays_among, effects_of
+from fcuda_py.ir.expressions import Array, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import rename_arrays
+from fcuda_py.ir.statements import (
+    Body,
+    Copy,
+    Declare,
+    Transfer,
+)
+
+
+def cache_constants(kernel: Kernel, log: Log, largest: int, direct: frozenset[Array]) -> Kernel:
+    loads, body = as_tables(kernel, largest, direct, log)
+    return replace(kernel, body=loads + body)
+
+
+def as_tables(
+    kernel: Kernel, largest: int, direct: frozenset[Array], log: Log
+) -> tuple[Body, Body]:
+    """The loads that bring read-only variables on chip, and the body that reads them there."""
+    used = effects_of(kernel.body)
+    copies: dict[Array, Array] = {}
+    loads = []
+    for array in arrays_among(used.reads - used.writes - direct):
+        is_steady = not (array.may_alias or array.volatile)
+        if array.space is Space.GLOBAL and 0 < array.size <= largest and is_steady:
+            copies[array] = copy = replace(
+                array, name=f"{array.name}_table", space=Space.SHARED, temporary=True
+            )
+            fetch = Copy(copy, (const(0),), array, (const(0),), const(array.size), loc=array.loc)
+            loads.append(Transfer("load", array, copy, (Declare(copy), fetch), loc=array.loc))
+            log.applied("burst", f"'{array.name}' is read whole, in one burst", array.loc)
+            if (variable := kernel.variables.get(array.name)) and any(variable.initial or b""):
+                message = (
+                    f"'{array.name}' is a port, since other code may set it: const builds it in"
+                )
+                log.missed("constant", message, array.loc)
+    return tuple(loads), rename_arrays(kernel.body, copies)

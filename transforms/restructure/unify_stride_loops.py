@@ -1,0 +1,109 @@
+"""Make block-stride and grid-stride loops uniform.
+
+Each thread starts elsewhere, but all advance together, so one counter serves the block:
+
+    for (i = u + t; i < n; i += s) A   =>   for (b = u; b < n; b += s) { i = b + t; if (i < n) A }
+
+Now the loop can move outside the thread loop, and each round touches one contiguous range.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.analyses.memory.accesses import find_accesses
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, as_number, terms
+from fcuda_py.analyses.threads.uniformity import private_symbols
+from fcuda_py.ir.build import binary, cast, const, distance, refold
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import arrays_among, effects, own_reads, uses
+from fcuda_py.ir.expressions import BLOCK_DIM, MAX_THREADS, THREAD_IDX, Expr, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import bodies, expressions, find, rewrite_expression, walk
+from fcuda_py.ir.statements import Assign, For, If, Stmt
+from fcuda_py.ir.types import I32
+
+_WIDEST_SPREAD = 64 * MAX_THREADS
+
+
+def unify_stride_loops(kernel: Kernel, log: Log) -> Kernel:
+    algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
+    partly_run = {  # loops that some threads may skip
+        loop.counter
+        for stmt in walk(kernel.body)
+        if bodies(stmt) and not algebra.varying.isdisjoint(own_reads(stmt))
+        for inner in bodies(stmt)
+        for loop in find(inner, For)
+    }
+
+    def unify(loop: Stmt, known: Definitions) -> Stmt:
+        if not isinstance(loop, For):
+            return loop
+        start, stop, step = map(known.close, expressions(loop))
+        if uses(start) & algebra.varying - set(THREAD_IDX) or algebra.is_uniform(start):
+            return loop
+        type = loop.counter.type
+        # A signed counter does not overflow, but an unsigned one may start by wrapping.
+        whole = algebra.polynomial(start) if type == I32 else algebra.value(start)
+        if not ((parts := algebra.split(whole)) and all(map(algebra.is_uniform, (stop, step)))):
+            return loop
+        base, ahead = parts[0], whole - parts[0]
+        low, high = algebra.interval(ahead)
+        # A thread far ahead of the step would leave the others idle for many rounds.
+        together = low >= 0 and high < min(algebra.ranges.of_index(step).high, _WIDEST_SPREAD)
+        if not together or (not type.signed and algebra.interval(base).low < 0):
+            return loop
+        first, own = Var(f"{loop.counter.name}_first", type), algebra.expression(ahead, type)
+        is_due = binary("<", loop.counter, stop)
+        if not _stays_in_range(loop.counter, ahead, step, algebra):
+            left = distance(first, stop)
+            is_due = binary("<", cast(own, left.type), left)
+        body = (
+            Assign(loop.counter, first + own, loc=loop.loc),
+            If(is_due, loop.body, loc=loop.loc),
+        )
+        leads = rewrite_expression(own, _in_first_thread) == const(0, type)
+        may_overflow = algebra.ranges.of(stop).high - 1 + algebra.ranges.of(step).high > type.max
+        if may_overflow and (loop.counter in partly_run or not leads):
+            # No thread counts as `first` does. One that ran a later round would overflow.
+            stop = binary("min", stop, const(type.max, type) - (step - 1))
+        log.applied("stride-loop", "the threads go through this loop together", loop.loc)
+        start = (algebra.expression if algebra.is_exact(start) else algebra.wrapping)(base, type)
+        together_loop = For(first, start, stop, step, body, loop.name, loc=loop.loc)
+        return replace(together_loop, over="rounds" if _keeps_apart(loop, known, algebra) else None)
+
+    return replace(kernel, body=rewrite_known(kernel.body, unify))
+
+
+def _in_first_thread(node: Expr) -> Expr:
+    return const(0, node.type) if node in THREAD_IDX else refold(node)
+
+
+def _stays_in_range(counter: Var, ahead: Polynomial, step: Expr, algebra: Algebra) -> bool:
+    """Can a thread's lead be added to any of the counter's values? A whole step can."""
+    if algebra.ranges.of(counter).high + algebra.interval(ahead).high <= counter.type.max:
+        return True
+    threads, sizes = (list(map(algebra.value, names)) for names in (THREAD_IDX, BLOCK_DIM))
+    last = {thread: size - 1 for thread, size in zip(threads, sizes, strict=True)}
+    is_rising = all(c > 0 for c, _ in terms(ahead)) and {*algebra.atoms(ahead)} <= {
+        *threads,
+        *sizes,
+    }
+    spare = (algebra.value(step) - ahead.xreplace(last)).expand()
+    return counter.type.signed and is_rising and algebra.interval(spare).low >= 0
+
+
+def _keeps_apart(loop: For, known: Definitions, algebra: Algebra) -> bool:
+    """Does a thread update other elements in each round? Other threads never meet it anyway."""
+    accesses, counter = find_accesses((loop,), known), algebra.polynomial(loop.counter)
+    for array in arrays_among(effects(loop).reads & effects(loop).writes):
+        indices = {access.index[0] for access in accesses if access.array is array}
+        if array.space is Space.GLOBAL:
+            parts = [algebra.split(algebra.polynomial(index)) for index in indices]
+            if len(parts) > 1 or not parts[0] or set(parts[0][1]) != {counter}:
+                return False
+            if not as_number(parts[0][1][counter]):
+                return False
+    return True

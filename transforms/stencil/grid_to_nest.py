@@ -1,0 +1,305 @@
+"""Fold grid and threads into one nest of loops over global indices.
+
+    x = blockIdx.x * blockDim.x + threadIdx.x;  A(x)   =>   for (x = 0; x < threads_x; x++) A(x)
+
+That needs threads that do not care which block they are in. A loop that is all of a thread's work,
+and carries nothing from round to round, becomes an axis too. If it is a grid-stride loop, it takes
+the place of the axis that it strides over.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.memory.accesses import Span
+from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
+from fcuda_py.analyses.scalars.liveness import exposed
+from fcuda_py.analyses.scalars.ranges import Interval, Ranges
+from fcuda_py.analyses.symbolic.polynomials import Algebra
+from fcuda_py.analyses.threads.axes import axes_that_matter, block_sizes
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.build import binary, cast, const, int_value, select
+from fcuda_py.ir.effects import (
+    arrays_among,
+    effects,
+    effects_of,
+    may_fault,
+    on_chip_arrays,
+    uses,
+)
+from fcuda_py.ir.expressions import (
+    BLOCK_IDX,
+    GRID_DIM,
+    THREAD_IDX,
+    Array,
+    Cast,
+    Const,
+    Expr,
+    Space,
+    Symbol,
+    Var,
+)
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import (
+    bodies,
+    expressions,
+    find,
+    replace_statements,
+    rewrite,
+    subexpressions,
+    substitute_in,
+    walk,
+)
+from fcuda_py.ir.statements import (
+    Assert,
+    Assign,
+    Atomic,
+    Barrier,
+    Body,
+    For,
+    If,
+    Print,
+    Stmt,
+    Store,
+    Threads,
+    While,
+)
+from fcuda_py.ir.types import I32, I64, Scalar
+from fcuda_py.transforms.common.simplify import simplify
+from fcuda_py.transforms.restructure.coarsen_blocks import with_global_index
+from fcuda_py.transforms.stencil.remove_halo_threads import without_staging_traces
+
+_MOST_TRIPS = 128  # of a loop that is unrolled
+
+
+@dataclass(frozen=True)
+class Nest:
+    prologue: Body  # runs once for the launch
+    extents: tuple[Assign, ...]  # of variables that serve only as the end of an axis
+    axes: tuple[Span, ...]  # outermost first
+    body: Body  # its loops all have constant trips
+    own_loops: tuple[Var, ...]  # the axes that were loops of the thread, outermost first
+
+    def known(self) -> Definitions:
+        """At the start of the thread's code."""
+        known = Definitions()
+        for stmt in self.prologue:
+            known.step(stmt)
+        return known
+
+    def own_end(self, axis: Span) -> Var | None:
+        return next((e.target for e in self.extents if e.target is axis.stop), None)
+
+
+def fold_grid(kernel: Kernel) -> Nest:
+    """Raises `Unknown` with the reason if the threads are not that independent."""
+    _check_independent(kernel)
+    kernel = without_staging_traces(kernel)
+    prologue, body = _split_prologue(kernel.body)
+    folder = _Folder(kernel, prologue, rewrite(body, _as_one_thread))
+    for axis in range(3):
+        folder.fold_axis(axis)
+    while folder.fold_loop():
+        pass
+    return folder.nest()
+
+
+def globals_among(symbols: frozenset[Symbol]) -> list[Array]:
+    return [array for array in arrays_among(symbols) if array.space is Space.GLOBAL]
+
+
+def _check_independent(kernel: Kernel) -> None:
+    acts = effects_of(kernel.body)
+    written = globals_among(acts.writes)
+    if not written:
+        raise Unknown("it stores nothing")
+    if any(isinstance(stmt, Atomic | Print | Assert) for stmt in walk(kernel.body)):
+        raise Unknown("it has atomics, printf or assert")
+    if find(kernel.body, While):
+        raise Unknown("it has a loop that is not counted")
+    if shared := [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]:
+        raise Unknown(f"threads exchange values through '{shared[0].name}'")
+    if any(array.may_alias for array in globals_among(acts.symbols)):
+        raise Unknown("its buffers may overlap")
+    if find(kernel.body, Barrier):
+        touching = [stmt for stmt in kernel.body if not effects(stmt).symbols.isdisjoint(written)]
+        if len(touching) > 1 or find(touching, Barrier):
+            raise Unknown("a barrier may order its accesses to global memory")
+
+
+def _split_prologue(body: Body) -> tuple[Body, Body]:
+    """Assignments that give the same in every block, and the rest."""
+    prologue: list[Stmt] = []
+    rest: list[Stmt] = []
+    for position, stmt in enumerate(body):
+        changing = effects_of([*rest, *body[position + 1 :]]).writes | set(BLOCK_IDX)
+        is_fixed = isinstance(stmt, Assign) and changing.isdisjoint(effects(stmt).symbols)
+        is_free = is_fixed and not effects(stmt).conflicts(effects_of(rest))
+        (prologue if is_free else rest).append(stmt)
+    return tuple(prologue), tuple(rest)
+
+
+def _as_one_thread(stmt: Stmt) -> Stmt | Body:
+    match stmt:
+        case Threads(body):
+            return body
+        case Barrier():
+            return ()
+        case If(condition, (Assign(target, value),), otherwise) if target.type.is_integer:
+            match otherwise:  # a clamp by `if` gets a closed form
+                case ():
+                    other: Expr = target
+                case (Assign(also, other),) if also is target:
+                    pass
+                case _:
+                    return stmt
+            chosen = select(condition, value, other)
+            return stmt if may_fault(chosen) else Assign(target, chosen, loc=stmt.loc)
+        case If():
+            return _with_stores_after(stmt)
+    return stmt
+
+
+def _with_stores_after(branch: If) -> Body:
+    """What both arms store is stored whatever the data, which the windows should know."""
+    acts, after = effects(branch), list[Stmt]()
+    for array in globals_among(acts.writes - acts.reads):
+        mine, theirs = ([s for s in find(arm, Store) if s.array is array] for arm in bodies(branch))
+        outermost = {id(stmt) for stmt in branch.then + branch.otherwise}
+        if [s.index for s in mine] != [s.index for s in theirs] or not all(
+            id(s) in outermost and acts.writes.isdisjoint(uses(s.index[0])) for s in mine + theirs
+        ):
+            continue
+        kept: dict[int, Stmt] = {}
+        for pair in zip(mine, theirs, strict=True):
+            result = Var(f"{array.name}_value", array.type)
+            kept |= {id(store): Assign(result, store.value, loc=store.loc) for store in pair}
+            after.append(replace(pair[0], value=result))
+        then, otherwise = (replace_statements(arm, kept) for arm in bodies(branch))
+        branch = replace(branch, then=then, otherwise=otherwise)
+    return branch, *after
+
+
+class _Folder:
+    def __init__(self, kernel: Kernel, prologue: Body, body: Body) -> None:
+        self._kernel, self._prologue, self._body = kernel, prologue, body
+        self._ranges = Ranges(kernel)
+        self._algebra = Algebra(self._ranges, frozenset())
+        self._axes: list[Span] = []
+        self._threads: dict[Var, Expr] = {}  # along each axis of the launch
+        self._extents: list[Assign] = []
+        self._own_loops: tuple[Var, ...] = ()
+
+    def nest(self) -> Nest:
+        if not self._axes:
+            raise Unknown("all its blocks do the same")
+        if not _can_unroll(self._body, Ranges(replace(self._kernel, body=self._body))):
+            raise Unknown("it has a loop that is too long to unroll, or of run-time length")
+        needed = frozenset().union(*(uses(axis.stop) for axis in self._axes))
+        extents = tuple(extent for extent in self._extents if extent.target in needed)
+        return Nest(self._prologue, extents, tuple(self._axes), self._body, self._own_loops)
+
+    def _tidy(self, body: Body) -> Body:
+        return simplify(replace(self._kernel, body=body)).body
+
+    def fold_axis(self, axis: int) -> None:
+        has_threads = axis in axes_that_matter(self._body, THREAD_IDX)
+        if not (has_threads or axis in axes_that_matter(self._body, BLOCK_IDX)):
+            return
+        size = block_sizes(self._kernel)[axis] if has_threads else const(1)
+        type = I64 if BLOCK_IDX[axis] in _widened(self._body) else I32
+        index = Var("xyz"[axis], type)
+        self._threads[index] = threads = cast(GRID_DIM[axis], I64) * cast(size, I64)
+        self._ranges.note(index, Interval(0, self._ranges.of(threads).high - 1))
+        whole = self._algebra.polynomial(index)
+        body = with_global_index(self._body, axis, whole, size, self._algebra)
+        self._body = self._tidy(body)
+        if not effects_of(self._body).reads.isdisjoint((THREAD_IDX[axis], BLOCK_IDX[axis])):
+            raise Unknown("threads use their place in the block, and not only that in the grid")
+        stop = self._extent(f"threads_{index.name}", threads, type)
+        self._axes.insert(0, Span(index, const(0, type), stop, const(1, type)))
+
+    def _extent(self, name: str, count: Expr, type: Scalar) -> Var:
+        self._extents.append(Assign(Var(name, type), cast(count, type)))
+        return self._extents[-1].target
+
+    def fold_loop(self) -> bool:
+        loop = _only_work(self._body)
+        if loop is None or _can_unroll((replace(loop, body=()),), self._ranges):
+            return False
+        carried = effects(loop).writes & exposed(loop)
+        if carried.difference(globals_among(carried)):
+            return False
+        known = _known_at(loop, self._prologue + self._body)
+        start, stop, step = map(known.close, expressions(loop))
+        is_int = loop.counter.type.bits == 32 and self._ranges.of(loop.counter).high < I32.max
+        value, type = self._algebra.value, I32 if is_int else I64
+        strided = [x for x, n in self._threads.items() if value(step) == value(n)]
+        if strided and loop.counter.type == I32:  # a signed counter does not overflow
+            first = self._algebra.polynomial(start) - value(strided[0])
+            start = self._algebra.wrapping(first, type)
+        elif strided:
+            start = self._algebra.expression(value(start) - value(strided[0]), type)
+        changing = effects_of(self._body).writes | {axis.counter for axis in self._axes}
+        if (uses(start) | uses(stop)) & changing or may_fault(start) or may_fault(stop):
+            return False
+        if not (strided or int_value(step) == 1):
+            return False
+        if not stop.type.signed:
+            if not (isinstance(start, Const) and 0 <= start.value <= I32.max):
+                return False
+            if self._ranges.of(stop).high > (end := self._ranges.of(loop.counter).high + 1):
+                stop = binary("min", stop, end)
+            stop = self._extent(f"{loop.counter.name}_end", stop, type)
+        index = Var(loop.counter.name, type)
+        self._ranges.note(index, self._ranges.of(loop.counter))
+        inner = substitute_in(loop.body, {loop.counter: cast(index, loop.counter.type)})
+        body = self._tidy(replace_statements(self._body, {id(loop): inner}))
+        span = Span(index, cast(start, type), stop, const(1, type))
+        if not strided:
+            self._axes.insert(0, span)
+        elif strided[0] in effects_of(body).reads:
+            return False
+        else:
+            self._axes = [span if axis.counter is strided[0] else axis for axis in self._axes]
+            del self._threads[strided[0]]
+        self._body, self._own_loops = body, (*self._own_loops, index)
+        return True
+
+
+def _can_unroll(body: Body, ranges: Ranges, counters: frozenset[Var] = frozenset()) -> bool:
+    """Bounds may depend on the counters of the loops around."""
+    for stmt in body:
+        inside = counters
+        if isinstance(stmt, For):
+            inside |= {stmt.counter}
+            is_fixed = all(uses(bound) <= counters for bound in expressions(stmt))
+            if not (is_fixed and ranges.most_trips(*expressions(stmt)) <= _MOST_TRIPS):
+                return False
+        if not all(_can_unroll(inner, ranges, inside) for inner in bodies(stmt)):
+            return False
+    return True
+
+
+def _known_at(place: Stmt, body: Body) -> Definitions:
+    return next(known for stmt, known in walk_known(body) if stmt is place)
+
+
+def _only_work(body: Body) -> For | None:
+    """The loop that holds all stores, if what comes before it may as well be repeated."""
+    if not body or globals_among(effects_of(body[:-1]).writes):
+        return None
+    last = body[-1]
+    if not effects(last).writes.isdisjoint(globals_among(effects_of(body[:-1]).reads)):
+        return None
+    if isinstance(last, If) and not last.otherwise and not may_fault(last.condition):
+        return _only_work(last.then)
+    return last if isinstance(last, For) else None
+
+
+def _widened(body: Body) -> list[Expr]:
+    """What is converted to 64 bits."""
+    nodes = (n for stmt in walk(body) for e in expressions(stmt) for n in subexpressions(e))
+    return [
+        n.operand for n in nodes if isinstance(n, Cast) and n.type.is_integer and n.type.bits == 64
+    ]

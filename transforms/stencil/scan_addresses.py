@@ -1,0 +1,180 @@
+"""Where in memory one pass of the scan finds its data, worked out before the tasks start.
+
+A pass covers a tile of threads: all the busy ones, unless the line buffers are too short for that.
+Each array then has a box of planes, rows and columns. Where less than a word lies between its
+rows, a whole plane is one run of words, so that a word which two rows share moves once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fcuda_py.analyses.memory.windows import Window
+from fcuda_py.ir.build import (
+    Code,
+    Term,
+    all_of,
+    cast,
+    combine,
+    const,
+    difference,
+    sum_of,
+    when,
+    within,
+)
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
+from fcuda_py.ir.statements import Assign
+from fcuda_py.ir.types import I32, I64
+from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, kept
+
+AXIS_NAMES = ("plane", "row", "column")
+
+
+@dataclass(frozen=True)
+class Tile:
+    """The threads of one pass."""
+
+    firsts: tuple[Expr, ...]
+    counts: tuple[Expr, ...]
+    is_cut: tuple[bool, ...]  # along which axes other passes may cover more
+    groups: Expr  # steps in a row that have work
+    steps: tuple[Expr, ...]  # along each axis, with the lead-in
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The box of one array in one pass. Addresses count elements."""
+
+    window: Window
+    port: Array
+    start: Expr
+    strides: tuple[Expr, ...]
+    origin: Term  # the box's first row, if rows lie at fractions and so it is not part of `start`
+    counts: tuple[Expr, ...]  # planes, rows, and the elements of a row
+    skips: tuple[Expr, ...]  # of an input: planes, rows and columns that the scan passes before it
+    exists: Expr
+    joined: Expr  # whether the rows of a plane are one run
+    words: tuple[Expr, Expr] | None  # the first and last that may be touched, if that is a limit
+
+    def word_at(self, address: Expr) -> Expr:
+        return combine(">>", address, self.port.word.bit_length() - 1)
+
+    def address(self, position: Sequence[Term]) -> Expr:
+        """Of a row's first element."""
+        rows = (
+            combine("*", sum_of(p, self.origin), s)
+            for p, s in zip(position, self.strides, strict=True)
+        )
+        return sum_of(self.start, *(_in_elements(row, self.window) for row in rows))
+
+    @property
+    def pitch(self) -> Expr:
+        """From row to row, if they are `joined`."""
+        return _in_elements(self.strides[-1], self.window)
+
+
+def _address(window: Window, *offsets: Expr) -> Expr:
+    address = sum_of(window.base, *offsets)
+    return cast(cast(address, I32) if window.wraps else address, I64)
+
+
+def _in_elements(offset: Expr, window: Window) -> Expr:
+    return combine("/", offset, window.divisor) if window.divisor > 1 else offset
+
+
+def axis_names(rank: int) -> tuple[str, ...]:
+    return AXIS_NAMES[-rank:]
+
+
+def make_tile(
+    firsts: Sequence[Expr], counts: Sequence[Expr], is_cut: Sequence[bool], shape: Shape, code: Code
+) -> Tile:
+    names = axis_names(len(firsts))
+    groups = code.let("groups", sum_of(combine("/", difference(counts[-1], 1), shape.lanes), 1))
+    steps = [sum_of(n, lead) for n, lead in zip([*counts[:-1], groups], shape.lead_in, strict=True)]
+    if shape.room[-1]:
+        steps[-1] = combine("max", steps[-1], LEAST_STEPS)
+    named = [code.let(f"{name}_steps", n) for name, n in zip(names, steps, strict=True)]
+    return Tile(tuple(firsts), tuple(counts), tuple(is_cut), groups, tuple(named))
+
+
+def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -> Layout:
+    name, names = window.array.name, axis_names(len(tile.firsts))
+    strides = tuple(
+        code.let(f"{name}_{n}_pitch", s) for n, s in zip(names, window.strides, strict=False)
+    )
+    firsts, counts, skips = [], [], []
+    for axis, label in enumerate(names):
+        first, count, skip = _along(window, axis, tile, shape, code, f"{name}_first_{label}")
+        firsts.append(first)
+        counts.append(code.let(f"{name}_{label}s", count))
+        skips.append(code.let(f"{name}_{label}_skip", skip))
+    rows = [combine("*", row, stride) for row, stride in zip(firsts, strides, strict=False)]
+    origin: Term = 0
+    if window.divisor > 1:
+        origin, rows = code.let(f"{name}_origin", firsts[0]), []
+    start = code.let(f"{name}_start", _address(window, *rows, firsts[-1]))
+    exists: Expr = TRUE
+    if not window.writes:
+        clipped = [
+            combine(">", n, 0) for n, is_cut in zip(counts, tile.is_cut, strict=True) if is_cut
+        ]
+        exists = code.let(f"{name}_needed", all_of([window.box.exists, *clipped]))
+    joined: Expr = TRUE
+    if strides:
+        gap = difference(_in_elements(strides[-1], window), counts[-1])
+        even = (
+            [combine("==", combine("%", strides[-1], window.divisor), 0)]
+            if window.divisor > 1
+            else []
+        )
+        joined = code.let(f"{name}_joined", all_of([*even, within(gap, 0, port.word - 1)]))
+    words = _limits(window, port, strides, code) if window.anchors else None
+    return Layout(
+        window, port, start, strides, origin, tuple(counts), tuple(skips), exists, joined, words
+    )
+
+
+def _along(
+    window: Window, axis: int, tile: Tile, shape: Shape, code: Code, name: str
+) -> tuple[Expr, Expr, Expr]:
+    """The box's first coordinate, its size, and how far before it the scan starts."""
+    own, count, (low, high) = tile.firsts[axis], tile.counts[axis], window.reach[axis]
+    ahead = high - shape.lead_in[axis]
+    if axis == len(tile.firsts) - 1:
+        own, count = (combine("*", cast(n, I64), window.spread) for n in (own, count))
+        high = low + kept(window)
+        ahead = high - shape.lead_in[axis] * shape.group(window)
+    if window.writes:
+        return sum_of(own, low), count, const(0)
+    first, last = window.box.firsts[axis], window.box.lasts[axis]
+    if tile.is_cut[axis]:
+        first = combine("max", first, sum_of(own, low))
+        last = combine("min", last, sum_of(own, count, high - 1))
+    first = code.let(name, first)
+    size, skip = sum_of(difference(last, first), 1), sum_of(difference(first, own), -ahead)
+    return first, cast(size, own.type), cast(skip, own.type)
+
+
+def _limits(window: Window, port: Array, strides: Sequence[Expr], code: Code) -> tuple[Expr, Expr]:
+    """The words from the least to the greatest address of the anchors' corners."""
+    name, shift = window.array.name, port.word.bit_length() - 1
+    lowest, highest = Var(f"{name}_lowest", I64), Var(f"{name}_highest", I64)
+    code += Assign(lowest, const(I64.max, I64)), Assign(highest, const(-1, I64))
+    for box in window.anchors:
+        rows = [
+            [_in_elements(combine("*", code.let(f"{name}_edge", e), stride), window) for e in edges]
+            for stride, *edges in zip(strides, box.firsts, box.lasts, strict=False)
+        ]
+        low = _address(window, *(combine("min", *ends) for ends in rows), box.firsts[-1])
+        high = _address(window, *(combine("max", *ends) for ends in rows), box.lasts[-1])
+        widen = (
+            Assign(lowest, combine("min", lowest, low)),
+            Assign(highest, combine("max", highest, high)),
+        )
+        code += when(box.exists, *widen)
+    return (
+        code.let(f"{name}_first_word", combine(">>", lowest, shift)),
+        code.let(f"{name}_last_word", combine(">>", highest, shift)),
+    )

@@ -1,0 +1,213 @@
+"""Join a stencil's tasks with FIFOs, and run them for each tile of the scan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.hardware.adapter import ASKING_AHEAD
+from fcuda_py.ir.build import (
+    Code,
+    cast,
+    combine,
+    const,
+    difference,
+    in_registers,
+    loop,
+    sum_of,
+    when,
+)
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.directives import Storage
+from fcuda_py.ir.effects import on_chip_arrays
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, substitute_in
+from fcuda_py.ir.statements import Barrier, Body, Dataflow, Declare, Stmt, Store
+from fcuda_py.ir.types import U64, Scalar
+from fcuda_py.transforms.common.simplify import remove_dead_code
+from fcuda_py.transforms.grid.deal_blocks import CORE
+from fcuda_py.transforms.stencil.compute import ComputeTask
+from fcuda_py.transforms.stencil.grid_to_nest import Nest, fold_grid
+from fcuda_py.transforms.stencil.movers import BATCH, reader, writer
+from fcuda_py.transforms.stencil.scan_addresses import Tile, axis_names, lay_out, make_tile
+from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_scan, loops_over
+from fcuda_py.transforms.stencil.sizing import Budget, Shape, choose_shape
+from fcuda_py.transforms.stencil.width_converters import packer, unpacker
+
+NO_STENCIL = "no stencil pipeline: "
+
+_ADAPTER = replace(ASKING_AHEAD, reads_outstanding=2 * BATCH, writes_outstanding=2 * BATCH)
+
+
+@dataclass(frozen=True)
+class Streaming:
+    """What `stream_stencil` has made of a kernel."""
+
+    obstacle: str | None = None  # why it stays as it is
+    is_pointwise: bool = False  # every window is one element
+    lanes: int = 1
+
+
+def stream_stencil(kernel: Kernel, log: Log, budget: Budget) -> tuple[Kernel, Streaming]:
+    """If the kernel is no stencil, or too large a one, it stays as it is."""
+    try:
+        return _pipeline(kernel, budget, log)
+    except Unknown as reason:
+        log.missed("stencil", f"{NO_STENCIL}{reason}", kernel.loc)
+        return kernel, Streaming(obstacle=str(reason))
+
+
+def _pipeline(kernel: Kernel, budget: Budget, log: Log) -> tuple[Kernel, Streaming]:
+    buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
+    if budget.cores * buffers > budget.part.memory_ports:
+        raise Unknown("it would need more memory ports than the part has")
+    scan = find_scan(kernel, fold_grid(kernel))
+    shape = choose_shape(scan.stencil, _arithmetic(kernel, scan.nest), budget)
+    design = _Assembler(kernel, scan, shape, budget.cores).design()
+    _report(kernel, scan, shape, log)
+    if budget.pinned:
+        log.applied("unroll", f"{shape.lanes} lanes share each window", kernel.loc)
+    if budget.cores > 1:
+        log.applied("cores", f"{budget.cores} cores scan a part each", kernel.loc)
+    return design, Streaming(is_pointwise=scan.stencil.is_pointwise, lanes=shape.lanes)
+
+
+def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:
+    """The thread's code without what only makes global addresses."""
+
+    def unaddressed(index: tuple[Expr, ...], array: Array) -> tuple[Expr, ...]:
+        return (const(0),) if array.space is Space.GLOBAL else index
+
+    body = rewrite_expressions(
+        nest.body,
+        lambda e: replace(e, index=unaddressed(e.index, e.array)) if isinstance(e, Load) else e,
+    )
+    body = rewrite(
+        body,
+        lambda s: replace(s, index=unaddressed(s.index, s.array)) if isinstance(s, Store) else s,
+    )
+    return remove_dead_code(replace(kernel, body=body))
+
+
+def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
+    topic = "stream" if scan.stencil.is_pointwise else "stencil"
+    if topic == "stream":
+        message = f"{NO_STENCIL}neighbouring threads read no element in common"
+        log.missed("stencil", message, kernel.loc)
+    rank, plural = len(scan.axes), "s" * (shape.lanes > 1)
+    message = f"the grid is one {rank}D scan that runs {shape.lanes} thread{plural} a cycle"
+    if scan.outer:
+        message += f", once for each {' and '.join(axis.counter.name for axis in scan.outer)}"
+    if columns := shape.tile(rank - 1):
+        message += f"; its line buffers hold {columns} columns, and wider images go in strips"
+    log.applied(topic, message, kernel.loc)
+    for window in scan.stencil.inputs if topic == "stencil" else ():
+        size = " x ".join(str(high - low + 1) for low, high in window.reach)
+        message = f"'{window.array.name}' streams through a window of {size}"
+        log.applied("stencil", message, window.array.loc)
+    for array in (*(table.array for table in scan.stencil.tables), *scan.lookups):
+        log.applied(topic, f"'{array.name}' is kept in registers", array.loc)
+    for window in (*scan.stencil.inputs, *scan.stencil.outputs):
+        verb = "written" if window.writes else "read"
+        message = f"'{window.array.name}' is {verb} in bursts"
+        log.applied("burst", message, window.array.loc)
+    for barrier in find(kernel.body, Barrier):
+        log.applied("barrier", "removed: windows stand in for shared memory", barrier.loc)
+    log.applied("wide", f"the ports move {8 * shape.word_bytes} bits a cycle", kernel.loc)
+
+
+class _Assembler:
+    def __init__(self, kernel: Kernel, scan: Scan, shape: Shape, cores: int) -> None:
+        self._cores, self._shared_axis = cores, divisible_axis(scan) if cores > 1 else None
+        self._kernel, self._nest, self._scan, self._shape = kernel, scan.nest, scan, shape
+        windows = (*scan.stencil.inputs, *scan.stencil.outputs)
+        self._wide = {w.array: replace(w.array, word=shape.word(w)) for w in windows}
+        self._channels: list[Stmt] = []
+
+    def design(self) -> Kernel:
+        kernel, nest, scan = self._kernel, self._nest, self._scan
+        passes = when(scan.stencil.busy.exists, *self._passes())
+        body = (*nest.prologue, *nest.extents)
+        ports = tuple(
+            replace(port, parameter=self._wide[port.parameter], interface=_ADAPTER)
+            if isinstance(port.parameter, Array) and port.parameter in self._wide
+            else port
+            for port in kernel.ports
+        )
+        body += loops_over(scan.outer, passes)
+        declared = [*map(in_registers, on_chip_arrays(nest.body)), *find(body, Declare)]
+        partitions = {
+            d.symbol: d.storage.partitions
+            for d in declared
+            if isinstance(d.symbol, Array) and d.storage.partitions
+        }
+        return remove_dead_code(replace(kernel, body=body, ports=ports, partitions=partitions))
+
+    def _passes(self) -> Body:
+        busy, code, inner = self._scan.stencil.busy, Code(), Code()
+        firsts, counts, loops, names = [], [], [], axis_names(len(busy.firsts))
+        has_work: Expr = TRUE
+        ends: dict[Var, Expr] = {}
+        for a, (axis, name) in enumerate(zip(self._scan.axes, names, strict=True)):
+            type = axis.counter.type
+            first = code.let(f"first_{name}", cast(busy.firsts[a], type))
+            end = code.let(f"end_{name}", cast(sum_of(busy.lasts[a], 1), type))
+            if own := self._nest.own_end(axis):
+                ends[own] = end
+            if a == self._shared_axis:
+                share = code.let(
+                    "share",
+                    sum_of(combine("/", sum_of(difference(end, first), -1), self._cores), 1),
+                )
+                first = code.let("own_first", sum_of(first, combine("*", CORE, share)))
+                end = code.let(
+                    "own_end", sum_of(first, combine("min", share, difference(end, first)))
+                )
+                has_work = combine("<", first, end)
+            count = difference(end, first)
+            if size := self._shape.tile(a):
+                loops.append(loop(Var(f"tile_{name}", type), first, end, (), f"{name}_tiles", size))
+                first = loops[-1].counter
+                count = combine("min", difference(end, first), size)
+            firsts.append(first)
+            counts.append(inner.let(f"{name}s", count))
+        is_cut = [a == self._shared_axis or bool(room) for a, room in enumerate(self._shape.room)]
+        region = self._region(make_tile(firsts, counts, is_cut, self._shape, inner), inner)
+        body = substitute_in((*inner, region), ends)
+        for tiles in reversed(loops):
+            body = (replace(tiles, body=body),)
+        return *code, *when(has_work, *body)
+
+    def _region(self, tile: Tile, code: Code) -> Dataflow:
+        scan, shape = self._scan, self._shape
+        compute = ComputeTask([axis.counter for axis in scan.axes], tile, shape)
+        before, after = list[Stmt](), list[Stmt]()
+        for table in scan.stencil.tables:
+            compute.add_table(table)
+        for array in scan.lookups:
+            compute.add_lookup(array)
+        for window in (*scan.stencil.inputs, *scan.stencil.outputs):
+            name, type = window.array.name, window.array.type
+            layout = lay_out(window, self._wide[window.array], tile, shape, code)
+            name += "_out" * (
+                window.writes and any(w.array is window.array for w in scan.stencil.inputs)
+            )
+            words = self._fifo(f"{name}_words", type, shape.word(window), shape.fifo_words)
+            groups = self._fifo(f"{name}_groups", type, shape.group(window))
+            if window.writes:
+                word_masks = self._fifo(f"{name}_word_masks", U64, 0, shape.fifo_words)
+                group_masks = self._fifo(f"{name}_group_masks", U64, 0)
+                compute.add_output(window, groups, group_masks)
+                after.append(packer(layout, tile, (groups, group_masks), (words, word_masks)))
+                after.append(writer(layout, words, word_masks))
+            else:
+                compute.add_input(window, groups)
+                before += reader(layout, words), unpacker(layout, tile, words, groups)
+        tasks = (*before, compute.task(self._nest.body, self._nest.known()), *after)
+        return Dataflow((*self._channels, *tasks), "scan", loc=self._kernel.loc)
+
+    def _fifo(self, name: str, type: Scalar, word: int, depth: int = 2) -> Array:
+        fifo = Array(name, type, (), Space.STREAM, temporary=True, word=word)
+        self._channels.append(Declare(fifo, Storage(depth=depth, fifo=True)))
+        return fifo

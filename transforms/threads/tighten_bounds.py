@@ -1,0 +1,105 @@
+"""Shrink each thread loop to the threads that do something.
+
+    threads { if (t < s) A }   =>   threads (x < s) { if (t < s) A }
+    threads { if (t % 4 == 0) A }   =>   threads (x < blockDim.x / 4) { t = 4 * x; A }
+
+By now all that a region leaves behind is in memory, so its work is its stores. isl finds the
+threads that can reach one. A test against the edge of the data is left alone: it would save time
+only in the last block, and a loop of constant length pipelines better.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.analyses.memory.accesses import Context, contexts
+from fcuda_py.analyses.memory.tiles import union
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.symbolic.codegen import end
+from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort, bounds, stride
+from fcuda_py.analyses.threads.axes import presence, thread_stops
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.build import cast, ceiling
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import has_collective, uses
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, WARP_SIZE, Expr
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import substitute_in
+from fcuda_py.ir.statements import Assert, If, Print, Stmt, Store, Threads
+from fcuda_py.ir.types import U32
+
+_MOST_CASES = 16
+
+
+def tighten_bounds(kernel: Kernel, log: Log) -> Kernel:
+    space = Polyhedra(kernel)
+
+    def narrow(region: Stmt, known: Definitions) -> Stmt:
+        if not isinstance(region, Threads):
+            return region
+        try:
+            with bounded_effort():
+                narrowed = _narrowed(region, _busy_threads(region, known, space), space)
+        except Unknown:
+            return region
+        if narrowed != region:
+            log.applied("narrow", "the thread loop leaves out the threads with no work", region.loc)
+        return narrowed
+
+    return replace(kernel, body=rewrite_known(kernel.body, narrow))
+
+
+def _busy_threads(region: Threads, known: Definitions, space: Polyhedra) -> Points:
+    cases = {}
+    for stmt, context, _ in contexts(region.body, known):
+        if isinstance(stmt, Store | Print | Assert):
+            guards = [g for g in context.guards if uses(g).isdisjoint(BLOCK_IDX)]
+            guards = [g for g in guards if not uses(g).isdisjoint(THREAD_IDX)]
+            cases[tuple(guards)] = replace(context, guards=tuple(guards), spans=())
+    if () in cases or not 0 < len(cases) <= _MOST_CASES:
+        raise Unknown("every thread has work")
+    return union([space.image(context, space.thread()[::-1])[0] for context in cases.values()])
+
+
+def _narrowed(region: Threads, busy: Points, space: Polyhedra) -> Threads:
+    starts = [0, 0, 0]
+    limits: list[Expr | None] = [None, None, None]
+    everyone = space.image(Context(), space.thread()[::-1])[0]
+    for axis in thread_stops(region, space.kernel):
+        if extent := bounds(busy, axis):
+            starts[axis] = extent.low
+        if not _reaches_end(busy, everyone, axis):
+            limits[axis] = cast(end(space, busy, axis), U32)
+    if in_warps := has_collective(region):  # idle lanes still pass values on
+        starts[0] -= starts[0] % WARP_SIZE
+        limits[0] = limits[0] and ceiling(limits[0], WARP_SIZE) * WARP_SIZE
+    x, y, z = starts
+    region = replace(region, starts=(x, y, z), limits=tuple(limits))
+    for axis in thread_stops(region, space.kernel):
+        if axis or not in_warps:
+            region = _thinned(region, axis, *stride(busy, axis), space.kernel)
+    return region
+
+
+def _thinned(region: Threads, axis: int, step: int, first: int, kernel: Kernel) -> Threads:
+    """Only the threads `first`, `first + step` and so on have work."""
+    if step == 1:
+        return region
+    thread, body = THREAD_IDX[axis], region.body
+    if exists := presence(kernel).get(axis):  # later on, the index no longer tells
+        body = (If(exists, body, loc=region.loc),)
+    count = (thread_stops(region, kernel)[axis] + (step - 1 - first)) / step
+    x, y, z = (0 if a == axis else start for a, start in enumerate(region.starts))
+    return replace(
+        region,
+        body=substitute_in(body, {thread: thread * step + first}),
+        starts=(x, y, z),
+        limits=tuple(count if a == axis else limit for a, limit in enumerate(region.limits)),
+    )
+
+
+def _reaches_end(busy: Points, everyone: Points, axis: int) -> bool:
+    """Is there little to gain, as where only the last thread or two are idle?"""
+    last, final = busy.dim_max(axis), everyone.dim_max(axis)
+    close = last.add_constant_val(2).ge_set(final)
+    return bool(everyone.params().is_subset(close))

@@ -1,0 +1,58 @@
+"""Unroll the short constant loops within a region, so that its thread loop can be pipelined.
+
+threads { for (k < 3) A }   =>   threads { A; A; A }, by an `unroll` directive
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.trip_counts import constant_trips, unrolled_copies
+from fcuda_py.hardware.parts import Part
+from fcuda_py.hardware.quick_costs import dsps_of
+from fcuda_py.ir.build import binary, const, int_value
+from fcuda_py.ir.directives import Schedule
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import bodies, rewrite, walk
+from fcuda_py.ir.statements import Body, For, If, Stmt, Threads
+from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
+
+_MOST_STATEMENTS = 512  # in one lane
+
+
+def _most_copies(body: Body) -> int:
+    return max(
+        (unrolled_copies(s) * _most_copies(inner) for s in body for inner in bodies(s)), default=1
+    )
+
+
+def unroll_short_loops(kernel: Kernel, part: Part, dsps: int, most: int) -> Kernel:
+    """`most` is how many copies of a statement one lane may have."""
+    ranges = Ranges(kernel)
+
+    def unroll(loop: Stmt) -> Stmt:
+        if not (isinstance(loop, For) and can_pipeline(loop.body)):
+            return loop
+        if not (unrolled := _with_constant_trips(loop, ranges)):
+            return loop
+        unrolled = replace(unrolled, schedule=Schedule(unroll="full"))
+        copies = _most_copies((unrolled,))
+        small = copies <= most and copies * len(list(walk(loop.body))) <= _MOST_STATEMENTS
+        return unrolled if small and dsps_of((unrolled,), part) <= dsps else loop
+
+    def in_region(stmt: Stmt) -> Stmt:
+        return replace(stmt, body=rewrite(stmt.body, unroll)) if isinstance(stmt, Threads) else stmt
+
+    return replace(kernel, body=rewrite(kernel.body, in_region))
+
+
+def _with_constant_trips(loop: For, ranges: Ranges) -> For | None:
+    """A loop that may stop early, as a last strip does, runs on with its body turned off."""
+    if constant_trips(loop) is not None:
+        return loop
+    stop = ranges.of(loop.stop).high
+    if int_value(loop.start) is None or int_value(loop.step) is None or stop > _MOST_STATEMENTS:
+        return None
+    guarded = If(binary("<", loop.counter, loop.stop), loop.body, loc=loop.loc)
+    return replace(loop, stop=const(stop, loop.stop.type), body=(guarded,))
