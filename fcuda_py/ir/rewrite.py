@@ -53,6 +53,7 @@ from fcuda_py.ir.statements import (
 
 S = TypeVar("S", bound=Stmt)
 ExprMap = Callable[[Expr], Expr]
+Index = tuple[Expr, ...]
 
 
 def operands(expr: Expr) -> tuple[Expr, ...]:
@@ -261,20 +262,33 @@ def rename_arrays(body: Body, new: Mapping[Array, Array]) -> Body:
     return rewrite(rewrite_expressions(body, in_load), in_statement)
 
 
-def add_dimensions(body: Body, larger: Mapping[Array, Array], index: tuple[Expr, ...]) -> Body:
-    """Keep arrays in `larger` ones, at `index`. Their declarations go."""
+def map_accesses(body: Body, change: Callable[[Array, Index], tuple[Array, Index] | None]) -> Body:
+    """Move each load and store to the array and index that `change` gives. None leaves it."""
 
     def in_load(expr: Expr) -> Expr:
-        if isinstance(expr, Load) and expr.array in larger:
-            return Load(larger[expr.array], index + expr.index, expr.loc)
+        if isinstance(expr, Load) and (place := change(expr.array, expr.index)):
+            return Load(*place, expr.loc)
         return expr
 
-    def in_statement(stmt: Stmt) -> Stmt | Body:
-        if isinstance(stmt, Store) and stmt.array in larger:
-            return replace(stmt, array=larger[stmt.array], index=index + stmt.index)
-        return () if isinstance(stmt, Declare) and stmt.symbol in larger else stmt
+    def in_store(stmt: Stmt) -> Stmt:
+        if isinstance(stmt, Store) and (place := change(stmt.array, stmt.index)):
+            return Store(*place, stmt.value, loc=stmt.loc)
+        return stmt
 
-    return rewrite(rewrite_expressions(body, in_load), in_statement) if larger else body
+    return rewrite(rewrite_expressions(body, in_load), in_store)
+
+
+def add_dimensions(body: Body, larger: Mapping[Array, Array], index: Index) -> Body:
+    """Keep arrays in `larger` ones, at `index`. Their declarations go."""
+    if not larger:
+        return body
+    body = rewrite(body, lambda s: () if isinstance(s, Declare) and s.symbol in larger else s)
+    return map_accesses(body, lambda a, at: (larger[a], index + at) if a in larger else None)
+
+
+def outside_regions(body: Body) -> Body:
+    """The code that runs once for the block: `body` without its regions."""
+    return rewrite(body, lambda stmt: () if isinstance(stmt, Threads) else stmt)
 
 
 def rename_variables(body: Body, new: Mapping[Var, Var]) -> Body:
