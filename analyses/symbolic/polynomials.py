@@ -66,6 +66,12 @@ def constant_of(polynomial: Polynomial) -> int:
     return int(polynomial.as_coeff_Add()[0])
 
 
+def linear_in(polynomial: Polynomial, atom: Polynomial) -> tuple[Polynomial, Polynomial]:
+    """The coefficient of the atom's first power, and all the other terms."""
+    slope = polynomial.coeff(atom)
+    return slope, polynomial - product(slope, atom)
+
+
 def primitive(polynomial: Polynomial) -> tuple[int, Polynomial]:
     """`-2*w - 4` is -2 times `w + 2`."""
     content, rest = polynomial.primitive()
