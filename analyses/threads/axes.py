@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.effects import effects_of, has_collective
-from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Expr, Var
+from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, THREAD_IDX, Expr, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.statements import Atomic, Body, Print, Threads
@@ -12,7 +12,7 @@ from fcuda_py.ir.types import I32, U32
 
 
 def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
-    """`indices` is `threadIdx` or `blockIdx`.
+    """The axes of `indices`, which is `threadIdx` or `blockIdx`, along which the work differs.
 
     Along an axis that the code never reads, all do the very same. Without a race that leaves what
     doing it once leaves, unless it counts, as an atomic or a `printf` does. A shuffle needs
@@ -28,7 +28,14 @@ def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
     return [axis for axis, index in enumerate(indices) if counts or index in read]
 
 
+def axes_read(body: Body) -> list[int]:
+    """The axes along which the code reads `threadIdx` or `blockIdx`."""
+    read = effects_of(body).reads
+    return [axis for axis in range(3) if read & {THREAD_IDX[axis], BLOCK_IDX[axis]}]
+
+
 def block_sizes(kernel: Kernel) -> tuple[Expr, ...]:
+    """`blockDim`, as constants where the block's size is fixed."""
     return tuple(const(size, U32) for size in kernel.block) if kernel.block else BLOCK_DIM
 
 

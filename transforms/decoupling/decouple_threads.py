@@ -20,7 +20,7 @@ from fcuda_py.analyses.scalars.trip_counts import rolled_loops
 from fcuda_py.analyses.threads.axes import presence
 from fcuda_py.analyses.threads.independence import divergent_loops, what_ties_threads
 from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.build import all_of, const, int_value
+from fcuda_py.ir.build import all_of, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects_of, may_fault, uses, variables_among
 from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Const, Var
@@ -39,6 +39,7 @@ from fcuda_py.ir.statements import (
     Task,
 )
 from fcuda_py.ir.types import I32, I64
+from fcuda_py.transforms.common.iteration_space import Share
 from fcuda_py.transforms.common.replace_scalars import replace_scalars
 from fcuda_py.transforms.decoupling.adapters import (
     buffers,
@@ -49,9 +50,8 @@ from fcuda_py.transforms.decoupling.adapters import (
 from fcuda_py.transforms.decoupling.outputs import Outlet, make_outlets, stored_in_rows
 from fcuda_py.transforms.decoupling.pace import Census
 from fcuda_py.transforms.decoupling.reorder_queues import queue_length
-from fcuda_py.transforms.decoupling.round_robin import Rotation, Share, slots_needed
+from fcuda_py.transforms.decoupling.round_robin import Rotation, slots_needed
 from fcuda_py.transforms.decoupling.work_items import Lanes, Numbering
-from fcuda_py.transforms.grid.deal_blocks import CORE
 from fcuda_py.transforms.regions.form_regions import dissolve_regions
 from fcuda_py.transforms.restructure.cache_constants import as_tables
 from fcuda_py.transforms.restructure.unify_stride_loops import unify_stride_loops
@@ -122,11 +122,10 @@ def decouple_threads(kernel: Kernel, log: Log, choice: Decoupling, part: Part) -
         thread = outlet.divert(thread)
     rotation = Rotation(thread, numbering, [o.queue for o in outlets if o.queue], slots)
     steps = max(threads // choice.lanes.count, slots) * census.steps
-    share = Share(CORE if count > 1 else const(0), count)
     compute = (
         *tables,
         *prelude,
-        *rotation.code(share, min(steps, I32.max // 2), choice.roomy),
+        *rotation.code(Share(count), min(steps, I32.max // 2), choice.roomy),
         *(stmt for outlet in outlets for stmt in outlet.close()),
     )
     transfers = [

@@ -13,7 +13,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from fcuda_py.analyses.scalars.liveness import live_before
 from fcuda_py.analyses.threads.independence import may_read_back
@@ -32,6 +31,7 @@ from fcuda_py.ir.expressions import (
 )
 from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Stmt, While
 from fcuda_py.ir.types import BOOL, I32, U32
+from fcuda_py.transforms.common.iteration_space import Share
 from fcuda_py.transforms.decoupling.pace import Latencies
 from fcuda_py.transforms.decoupling.reorder_queues import Queue
 from fcuda_py.transforms.decoupling.state_machine import RUNNING, VACANT, flatten_loops
@@ -41,14 +41,6 @@ from fcuda_py.transforms.decoupling.work_items import Numbering
 _SLOT_MULTIPLE, _MOST_SLOTS = 32, 1024
 _TURNAROUND = 8  # cycles to restore a slot, admit a thread and save the slot
 _STOP_DELAY = 3  # steps
-
-
-@dataclass(frozen=True)
-class Share:
-    """The work-items of one among `pipelines`."""
-
-    number: Expr
-    pipelines: int
 
 
 def _written_buffers(thread: Body) -> list[Array]:
@@ -79,7 +71,8 @@ class Rotation:
     def code(self, share: Share, steps: int, roomy: bool) -> Body:
         """`steps` is how many one pipeline takes in a typical launch."""
         slots, queues = self.slots, self._queues
-        visit = self._visit(share.pipelines * (slots.count if queues else 1))
+        first, stride = share.cyclic(slots.count if queues else 1)
+        visit = self._visit(stride)
         passing = variables_among(effects_of(visit).writes & live_before(visit) - self._state)
         kept = {self._item, *(flag for queue in queues for flag in queue.flags)}
         visit = (*(Declare(v) for v in passing if v not in kept), *visit)
@@ -98,21 +91,20 @@ class Rotation:
             *self._machine.names,
             self._numbering.count_items(),
             *(Declare(array) for array in slots.arrays.values()),
-            *self._start(share),
+            *self._start(first),
             *(stmt for queue in queues for stmt in queue.start()),
             *(Assign(counter, const(0)) for counter in (slots.slot, vacancies)),
             *(Assign(stop, FALSE) for stop in stops),
             While(negate(stops[0]), body, "rotate", schedule),
         )
 
-    def _start(self, share: Share) -> Body:
+    def _start(self, first: Expr) -> Body:
         slots, slot = self.slots, Var("slot", I32)
-        own = share.number * slots.count + slot
-        values = {self._machine.resume: VACANT, self._item: cast(own, U32)}
+        values = {self._machine.resume: VACANT, self._item: cast(first + slot, U32)}
         clear = For(
             slot, const(0), const(slots.count), const(1), slots.clear(values, slot), "vacate"
         )
-        return (clear,) if self._queues else (clear, Assign(self._item, cast(share.number, U32)))
+        return (clear,) if self._queues else (clear, Assign(self._item, cast(first, U32)))
 
     def _visit(self, stride: int) -> Body:
         """What happens to the slot whose turn it is."""

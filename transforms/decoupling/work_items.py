@@ -7,17 +7,16 @@ Threads are numbered through a block and then through the grid. A work-item is o
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
 
-from fcuda_py.analyses.threads.axes import axes_that_matter, block_sizes
-from fcuda_py.ir.build import binary, cast, ceiling, const, int_value
+from fcuda_py.ir.build import Code, binary, cast, ceiling, combine, const
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import on_chip_arrays
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Expr, Space, Var
+from fcuda_py.ir.expressions import Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import add_dimensions, substitute_in
-from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Stmt
+from fcuda_py.ir.statements import Assign, Body, Declare, For, If
 from fcuda_py.ir.types import I32, U32, Scalar
+from fcuda_py.transforms.common.iteration_space import delinearise, launch_axes
 from fcuda_py.transforms.pipelines.coarsen_threads import merge_lanes
 
 
@@ -34,16 +33,10 @@ class Numbering:
     def __init__(self, kernel: Kernel, lanes: Lanes) -> None:
         self.item, self.items = Var("item", U32), Var("items", U32)
         self._lanes, self._loc = lanes, kernel.loc
-        self._sizes = {
-            indices[axis]: sizes[axis]
-            for indices, sizes in ((THREAD_IDX, block_sizes(kernel)), (BLOCK_IDX, kernel.grid))
-            for axis in axes_that_matter(kernel.body, indices)
-            if int_value(sizes[axis]) != 1
-        }
+        self._axes = launch_axes(kernel)
 
     def threads(self, type: Scalar) -> Expr:
-        sizes = [cast(size, type) for size in self._sizes.values()] or [const(1, type)]
-        return reduce(partial(binary, "*"), reversed(sizes))
+        return combine("*", const(1, type), *(cast(axis.stop, type) for axis in self._axes))
 
     def count_items(self) -> Assign:
         return Assign(self.items, ceiling(self.threads(U32), self._lanes.count))
@@ -66,11 +59,7 @@ class Numbering:
         return *map(Declare, rows.values()), *merge_lanes(loop, self._lanes.converge, log)
 
     def _located(self, thread: Body, number: Expr) -> Body:
-        coordinates = {index: replace(index) for index in self._sizes}
-        head: list[Stmt] = []
-        for index, size in self._sizes.items():
-            is_last = len(head) == len(self._sizes) - 1
-            place = number if is_last else number % size
-            head.append(Assign(coordinates[index], place))
-            number = number / size
-        return *head, *substitute_in(thread, coordinates)
+        code, own = Code(), {axis.counter: replace(axis.counter) for axis in self._axes}
+        coordinates = delinearise(number, [axis.stop for axis in self._axes], code)
+        code += map(Assign, reversed(own.values()), reversed(coordinates))
+        return *code, *substitute_in(thread, own)

@@ -12,13 +12,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import MAX_BLOCK, Ranges
-from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial
-from fcuda_py.analyses.symbolic.substitution import cancelled
-from fcuda_py.analyses.threads.axes import axes_that_matter
+from fcuda_py.analyses.symbolic.polynomials import Algebra
+from fcuda_py.analyses.threads.axes import axes_read, axes_that_matter
 from fcuda_py.analyses.threads.uniformity import communicates
-from fcuda_py.ir.build import binary, cast, const, int_value
+from fcuda_py.ir.build import binary, cast, const
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects_of, on_chip_arrays, uses
 from fcuda_py.ir.expressions import (
@@ -29,21 +27,19 @@ from fcuda_py.ir.expressions import (
     Array,
     Dim3,
     Expr,
-    Load,
     Space,
     Var,
 )
 from fcuda_py.ir.kernel import Kernel, Merging, Port, Promise
 from fcuda_py.ir.rewrite import (
     find,
-    map_expressions,
+    map_accesses,
     rename_arrays,
-    rewrite,
-    rewrite_expressions,
     substitute_in,
 )
-from fcuda_py.ir.statements import Assign, Barrier, Body, For, Stmt, Store, While
-from fcuda_py.ir.types import I32, I64, U32
+from fcuda_py.ir.statements import Assign, Barrier, Body
+from fcuda_py.ir.types import I32, U32
+from fcuda_py.transforms.common.iteration_space import global_extent, with_global_index
 from fcuda_py.transforms.common.simplify import remove_dead_code, simplify
 from fcuda_py.transforms.common.split_webs import split_webs
 from fcuda_py.transforms.regions.form_regions import dissolve_regions, form_regions
@@ -64,9 +60,7 @@ class _Axis:
 
 def nominal_block(kernel: Kernel) -> Dim3:
     """What the factors multiply: the block, or a usual one where the launch decides."""
-    read = effects_of(kernel.body).reads
-    used = [axis for axis in range(3) if read & {THREAD_IDX[axis], BLOCK_IDX[axis]}]
-    return kernel.block or _NOMINAL_BLOCKS[max(used, default=-1) + 1]
+    return kernel.block or _NOMINAL_BLOCKS[max(axes_read(kernel.body), default=-1) + 1]
 
 
 def obstacle_to_merging(kernel: Kernel) -> str | None:
@@ -93,30 +87,6 @@ def coarsen_blocks(kernel: Kernel, log: Log, factors: Dim3) -> Kernel:
     return form_regions(predicate_barriers(simplify(split_webs(merged))))
 
 
-def with_global_index(
-    body: Body, axis: int, whole: Polynomial, size: Expr, algebra: Algebra
-) -> Body:
-    """Put `whole` for `blockIdx * size + threadIdx`, wherever both then vanish."""
-    thread, block = THREAD_IDX[axis], BLOCK_IDX[axis]
-    values = {thread: whole - algebra.polynomial(size) * algebra.polynomial(block)}
-    if int_value(size) == 1:
-        values = {block: whole}
-
-    def is_bound(expr: Expr) -> bool:
-        return not uses(expr).isdisjoint((thread, block))
-
-    def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
-        known = known.inside(stmt) if isinstance(stmt, For | While) else known
-
-        def freed(expr: Expr) -> Expr:
-            new = cancelled(known.close(expr), values, algebra)
-            return expr if is_bound(new) else new
-
-        return map_expressions(stmt, freed)
-
-    return rewrite_known(body, in_statement, Definitions(keeps=is_bound))
-
-
 class _Merger:
     def __init__(self, kernel: Kernel, factors: Dim3) -> None:
         self._kernel = kernel
@@ -133,8 +103,8 @@ class _Merger:
         """Those along which threads are tied to their blocks."""
         if self._shared or (find(self._kernel.body, Barrier) and not self._kernel.block):
             return self._changing
-        read = effects_of(self._with_global_indices(self._changing)).reads
-        return [axis for axis in self._changing if read & {THREAD_IDX[axis], BLOCK_IDX[axis]}]
+        read = axes_read(self._with_global_indices(self._changing))
+        return [axis for axis in self._changing if axis in read]
 
     def _with_global_indices(self, axes: list[int]) -> Body:
         """Rewrites each expression from which the old indices of an axis then vanish."""
@@ -173,8 +143,7 @@ class _Merger:
                 grid[a], count = _groups(cast(GRID_DIM[a], I32), BLOCK_IDX[a], axis.factor)
                 present[home] = Assign(Var(f"merged_{'xyz'[a]}", I32), count), unit
             else:
-                threads = cast(GRID_DIM[a], I64) * cast(sizes[a], I64)
-                grid[a], count = _groups(threads, BLOCK_IDX[a], block[a])
+                grid[a], count = _groups(global_extent(a, sizes[a]), BLOCK_IDX[a], block[a])
                 if block[a] > 1:
                     present[a] = Assign(Var(f"threads_{'xyz'[a]}", I32), count), 1
         body = _with_own_copies(substitute_in(body, values), self._shared, members)
@@ -194,18 +163,8 @@ def _groups(total: Expr, index: Var, size: int) -> tuple[Expr, Expr]:
 def _with_own_copies(body: Body, shared: list[Array], members: list[tuple[int, Expr]]) -> Body:
     counts, index = tuple(n for n, _ in members), tuple(member for _, member in members)
     copies = {array: replace(array, shape=counts + array.shape) for array in shared}
-
-    def in_load(expr: Expr) -> Expr:
-        if isinstance(expr, Load) and expr.array in copies:
-            return replace(expr, index=index + expr.index)
-        return expr
-
-    def in_store(stmt: Stmt) -> Stmt:
-        if isinstance(stmt, Store) and stmt.array in copies:
-            return replace(stmt, index=index + stmt.index)
-        return stmt
-
-    return rename_arrays(rewrite(rewrite_expressions(body, in_load), in_store), copies)
+    body = map_accesses(body, lambda array, at: (array, index + at) if array in copies else None)
+    return rename_arrays(body, copies)
 
 
 def _with_size_ports(kernel: Kernel, sizes: list[Var]) -> Kernel:

@@ -36,9 +36,8 @@ from fcuda_py.ir.rewrite import map_expressions, map_operands
 from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Receive, Send, Stmt, Store, Task
 from fcuda_py.ir.types import I32, I64, U64
 from fcuda_py.transforms.axi.words import enabled, word_of
-from fcuda_py.transforms.stencil.scan_addresses import Tile
+from fcuda_py.transforms.stencil.scan_addresses import PIPELINE, Tile, scan_counters, scan_loop
 from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, extents, kept, line_buffers
-from fcuda_py.transforms.stencil.sweep import PIPELINE, counters, sweep
 
 
 class ComputeTask:
@@ -46,7 +45,7 @@ class ComputeTask:
 
     def __init__(self, axes: Sequence[Var], tile: Tile, shape: Shape) -> None:
         self._axes, self._tile, self._shape = axes, tile, shape
-        self._position, self._lane = counters(tile.steps), Var("lane", I32)
+        self._position, self._lane = scan_counters(tile.steps), Var("lane", I32)
         self._setup, self._slide, self._open, self._close = Code(), Code(), Code(), Code()
         self._inputs: dict[Array, tuple[Window, Array]] = {}
         self._tables: dict[Array, tuple[Table, Array]] = {}
@@ -131,7 +130,7 @@ class ComputeTask:
             started.append(combine("<", done[-1], tile.groups))
         step = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
         apart = tuple(Dependence(buffer, LEAST_STEPS, "raw") for buffer in self._buffers)
-        scan = sweep(self._position, tile.steps, step, replace(PIPELINE, dependences=apart))
+        scan = scan_loop(self._position, tile.steps, step, replace(PIPELINE, dependences=apart))
         return Task("compute", (*self._setup, *scan), loc=body[0].loc)
 
     def _on_chip(self, stmt: Stmt, known: Definitions) -> Stmt | Body:

@@ -16,7 +16,7 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.scalars.ranges import Interval, Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra
-from fcuda_py.analyses.threads.axes import axes_that_matter, block_sizes
+from fcuda_py.analyses.threads.axes import axes_read, axes_that_matter, block_sizes
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, const, int_value, select
 from fcuda_py.ir.effects import (
@@ -29,7 +29,6 @@ from fcuda_py.ir.effects import (
 )
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
-    GRID_DIM,
     THREAD_IDX,
     Array,
     Cast,
@@ -65,8 +64,8 @@ from fcuda_py.ir.statements import (
     While,
 )
 from fcuda_py.ir.types import I32, I64, Scalar
+from fcuda_py.transforms.common.iteration_space import axis_up_to, global_extent, with_global_index
 from fcuda_py.transforms.common.simplify import simplify
-from fcuda_py.transforms.restructure.coarsen_blocks import with_global_index
 from fcuda_py.transforms.stencil.remove_halo_threads import without_staging_traces
 
 _MOST_TRIPS = 128  # of a loop that is unrolled
@@ -209,15 +208,15 @@ class _Folder:
         size = block_sizes(self._kernel)[axis] if has_threads else const(1)
         type = I64 if BLOCK_IDX[axis] in _widened(self._body) else I32
         index = Var("xyz"[axis], type)
-        self._threads[index] = threads = cast(GRID_DIM[axis], I64) * cast(size, I64)
+        self._threads[index] = threads = global_extent(axis, size)
         self._ranges.note(index, Interval(0, self._ranges.of(threads).high - 1))
         whole = self._algebra.polynomial(index)
         body = with_global_index(self._body, axis, whole, size, self._algebra)
         self._body = self._tidy(body)
-        if not effects_of(self._body).reads.isdisjoint((THREAD_IDX[axis], BLOCK_IDX[axis])):
+        if axis in axes_read(self._body):
             raise Unknown("threads use their place in the block, and not only that in the grid")
         stop = self._extent(f"threads_{index.name}", threads, type)
-        self._axes.insert(0, Span(index, const(0, type), stop, const(1, type)))
+        self._axes.insert(0, axis_up_to(index, stop))
 
     def _extent(self, name: str, count: Expr, type: Scalar) -> Var:
         self._extents.append(Assign(Var(name, type), cast(count, type)))

@@ -8,7 +8,7 @@ rows, a whole plane is one run of words, so that a word which two rows share mov
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.windows import Window
 from fcuda_py.ir.build import (
@@ -19,16 +19,20 @@ from fcuda_py.ir.build import (
     combine,
     const,
     difference,
+    loop,
     sum_of,
     when,
     within,
 )
+from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
-from fcuda_py.ir.statements import Assign
+from fcuda_py.ir.statements import Assign, Body
 from fcuda_py.ir.types import I32, I64
+from fcuda_py.transforms.common.flatten import flatten
 from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, kept
 
 AXIS_NAMES = ("plane", "row", "column")
+PIPELINE = Schedule(pipeline=1, flushes=True)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,23 @@ def make_tile(
         steps[-1] = combine("max", steps[-1], LEAST_STEPS)
     named = [code.let(f"{name}_steps", n) for name, n in zip(names, steps, strict=True)]
     return Tile(tuple(firsts), tuple(counts), tuple(is_cut), groups, tuple(named))
+
+
+def scan_counters(steps: Sequence[Expr]) -> list[Var]:
+    """New counters for the axes of a pass, outermost first."""
+    names = ("plane", "row", "step")[-len(steps) :]
+    return [Var(name, count.type) for name, count in zip(names, steps, strict=True)]
+
+
+def scan_loop(
+    counters: Sequence[Var], steps: Sequence[Expr], body: Body, schedule: Schedule = PIPELINE
+) -> Body:
+    """One loop over all axes of a pass, so that the pipeline does not drain after each row."""
+    nest = [loop(counters[-1], 0, steps[-1], body, "steps")]
+    for counter, count in zip(counters[-2::-1], steps[-2::-1], strict=True):
+        nest.insert(0, loop(counter, 0, count, (nest[0],), "steps"))
+    setup, flat = flatten(nest, "count", I64) if len(nest) > 1 else ((), nest[0])
+    return *setup, replace(flat, schedule=schedule)
 
 
 def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -> Layout:

@@ -17,8 +17,9 @@ from fcuda_py.ir.effects import arrays_among, effects_of, may_fault, uses
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel, Promise
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Assign, Body, For, Threads
+from fcuda_py.ir.statements import Assign, Threads
 from fcuda_py.ir.types import BOOL
+from fcuda_py.transforms.common.iteration_space import loops_over as loops_over
 from fcuda_py.transforms.stencil.grid_to_nest import Nest
 from fcuda_py.transforms.stencil.split_flat_axis import unflattened
 
@@ -86,13 +87,6 @@ def divisible_axis(scan: Scan) -> int:
             if is_injective or axis.counter not in own or not scan.needs_order:
                 return position
     raise Unknown("the rounds of a thread's loops must stay on one core")
-
-
-def loops_over(axes: Sequence[Span], body: Body) -> Body:
-    for axis in reversed(axes):
-        name = f"{axis.counter.name}_loop"
-        body = (For(axis.counter, axis.start, axis.stop, axis.step, body, name),)
-    return body
 
 
 def _accesses(
