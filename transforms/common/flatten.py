@@ -11,8 +11,10 @@ outer loops, as a grid-stride loop's does. It then gets the trip count of a star
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
+from fcuda_py.analyses.memory.accesses import Span
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.ir.build import (
@@ -28,7 +30,7 @@ from fcuda_py.ir.build import (
 )
 from fcuda_py.ir.effects import effects, may_fault, uses
 from fcuda_py.ir.expressions import BLOCK_IDX, TRUE, Expr, Var
-from fcuda_py.ir.rewrite import substitute_in
+from fcuda_py.ir.rewrite import expressions, substitute_in
 from fcuda_py.ir.statements import Assert, Assign, Barrier, Body, Declare, For, If, Stmt
 from fcuda_py.ir.types import F64, I32, I64, Scalar
 from fcuda_py.transforms.common.iteration_space import delinearise
@@ -86,9 +88,10 @@ def flatten(
             extents[level] = setup.let(f"{loop.name}_count", extents[level])
         body = _by_division(nest, moving, step, extents)
     else:
-        setup += (Assign(loop.counter, loop.start) for loop in nest)
+        start, advance = counter_chain([Span(loop.counter, *expressions(loop)) for loop in nest])
+        setup += start
         between = (stmt for loop in nest[:-1] for stmt in _assignments(loop))
-        body = (*between, *nest[-1].body, *_advance(nest))
+        body = (*between, *nest[-1].body, *advance)
     if type is None:
         setup += _assert_fits(nest, moving)
     total = setup.let("steps", combine("*", *extents))
@@ -115,14 +118,15 @@ def _by_division(nest: list[For], moving: list[bool], step: Var, extents: list[E
     return *code, *body
 
 
-def _advance(nest: list[For]) -> Body:
-    """Increment the innermost counter. One that is at its end starts again, and carries."""
-    *outer, loop = nest
-    increment = (Assign(loop.counter, loop.counter + 1),)
-    if not outer:
-        return increment
-    is_last = binary("==", loop.counter, cast(difference(loop.stop, 1), loop.counter.type))
-    return (If(is_last, (Assign(loop.counter, loop.start), *_advance(outer)), increment),)
+def counter_chain(axes: Sequence[Span]) -> tuple[Body, Body]:
+    """The code that starts the counters, and the code that takes them on to the next point."""
+    advance: Body = ()
+    for axis in axes:
+        increment = (Assign(axis.counter, axis.counter + 1),)
+        is_last = binary("==", axis.counter, cast(difference(axis.stop, 1), axis.counter.type))
+        carry = Assign(axis.counter, axis.start), *advance
+        advance = (If(is_last, carry, increment),) if advance else increment
+    return tuple(Assign(axis.counter, axis.start) for axis in axes), advance
 
 
 def _assignments(loop: For) -> Body:
