@@ -6,17 +6,17 @@ headers included. A declaration is then kept if device code reaches it by name.
 
 from __future__ import annotations
 
-import codecs
 import itertools
 import os
 import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc, Source
+from fcuda_py.support.text import decode_text
 from fcuda_py.verify import tools
 from fcuda_py.verify.outline import (
     Item,
@@ -37,7 +37,6 @@ _FOR_BOTH = {"using", "typedef", "namespace", "const", "constexpr", "__shared__"
 _CLASS_KEYS = {"struct", "class", "union", "enum"}
 _IDLE_PRAGMA = re.compile(r"^#pragma (?!pack).*", re.MULTILINE)
 _ORIGINAL_FCUDA = re.compile(r"^#pragma fcuda\s+grid\b", re.MULTILINE | re.IGNORECASE)
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ASKS_FOR_TOOLCHAIN = re.compile(
     r"""__has_include \s* \( \s* [<"] ( [a-z_]+
       | (cub|cuda|thrust|nv|cooperative_groups) / [\w/]+ (\.\w+)?
@@ -120,9 +119,11 @@ def _preprocess(
             named = _headers_named(scratch / "rule")
             absent = [name for name in named if not os.path.isabs(name)]
             missing += [name for name in absent if _stand_in(scratch, stubs / name, _macros(name))]
-            copies = _in_utf8(named, folders)
+            found_files = (Path(name) for name in named if os.path.isabs(name))
+            headers = {path: path.read_bytes() for path in found_files if path.is_file()}
+            copies = _in_utf8(headers, folders)
             converted = [name for name, copy in copies if _stand_in(scratch, stubs / name, copy)]
-            asked = _asked_for(source, named)
+            asked = _asked_for(source, headers)
             found = [name for name in asked if _stand_in(scratch, stubs / name, _macros(name))]
             if not converted and not found:
                 break
@@ -130,10 +131,9 @@ def _preprocess(
         return tools.run([*command, "-E"], stubs, stdin=text).stdout, tuple(missing)
 
 
-def _asked_for(source: Source, headers: Sequence[str]) -> list[str]:
+def _asked_for(source: Source, headers: Mapping[Path, bytes]) -> list[str]:
     """The headers of C, C++ and CUDA that a `__has_include` names. For nvcc, they exist."""
-    paths = (Path(name) for name in headers if os.path.isabs(name) and os.path.isfile(name))
-    texts = [source.text, *(path.read_text(errors="replace") for path in paths)]
+    texts = [source.text, *(decode_text(str(path), data) for path, data in headers.items())]
     return [match[1] for text in texts for match in _ASKS_FOR_TOOLCHAIN.finditer(text)]
 
 
@@ -143,12 +143,12 @@ def _macros(header: str) -> str:
     return f"#define {section}\n#include <{_HEADER_MACROS}>\n#undef {section}\n"
 
 
-def _in_utf8(headers: Sequence[str], folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+def _in_utf8(headers: Mapping[Path, bytes], folders: Sequence[Path]) -> Iterator[tuple[Path, str]]:
     """The headers in UTF-16, which g++ cannot read: how `#include` may name each, and its text."""
-    for header in (Path(name) for name in headers if os.path.isabs(name) and os.path.isfile(name)):
-        if (data := header.read_bytes()).startswith(_UTF16_MARKS):
+    for header, data in headers.items():
+        if b"\0" in data:
             for folder in filter(header.is_relative_to, folders):
-                yield header.relative_to(folder), data.decode("utf-16", "replace")
+                yield header.relative_to(folder), decode_text(str(header), data)
 
 
 def _stand_in(scratch: Path, path: Path, text: str) -> bool:
