@@ -5,19 +5,19 @@ So the names, types and offsets are g++'s own, whatever templates and aliases le
 
 from __future__ import annotations
 
+import io
+import itertools
 import math
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from elftools.dwarf.die import DIE
+from elftools.elf.elffile import ELFFile
 
-from fcuda_py.verify import tools
 from fcuda_py.verify.layout import Element, Leaf, Pointer
 
-_ENTRY = re.compile(r" <(\d+)><([0-9a-f]+)>: Abbrev Number: \d+ \(DW_TAG_(\w+)\)")
-_ATTRIBUTE = re.compile(r" +<[0-9a-f]+> +DW_AT_(\w+) *: (?:\([^)]*\):? )*(.*)")
 _KINDS = {2: "b", 4: "f", 5: "i", 6: "i"}  # by DW_ATE number; the others are unsigned
 _RECORDS = ("structure_type", "class_type", "union_type")
 _BYTE = Element(1, (Leaf("", 0, np.dtype(np.uint8)),))
@@ -27,109 +27,124 @@ _OURS = {
 }
 
 
-@dataclass
-class _Entry:
-    tag: str
-    attributes: dict[str, str] = field(default_factory=dict)
-    children: list[_Entry] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        return self.attributes.get("name", "")
-
-    def number(self, key: str, default: int = 0) -> int:
-        return int(self.attributes[key].split()[0], 0) if key in self.attributes else default
-
-
 class DebugInfo:
+    """The DWARF of a program's first file. Entries are parsed only when they are asked for."""
+
     def __init__(self, program: Path) -> None:
-        self._entries: dict[int, _Entry] = {}
-        parents = [_Entry("file")]
-        dump = tools.run(["readelf", "--debug-dump=info", program], program.parent).stdout
-        for line in dump.splitlines():
-            if attribute := _ATTRIBUTE.match(line):
-                parents[-1].attributes[attribute[1]] = attribute[2].strip()
-            elif start := _ENTRY.match(line):
-                self._entries[int(start[2], 16)] = entry = _Entry(start[3])
-                parents[int(start[1]) + 1 :] = [entry]
-                parents[-2].children.append(entry)
+        self._dwarf = ELFFile(io.BytesIO(program.read_bytes())).get_dwarf_info()
+        self._unit = next(self._dwarf.iter_CUs())
 
     def parameters(self, address: int) -> dict[str, Element]:
-        """Those of the function at this address."""
-        function = next(
-            entry
-            for entry in self._entries.values()
-            if entry.tag == "subprogram" and entry.number("low_pc") == address
-        )
-        formals = [child for child in function.children if child.tag == "formal_parameter"]
+        """The parameters of the function at this address."""
+        entries = _declarations(self._unit.get_top_DIE())
+        function = next(entry for entry in entries if _number(entry, "low_pc") == address)
+        formals = [child for child in function.iter_children() if _tag(child) == "formal_parameter"]
         return {
-            formal.name or f"unnamed_{position}": self._element(self._type(formal))
+            _name(formal) or f"unnamed_{position}": _element(_type(formal))
             for position, formal in enumerate(formals)
         }
 
     def target(self, pointer: str) -> Element:
         """What the global variable of this name points to."""
-        variable = next(entry for entry in self._entries.values() if entry.name == pointer)
-        type = self._type(variable)
-        while type and type.tag != "pointer_type":
-            type = self._type(type)
-        return self._target(type and self._type(type), follow=True)
+        entries = _declarations(self._unit.get_top_DIE())
+        type = _type(next(entry for entry in entries if _name(entry) == pointer))
+        while type and _tag(type) != "pointer_type":
+            type = _type(type)
+        return _target(type and _type(type), follow=True)
 
-    def _type(self, entry: _Entry) -> _Entry | None:
-        reference = entry.attributes.get("type")
-        return self._entries[int(reference.strip("<>"), 16)] if reference else None
+    def line_at(self, address: int, file: str) -> int | None:
+        """The line of `file` that the code at this address comes from, if it does."""
+        table = self._dwarf.line_program_for_CU(self._unit)
+        assert table
+        rows = (entry.state for entry in table.get_entries() if entry.state)
+        for row, following in itertools.pairwise(rows):
+            if not row.end_sequence and row.address <= address < following.address:
+                return row.line if table["file_entry"][row.file - 1].name == file.encode() else None
+        return None
 
-    def _element(self, type: _Entry | None, *, follow: bool = True) -> Element:
-        """`follow` is false behind a pointer, where a further pointer is only an address."""
-        if type is None or "declaration" in type.attributes:
-            return replace(_BYTE, opaque=True)
-        size = type.number("byte_size", 8)
-        if type.tag == "base_type":
-            kind = _KINDS.get(type.number("encoding"), "u")
-            words = 2 if size == 16 and kind != "f" else 1  # numpy has no 128-bit integers
-            return Element(size, (Leaf("", 0, np.dtype(f"{kind}{min(size, 8)}"), count=words),))
-        if type.tag == "pointer_type":
-            if not follow:
-                return Element(size)
-            return Element(size, (), (Pointer("", 0, self._target(self._type(type))),))
-        if type.tag in _RECORDS:
-            return _OURS.get(type.name) or _join(size, list(self._members(type, follow)))
-        inner = self._element(self._type(type), follow=follow)
-        if type.tag == "enumeration_type":
-            values = {child.name: child.number("const_value") for child in type.children}
-            return Element(size, (replace(inner.leaves[0], enumerators=values),))
-        if type.tag == "array_type":
-            return _repeat(inner, math.prod(c.number("upper_bound", -1) + 1 for c in type.children))
-        return inner  # an alias or a qualifier
 
-    def _target(self, type: _Entry | None, *, follow: bool = False) -> Element:
-        """A pointer to rows is a pointer to their elements."""
-        while type and type.tag in ("array_type", "typedef", "const_type", "volatile_type"):
-            if follow and type.tag == "array_type" and self._element(type).pointers:
-                break  # each of its pointers is a buffer with a name of its own
-            type = self._type(type)
-        return self._element(type, follow=follow)
+def _declarations(scope: DIE) -> Iterator[DIE]:
+    """The entries of a file or namespace, and of those within it but for the large `std`."""
+    for entry in scope.iter_children():
+        yield entry
+        if _tag(entry) == "namespace" and _name(entry) != "std":
+            yield from _declarations(entry)
 
-    def _members(self, record: _Entry, follow: bool) -> Iterator[tuple[str, int, Element]]:
-        for child in record.children:
-            if child.tag not in ("member", "inheritance") or "declaration" in child.attributes:
-                continue
-            path = f".{child.name}" if child.name else ""
-            if "bit_size" in child.attributes:
-                end = 8 * (child.number("data_member_location") + child.number("byte_size"))
-                bits = child.number("bit_size")
-                first = end - child.number("bit_offset") - bits
-                span = range(first % 8, first % 8 + bits)
-                size = (span.stop + 7) // 8
-                leaf = Leaf("", 0, np.dtype(np.uint8), size, bits=span)
-                yield path, first // 8, Element(size, (leaf,))
-                continue
-            element = self._element(self._type(child), follow=follow)
-            if record.tag == "union_type" and element.size < record.number("byte_size"):
-                continue
-            yield path, child.number("data_member_location"), element
-            if record.tag == "union_type":  # its first full-sized member stands for it
-                return
+
+def _tag(entry: DIE) -> str:
+    return str(entry.tag).removeprefix("DW_TAG_")
+
+
+def _name(entry: DIE) -> str:
+    name = entry.attributes.get("DW_AT_name")
+    return str(name.value, "utf-8", "replace") if name else ""
+
+
+def _number(entry: DIE, key: str, default: int = 0) -> int:
+    found = entry.attributes.get(f"DW_AT_{key}")
+    return found.value if found and isinstance(found.value, int) else default
+
+
+def _type(entry: DIE) -> DIE | None:
+    return entry.get_DIE_from_attribute("DW_AT_type") if "DW_AT_type" in entry.attributes else None
+
+
+def _element(type: DIE | None, *, follow: bool = True) -> Element:
+    """The layout of a type. Without `follow`, as behind a pointer, a pointer is only an address."""
+    if type is None or _number(type, "declaration"):
+        return replace(_BYTE, opaque=True)
+    tag, size = _tag(type), _number(type, "byte_size", 8)
+    if tag == "base_type":
+        kind = _KINDS.get(_number(type, "encoding"), "u")
+        words = 2 if size == 16 and kind != "f" else 1  # numpy has no 128-bit integers
+        return Element(size, (Leaf("", 0, np.dtype(f"{kind}{min(size, 8)}"), count=words),))
+    if tag == "pointer_type":
+        return Element(size, (), (Pointer("", 0, _target(_type(type))),) if follow else ())
+    if tag in _RECORDS:
+        return _OURS.get(_name(type)) or _join(size, list(_members(type, follow)))
+    inner = _element(_type(type), follow=follow)
+    if tag == "enumeration_type":
+        values = {_name(child): _number(child, "const_value") for child in type.iter_children()}
+        return Element(size, (replace(inner.leaves[0], enumerators=values),))
+    if tag == "array_type":
+        extents = (_number(axis, "upper_bound", -1) + 1 for axis in type.iter_children())
+        return _repeat(inner, math.prod(extents))
+    return inner  # an alias or a qualifier
+
+
+def _target(type: DIE | None, *, follow: bool = False) -> Element:
+    """The element of a buffer of this type: a pointer to rows is a pointer to their elements."""
+    while type and _tag(type) in ("array_type", "typedef", "const_type", "volatile_type"):
+        if follow and _tag(type) == "array_type" and _element(type).pointers:
+            break  # each of its pointers is a buffer with a name of its own
+        type = _type(type)
+    return _element(type, follow=follow)
+
+
+def _members(record: DIE, follow: bool) -> Iterator[tuple[str, int, Element]]:
+    """The path, the offset and the layout of each member and base."""
+    is_union = _tag(record) == "union_type"
+    for child in record.iter_children():
+        if _tag(child) not in ("member", "inheritance") or _number(child, "declaration"):
+            continue
+        path = f".{name}" if (name := _name(child)) else ""
+        offset = _number(child, "data_member_location")
+        if bits := _number(child, "bit_size"):
+            first = 8 * (offset + _number(child, "byte_size")) - _number(child, "bit_offset") - bits
+            span = range(first % 8, first % 8 + bits)
+            size = (span.stop + 7) // 8
+            yield (
+                path,
+                first // 8,
+                Element(size, (Leaf("", 0, np.dtype(np.uint8), size, bits=span),)),
+            )
+            continue
+        element = _element(_type(child), follow=follow)
+        if is_union and element.size < _number(record, "byte_size"):
+            continue
+        yield path, offset, element
+        if is_union:  # its first full-sized member stands for it
+            return
 
 
 def _join(size: int, parts: list[tuple[str, int, Element]]) -> Element:

@@ -12,6 +12,7 @@ from pathlib import Path
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
 from fcuda_py.verify import tools
+from fcuda_py.verify.debug_info import DebugInfo
 from fcuda_py.verify.device_code import DeviceCode
 from fcuda_py.verify.launch import Fault
 from fcuda_py.verify.open_results import Repair, repairs, type_names
@@ -28,7 +29,7 @@ _CHECK_ACCESSES = (
 _NOTE_OPEN_RESULTS = (
     "-fsanitize=float-cast-overflow,shift-exponent,integer-divide-by-zero,signed-integer-overflow"
 )
-_DEBUG = ("-g", "-gdwarf-4")  # with version 5, addr2line may name the wrong file
+_DEBUG = ("-g", "-gdwarf-4")  # debug_info.py reads files and bit-fields as version 4 has them
 _LANGUAGE = ("-O0", "-fwrapv", "-fpermissive", "-fno-exceptions", "-fno-threadsafe-statics")
 _FLAGS = (*_LANGUAGE, *_DEBUG, *_CHECK_ACCESSES, _NOTE_OPEN_RESULTS)
 _FILE = "reference.cpp"
@@ -83,9 +84,8 @@ class Executable:
 
     def place_of(self, address: int) -> str:
         """`file:line` for an address of code, or nothing if it is not from the user's text."""
-        command = ["addr2line", "-s", "-e", str(self.path), hex(address)]
-        found = _PLACE.match(tools.run(command, self._folder).stdout)
-        return Path(self._token(int(found[1])).place).name if found else ""
+        line = DebugInfo(self.path).line_at(address, _FILE)
+        return Path(self._token(line).place).name if line else ""
 
     def _empty_functions(self, failing: Mapping[Item, str]) -> bool:
         """Make each function with an error in it fail when it is called. Whether there is any.

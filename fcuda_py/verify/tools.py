@@ -23,11 +23,8 @@ RUNTIME_DIR = Path(__file__).resolve().parent / "runtime"
 # Integers wrap, products are rounded before they are added, and memory may change its type.
 GXX = ("g++", "-std=c++17", "-w", "-fsigned-char", "-ffp-contract=off", "-fno-strict-aliasing")
 
-_BINUTILS = "install binutils, which comes with g++"
 _REMEDIES = {
     "g++": "install g++ 11 or later (Debian and Ubuntu: apt install g++)",
-    "readelf": _BINUTILS,
-    "addr2line": _BINUTILS,
     "nvcc": "put the CUDA toolkit's bin folder on PATH, or use --reference cpu",
 }
 _NOTES_SHOWN = 4
