@@ -9,32 +9,20 @@ which it rests: `1 || GUESS` rests on none.
 
 from __future__ import annotations
 
-import operator
-import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, cast
 
 from fcuda_py.frontend.limits import NESTING
+from fcuda_py.frontend.preprocess.spellings import character_of, integer_of
 from fcuda_py.frontend.preprocess.tokens import Token
+from fcuda_py.ir import build
 from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.expressions import COMPARISONS, BinaryOp
 from fcuda_py.ir.source import Loc
-from fcuda_py.ir.types import I8, I64, U64
+from fcuda_py.ir.types import I64, U64
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS) for op in ops.split()}
-_COMPARE: dict[str, Callable[[int, int], bool]] = {
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
-    ">": operator.gt, ">=": operator.ge,
-    "&&": lambda a, b: bool(a and b), "||": lambda a, b: bool(a or b),
-}  # fmt: skip
-_COMPUTE: dict[str, Callable[[int, int], int]] = {
-    "|": operator.or_, "^": operator.xor, "&": operator.and_,
-    "+": operator.add, "-": operator.sub, "*": operator.mul,
-    "/": lambda a, b: _quotient(a, b), "%": lambda a, b: a - b * _quotient(a, b),
-}  # fmt: skip
-_INTEGER = re.compile(r"(?:(0x[0-9a-f]{1,64}|0b[01]{1,64}|[1-9][0-9]{0,63})|(0[0-7]*))([ul]{0,3})")
-_CHARACTER = re.compile(r"(\w*)'(?:([^\\])|\\x([0-9a-fA-F]+)|\\([0-7]{1,3})|\\(.))'")
-_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
 class _Value(NamedTuple):
@@ -62,22 +50,20 @@ def _wrapped(number: int, unsigned: bool) -> _Value:
     return _Value(int((U64 if unsigned else I64).wrap(number)), unsigned)
 
 
-def _quotient(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if b else 0
-
-
 def _apply(op: str, left: _Value, right: _Value) -> _Value:
     if op in ("<<", ">>"):
         count = max(-64, min(64, right.number if op == "<<" else -right.number))
         return _wrapped(left.number << count if count > 0 else left.number >> -count, left.unsigned)
+    if op in ("&&", "||"):
+        return _Value(int((all if op == "&&" else any)((left.number, right.number))))
     unsigned = left.unsigned or right.unsigned
-    a, b = _wrapped(left.number, unsigned).number, _wrapped(right.number, unsigned).number
-    if op in _COMPARE:
-        return _Value(int(_COMPARE[op](a, b)))
-    return _wrapped(_COMPUTE[op](a, b), unsigned)
+    a, b = (build.const(side.number, U64 if unsigned else I64) for side in (left, right))
+    number = build.int_value(build.binary(cast(BinaryOp, op), a, b)) or 0  # None: divided by zero
+    return _Value(number, unsigned and op not in COMPARISONS)
 
 
 def _guesses(op: str, left: _Value, right: _Value) -> frozenset[str]:
+    """The macros on which `left op right` rests."""
     decisive = {"&&": False, "||": True}.get(op)
     if any(bool(side.number) is decisive and not side.guesses for side in (left, right)):
         return frozenset()
@@ -85,18 +71,11 @@ def _guesses(op: str, left: _Value, right: _Value) -> frozenset[str]:
 
 
 def _literal(token: Token) -> _Value:
-    if token.kind == "number" and (
-        match := _INTEGER.fullmatch(token.text.lower().replace("'", ""))
-    ):
-        number = int(match[1], 0) if match[1] else int(match[2], 8)
-        return _wrapped(number, "u" in match[3] or number > I64.max)
-    if match := _CHARACTER.fullmatch(token.text):
-        prefix, plain, hexadecimal, octal, escape = match.groups()
-        if hexadecimal or octal:
-            code = int(hexadecimal, 16) if hexadecimal else int(octal, 8)
-        else:
-            code = ord(plain or _ESCAPES.get(escape, escape))
-        return _wrapped(code if prefix else int(I8.wrap(code)), unsigned=False)
+    if token.kind == "number" and (integer := integer_of(token.text)):
+        number, suffix = integer
+        return _wrapped(number, "u" in suffix or number > I64.max)
+    if token.kind == "char" and (code := character_of(token.text)) is not None:
+        return _wrapped(code, unsigned=False)
     found = f"'{token.text}'" if token.text else "the end of the line"
     raise Refusal("directive", f"the condition needs an integer here, not {found}", token.loc)
 
