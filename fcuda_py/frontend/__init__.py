@@ -1,8 +1,11 @@
-"""From CUDA source to the IR of one thread.
+"""From CUDA source to the IR of one thread. `program.py` drives the stages.
 
-text -> preprocessor -> syntax/ -> semantics/ -> memory/ -> Kernel
-        tokens          slices,    types, names,  no structs,
-                        trees      inlining       no pointers
+preprocess/   text to tokens; prelude/ stands in for the headers of C++ and CUDA
+syntax/       tokens to declarations, each parsed only when it is needed
+semantics/    types, names and templates; inlines all calls, and emits IR on byte addresses
+memory/       addresses to arrays and indices: no structs and no pointers are left
+host/         launches and their constants, read from the host's tokens
+hls/          reads HLS C++ by the same stages, for the estimator and lint
 """
 
 from __future__ import annotations
@@ -25,5 +28,6 @@ def read_program(
     log: Log,
     undefines: Sequence[str] = (),
 ) -> Program:
+    """Preprocess a file and find its kernels. None is parsed until it is asked for."""
     stream = preprocess(source, defines, include_dirs, log, undefines=undefines)
     return Program(source, stream, log)

@@ -277,13 +277,9 @@ def _entries(root: Region) -> Iterator[_Entry]:
 
 
 def _definitions(region: Region) -> Iterator[Slice]:
-    """Of kernels."""
-    for piece in region.slices:
-        if "__global__" in piece.words and piece.has_body and not piece.in_library:
-            yield piece
-    for inner in region.namespaces.values():
-        if inner.parent is region and region.namespaces[inner.name] is inner:
-            yield from _definitions(inner)
+    """The kernels that the file itself defines, in any namespace."""
+    pieces = (piece for inner in region.with_inner() for piece in inner.slices)
+    return (p for p in pieces if "__global__" in p.words and p.has_body and not p.in_library)
 
 
 def _declarations(cx: Context, entry: _Entry) -> list[Function]:

@@ -166,11 +166,10 @@ def make_component(rig: Rig, launch: Launch, given: Mapping[str, object], seed: 
 
     allowed = latitudes(reference, sample, rig.tolerance)
     warnings = [f"{top}: {note}" for note in sample.notes]
-    warnings += [
-        f"{top}: {latitude.explain(name)}{', so the test bench does not check it' * latitude.open}"
-        for name, latitude in allowed.items()
-        if latitude.cause
-    ]
+    for name, latitude in allowed.items():
+        if latitude.cause:
+            effect = ", so the test bench does not check it" if latitude.open else ""
+            warnings.append(f"{top}: {latitude.explain(name)}{effect}")
     if not changed_buffers(reference, sample.inputs, sample.expected):
         warnings.append(f"{top}: this launch changes no buffer, so its test bench proves nothing")
     return Component(translation, signature, sample, allowed, tuple(warnings))

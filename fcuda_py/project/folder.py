@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from fcuda_py.ir.diagnostics import Refusal
-from fcuda_py.support.files import write_files
+from fcuda_py.support.files import make_folder, write_files
 
 RECORD = ".fcuda-files.json"
 
@@ -61,15 +61,13 @@ def _recorded(folder: Path) -> dict[str, str]:
 
 
 def _write(contents: Mapping[Path, str | bytes]) -> None:
+    """Write the files and make their folders, or leave neither behind."""
     missing = sorted(
         {parent for path in contents for parent in path.parents if not parent.exists()}
     )
     try:
         for parent in missing:
-            try:
-                parent.mkdir(exist_ok=True)
-            except OSError as error:
-                raise Refusal("output", f"cannot make '{parent}': {error.strerror}") from None
+            make_folder(parent)
         write_files(contents)
     except BaseException:
         for parent in reversed(missing):

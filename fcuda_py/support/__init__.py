@@ -1,1 +1,1 @@
-"""TODO"""
+"""Plumbing that knows nothing of CUDA: decoding text, writing files, and room to recurse."""

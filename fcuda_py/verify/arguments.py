@@ -208,7 +208,7 @@ def _value(name: str, element: Element, rest: dict[str, object], missing: list[s
             store(element, memory, leaf, values)
         else:
             hint = "|".join(leaf.enumerators) or leaf.type_name.upper()
-            missing.append(f"{member}={hint}{',...' * (leaf.length > 1)}")
+            missing.append(f"{member}={hint},..." if leaf.length > 1 else f"{member}={hint}")
     return memory
 
 

@@ -155,7 +155,7 @@ def _numbers(leaf: Leaf, memory: Bytes) -> NDArray[Any]:
 def _structs(element: Element, memory: Bytes) -> NDArray[Any]:
     layout = {
         "names": [leaf.path.lstrip(".") for leaf in element.leaves],
-        "formats": [(f.dtype, (f.count,) * (f.count > 1)) for f in element.leaves],
+        "formats": [(f.dtype, (f.count,) if f.count > 1 else ()) for f in element.leaves],
         "offsets": [leaf.offset for leaf in element.leaves],
         "itemsize": element.size,
     }

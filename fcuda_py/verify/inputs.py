@@ -75,10 +75,11 @@ def make_sample(reference: Reference, launch: Launch, given: Arguments, seed: in
 
     ranges = _RANGES if random else _RANGES[:1]
     # One zero among a generator's seeds can make a loop endless, so the first tries are short.
-    limits = [max(reference.seconds // _FIRST_TRY_PARTS, 1)] * bool(random) + [reference.seconds]
+    short = max(reference.seconds // _FIRST_TRY_PARTS, 1) if random else reference.seconds
+    limits = dict.fromkeys((short, reference.seconds))
     faults: dict[_Range, Fault] = {}
     found: dict[_Range, tuple[_Flaws, Sample]] = {}
-    for seconds, margins in itertools.product(dict.fromkeys(limits), (False, True)):
+    for seconds, margins in itertools.product(limits, (False, True)):
         for values in (r for r in ranges if r not in found and _may_end(faults.get(r), margins)):
             growth = Growth(reference, launch, given, partial(fill, values), seconds)
             try:

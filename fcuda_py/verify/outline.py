@@ -21,9 +21,7 @@ _TOKEN = re.compile(
     | \S""",
     re.VERBOSE,
 )
-_UNIVERSAL = re.compile(
-    r"\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}"
-)  # as g++ -E spells a letter in a name
+_UNIVERSAL = re.compile(r"\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}")  # how g++ -E spells é in a name
 _LINE_MARKER = re.compile(r'# (\d+) (".*")')
 # A value ends where the next option or a comment begins.
 _OPTION = re.compile(r"/[/*].*|(\w+)(?:\s*=\s*(.+?)(?=(?<=[\w)\]])\s+\w|\s*/[/*]|\s*$))?")

@@ -96,7 +96,7 @@ class Reference:
         """Raises Fault. With `junk`, uninitialised shared memory and absent lanes are not zero."""
         seconds = seconds or self.seconds
         with tools.scratch_folder() as folder:
-            plan = self._plan(folder, launch, memory, (*order.value, JUNK * junk, seconds))
+            plan = self._plan(folder, launch, memory, (*order.value, JUNK if junk else 0, seconds))
             done = tools.run([self._program, "run"], folder, stdin=plan)
             if self._executable.repair(folder):
                 return self.run(launch, memory, order=order, junk=junk, seconds=seconds)
@@ -116,7 +116,7 @@ class Reference:
 
     @functools.cached_property
     def _gpu_program(self) -> Path:
-        _write(self._folder / "gpu.cu", gpu_program(self.code))
+        (self._folder / "gpu.cu").write_text(gpu_program(self.code), "utf-8", "surrogateescape")
         command = ["nvcc", *_GPU_FLAGS, f"-I{tools.RUNTIME_DIR}", "gpu.cu", "-o", "gpu"]
         tools.build(command, self._folder, "gpu", "nvcc cannot build the kernel for a GPU here")
         return self._folder / "gpu"
@@ -239,7 +239,3 @@ def through_null(address: int, launch: Launch) -> str:
     """Describe a crash at this address, if one of the launch's null pointers explains it."""
     null = " or ".join(f"'{name}'" for name, target in launch.pointers.items() if not target)
     return f"follows the null pointer {null}" if null and abs(address) < _NEAR_NULL else ""
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8", errors="surrogateescape")

@@ -195,7 +195,7 @@ def _as_dim3(extents: Extents) -> Extents:
 
 
 def _value_of(tokens: Tokens) -> int | None:
-    """Host arithmetic is narrower than that of `#if`, but they agree on small natural numbers."""
+    """The value as `#if` gives it, if a small natural number: there, the host agrees. Else None."""
     if any(token.text == "~" for token in tokens):
         return None
     truth = {"true": "1", "false": "0"}

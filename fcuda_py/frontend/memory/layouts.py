@@ -27,14 +27,14 @@ from fcuda_py.ir.types import BOOL, I32, U8, Scalar
 
 
 @dataclass(frozen=True)
-class Access:
+class ByteAccess:
     offset: Offset
     type: Scalar
     writes: bool
     loc: Loc
 
 
-class Layout(ABC):
+class ObjectLayout(ABC):
     members: list[tuple[int, Symbol]]  # each with its byte offset
 
     @abstractmethod
@@ -45,8 +45,8 @@ class Layout(ABC):
 
 
 def choose_layout(
-    block: Block, accesses: Sequence[Access], space: Space, unaligned: bool = False
-) -> Layout:
+    block: Block, accesses: Sequence[ByteAccess], space: Space, unaligned: bool = False
+) -> ObjectLayout:
     """A GPU's accesses are aligned to their size, unless the kernel has `unaligned` types."""
     if block.variable:
         return _InVariable(block.variable)
@@ -67,7 +67,7 @@ def choose_layout(
     return _Flat(block, _element_type(block, accesses, alignment), space)
 
 
-def _proven_alignment(access: Access) -> int:
+def _proven_alignment(access: ByteAccess) -> int:
     """A number of which the access's offset is a multiple."""
     steps = (t.stride * (build.int_value(t.index) or 1) for t in access.offset.all_terms)
     return math.gcd(*steps)
@@ -78,7 +78,7 @@ def _is_aligned(leaf: Leaf, block: Block) -> bool:
     return math.gcd(leaf.offset, block.size) % leaf.type.bytes == 0
 
 
-def _leaves_reached(block: Block, accesses: Sequence[Access]) -> list[Leaf] | None:
+def _leaves_reached(block: Block, accesses: Sequence[ByteAccess]) -> list[Leaf] | None:
     reached = set()
     for access in accesses:
         found = locate(block, access.offset)
@@ -95,7 +95,7 @@ def _is_contiguous(leaf: Leaf) -> bool:
     return extent in (0, math.prod(leaf.shape) * leaf.type.bytes)
 
 
-def _element_type(block: Block, accesses: Sequence[Access], alignment: int) -> Scalar:
+def _element_type(block: Block, accesses: Sequence[ByteAccess], alignment: int) -> Scalar:
     declared = {leaf.type for leaf in block.leaves} - {ADDRESS}
     accessed = {access.type for access in accesses}
     size = math.gcd(block.size, alignment, *(type.bytes for type in accessed or declared or {U8}))
@@ -152,7 +152,7 @@ def write(symbol: Symbol, index: tuple[Expr, ...], value: Expr, loc: Loc) -> Stm
     return Store(symbol, index or (build.const(0),), value, loc=loc)
 
 
-class _ByField(Layout):
+class _ByField(ObjectLayout):
     def __init__(self, block: Block, leaves: Sequence[Leaf], space: Space) -> None:
         self.block = block
         self.members = []
@@ -175,7 +175,7 @@ class _ByField(Layout):
         return (write(symbol, index, type_punning.reinterpret(value, symbol.type), loc),)
 
 
-class _Flat(Layout):
+class _Flat(ObjectLayout):
     def __init__(self, block: Block, type: Scalar, space: Space) -> None:
         length = block.size // type.bytes
         rows = () if length == 1 else (Dimension(length, type.bytes),)
@@ -211,7 +211,7 @@ class _Flat(Layout):
         )
 
 
-class _InVariable(Layout):
+class _InVariable(ObjectLayout):
     """A scalar whose address was taken."""
 
     def __init__(self, variable: Var) -> None:

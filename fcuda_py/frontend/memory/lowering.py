@@ -22,7 +22,7 @@ from fcuda_py.frontend.memory.addresses import (
     Block,
     Offset,
 )
-from fcuda_py.frontend.memory.layouts import Access, Layout, choose_layout
+from fcuda_py.frontend.memory.layouts import ByteAccess, ObjectLayout, choose_layout
 from fcuda_py.frontend.memory.pointers import Pointers, choose, dispatch
 from fcuda_py.ir import build
 from fcuda_py.ir.diagnostics import Refusal
@@ -72,9 +72,9 @@ def lower_memory(
     lowering.body(body)
     pointers = lowering.pointers
     named = (*ports, *pointers.starts, *pointers.lengths)
-    accesses: dict[Block, list[Access]] = {block: [] for block in named} | lowering.accesses
+    accesses: dict[Block, list[ByteAccess]] = {block: [] for block in named} | lowering.accesses
     symbols, copies = {}, list[Stmt]()
-    chosen: dict[Block, Layout] = {}
+    chosen: dict[Block, ObjectLayout] = {}
     for block, seen in accesses.items():
         chosen[block] = choose_layout(block, seen, _space(block, seen), unaligned)
         symbols[block] = chosen[block].members
@@ -87,7 +87,7 @@ def lower_memory(
     return Lowered(body, symbols, pointers.starts, pointers.lengths, units)
 
 
-def _space(block: Block, accesses: Sequence[Access]) -> Space:
+def _space(block: Block, accesses: Sequence[ByteAccess]) -> Space:
     writes = [access for access in accesses if access.writes]
     if writes and block.space is Space.ROM:
         raise Refusal(
@@ -101,7 +101,7 @@ def _space(block: Block, accesses: Sequence[Access]) -> Space:
     return Space.ROM if is_fixed and block.size <= limits.ROM_BYTES else block.space
 
 
-def _unit(accesses: Sequence[Access]) -> int:
+def _unit(accesses: Sequence[ByteAccess]) -> int:
     terms = (term for access in accesses for term in access.offset.terms)
     strides = (t.stride for t in terms if not isinstance(t.index, Const) and t.index.type.bits < 64)
     return math.gcd(*strides, *(access.type.bytes for access in accesses))
@@ -141,8 +141,8 @@ def counted_loop(counter: Var, count: Expr, body: Body, loc: Loc) -> Body:
 class _Lowering:
     def __init__(self, body: Body, placed: bool) -> None:
         self.pointers = Pointers(body, self.expression, placed)
-        self.accesses: dict[Block, list[Access]] = defaultdict(list)
-        self.layouts: dict[Block, Layout] | None = None
+        self.accesses: dict[Block, list[ByteAccess]] = defaultdict(list)
+        self.layouts: dict[Block, ObjectLayout] | None = None
         self._loc = NOWHERE
         self._in_atomic = False
         self._read: set[Block] = set()
@@ -202,7 +202,7 @@ class _Lowering:
                 for _, block, _ in targets:
                     block.volatile |= addresses.is_volatile(array)
                 cases = [
-                    (condition, self._load(block, Access(offset, array.type, False, expr.loc)))
+                    (condition, self._load(block, ByteAccess(offset, array.type, False, expr.loc)))
                     for condition, block, offset in targets
                 ]
                 return choose(cases) if cases else build.const(0, array.type)
@@ -224,7 +224,7 @@ class _Lowering:
             raise Refusal("uninitialized-pointer", "this pointer is never given a value", loc)
         return [(place.condition, place.block, place.offset) for place in places if place.block]
 
-    def _load(self, block: Block, access: Access) -> Expr:
+    def _load(self, block: Block, access: ByteAccess) -> Expr:
         if self.layouts is not None:
             return self.layouts[block].load(access.offset, access.type, access.loc)
         self.accesses[block].append(access)
@@ -235,7 +235,7 @@ class _Lowering:
         loc, cases = self._loc, list[tuple[Expr, Body]]()
         for condition, block, offset in self._targets(address, loc):
             if self.layouts is None:
-                self.accesses[block].append(Access(offset, value.type, True, loc))
+                self.accesses[block].append(ByteAccess(offset, value.type, True, loc))
             elif layouts.is_rom(self.layouts[block].members[0][1]):
                 continue  # it holds this value from the start
             elif volatile and self._is_exchange(block):
@@ -252,7 +252,7 @@ class _Lowering:
         return block in self._read
 
 
-def _in_lockstep(layout: Layout, offset: Offset, value: Expr, loc: Loc) -> Body:
+def _in_lockstep(layout: ObjectLayout, offset: Offset, value: Expr, loc: Loc) -> Body:
     """All the threads of a warp read before any writes, and write before any reads again."""
     held, wait = Var("stored", value.type), Barrier("warp", loc=loc)
     return Assign(held, value, loc=loc), wait, *layout.store(offset, held, loc), wait

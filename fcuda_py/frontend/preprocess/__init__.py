@@ -1,1 +1,1 @@
-"""TODO"""
+"""The C++ preprocessor: from text to tokens, noting what a missing header might change."""

@@ -80,7 +80,8 @@ def scan_text(text: str, loc: Loc) -> list[Lexeme]:
 
 
 def spell(lexemes: Iterable[Lexeme]) -> str:
-    return "".join(" " * item.spaced + item.text for item in lexemes).lstrip()
+    """The text of these lexemes, with one space where there was any."""
+    return "".join(f" {item.text}" if item.spaced else item.text for item in lexemes).lstrip()
 
 
 def scan_lines(source: Source, budget: Budget) -> Iterator[list[Lexeme]]:

@@ -37,7 +37,7 @@ class Type:
         return "void"
 
     def __str__(self) -> str:
-        qualifiers = "const " * self.const + "volatile " * self.volatile
+        qualifiers = ("const " if self.const else "") + ("volatile " if self.volatile else "")
         if isinstance(self, Pointer):
             return f"{self.spelled()}{qualifiers}".rstrip()
         return qualifiers + self.spelled()
