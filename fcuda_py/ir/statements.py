@@ -10,6 +10,7 @@ from fcuda_py.ir.expressions import Array, Binary, Dim3, Expr, Symbol, Var
 from fcuda_py.ir.source import NOWHERE, Loc
 
 Hazard: TypeAlias = Literal["raw", "war", "waw"]  # read after write, and so on
+Direction: TypeAlias = Literal["load", "store"]
 
 
 @dataclass(frozen=True)
@@ -204,9 +205,9 @@ class Copy(Located):
 
 @dataclass(frozen=True)
 class Transfer(Located):
-    """A transfer region: `body` moves a tile between a global array and an on-chip buffer."""
+    """Moves a tile between a global array and an on-chip buffer: `body` spells out its parts."""
 
-    direction: Literal["load", "store"]
+    direction: Direction
     array: Array
     buffer: Array
     body: Body
@@ -216,7 +217,7 @@ class Transfer(Located):
 class Request(Located):
     """Start a burst of `count` words, at least one, from the port's word number `first`."""
 
-    direction: Literal["load", "store"]
+    direction: Direction
     array: Array
     first: Expr
     count: Expr
@@ -259,7 +260,7 @@ class Dataflow(Located):
     """Tasks that run at the same time, after the declarations of the channels between them.
 
     Running them in order, with endless FIFOs, must give the same. The body of a loop whose
-    schedule says `dataflow` is alike, and there the next round starts as soon as it can.
+    schedule says `dataflow` is alike, and there the next iteration starts as soon as it can.
     """
 
     body: Body

@@ -3,7 +3,7 @@
     y[i] = a * x[i]          =>   x0 = x[i];  y0 = a * x0;  y[i] = y0
     v = i < n ? x[i] : 0     =>   if (i < n) x0 = x[i];  v = i < n ? x0 : 0
 
-Only the condition of a `while` keeps its loads, since it is evaluated again each time round.
+Only the condition of a `while` keeps its loads, since it is evaluated in each iteration.
 Once the copies have been turned into bursts, `rejoin_statements` restores the source's shape.
 """
 
@@ -25,6 +25,8 @@ class _Copied(Var):
 
 
 def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
+    """Make each global access in a region a statement of its own."""
+
     def split(stmt: Stmt) -> Stmt | Body:
         if isinstance(stmt, While) or _is_copy(stmt):
             return stmt
@@ -45,6 +47,7 @@ def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
 
 
 def rejoin_statements(kernel: Kernel) -> Kernel:
+    """Undo `isolate_accesses`, by putting each value back where it is used."""
     values: dict[Var, Expr] = {}
 
     def rejoin(stmt: Stmt) -> Stmt | Body:

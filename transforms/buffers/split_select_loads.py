@@ -19,15 +19,17 @@ from fcuda_py.ir.statements import For, Stmt, While
 
 
 def split_select_loads(kernel: Kernel) -> Kernel:
+    """Make each shared load at a chosen index a choice between two loads."""
+
     def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
         if isinstance(stmt, For | While):
             return stmt
-        return map_expressions(stmt, lambda e: rewrite_expression(e, lambda n: _spread(n, known)))
+        return map_expressions(stmt, lambda e: rewrite_expression(e, lambda n: _split(n, known)))
 
     return replace(kernel, body=rewrite_known(kernel.body, in_statement))
 
 
-def _spread(load: Expr, known: Definitions) -> Expr:
+def _split(load: Expr, known: Definitions) -> Expr:
     if not (isinstance(load, Load) and load.array.space is Space.SHARED):
         return load
     for dimension, part in enumerate(load.index):
@@ -43,6 +45,7 @@ def _spread(load: Expr, known: Definitions) -> Expr:
 
 
 def _as_choice(index: Expr) -> Select | None:
+    """The index as a `Select`, if it is one, a `min` or a `max`."""
     match index:
         case Select():
             return index

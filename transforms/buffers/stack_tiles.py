@@ -9,39 +9,40 @@ Their requests are then in flight together, and one memory holds what took sever
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions
-from fcuda_py.ir.build import binary, cast, const, select
+from fcuda_py.ir.build import all_of, binary, cast, const, loop, select
 from fcuda_py.ir.effects import effects, uses
-from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Var
+from fcuda_py.ir.expressions import Array, Expr, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, map_bodies, rename_arrays, rewrite, rewrite_expressions
-from fcuda_py.ir.statements import Assign, Body, Copy, Declare, For, If, Stmt, Store, Transfer
+from fcuda_py.ir.rewrite import find, map_accesses, map_bodies, rename_arrays
+from fcuda_py.ir.statements import Assign, Body, Stmt, Transfer
 from fcuda_py.ir.types import I32
-
-Node = TypeVar("Node", Expr, Stmt)
+from fcuda_py.transforms.common.transfer_parts import TransferPart, after, only_part, with_part
 
 
 class _Row(NamedTuple):
-    """A transfer that is one copy, in closed form."""
+    """A transfer of one row, in closed form."""
 
-    guard: Expr
-    at: Expr
+    condition: Expr
+    start: Expr
     column: Expr
     length: Expr
 
 
 def stack_tiles(kernel: Kernel) -> Kernel:
+    """Join neighbouring transfers of one row each that differ only in where the row lies."""
     moves = Counter(transfer.buffer for transfer in find(kernel.body, Transfer))
-    rows: dict[Array, int] = {}
+    rows: dict[Array, Expr] = {}
     stacks: dict[Array, Array] = {}
 
     def kind(stmt: Stmt) -> object:
         if isinstance(stmt, Transfer) and moves[stmt.buffer] == 1 and (row := _row_of(stmt)):
-            return stmt.array, stmt.direction, stmt.buffer.shape, row.at.type
+            return stmt.array, stmt.direction, stmt.buffer.shape, row.start.type
         return object()
 
     def within(body: Body) -> Body:
@@ -53,60 +54,40 @@ def stack_tiles(kernel: Kernel) -> Kernel:
                 continue
             stack = replace(first := transfers[0].buffer, shape=(len(alike), *first.shape))
             for row, transfer in enumerate(transfers):
-                rows[transfer.buffer], stacks[transfer.buffer] = row, stack
-            result.append(_stacked(transfers, stack))
+                rows[transfer.buffer], stacks[transfer.buffer] = const(row), stack
+            part = _stacked([*filter(None, map(_row_of, transfers))])
+            result.append(with_part(replace(transfers[0], buffer=stack), part))
         return tuple(result)
-
-    def in_row(node: Node) -> Node:
-        if isinstance(node, Load | Store) and node.array in rows:
-            return replace(node, index=(const(rows[node.array]), *node.index))
-        return node
 
     body = within(kernel.body)
     if not rows:
         return kernel
-    body = rewrite(rewrite_expressions(body, in_row), in_row)
-    return replace(kernel, body=rename_arrays(body, stacks))
+    body = map_accesses(body, lambda a, at: (stacks[a], (rows[a], *at)) if a in rows else None)
+    return replace(kernel, body=rename_arrays(body, stacks))  # their declarations
 
 
 def _row_of(transfer: Transfer) -> _Row | None:
-    known, body = Definitions(), transfer.body
-    guard: Expr = TRUE
-    while len(transfer.buffer.shape) == 1:
-        match body:
-            case (Declare() | Assign() as first, *rest):
-                known.step(first)
-                body = tuple(rest)
-            case (If(condition, then, ()),):
-                guard, body = binary("&&", guard, condition), then
-            case (Copy(_, (to,), _, (source,), count, None),):
-                at, column = (source, to) if transfer.direction == "load" else (to, source)
-                row = _Row(*map(known.close, (guard, at, column, cast(count, I32))))
-                own = effects(transfer).writes
-                return row if all(own.isdisjoint(uses(e)) for e in row) else None
-            case _:
-                break
-    return None
+    """What the transfer moves, if that is one row with no mask."""
+    part = only_part(transfer)
+    if not part or part.rows or part.mask or len(part.index) > 1:
+        return None
+    condition = all_of(item for item in part.guard if not isinstance(item, Assign))
+    values = condition, part.start, part.index[0], cast(part.count, I32)
+    row = _Row(*map(after(part.guard, Definitions()).close, values))
+    return row if all(effects(transfer).writes.isdisjoint(uses(e)) for e in row) else None
 
 
-def _stacked(transfers: list[Transfer], stack: Array) -> Transfer:
-    first, row = transfers[0], Var("row", I32)
-    parts = [part for transfer in transfers if (part := _row_of(transfer))]
+def _stacked(rows: list[_Row]) -> TransferPart:
+    """One part that moves all the rows."""
+    row = Var("row", I32)
 
-    def of_this_row(values: list[Expr]) -> Expr:
+    def of_this_row(values: Sequence[Expr]) -> Expr:
         chosen = values[-1]
         for number, value in reversed(list(enumerate(values[:-1]))):
-            chosen = chosen if value == chosen else select(binary("==", row, number), value, chosen)
+            chosen = select(binary("==", row, number), value, chosen)
         return chosen
 
-    guard, at, column, count = (of_this_row(list(values)) for values in zip(*parts, strict=True))
-    place = Assign(Var("at", at.type), at)
-    inside, outside = (stack, (row, column)), (first.array, (place.target,))
-    loads = first.direction == "load"
-    copy = Copy(*inside, *outside, count) if loads else Copy(*outside, *inside, count)
-    body: Body = (place, copy) if guard == TRUE else (If(guard, (place, copy)),)
-    body = (
-        *[Declare(stack)] * loads,
-        For(row, const(0), const(len(parts)), const(1), body, "rows"),
-    )
-    return replace(first, buffer=stack, body=rewrite(body, lambda s: replace(s, loc=first.loc)))
+    condition, start, column, count = map(of_this_row, zip(*rows, strict=True))
+    at, each = Var("at", start.type), loop(row, 0, len(rows), (), "rows")
+    guard = condition, Assign(at, start)
+    return TransferPart(at, (row, column), count, rows=each, row_guard=guard)

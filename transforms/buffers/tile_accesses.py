@@ -29,7 +29,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import loads, map_bodies, replace_statements
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Body, For, Stmt, Store, Threads, While
-from fcuda_py.transforms.buffers.tile_copies import Buffered
+from fcuda_py.transforms.buffers.tile_copies import BufferedTile
 
 _SPARSEST = 4  # elements in a tile for each access to it
 
@@ -38,13 +38,15 @@ _SPARSEST = 4  # elements in a tile for each access to it
 class _Resident:
     """A tile whose buffer still equals global memory at these points."""
 
-    buffered: Buffered
+    buffered: BufferedTile
     points: Points
     inputs: Live  # a change to any of these ends it
 
 
 @dataclass(frozen=True)
 class Room:
+    """Which tiles the pass may make."""
+
     largest: int  # elements in one buffer
     direct: frozenset[Array]  # the arrays that get none
     in_place: bool = True  # whether an update has one buffer, which no other task could then fill
@@ -52,50 +54,50 @@ class Room:
 
 
 def tile_accesses(kernel: Kernel, log: Log, room: Room) -> Kernel:
-    return replace(kernel, body=_Stager(kernel, room, log).body(kernel.body, Definitions(), []))
+    """Give the regular global accesses of each region a tile, within the limits of `room`."""
+    return replace(kernel, body=_Tiler(kernel, room, log).body(kernel.body, Definitions(), []))
 
 
-class _Stager:
+class _Tiler:
     def __init__(self, kernel: Kernel, room: Room, log: Log) -> None:
-        self._space, self._room, self._log = Polyhedra(kernel), room, log
-        self._staged: set[tuple[Array, bool, Loc]] = set()
+        self._sets, self._room, self._log = Polyhedra(kernel), room, log
+        self._tiled: set[tuple[Array, bool, Loc]] = set()
         self._axes = effects_of(kernel.body).reads & set(THREAD_IDX)
 
     def body(self, body: Body, known: Definitions, residents: list[_Resident]) -> Body:
+        """`body` with its regions tiled. `residents` are the tiles on chip at its start."""
         result: list[Stmt] = []
         known = known.copy()
         for stmt in body:
             surviving = [r for r in residents if r.inputs.isdisjoint(effects(stmt).writes)]
             if isinstance(stmt, Threads):
                 region = _Region(stmt, residents)
-                self._stage(region, known)
+                self._tile_region(region, known)
                 result += region.finished()
-                surviving += region.left_behind
+                surviving += region.new_residents
             else:
-                result.append(
-                    self._outside(
-                        stmt, known, surviving if isinstance(stmt, For | While) else residents
-                    )
-                )
+                valid = surviving if isinstance(stmt, For | While) else residents
+                result.append(self._outside(stmt, known, valid))
             residents = surviving
             known.step(stmt)
         return tuple(result)
 
     def _outside(self, stmt: Stmt, known: Definitions, residents: list[_Resident]) -> Stmt:
+        """Tile the regions within a statement that stands outside regions."""
         for load in loads(stmt):
             if load.array.space is Space.GLOBAL:
                 message = f"no burst for '{load.array.name}': the block reads just one element"
                 self._log.missed("burst", message, stmt.loc)
         return map_bodies(stmt, lambda inner: self.body(inner, known.inside(stmt), residents))
 
-    def _stage(self, region: _Region, known: Definitions) -> None:
+    def _tile_region(self, region: _Region, known: Definitions) -> None:
         everything = find_accesses(region.stmt.body, known)
         for array in arrays_among({a.array for a in everything if a.array.space is Space.GLOBAL}):
             accesses = [access for access in everything if access.array is array]
             if reason := self._obstacle(array, accesses, region.stmt):
                 self._stay_direct(accesses, reason)
                 continue
-            tiling = find_tiles(accesses, self._space, self._room.in_place, self._room.holes)
+            tiling = find_tiles(accesses, self._sets, self._room.in_place, self._room.holes)
             for access, why in tiling.direct.items():
                 self._stay_direct([access], why)
             for tile in tiling.reading:
@@ -104,6 +106,7 @@ class _Stager:
                 self._attempt(tiling.writing, lambda tiles: self._write(tiles, region))
 
     def _obstacle(self, array: Array, accesses: list[Access], region: Threads) -> str | None:
+        """Why the array can have no tile in this region, if it cannot."""
         if any(access.context.atomic for access in accesses):
             return "it is volatile" if array.volatile else "it is updated atomically"
         if array.may_alias and ALIASED in effects(region).writes:
@@ -114,11 +117,12 @@ class _Stager:
 
     def _stay_direct(self, accesses: list[Access], reason: str) -> None:
         for access in accesses:
-            if (access.array, access.writes, access.loc) in self._staged:
+            if (access.array, access.writes, access.loc) in self._tiled:
                 continue  # the fallback beside a fast copy
             self._log.missed("burst", f"no burst for '{access.array.name}': {reason}", access.loc)
 
     def _attempt(self, tiles: list[Tile], stage: Callable[[list[Tile]], None]) -> None:
+        """Run `stage`. If it gives up, the accesses stay direct, and a remark says why."""
         try:
             with bounded_effort():
                 stage(tiles)
@@ -127,7 +131,7 @@ class _Stager:
 
     def _read(self, tile: Tile, region: _Region) -> None:
         for resident in region.residents:
-            if addresses := self._found_in(resident, tile):
+            if addresses := self._addresses_in(resident, tile):
                 for member, address in zip(tile.members, addresses, strict=True):
                     region.redirect(member.access, resident.buffered, address)
                 message = (
@@ -139,15 +143,16 @@ class _Stager:
         region.add(buffered, buffered.before(), ())
         self._report(buffered)
         if tile.fetches and buffered.array not in effects(region.stmt).writes:
-            region.leave(buffered, union(tile.fetches))
+            region.keep_resident(buffered, union(tile.fetches))
 
-    def _found_in(self, resident: _Resident, tile: Tile) -> list[Address] | None:
+    def _addresses_in(self, resident: _Resident, tile: Tile) -> list[Address] | None:
+        """Where the tile's accesses lie in a resident tile, if that holds them all."""
         addresses = []
         for member in tile.members:
-            address = member.address.rebased(resident.buffered.tile.address, self._space.algebra)
+            address = member.address.rebased(resident.buffered.tile.address, self._sets.algebra)
             if member.access.array is not resident.buffered.array or not address:
                 return None
-            if not member_at(member.access, address, self._space).points.is_subset(resident.points):
+            if not member_at(member.access, address, self._sets).points.is_subset(resident.points):
                 return None
             addresses.append(address)
         return addresses
@@ -156,20 +161,20 @@ class _Stager:
         staged = [(b, b.before(), b.after()) for b in map(self._buffered, tiles)]  # or `Unknown`
         (tile, *others), first = tiles, staged[0][0]
         valid = tile.fetches + [member.points for member in tile.writes if member.exact]
-        if valid and not others and is_one_to_one(tile, self._space):
-            region.leave(first, union(valid))
+        if valid and not others and is_one_to_one(tile, self._sets):
+            region.keep_resident(first, union(valid))
         for buffered, before, after in staged:
             region.add(buffered, before, after)
             self._report(buffered)
 
-    def _buffered(self, tile: Tile) -> Buffered:
-        layout = find_layout(tile, self._space, self._room.largest)
-        self._check_worth(tile, layout)
-        return Buffered.make(tile, layout, self._space)
+    def _buffered(self, tile: Tile) -> BufferedTile:
+        layout = find_layout(tile, self._sets, self._room.largest)
+        self._check_profitable(tile, layout)
+        return BufferedTile.make(tile, layout, self._sets)
 
-    def _check_worth(self, tile: Tile, layout: Layout) -> None:
-        ranges, size = self._space.algebra.ranges, math.prod(layout.shape)
-        visits = self._space.kernel.threads * sum(
+    def _check_profitable(self, tile: Tile, layout: Layout) -> None:
+        ranges, size = self._sets.algebra.ranges, math.prod(layout.shape)
+        visits = self._sets.kernel.threads * sum(
             math.prod(
                 ranges.most_trips(s.start, s.stop, s.step) for s in member.access.context.spans
             )
@@ -182,48 +187,57 @@ class _Stager:
         if layout.extents[-1] == 1 and size > 1 and not reused:
             raise Unknown("neighbouring threads are a whole row apart")
 
-    def _report(self, buffered: Buffered) -> None:
+    def _report(self, buffered: BufferedTile) -> None:
         tile = buffered.tile
-        self._staged |= {(m.access.array, m.access.writes, m.access.loc) for m in tile.members}
-        verbs = ["read"] * bool(tile.fetches) + ["written"] * bool(tile.writes)
+        self._tiled |= {(m.access.array, m.access.writes, m.access.loc) for m in tile.members}
+        verbs = [verb for verb, made in (("read", tile.fetches), ("written", tile.writes)) if made]
         moved, buffer = " and ".join(verbs), buffered.describe()
         message = f"'{buffered.array.name}' is {moved} in bursts, through a buffer of {buffer}"
-        self._log.applied("burst", message + ", masked" * tile.masked, buffered.buffer.loc)
+        self._log.applied(
+            "burst", f"{message}, masked" if tile.masked else message, buffered.buffer.loc
+        )
 
 
 class _Region:
-    """A region on its way to being staged."""
+    """A region on its way to being tiled."""
 
     def __init__(self, stmt: Threads, residents: list[_Resident]) -> None:
         self.stmt, self.residents = stmt, residents
-        self.left_behind: list[_Resident] = []
+        self.new_residents: list[_Resident] = []
         self._before: list[Stmt] = []
         self._after: list[Stmt] = []
         self._redirected: dict[int, Body] = {}
 
-    def add(self, buffered: Buffered, before: Body, after: Body) -> None:
+    def add(self, buffered: BufferedTile, before: Body, after: Body) -> None:
+        """Send a tile's accesses to its buffer, between the code `before` and `after`."""
         self._before += before
         self._after += after
         for member in buffered.tile.members:
             self.redirect(member.access, buffered, member.address)
 
-    def redirect(self, access: Access, buffered: Buffered, address: Address) -> None:
-        """After `split_statements`, an access that can go through a tile is a plain copy."""
+    def redirect(self, access: Access, buffered: BufferedTile, address: Address) -> None:
+        """Send one access to the buffer."""
         match stmt := access.stmt:
             case Store():
                 self._redirected[id(stmt)] = buffered.store(stmt, address)
             case Assign(value=Load(loc=loc)):
                 load = Load(buffered.buffer, buffered.element(address), loc)
                 self._redirected[id(stmt)] = (replace(stmt, value=load),)
+            case _:
+                raise AssertionError(f"{access.loc}: isolate_accesses has not made this a copy")
 
-    def leave(self, buffered: Buffered, points: Points) -> None:
-        inputs: set[Symbol] = {buffered.array, *([ALIASED] * buffered.array.may_alias)}
+    def keep_resident(self, buffered: BufferedTile, points: Points) -> None:
+        """Let later regions read these points from the buffer."""
+        inputs: set[Symbol] = (
+            {buffered.array, ALIASED} if buffered.array.may_alias else {buffered.array}
+        )
         for member in buffered.tile.members:
             context = member.access.context
             bounds = [bound for s in context.spans for bound in (s.start, s.stop, s.step)]
             inputs = inputs.union(*map(uses, (*member.access.index, *context.guards, *bounds)))
-        self.left_behind.append(_Resident(buffered, points, frozenset(inputs)))
+        self.new_residents.append(_Resident(buffered, points, frozenset(inputs)))
 
     def finished(self) -> Body:
+        """The region between its transfers."""
         body = replace_statements(self.stmt.body, self._redirected)
         return *self._before, replace(self.stmt, body=body), *self._after

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,35 +9,37 @@ from functools import cached_property
 from fcuda_py.analyses.memory.addresses import Address
 from fcuda_py.analyses.memory.tile_shapes import Layout
 from fcuda_py.analyses.memory.tiles import Tile
-from fcuda_py.analyses.symbolic.codegen import Run, scan
+from fcuda_py.analyses.symbolic.codegen import scan
 from fcuda_py.analyses.symbolic.polynomials import number, product
 from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, shift
 from fcuda_py.ir.build import cast, int_value
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
 from fcuda_py.ir.rewrite import placed
-from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Store, Transfer
+from fcuda_py.ir.statements import Assign, Body, Declare, Direction, Store, Transfer
 from fcuda_py.ir.types import BOOL, I32, I64, U32, Scalar
+from fcuda_py.transforms.common.transfer_parts import TransferPart
 
 
 @dataclass(frozen=True)
-class Buffered:
+class BufferedTile:
     """A tile with its on-chip arrays."""
 
     tile: Tile
     layout: Layout
     buffer: Array
     mask: Array | None
-    space: Polyhedra
+    sets: Polyhedra
 
     @staticmethod
-    def make(tile: Tile, layout: Layout, space: Polyhedra) -> Buffered:
+    def make(tile: Tile, layout: Layout, sets: Polyhedra) -> BufferedTile:
+        """Make the buffer of a tile, and its mask if it needs one."""
         access = tile.members[0].access
         name, type = access.array.name, access.array.type
         buffer = Array(
             f"{name}_buf", type, layout.shape, Space.SHARED, temporary=True, loc=access.loc
         )
         mask = replace(buffer, name=f"{name}_written", type=BOOL) if tile.masked else None
-        return Buffered(tile, layout, buffer, mask, space)
+        return BufferedTile(tile, layout, buffer, mask, sets)
 
     @property
     def array(self) -> Array:
@@ -46,7 +47,7 @@ class Buffered:
 
     def element(self, address: Address) -> tuple[Expr, ...]:
         """Where a thread finds the element of an address that has the tile's base."""
-        algebra, type = self.space.algebra, self._index_type
+        algebra, type = self.sets.algebra, self._index_type
         moved = zip(address.coordinates, self.layout.shift, self.layout.corner, strict=True)
         values = [
             algebra.expression(c + by, I32 if isinstance(low, int) and type.signed else type)
@@ -58,34 +59,40 @@ class Buffered:
         """What must run before the region."""
         loc = self.buffer.loc
         corners = tuple(low for low in self.layout.corner if isinstance(low, Assign))
-        fetches = [stmt for part in self.tile.fetches for stmt in self._scan(part, self._fetch)]
         start: Body = (Declare(self.buffer),)
-        if fetches:
-            start = (Transfer("load", self.array, self.buffer, (*start, *fetches)),)
+        if (load := self._transfer("load", self.tile.fetches)).body:
+            start = (replace(load, body=(*start, *load.body)),)
         return placed((*corners, *start, *([Declare(self.mask)] if self.mask else ())), loc)
 
     def after(self) -> Body:
+        """What must run after the region."""
         if self.tile.flush is None:
             return ()
-        body = self._scan(self.tile.flush, self._flush)
-        return placed(
-            (Transfer("store", self.array, self.buffer, body),), self.tile.writes[0].access.loc
-        )
+        return placed((self._transfer("store", [self.tile.flush]),), self.tile.writes[0].access.loc)
 
-    def _scan(self, points: Points, run: Run) -> Body:
-        return scan(self.space, shift(points, self.layout.shift), run)
+    def _transfer(self, direction: Direction, footprints: Sequence[Points]) -> Transfer:
+        """The transfer of these points, with a part for each run that isl finds."""
+        transfer = Transfer(direction, self.array, self.buffer, ())
+        mask = self.mask if direction == "store" else None
+
+        def run(point: Sequence[Expr], count: Expr) -> Body:
+            place, index = self._place(point), self.layout.index(point, self.sets.algebra)
+            return TransferPart(place.target, index, count, mask, (place,)).code(transfer)
+
+        codes = (scan(self.sets, shift(points, self.layout.shift), run) for points in footprints)
+        return replace(transfer, body=tuple(stmt for code in codes for stmt in code))
 
     @cached_property
     def _index_type(self) -> Scalar:
-        """Unsigned where an index may wrap. Its low 32 bits are enough to find the element."""
+        """The type of indices: unsigned if they may wrap, since 32 bits then find the element."""
         indices = [member.access.index[0] for member in self.tile.members]
-        if not all(map(self.space.algebra.is_exact, indices)):
+        if not all(map(self.sets.algebra.is_exact, indices)):
             return U32
         return I64 if any(index.type.bits == 64 for index in indices) else I32
 
     def _place(self, point: Sequence[Expr]) -> Assign:
         """Where a shifted point lies in the global array."""
-        algebra, address, type = self.space.algebra, self.tile.address, self._index_type
+        algebra, address, type = self.sets.algebra, self.tile.address, self._index_type
         base = address.base
         for stride, by, value in zip(address.strides, self.layout.shift, point, strict=True):
             base += product(stride, number((int_value(value) or 0) - by))
@@ -96,19 +103,13 @@ class Buffered:
         index = index if type.signed else cast(index, I32)
         return Assign(Var("at", index.type), index)
 
-    def _fetch(self, point: Sequence[Expr], count: Expr) -> Body:
-        place, inside = self._place(point), self.layout.index(point, self.space.algebra)
-        return place, Copy(self.buffer, inside, self.array, (place.target,), count)
-
-    def _flush(self, point: Sequence[Expr], count: Expr) -> Body:
-        place, inside = self._place(point), self.layout.index(point, self.space.algebra)
-        return place, Copy(self.array, (place.target,), self.buffer, inside, count, self.mask)
-
     def store(self, stmt: Store, address: Address) -> Body:
+        """The store as one to the buffer, which also marks the mask."""
         index = self.element(address)
         marks = (Store(self.mask, index, TRUE, loc=stmt.loc),) if self.mask else ()
         return replace(stmt, array=self.buffer, index=index), *marks
 
     def describe(self) -> str:
+        """The buffer's size, in words for a remark."""
         size = " x ".join(map(str, self.buffer.shape))
-        return f"{size} element{'s' * (math.prod(self.buffer.shape) > 1)}"
+        return f"{size} element{'s' if self.buffer.size > 1 else ''}"

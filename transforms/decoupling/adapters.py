@@ -1,8 +1,8 @@
-"""Give a pipeline its ports.
+"""Give an engine its ports.
 
-A step that could make two requests on one port would take two cycles, so while the part has ports
-to spare, each load of a read-only buffer gets its own. A bundle may have only one reading and one
-writing task, so each further pipeline gets a copy of them all.
+Two requests on one port would make an iteration take two cycles, so while the part has ports to
+spare, each load of a read-only buffer gets its own. A bundle may have only one reading and one
+writing task, so each further engine gets a copy of them all.
 """
 
 from __future__ import annotations
@@ -15,26 +15,24 @@ from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import Array, Expr, Load, Space
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import rewrite_expressions
+from fcuda_py.transforms.axi.adapters import SINGLE_ACCESSES
 from fcuda_py.transforms.decoupling.pace import Census
 from fcuda_py.transforms.functions.assign_ports import share_bundles
 
-# One request in each cycle of the memory's latency, and no room for bursts that never come.
-_SINGLE_ACCESSES = replace(
-    ASKING_AHEAD, read_burst=2, write_burst=2, reads_outstanding=128, writes_outstanding=128
-)
-
 
 def buffers(kernel: Kernel) -> list[Array]:
+    """The arrays behind the kernel's pointer ports."""
     return [port.parameter for port in kernel.ports if isinstance(port.parameter, Array)]
 
 
 def fewest_ports(kernel: Kernel) -> int:
-    """For one pipeline. The buffers that it only reads can take turns on one."""
+    """The ports that one engine needs, if the buffers that it only reads share one."""
     written = [array for array in buffers(kernel) if array in effects_of(kernel.body).writes]
     return len(written) + (len(written) < len(buffers(kernel)))
 
 
 def spread_loads(kernel: Kernel, ports: int) -> Kernel:
+    """Give further loads of a read-only buffer ports of their own, up to `ports` in all."""
     acts = effects_of(kernel.body)
     sources = {port.parameter: port.source for port in kernel.ports}
     spare, seen, twins = ports - len(buffers(kernel)), set[Array](), list[Port]()
@@ -55,9 +53,9 @@ def spread_loads(kernel: Kernel, ports: int) -> Kernel:
 def choose_adapters(
     kernel: Kernel, wide: dict[Array, Array], ports: int, census: Census
 ) -> tuple[Port, ...]:
-    """`wide` are the buffers that are written through another port, by whole words.
+    """The ports with their bundles and adapters. `wide` gives the ports of whole words.
 
-    `census` is of the accesses that the steps make themselves.
+    `census` counts the accesses that the engine makes itself.
     """
     acts, in_loops = effects_of(kernel.body), effects_of(rolled_loops(kernel.body)).reads
     written = [array for array in buffers(kernel) if array in acts.writes]
@@ -69,7 +67,7 @@ def choose_adapters(
     def adapted(port: Port) -> Port:
         if not isinstance(array := port.parameter, Array):
             return port
-        adapter = ASKING_AHEAD if array in wide else _SINGLE_ACCESSES
+        adapter = ASKING_AHEAD if array in wide else SINGLE_ACCESSES
         adapter = replace(adapter, bundle=f"gmem{bundles[array]}", period=census.period(array))
         return Port(port.source, wide.get(array, array), adapter)
 

@@ -1,6 +1,6 @@
-"""The ways by which results leave a pipeline: a FIFO and a transfer task for each buffer.
+"""The ways by which results leave an engine: a FIFO and a transfer task for each buffer.
 
-Only a buffer that the kernel never reads leaves this way. The others stay with the pipeline,
+Only a buffer that the kernel never reads leaves this way. The others stay with the engine,
 where a thread's loads and stores keep their order.
 """
 
@@ -17,60 +17,105 @@ from fcuda_py.ir.build import binary, cast, const
 from fcuda_py.ir.effects import arrays_among, effects_of, variables_among
 from fcuda_py.ir.expressions import Array, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, rename_variables, replace_statements, rewrite
-from fcuda_py.ir.statements import Assign, Atomic, Body, If, Stmt, Store, Task
-from fcuda_py.ir.types import I32, I64
-from fcuda_py.transforms.decoupling.fifos import Channel, declare_fifo, more_flag, until_the_end
+from fcuda_py.ir.rewrite import find, placed, rename_variables, replace_statements, rewrite
+from fcuda_py.ir.statements import (
+    Assign,
+    Atomic,
+    Body,
+    Declare,
+    If,
+    Receive,
+    Send,
+    Stmt,
+    Store,
+    Task,
+)
+from fcuda_py.ir.types import I32, I64, U64
+from fcuda_py.transforms.axi.bursts import streamed_stores
+from fcuda_py.transforms.axi.width_converters import MaskedFifo, elements_to_words, no_index
+from fcuda_py.transforms.axi.words import word_of
+from fcuda_py.transforms.decoupling.fifos import (
+    Channel,
+    declare_fifo,
+    make_fifo,
+    more_flag,
+    until_the_end,
+)
 from fcuda_py.transforms.decoupling.pace import accesses_in_a_step
-from fcuda_py.transforms.decoupling.packing import Packing, no_index
 from fcuda_py.transforms.decoupling.reorder_queues import Queue
 
 _MOST_WORD_BYTES = 64  # one bit of a uint64 enables each
 
 
-class StoreOutlet:
-    """Messages hold an index and a value. The least index of its type ends them."""
+class StoreOutput:
+    """A buffer's stores, as messages of an index and a value. `no_index` ends them."""
 
     def __init__(self, kernel: Kernel, array: Array, part: Part, queue_length: int) -> None:
         self.array = self.port = array
         indices = [s.index[0] for s in find(kernel.body, Store) if s.array is array]
         self._index = Var("index", I64 if any(i.type.bits > 32 for i in indices) else I32)
-        self._channel = Channel(f"{array.name}_stores", (self._index.type, array.type))
+        self._messages = Channel(f"{array.name}_stores", (self._index.type, array.type))
         self.queue: Queue | None = None
         if queue_length:
-            self.queue = Queue(array, self._index.type, self._channel, queue_length)
+            self.queue = Queue(array, self._index.type, self._messages, queue_length)
             lanes = min(part.port_bits // 8, _MOST_WORD_BYTES) // array.type.bytes
             self.port = replace(array, word=lanes)
 
     def divert(self, body: Body) -> Body:
+        """Send messages in place of the stores."""
+
         def change(stmt: Stmt) -> Stmt | Body:
             if not (isinstance(stmt, Store) and stmt.array is self.array):
                 return stmt
             if self.queue:
                 return self.queue.push(stmt)
-            sent = self._channel.send(cast(stmt.index[0], self._index.type), stmt.value)
-            return tuple(replace(part, loc=stmt.loc) for part in sent)
+            index = cast(stmt.index[0], self._index.type)
+            return placed(self._messages.send(index, stmt.value), stmt.loc)
 
         return rewrite(body, change)
 
     def close(self) -> Body:
-        return self._channel.send(no_index(self._index.type))
+        """The code that sends the last message."""
+        return self._messages.send(no_index(self._index.type))
 
     def tasks(self, count: int) -> Body:
-        fifo = declare_fifo(self._channel.fifo)
+        """The FIFOs and tasks that take the messages, of which a typical launch has `count`."""
+        fifo = declare_fifo(self._messages.fifo)
         if self.queue:
-            return fifo, *Packing(self.port, self._index.type).tasks(self._channel, count)
+            return fifo, *self._burst_tasks(count)
         more, index, value = more_flag(), self._index, Var("value", self.array.type)
         body = (
-            *self._channel.receive(index, value),
+            *self._messages.receive(index, value),
             Assign(more, binary("!=", index, no_index(index.type))),
             If(more, (Store(self.array, (index,), value),)),
         )
         loop = until_the_end("scatter", more, body, count)
         return fifo, Task(f"store_{self.array.name}", loop, loc=self.array.loc)
 
+    def _burst_tasks(self, count: int) -> Body:
+        """A task that packs the stores into runs of words, and one that makes a burst of each."""
+        port, name, word, enables = (
+            self.port,
+            self.port.name,
+            word_of(self.port),
+            Var("enables", U64),
+        )
+        words = MaskedFifo(
+            make_fifo(f"{name}_words", port.type, port.word), make_fifo(f"{name}_enables", U64)
+        )
+        runs = Channel(f"{name}_runs", (I32, self._index.type))
+        take = Declare(word), Receive(word, words.data), Receive(enables, words.enables)
+        store = streamed_stores(port, runs, (*take, Send(port, word, enables)), count // port.word)
+        return (
+            *map(declare_fifo, (*words, runs.fifo)),
+            Task(
+                f"pack_{name}", elements_to_words(self._messages, words, runs, count), loc=port.loc
+            ),
+            Task(f"store_{name}", store, loc=port.loc),
+        )
 
-class AtomicOutlet:
+
+class AtomicOutput:
     """One task does all the atomics, one after another.
 
     Messages hold the atomic's number, from 1, and the variables that the atomics read.
@@ -83,32 +128,36 @@ class AtomicOutlet:
         self.array = self.port = arrays_among(effects_of(atomics).writes)[0]
         self._inputs = [variables_among(live_before(atomic.body)) for atomic in atomics]
         self._fields = list(dict.fromkeys(v for inputs in self._inputs for v in inputs))
-        self._channel = Channel("updates", (I32, *(field.type for field in self._fields)))
+        self._messages = Channel("updates", (I32, *(field.type for field in self._fields)))
 
     def divert(self, body: Body) -> Body:
+        """Send messages in place of the atomics."""
+
         def sent(number: int, inputs: list[Var]) -> Body:
             fields = (v if v in inputs else const(0, v.type) for v in self._fields)
-            return self._channel.send(const(number), *fields)
+            return self._messages.send(const(number), *fields)
 
         pairs = enumerate(zip(find(body, Atomic), self._inputs, strict=True), 1)
         return replace_statements(body, {id(a): sent(n, inputs) for n, (a, inputs) in pairs})
 
     def close(self) -> Body:
-        return self._channel.send()
+        """The code that sends the last message."""
+        return self._messages.send()
 
     def tasks(self, count: int) -> Body:
+        """The FIFOs and tasks that take the messages, of which a typical launch has `count`."""
         more, number = more_flag(), Var("number", I32)
         body = (
-            *self._channel.receive(number, *self._fields),
+            *self._messages.receive(number, *self._fields),
             Assign(more, binary("!=", number, 0)),
             *(If(binary("==", number, n), a.body) for n, a in enumerate(self._atomics, 1)),
         )
         own = {v: replace(v) for v in variables_among(effects_of(body).writes - {more})}
         loop = until_the_end("update", more, rename_variables(body, own), count)
-        return declare_fifo(self._channel.fifo), Task("update", loop, loc=self._atomics[0].loc)
+        return declare_fifo(self._messages.fifo), Task("update", loop, loc=self._atomics[0].loc)
 
 
-Outlet = StoreOutlet | AtomicOutlet
+Outlet = StoreOutput | AtomicOutput
 
 
 def _only_stored(kernel: Kernel) -> list[Array]:
@@ -129,6 +178,7 @@ def stored_in_rows(kernel: Kernel) -> list[Array]:
 
 
 def make_outlets(kernel: Kernel, queue_lengths: Mapping[Array, int], part: Part) -> list[Outlet]:
-    stores = [StoreOutlet(kernel, a, part, queue_lengths.get(a, 0)) for a in _only_stored(kernel)]
+    """An output for each global array that is only stored to, and one for all the atomics."""
+    stores = [StoreOutput(kernel, a, part, queue_lengths.get(a, 0)) for a in _only_stored(kernel)]
     atomics = find(kernel.body, Atomic)
-    return [*stores, *([AtomicOutlet(atomics)] if atomics else [])]
+    return [*stores, *([AtomicOutput(atomics)] if atomics else [])]

@@ -1,7 +1,7 @@
 """Load the next tile and store the last one while this one is computed.
 
-    for (step) { load x; threads { ... } store y }
-      =>   for (step) dataflow { task load_x;  task compute;  task store_y }
+    for (i) { load x; threads { ... } store y }
+      =>   for (i) dataflow { task load_x;  task compute;  task store_y }
 
 Each task is the loop's body with the other tasks' statements left out, and the tiles between them
 become ping-pong buffers. A transfer gets a task of its own only if its addresses follow from the
@@ -41,6 +41,7 @@ from fcuda_py.ir.statements import (
     Assign,
     Body,
     Declare,
+    Direction,
     For,
     If,
     Stmt,
@@ -55,6 +56,7 @@ _PING_PONG = Storage(depth=2)
 
 
 def double_buffer(kernel: Kernel, log: Log, part: Part) -> Kernel:
+    """Make dataflow regions of the loops whose transfers can overlap with computation."""
     if not find(kernel.body, Transfer):
         return kernel
     reason = None
@@ -63,7 +65,7 @@ def double_buffer(kernel: Kernel, log: Log, part: Part) -> Kernel:
     elif sum(isinstance(port.parameter, Array) for port in kernel.ports) > part.memory_ports:
         reason = "tasks cannot share an adapter, and the part has too few"
     else:
-        body = _Overlapper(kernel, log).body(kernel.body, frozenset(), Definitions())
+        body = _DoubleBufferer(kernel, log).body(kernel.body, frozenset(), Definitions())
         if find(body, Task):
             kernel = replace(kernel, body=body, counts=kernel.counts | {"blocks"})
             if any(check.message == TOO_MANY_STEPS for check in find(body, Assert)):
@@ -74,12 +76,13 @@ def double_buffer(kernel: Kernel, log: Log, part: Part) -> Kernel:
     return kernel
 
 
-class _Overlapper:
+class _DoubleBufferer:
     def __init__(self, kernel: Kernel, log: Log) -> None:
         self._ranges, self._log = Ranges(kernel), log
         self._names = {port.parameter: port.source for port in kernel.ports}
 
     def body(self, body: Body, after: Live, known: Definitions) -> Body:
+        """`body` with its loops double-buffered, where they can be."""
         result: list[Stmt] = []
         known = known.copy()
         for stmt, live in with_liveness(body, after):
@@ -88,7 +91,7 @@ class _Overlapper:
         return tuple(result)
 
     def _statement(self, stmt: Stmt, after: Live, known: Definitions) -> Body:
-        """The innermost loop that can overlap is the one that runs most often."""
+        """Double-buffer the innermost loop that allows it, since that runs most often."""
         if isinstance(stmt, Transfer):
             return (stmt,)
         nest = perfect_nest(stmt, known, self._ranges) if isinstance(stmt, For) else []
@@ -102,11 +105,12 @@ class _Overlapper:
         return replace_statements((stmt,), {id(deepest): inner})
 
     def _overlapped(self, nest: list[For], after: Live) -> Body:
+        """The nest as one dataflow loop, or nothing if no transfer can have a task."""
         if variables_among(effects(nest[0]).writes & (after | exposed(nest[0]))):
             return ()
         setup, loop = flatten(nest)
         independent = all(level.over in ("blocks", "rounds") for level in nest)
-        lifted = _lifted(loop.body, independent, after)
+        lifted = _independent_transfers(loop.body, independent, after)
         computing = find(loop.body, Threads)
         if not (lifted and computing):
             return ()
@@ -122,7 +126,7 @@ def _describe(buffers: Iterable[str], loop: For) -> str:
     return f"the transfers of {names} overlap with the computation of another {unit}"
 
 
-def _from_data(body: Body) -> set[Symbol]:
+def _data_dependent(body: Body) -> set[Symbol]:
     """The variables that only the computing task can know."""
     tainted: set[Symbol] = set()
     while True:
@@ -147,6 +151,7 @@ def _is_control(stmt: Stmt, tainted: set[Symbol]) -> bool:
 
 
 def _leaves(body: Body, tainted: set[Symbol]) -> Iterator[Stmt]:
+    """The statements in order, looking into the branches that every task can decide."""
     for stmt in body:
         if isinstance(stmt, If) and _is_control(stmt, tainted):
             yield from _leaves((*stmt.then, *stmt.otherwise), tainted)
@@ -154,9 +159,9 @@ def _leaves(body: Body, tainted: set[Symbol]) -> Iterator[Stmt]:
             yield stmt
 
 
-def _lifted(body: Body, independent: bool, after: Live) -> list[Transfer]:
-    """`independent` says that no step reads in global memory what another writes."""
-    tainted, whole = _from_data(body), effects_of(body)
+def _independent_transfers(body: Body, independent: bool, after: Live) -> list[Transfer]:
+    """The transfers that can have tasks. If `independent`, no iteration reads another's stores."""
+    tainted, whole = _data_dependent(body), effects_of(body)
     leaves = list(_leaves(body, tainted))
     writers = Counter(a for s in leaves if not isinstance(s, Declare) for a in effects(s).writes)
 
@@ -186,7 +191,8 @@ def _lifted(body: Body, independent: bool, after: Live) -> list[Transfer]:
 
 
 def _tasks(body: Body, lifted: list[Transfer]) -> Body:
-    tainted, loc = _from_data(body), lifted[0].loc
+    """The loop's body as tasks: loads, the computation, and stores."""
+    tainted, loc = _data_dependent(body), lifted[0].loc
     cheap = next(
         i
         for i in range(len(body) + 1)
@@ -194,7 +200,7 @@ def _tasks(body: Body, lifted: list[Transfer]) -> Body:
     )
     locate, body = body[:cheap], body[cheap:]
     rest = replace_statements(body, {id(transfer): () for transfer in lifted})
-    channels = [array for array in on_chip_arrays(lifted) if array in effects_of(rest).symbols]
+    ping_pongs = [array for array in on_chip_arrays(lifted) if array in effects_of(rest).symbols]
 
     def only(keeps: Callable[[Stmt], bool], body: Body = body) -> Body:
         kept: list[Stmt] = []
@@ -208,20 +214,19 @@ def _tasks(body: Body, lifted: list[Transfer]) -> Body:
     def task(name: str, transfers: list[Transfer], others: bool = False) -> Task:
         chosen = set(map(id, transfers))
         code = only(lambda stmt: (id(stmt) in chosen) != others)
-        code = rewrite(code, lambda s: () if isinstance(s, Declare) and s.symbol in channels else s)
-        return Task(
-            name,
-            without_dead_assignments(code),
-            loc=(find(code, Transfer) + find(code, Threads))[0].loc,
+        code = rewrite(
+            code, lambda s: () if isinstance(s, Declare) and s.symbol in ping_pongs else s
         )
+        loc = (find(code, Transfer) + find(code, Threads))[0].loc
+        return Task(name, without_dead_assignments(code), loc=loc)
 
-    def movers(direction: str) -> Iterator[Task]:
+    def movers(direction: Direction) -> Iterator[Task]:
         for array in dict.fromkeys(t.array for t in lifted if t.direction == direction):
             own = [t for t in lifted if (t.array, t.direction) == (array, direction)]
             yield task(f"{direction}_{array.name}", own)
 
     return (
-        *(Declare(channel, _PING_PONG) for channel in channels),
+        *(Declare(array, _PING_PONG) for array in ping_pongs),
         *([Task("locate", locate, loc=loc)] if locate else []),
         *movers("load"),
         task("compute", lifted, others=True),

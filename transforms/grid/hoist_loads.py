@@ -13,7 +13,7 @@ from dataclasses import replace
 from fcuda_py.ir.build import binary, negate
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects
-from fcuda_py.ir.expressions import FALSE, TRUE, Expr, Symbol, Var
+from fcuda_py.ir.expressions import FALSE, TRUE, Symbol, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_bodies, walk
 from fcuda_py.ir.statements import (
@@ -29,10 +29,11 @@ from fcuda_py.ir.statements import (
     While,
 )
 from fcuda_py.ir.types import BOOL
+from fcuda_py.transforms.common.transfer_parts import split_condition
 
 
 def hoist_loads(kernel: Kernel, log: Log, flags: bool) -> Kernel:
-    """A flag ties the blocks to one another, so that they cannot overlap."""
+    """Hoist loop-invariant loads. `flags` allows flags, which keep blocks from overlapping."""
     return replace(kernel, body=_Hoister(kernel.body, flags, log).body(kernel.body, ()))
 
 
@@ -45,6 +46,7 @@ class _Hoister:
         self._ahead: dict[int, list[Stmt]] = {}  # what goes before a loop
 
     def body(self, body: Body, around: tuple[Stmt, ...]) -> Body:
+        """`body` with its loads hoisted, out of the loops and branches `around` it too."""
         result: list[Stmt] = []
         for stmt in body:
             if isinstance(stmt, Transfer) and stmt.direction == "load":
@@ -61,11 +63,8 @@ class _Hoister:
         return map_bodies(stmt, lambda inner: self.body(inner, (*around, stmt)))
 
     def _load(self, load: Transfer, around: tuple[Stmt, ...]) -> Body:
-        condition: Expr = TRUE
-        body: Body = tuple(stmt for stmt in load.body if not isinstance(stmt, Declare))
-        while len(body) == 1 and isinstance(body[0], If) and not body[0].otherwise:
-            condition, body = binary("&&", condition, body[0].condition), body[0].then
-        bare = replace(load, body=body)
+        """What stays in the load's place. What is hoisted goes to `_ahead`."""
+        condition, bare = split_condition(load)
         loops = [stmt for stmt in around if isinstance(stmt, For | While)]
         left = []
         while loops and self._is_invariant(bare, loops):
@@ -78,7 +77,7 @@ class _Hoister:
         self._log.applied("table", f"'{load.array.name}' is fetched once for {span}", load.loc)
         ahead = self._ahead.setdefault(id(left[-1]), [])
         if certain:
-            ahead.append(replace(load, body=(Declare(load.buffer), *body)))
+            ahead.append(replace(load, body=(Declare(load.buffer), *bare.body)))
             return ()
         loaded = Var(f"{load.array.name}_loaded", BOOL)
         ahead += [Declare(load.buffer), Assign(loaded, FALSE, loc=load.loc)]

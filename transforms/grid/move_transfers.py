@@ -12,10 +12,12 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_bodies
-from fcuda_py.ir.statements import Body, Stmt, Threads, Transfer
+from fcuda_py.ir.statements import Body, Direction, Stmt, Threads, Transfer
 
 
 def move_transfers(kernel: Kernel, log: Log) -> Kernel:
+    """Move each transfer past the regions beside it that it does not depend on."""
+
     def within(body: Body) -> Body:
         body = tuple(
             s if isinstance(s, Threads | Transfer) else map_bodies(s, within) for s in body
@@ -25,7 +27,7 @@ def move_transfers(kernel: Kernel, log: Log) -> Kernel:
     return replace(kernel, body=within(kernel.body))
 
 
-def _percolate(body: Body, direction: str, log: Log) -> Body:
+def _percolate(body: Body, direction: Direction, log: Log) -> Body:
     """Move the transfers of one direction toward the front, keeping their order."""
     result: list[Stmt] = []
     for stmt in body:

@@ -1,4 +1,4 @@
-"""Let a port keep many requests in flight where a pipeline makes one in every turn.
+"""Let a port keep many requests in flight where a pipeline makes one in each iteration.
 
 An access that is no burst waits some 70 cycles for its answer. With the usual 16 requests in
 flight, a pipeline that gathers or scatters would start only every fifth cycle.
@@ -15,11 +15,11 @@ from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For
-
-_IN_FLIGHT = 64
+from fcuda_py.transforms.axi.adapters import MIXED_IN_FLIGHT
 
 
 def overlap_requests(kernel: Kernel, log: Log) -> Kernel:
+    """Deepen the adapters of the narrow ports that thread loops access in place."""
     in_place = effects_of(loop for loop in find(kernel.body, For) if loop.over == "threads")
 
     def deepened(port: Port) -> Port:
@@ -28,10 +28,10 @@ def overlap_requests(kernel: Kernel, log: Log) -> Kernel:
             return port
         adapter = port.interface or ASKING_AHEAD
         if array in in_place.reads:
-            adapter = replace(adapter, reads_outstanding=_IN_FLIGHT)
+            adapter = replace(adapter, reads_outstanding=MIXED_IN_FLIGHT)
         if array in in_place.writes:
-            adapter = replace(adapter, writes_outstanding=_IN_FLIGHT)
-        message = f"up to {_IN_FLIGHT} accesses to '{array.name}' are in flight together"
+            adapter = replace(adapter, writes_outstanding=MIXED_IN_FLIGHT)
+        message = f"up to {MIXED_IN_FLIGHT} accesses to '{array.name}' are in flight together"
         log.applied("gather", message, array.loc)
         return replace(port, interface=adapter)
 

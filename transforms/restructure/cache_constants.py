@@ -1,10 +1,8 @@
-"""Fetch read-only data once, not once for each block or each round of a loop.
+"""Fetch a small read-only `__constant__` or `__device__` array whole, into a table on chip.
 
-A `__constant__` or `__device__` array has a declared size, so all of it may be read, however it is
-indexed. Any other load leaves the loops that do not change what it fetches. It may be needed only
-under some condition, so it stays where it was, and a flag lets it run only the first time:
+    v = c[k]   =>   load c into c_table;  v = c_table[k]
 
-    for (b) { if (c) load t }   =>   for (b) { if (!loaded && c) { load t; loaded = true } }
+It has a declared size, so all of it may be read, however it is indexed.
 """
 
 from __future__ import annotations
@@ -17,15 +15,12 @@ from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rename_arrays
-from fcuda_py.ir.statements import (
-    Body,
-    Copy,
-    Declare,
-    Transfer,
-)
+from fcuda_py.ir.statements import Body, Transfer
+from fcuda_py.transforms.common.transfer_parts import TransferPart, with_part
 
 
 def cache_constants(kernel: Kernel, log: Log, largest: int, direct: frozenset[Array]) -> Kernel:
+    """Make tables of the arrays of at most `largest` elements, except the `direct` ones."""
     loads, body = as_tables(kernel, largest, direct, log)
     return replace(kernel, body=loads + body)
 
@@ -43,8 +38,8 @@ def as_tables(
             copies[array] = copy = replace(
                 array, name=f"{array.name}_table", space=Space.SHARED, temporary=True
             )
-            fetch = Copy(copy, (const(0),), array, (const(0),), const(array.size), loc=array.loc)
-            loads.append(Transfer("load", array, copy, (Declare(copy), fetch), loc=array.loc))
+            whole = TransferPart(const(0), (const(0),), const(array.size))
+            loads.append(with_part(Transfer("load", array, copy, (), loc=array.loc), whole))
             log.applied("burst", f"'{array.name}' is read whole, in one burst", array.loc)
             if (variable := kernel.variables.get(array.name)) and any(variable.initial or b""):
                 message = (

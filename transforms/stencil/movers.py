@@ -1,6 +1,6 @@
-"""The tasks that move runs of whole words between a port and a FIFO.
+"""The tasks between a stencil's ports and its compute task, which never sees an address.
 
-    for each batch of runs:  request them all;  move their words;  (await the responses)
+    port -> read -> words -> unpack -> groups -> compute -> groups -> pack -> words -> write -> port
 
 A word that lies outside the span which the kernel touches passes through the FIFO all the same, but
 never through the port.
@@ -8,118 +8,135 @@ never through the port.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from fcuda_py.ir.build import (
     Code,
+    all_of,
+    binary,
     cast,
     combine,
     const,
     difference,
     loop,
+    negate,
     select,
     sum_of,
     when,
     within,
 )
-from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
-from fcuda_py.ir.statements import Body, Declare, If, Receive, Request, Response, Send, Stmt, Task
-from fcuda_py.ir.types import I64, U64
+from fcuda_py.ir.statements import Assign, Body, Declare, Direction, For, If, Receive, Send, Task
+from fcuda_py.ir.types import I32, I64, U64
+from fcuda_py.transforms.axi.bursts import Runs, bursts
+from fcuda_py.transforms.axi.width_converters import MaskedFifo, groups_to_words, words_to_groups
 from fcuda_py.transforms.axi.words import word_of
-from fcuda_py.transforms.stencil.scan_addresses import Layout
-from fcuda_py.transforms.stencil.sweep import PIPELINE
+from fcuda_py.transforms.common.transfer_parts import Guard
+from fcuda_py.transforms.stencil.scan_addresses import (
+    PIPELINE,
+    Layout,
+    Tile,
+    scan_counters,
+    scan_loop,
+)
 
-BATCH = 16  # runs whose requests are in flight together
-
-_Phase = Callable[[Expr, Expr], Body]  # given the first and the last word of a run
+_NO_WORD = const(-(1 << 62), I64)
 
 
 def reader(layout: Layout, words: Array) -> Task:
-    word = word_of(words)
-
-    def move(at: Expr) -> Body:
-        return (
-            Declare(word),
-            *when(_is_inside(layout, at), Receive(word, layout.port)),
-            Send(words, word),
-        )
-
-    phases = {
-        "request": _on_port(layout, lambda first, n: Request("load", layout.port, first, n)),
-        "move": _each_word(move),
-    }
-    body = when(layout.exists, *_over_runs(layout, phases))
-    return Task(f"read_{layout.port.name}", body, loc=layout.port.loc)
+    """The task that sends `words` the words of the array's box."""
+    word, at = word_of(words), Var("at", I64)
+    read = when(_is_inside(layout, at), Receive(word, layout.port))
+    body = _move_box(layout, "load", at, (Declare(word), *read, Send(words, word)))
+    return Task(f"read_{layout.port.name}", when(layout.exists, *body), loc=layout.port.loc)
 
 
-def writer(layout: Layout, words: Array, masks: Array) -> Task:
-    word, mask = word_of(words), Var("enables", U64)
-
-    def move(at: Expr) -> Body:
-        write = when(_is_inside(layout, at), Send(layout.port, word, mask))
-        return Declare(word), Receive(word, words), Receive(mask, masks), *write
-
-    phases = {
-        "request": _on_port(layout, lambda first, n: Request("store", layout.port, first, n)),
-        "move": _each_word(move),
-        "await": _on_port(layout, lambda *_: Response(layout.port)),
-    }
-    return Task(f"write_{layout.port.name}", _over_runs(layout, phases), loc=layout.port.loc)
+def writer(layout: Layout, words: MaskedFifo) -> Task:
+    """The task that stores `words` in the array's box."""
+    word, enables, at = word_of(words.data), Var("enables", U64), Var("at", I64)
+    write = when(_is_inside(layout, at), Send(layout.port, word, enables))
+    move = Declare(word), Receive(word, words.data), Receive(enables, words.enables), *write
+    body = _move_box(layout, "store", at, move)
+    return Task(f"write_{layout.port.name}", body, loc=layout.port.loc)
 
 
 def _is_inside(layout: Layout, word: Expr) -> Expr:
     return within(word, *layout.words) if layout.words else TRUE
 
 
-def _on_port(layout: Layout, act: Callable[[Expr, Expr], Stmt]) -> _Phase:
-    """`act` is given the first word and the count of the run's burst, if it has one."""
+def _move_box(layout: Layout, direction: Direction, at: Var, move_word: Body) -> Body:
+    """The bursts for a box, with `move_word` for each word `at`. Joined rows make one run."""
 
-    def phase(first: Expr, last: Expr) -> Body:
-        if not layout.words:
-            return (act(first, sum_of(difference(last, first), 1)),)
+    def runs(start: Expr, length: Expr, rows: For | None) -> Body:
         code = Code()
-        first = code.let("from", combine("max", first, layout.words[0]))
-        count = code.let(
-            "count", sum_of(difference(combine("min", last, layout.words[1]), first), 1)
-        )
-        return *code, If(combine(">", count, 0), (act(first, count),))
-
-    return phase
-
-
-def _each_word(move: Callable[[Expr], Body]) -> _Phase:
-    def phase(first: Expr, last: Expr) -> Body:
-        at = Var("at", I64)
-        return (replace(loop(at, first, sum_of(last, 1), move(at), "words"), schedule=PIPELINE),)
-
-    return phase
-
-
-def _over_runs(layout: Layout, phases: dict[str, _Phase]) -> Body:
-    def ends(start: Expr, length: Expr, code: Code) -> tuple[Expr, Expr]:
         start = code.let("start", start)
         first = code.let("first", layout.word_at(start))
-        return first, code.let("last", layout.word_at(sum_of(start, length, -1)))
+        last = code.let("last", layout.word_at(sum_of(start, length, -1)))
+        words = replace(loop(at, first, sum_of(last, 1), move_word, "words"), schedule=PIPELINE)
+        move, count = (*code, words), sum_of(difference(last, first), 1)
+        has_words: Guard = ()
+        if layout.words:
+            first = code.let("from", combine("max", first, layout.words[0]))
+            last = combine("min", last, layout.words[1])
+            count = code.let("count", sum_of(difference(last, first), 1))
+            has_words = (combine(">", count, 0),)
+        guard = (*(stmt for stmt in code if isinstance(stmt, Assign)), *has_words)
+        return bursts(Runs(direction, layout.port, first, count, guard, rows), move)
 
-    code = Code()
     if not layout.strides:
-        first, last = ends(layout.start, layout.counts[0], code)
-        return *code, *(stmt for phase in phases.values() for stmt in phase(first, last))
-    *planes, rows, columns = layout.counts
-    whole = sum_of(combine("*", difference(rows, 1), layout.pitch), columns)
+        return runs(layout.start, layout.counts[0], None)
+    code, (*planes, rows, columns) = Code(), layout.counts
+    whole = sum_of(difference(rows, 1) * layout.pitch, columns)
     length = code.let("length", select(layout.joined, whole, cast(columns, I64)))
-    runs = code.let("runs", select(layout.joined, const(1, rows.type), rows))
-    outer, batch = [Var("plane", n.type) for n in planes], Var("batch", runs.type)
-    steps = Code()
-    end = steps.let("batch_end", combine("min", sum_of(batch, BATCH), runs))
-    for name, phase in phases.items():
-        run, inner = Var("run", runs.type), Code()
-        first, last = ends(layout.address([*outer, run]), length, inner)
-        each_run = loop(run, batch, end, (*inner, *phase(first, last)), f"{name}_runs")
-        steps.append(replace(each_run, schedule=Schedule(trips=(0, BATCH))))
-    nest = loop(batch, 0, runs, tuple(steps), "batches", BATCH)
+    count = code.let("runs", select(layout.joined, const(1, rows.type), rows))
+    outer, run = [Var("plane", n.type) for n in planes], Var("run", count.type)
+    body = runs(layout.address([*outer, run]), length, loop(run, 0, count, (), "rows"))
     for plane, count in zip(outer, planes, strict=True):
-        nest = loop(plane, 0, count, (nest,), "planes")
-    return *code, nest
+        body = (loop(plane, 0, count, body, "planes"),)
+    return *code, *body
+
+
+def unpacker(layout: Layout, tile: Tile, words: Array, groups: Array) -> Task:
+    """The task that sends a group in each iteration. Its elements outside the box mean nothing."""
+    size, (*outer, step) = words.word, (position := scan_counters(tile.steps))
+    newest, code = Var("newest", I64), Code()
+    rows = [
+        code.let(f"box_{counter.name}", difference(counter, skip))
+        for counter, skip in zip(outer, layout.skips, strict=False)
+    ]
+    start = code.let("start", layout.address(rows))
+    column = code.let("column", difference(cast(step, I64) * groups.word, layout.skips[-1]))
+    reached = difference(combine("min", sum_of(column, groups.word), layout.counts[-1]), 1)
+    last = code.let("last", combine("max", reached, 0))  # the row's first word comes at once
+    wanted = code.let("wanted", layout.word_at(sum_of(start, last)))
+    inside = [within(row, 0, difference(n, 1)) for row, n in zip(rows, layout.counts, strict=False)]
+    forget = Assign(newest, _NO_WORD)
+    if rows:
+        starts_run = binary("||", negate(layout.joined), combine("==", rows[-1], 0))
+        code.append(If(binary("&&", combine("==", step, 0), starts_run), (forget,)))
+    takes = code.let("takes", all_of([layout.exists, *inside, combine("!=", wanted, newest)]))
+    code.append(If(takes, (Assign(newest, wanted),)))
+    offset = cast(difference(sum_of(start, column, size), wanted * size), I32)
+    setup = words_to_groups(words, groups, takes, offset, code)
+    body = *setup, forget, *scan_loop(position, tile.steps, tuple(code))
+    return Task(f"unpack_{layout.port.name}", body, loc=layout.port.loc)
+
+
+def packer(layout: Layout, tile: Tile, groups: MaskedFifo, words: MaskedFifo) -> Task:
+    """The task that makes words of the groups. A row ends with an iteration for its gap."""
+    size, width, code = words.data.word, groups.data.word, Code()
+    steps = (*layout.counts[:-1], sum_of(tile.groups, 1))
+    *rows, step = position = scan_counters(steps)
+    start = code.let("start", layout.address(rows))
+    end = code.let("end", sum_of(start, layout.counts[-1]))
+    here = code.let("here", combine("min", sum_of(start, cast(step, I64) * width), end))
+    beyond: Expr = sum_of(end, size - 1)
+    if rows:
+        goes_on = binary("&&", layout.joined, combine("<", sum_of(rows[-1], 1), layout.counts[-2]))
+        beyond = select(goes_on, sum_of(start, layout.pitch), beyond)
+    takes = code.let("has_group", combine("<", step, tile.groups))
+    following = code.let("next", select(takes, combine("min", sum_of(here, width), end), beyond))
+    is_full = combine("!=", layout.word_at(following), layout.word_at(here))
+    setup = groups_to_words(groups, words, takes, cast(here & (size - 1), I32), is_full, code)
+    body = *setup, *scan_loop(position, steps, tuple(code))
+    return Task(f"pack_{layout.port.name}", body, loc=layout.port.loc)

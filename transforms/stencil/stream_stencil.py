@@ -1,11 +1,14 @@
-"""Join a stencil's tasks with FIFOs, and run them for each tile of the scan."""
+"""Stream a stencil's arrays through line buffers, so that each element is read once.
+
+for each thread: y[i][j] = f(x[i-1][j], x[i][j], x[i+1][j])
+  =>   for each tile of the scan, dataflow:  read x;  unpack;  compute;  pack;  write y
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.hardware.adapter import ASKING_AHEAD
 from fcuda_py.ir.build import (
     Code,
     cast,
@@ -18,26 +21,26 @@ from fcuda_py.ir.build import (
     when,
 )
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.directives import Storage
 from fcuda_py.ir.effects import on_chip_arrays
-from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Space, Var
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, substitute_in
-from fcuda_py.ir.statements import Barrier, Body, Dataflow, Declare, Stmt, Store
+from fcuda_py.ir.rewrite import find, map_accesses, substitute_in
+from fcuda_py.ir.statements import Barrier, Body, Dataflow, Declare, Stmt
 from fcuda_py.ir.types import U64, Scalar
+from fcuda_py.transforms.axi.adapters import UNBOUNDED, adapter_for_runs
+from fcuda_py.transforms.axi.width_converters import MaskedFifo
+from fcuda_py.transforms.common.iteration_space import Share, loops_over
 from fcuda_py.transforms.common.simplify import remove_dead_code
-from fcuda_py.transforms.grid.deal_blocks import CORE
+from fcuda_py.transforms.decoupling.fifos import declare_fifo, make_fifo
 from fcuda_py.transforms.stencil.compute import ComputeTask
 from fcuda_py.transforms.stencil.grid_to_nest import Nest, fold_grid
-from fcuda_py.transforms.stencil.movers import BATCH, reader, writer
+from fcuda_py.transforms.stencil.movers import packer, reader, unpacker, writer
 from fcuda_py.transforms.stencil.scan_addresses import Tile, axis_names, lay_out, make_tile
-from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_scan, loops_over
+from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_scan
 from fcuda_py.transforms.stencil.sizing import Budget, Shape, choose_shape
-from fcuda_py.transforms.stencil.width_converters import packer, unpacker
 
 NO_STENCIL = "no stencil pipeline: "
-
-_ADAPTER = replace(ASKING_AHEAD, reads_outstanding=2 * BATCH, writes_outstanding=2 * BATCH)
+_ADAPTER = adapter_for_runs(UNBOUNDED, UNBOUNDED)
 
 
 @dataclass(frozen=True)
@@ -50,15 +53,16 @@ class Streaming:
 
 
 def stream_stencil(kernel: Kernel, log: Log, budget: Budget) -> tuple[Kernel, Streaming]:
-    """If the kernel is no stencil, or too large a one, it stays as it is."""
+    """Make the kernel one scan. If it is no stencil, or too large a one, it stays as it is."""
     try:
-        return _pipeline(kernel, budget, log)
+        return _streamed(kernel, budget, log)
     except Unknown as reason:
         log.missed("stencil", f"{NO_STENCIL}{reason}", kernel.loc)
         return kernel, Streaming(obstacle=str(reason))
 
 
-def _pipeline(kernel: Kernel, budget: Budget, log: Log) -> tuple[Kernel, Streaming]:
+def _streamed(kernel: Kernel, budget: Budget, log: Log) -> tuple[Kernel, Streaming]:
+    """Like `stream_stencil`, but an obstacle raises `Unknown`."""
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
     if budget.cores * buffers > budget.part.memory_ports:
         raise Unknown("it would need more memory ports than the part has")
@@ -75,17 +79,8 @@ def _pipeline(kernel: Kernel, budget: Budget, log: Log) -> tuple[Kernel, Streami
 
 def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:
     """The thread's code without what only makes global addresses."""
-
-    def unaddressed(index: tuple[Expr, ...], array: Array) -> tuple[Expr, ...]:
-        return (const(0),) if array.space is Space.GLOBAL else index
-
-    body = rewrite_expressions(
-        nest.body,
-        lambda e: replace(e, index=unaddressed(e.index, e.array)) if isinstance(e, Load) else e,
-    )
-    body = rewrite(
-        body,
-        lambda s: replace(s, index=unaddressed(s.index, s.array)) if isinstance(s, Store) else s,
+    body = map_accesses(
+        nest.body, lambda a, _: (a, (const(0),)) if a.space is Space.GLOBAL else None
     )
     return remove_dead_code(replace(kernel, body=body))
 
@@ -95,7 +90,7 @@ def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
     if topic == "stream":
         message = f"{NO_STENCIL}neighbouring threads read no element in common"
         log.missed("stencil", message, kernel.loc)
-    rank, plural = len(scan.axes), "s" * (shape.lanes > 1)
+    rank, plural = len(scan.axes), "s" if shape.lanes > 1 else ""
     message = f"the grid is one {rank}D scan that runs {shape.lanes} thread{plural} a cycle"
     if scan.outer:
         message += f", once for each {' and '.join(axis.counter.name for axis in scan.outer)}"
@@ -118,16 +113,19 @@ def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
 
 
 class _Assembler:
+    """Joins the tasks with FIFOs, and runs them for each tile of the scan."""
+
     def __init__(self, kernel: Kernel, scan: Scan, shape: Shape, cores: int) -> None:
         self._cores, self._shared_axis = cores, divisible_axis(scan) if cores > 1 else None
         self._kernel, self._nest, self._scan, self._shape = kernel, scan.nest, scan, shape
         windows = (*scan.stencil.inputs, *scan.stencil.outputs)
         self._wide = {w.array: replace(w.array, word=shape.word(w)) for w in windows}
-        self._channels: list[Stmt] = []
+        self._fifos: list[Stmt] = []
 
     def design(self) -> Kernel:
+        """The kernel with the scan for its body, and wide ports."""
         kernel, nest, scan = self._kernel, self._nest, self._scan
-        passes = when(scan.stencil.busy.exists, *self._passes())
+        passes = when(scan.stencil.busy.exists, *self._tile_loops())
         body = (*nest.prologue, *nest.extents)
         ports = tuple(
             replace(port, parameter=self._wide[port.parameter], interface=_ADAPTER)
@@ -144,7 +142,8 @@ class _Assembler:
         }
         return remove_dead_code(replace(kernel, body=body, ports=ports, partitions=partitions))
 
-    def _passes(self) -> Body:
+    def _tile_loops(self) -> Body:
+        """The loops over this core's tiles, around the dataflow region."""
         busy, code, inner = self._scan.stencil.busy, Code(), Code()
         firsts, counts, loops, names = [], [], [], axis_names(len(busy.firsts))
         has_work: Expr = TRUE
@@ -156,14 +155,7 @@ class _Assembler:
             if own := self._nest.own_end(axis):
                 ends[own] = end
             if a == self._shared_axis:
-                share = code.let(
-                    "share",
-                    sum_of(combine("/", sum_of(difference(end, first), -1), self._cores), 1),
-                )
-                first = code.let("own_first", sum_of(first, combine("*", CORE, share)))
-                end = code.let(
-                    "own_end", sum_of(first, combine("min", share, difference(end, first)))
-                )
+                first, end = Share(self._cores).contiguous(first, end, code)
                 has_work = combine("<", first, end)
             count = difference(end, first)
             if size := self._shape.tile(a):
@@ -173,13 +165,14 @@ class _Assembler:
             firsts.append(first)
             counts.append(inner.let(f"{name}s", count))
         is_cut = [a == self._shared_axis or bool(room) for a, room in enumerate(self._shape.room)]
-        region = self._region(make_tile(firsts, counts, is_cut, self._shape, inner), inner)
+        region = self._dataflow(make_tile(firsts, counts, is_cut, self._shape, inner), inner)
         body = substitute_in((*inner, region), ends)
         for tiles in reversed(loops):
             body = (replace(tiles, body=body),)
         return *code, *when(has_work, *body)
 
-    def _region(self, tile: Tile, code: Code) -> Dataflow:
+    def _dataflow(self, tile: Tile, code: Code) -> Dataflow:
+        """The tasks for one tile. What they all need to know is added to `code`."""
         scan, shape = self._scan, self._shape
         compute = ComputeTask([axis.counter for axis in scan.axes], tile, shape)
         before, after = list[Stmt](), list[Stmt]()
@@ -190,24 +183,24 @@ class _Assembler:
         for window in (*scan.stencil.inputs, *scan.stencil.outputs):
             name, type = window.array.name, window.array.type
             layout = lay_out(window, self._wide[window.array], tile, shape, code)
-            name += "_out" * (
-                window.writes and any(w.array is window.array for w in scan.stencil.inputs)
-            )
+            if window.writes and any(w.array is window.array for w in scan.stencil.inputs):
+                name += "_out"
             words = self._fifo(f"{name}_words", type, shape.word(window), shape.fifo_words)
             groups = self._fifo(f"{name}_groups", type, shape.group(window))
             if window.writes:
                 word_masks = self._fifo(f"{name}_word_masks", U64, 0, shape.fifo_words)
                 group_masks = self._fifo(f"{name}_group_masks", U64, 0)
                 compute.add_output(window, groups, group_masks)
-                after.append(packer(layout, tile, (groups, group_masks), (words, word_masks)))
-                after.append(writer(layout, words, word_masks))
+                packed = MaskedFifo(words, word_masks)
+                pack = packer(layout, tile, MaskedFifo(groups, group_masks), packed)
+                after += pack, writer(layout, packed)
             else:
                 compute.add_input(window, groups)
                 before += reader(layout, words), unpacker(layout, tile, words, groups)
         tasks = (*before, compute.task(self._nest.body, self._nest.known()), *after)
-        return Dataflow((*self._channels, *tasks), "scan", loc=self._kernel.loc)
+        return Dataflow((*self._fifos, *tasks), "scan", loc=self._kernel.loc)
 
     def _fifo(self, name: str, type: Scalar, word: int, depth: int = 2) -> Array:
-        fifo = Array(name, type, (), Space.STREAM, temporary=True, word=word)
-        self._channels.append(Declare(fifo, Storage(depth=depth, fifo=True)))
+        """A new FIFO, which the dataflow region declares."""
+        self._fifos.append(declare_fifo(fifo := make_fifo(name, type, word), depth))
         return fifo
