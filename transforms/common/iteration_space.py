@@ -19,7 +19,7 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial
 from fcuda_py.analyses.symbolic.substitution import cancelled
 from fcuda_py.analyses.threads.axes import axes_that_matter, block_sizes
-from fcuda_py.ir.build import Code, binary, cast, const, int_value, sum_of
+from fcuda_py.ir.build import Code, binary, cast, const, int_value, sum_of, unrolled
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, THREAD_IDX, Const, Expr, Var
@@ -58,6 +58,13 @@ def loops_over(axes: Sequence[Span], body: Body) -> Body:
             unpipelined = Schedule(pipeline="off")
             loop = replace(loop, name=f"blocks_{name[-1]}", schedule=unpipelined, over="blocks")
         body = (loop,)
+    return body
+
+
+def unrolled_nest(counters: Sequence[Var], counts: Sequence[int], body: Body, name: str) -> Body:
+    """A nest of fully unrolled loops that runs `body` at each point of a space of fixed size."""
+    for counter, count in reversed(list(zip(counters, counts, strict=True))):
+        body = (unrolled(counter, count, body, name),)
     return body
 
 

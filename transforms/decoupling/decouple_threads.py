@@ -1,13 +1,13 @@
-"""Decoupled work-items: threads with data-dependent loops, at one round of a loop a cycle.
+"""Decoupled work-items: threads with data-dependent loops, at one iteration a cycle.
 
-    for each thread:                     dataflow, once for each pipeline:
+    for each thread:                     dataflow, once for each engine:
         while (accepted < n):      =>        compute: one step of another thread in each cycle
             do ... while (rejected)          pack:    results, in order again, into words
             out[...] = ...                   store:   runs of words, as bursts
 
-On the left each round waits for the one before it, for the whole depth of its arithmetic. On the
-right no thread waits for another's rejections, and the pipeline is always full. The scheme is that
-of Varela et al., "Exploiting Decoupled OpenCL Work-Items with Data Dependencies on FPGAs".
+On the left each iteration waits for the one before it, for the whole depth of its arithmetic. On
+the right no thread waits for another's rejections, and the pipeline is always full. The scheme is
+that of Varela et al., "Exploiting Decoupled OpenCL Work-Items with Data Dependencies on FPGAs".
 """
 
 from __future__ import annotations
@@ -50,37 +50,41 @@ from fcuda_py.transforms.decoupling.adapters import (
 from fcuda_py.transforms.decoupling.outputs import Outlet, make_outlets, stored_in_rows
 from fcuda_py.transforms.decoupling.pace import Census
 from fcuda_py.transforms.decoupling.reorder_queues import queue_length
-from fcuda_py.transforms.decoupling.round_robin import Rotation, slots_needed
-from fcuda_py.transforms.decoupling.work_items import Lanes, Numbering
+from fcuda_py.transforms.decoupling.round_robin import RoundRobin, slots_needed
+from fcuda_py.transforms.decoupling.work_items import Lanes, WorkItems
 from fcuda_py.transforms.regions.form_regions import dissolve_regions
 from fcuda_py.transforms.restructure.cache_constants import as_tables
 from fcuda_py.transforms.restructure.unify_stride_loops import unify_stride_loops
 
-_LARGEST_TABLE = 1024  # elements of a device variable, of which each pipeline keeps a copy
+_LARGEST_TABLE = 1024  # elements of a device variable, of which each engine keeps a copy
+_MOST_STEPS = I32.max // 2  # that a `loop_tripcount` states, with room to fill and drain
 
 
 @dataclass(frozen=True)
 class Decoupling:
+    """The choices that make one decoupled design."""
+
     pipelines: int  # in each core
     cores: int
     typical: tuple[tuple[Var, Const], ...]  # a launch, for the loops' `loop_tripcount`
     lanes: Lanes
-    roomy: bool  # whether to spend memory on queues, and on banks for private arrays
+    spends_memory: bool  # on reorder queues, copies of tables, and banks for private arrays
 
     @property
     def copies(self) -> int:
+        """The engines of all cores."""
         return self.pipelines * self.cores
 
 
 def has_divergent_loops(kernel: Kernel) -> bool:
-    """Needs regions. Threads go through a stride loop together."""
+    """Does a trip count differ between a block's threads? That of a stride loop does not count."""
     return bool(divergent_loops(_as_thread(kernel).body)) and bool(
         divergent_loops(_as_thread(unify_stride_loops(kernel, Log())).body)
     )
 
 
 def obstacle_to_decoupling(kernel: Kernel, part: Part) -> str | None:
-    """Needs regions."""
+    """Why the kernel's threads cannot be decoupled, if they cannot."""
     if not has_divergent_loops(kernel):
         return "no loop's trip count differs between the threads of a block"
     if reason := what_ties_threads(_as_thread(kernel).body):
@@ -91,7 +95,7 @@ def obstacle_to_decoupling(kernel: Kernel, part: Part) -> str | None:
 
 
 def most_pipelines(kernel: Kernel, part: Part) -> tuple[int, str]:
-    """How many there can be, and why no more."""
+    """How many engines there can be, and why no more."""
     if find(kernel.body, Atomic):
         return 1, "atomics must all go through one task"
     each = max(fewest_ports(kernel), 1)
@@ -99,59 +103,61 @@ def most_pipelines(kernel: Kernel, part: Part) -> tuple[int, str]:
 
 
 def unhindered_pipelines(kernel: Kernel, part: Part) -> int:
-    """How many there can be while each access has a port to itself."""
+    """How many engines there can be while each access has a port to itself."""
     spread = spread_loads(replace_scalars(_as_thread(kernel)), part.memory_ports)
     return part.memory_ports // max(len(buffers(spread)), 1)
 
 
 def decouple_threads(kernel: Kernel, log: Log, choice: Decoupling, part: Part) -> Kernel:
-    """Needs regions, and no obstacle. Makes one pipeline, which `replicate_cores` then copies."""
+    """Make one engine of a kernel that has no obstacle, for `replicate_cores` to copy."""
     count, ports, typical = choice.copies, part.memory_ports // choice.copies, dict(choice.typical)
     kernel = replace_scalars(_as_thread(kernel))
-    numbering, census = Numbering(kernel, choice.lanes), Census(kernel.body, typical)
-    launched = Definitions(formulas=dict(typical)).close(numbering.threads(I64))
+    items, counter = WorkItems(kernel, choice.lanes), Census(kernel.body, typical)
+    launched = Definitions(formulas=dict(typical)).close(items.threads(I64))
     threads = -(-(int_value(launched) or 1) // count)
-    queued = stored_in_rows(kernel) if choice.roomy and choice.lanes.count == 1 else []
+    spends_memory = choice.spends_memory
+    queued = stored_in_rows(kernel) if spends_memory and choice.lanes.count == 1 else []
 
-    tables, thread = as_tables(kernel, _LARGEST_TABLE if choice.roomy else 0, frozenset(), log)
-    prelude, thread = _split_off_invariants(thread)
-    kernel = spread_loads(replace(kernel, body=numbering.work_item(thread, log)), ports)
+    tables, thread = as_tables(kernel, _LARGEST_TABLE if spends_memory else 0, frozenset(), log)
+    prelude, thread = _hoist_invariants(thread)
+    kernel = spread_loads(replace(kernel, body=items.work_item(thread, log)), ports)
     thread, slots = kernel.body, slots_needed(kernel.body, queued, part)
-    outlets = make_outlets(kernel, dict.fromkeys(queued, queue_length(slots)), part)
-    for outlet in outlets:
-        thread = outlet.divert(thread)
-    rotation = Rotation(thread, numbering, [o.queue for o in outlets if o.queue], slots)
-    steps = max(threads // choice.lanes.count, slots) * census.steps
+    outputs = make_outlets(kernel, dict.fromkeys(queued, queue_length(slots)), part)
+    for output in outputs:
+        thread = output.divert(thread)
+    round_robin = RoundRobin(thread, items, [o.queue for o in outputs if o.queue], slots)
+    steps = max(threads // choice.lanes.count, slots) * counter.steps
     compute = (
         *tables,
         *prelude,
-        *rotation.code(Share(count), min(steps, I32.max // 2), choice.roomy),
-        *(stmt for outlet in outlets for stmt in outlet.close()),
+        *round_robin.code(Share(count), min(steps, _MOST_STEPS), spends_memory),
+        *(stmt for output in outputs for stmt in output.close()),
     )
     transfers = [
         stmt
-        for outlet in outlets
-        for stmt in outlet.tasks(min(threads * census.stores[outlet.array], I32.max))
+        for output in outputs
+        for stmt in output.tasks(min(threads * counter.stores[output.array], I32.max))
     ]
     region: Body = (
         *(stmt for stmt in transfers if isinstance(stmt, Declare)),
         Task("compute", compute, loc=kernel.loc),
         *(stmt for stmt in transfers if isinstance(stmt, Task)),
     )
-    _remark(kernel, choice, slots, outlets, log)
+    _report(kernel, choice, slots, outputs, log)
     return replace(
         kernel,
         body=(Dataflow(region, "work_items", loc=kernel.loc),),
         ports=choose_adapters(
-            kernel, {o.array: o.port for o in outlets if o.queue}, ports, Census(thread, typical)
+            kernel, {o.array: o.port for o in outputs if o.queue}, ports, Census(thread, typical)
         ),
         counts=kernel.counts | {"threads"},
-        partitions=rotation.slots.partitions,
+        partitions=round_robin.slots.partitions,
         pipelines=choice.pipelines,
     )
 
 
 def _as_thread(kernel: Kernel) -> Kernel:
+    """The kernel with one thread's code for its body, without regions."""
     body = rewrite(dissolve_regions(kernel.body), lambda s: () if s == Barrier("cut") else s)
     if kernel.merging:  # the grid's edge may cut a merged block short
         parts = (assign for assign, _ in kernel.merging.present.values())
@@ -159,8 +165,8 @@ def _as_thread(kernel: Kernel) -> Kernel:
     return replace(kernel, body=body)
 
 
-def _split_off_invariants(body: Body) -> tuple[Body, Body]:
-    """What is the same for the whole launch is computed once, and needs no slots."""
+def _hoist_invariants(body: Body) -> tuple[Body, Body]:
+    """The assignments that are the same for the whole launch and need no slots, and the rest."""
     assignments = Counter(stmt.target for stmt in find(body, Assign))
     changing = {*THREAD_IDX, *BLOCK_IDX, *variables_among(effects_of(body).writes)}
     changing |= {loop.counter for loop in find(body, For)}
@@ -182,15 +188,15 @@ def _split_off_invariants(body: Body) -> tuple[Body, Body]:
     )
 
 
-def _remark(
-    kernel: Kernel, choice: Decoupling, slots: int, outlets: list[Outlet], log: Log
+def _report(
+    kernel: Kernel, choice: Decoupling, slots: int, outputs: list[Outlet], log: Log
 ) -> None:
     where = f"each of {choice.copies} pipelines" if choice.copies > 1 else "one pipeline"
     if choice.cores > 1:
         log.applied("cores", f"{choice.cores} cores take the threads in turn", kernel.loc)
     message = f"the loops become one step, and {slots} work-items take turns in {where}"
     log.applied("decouple", message, [*rolled_loops(kernel.body), kernel][0].loc)
-    for outlet in outlets:
-        if outlet.queue:
-            message = f"stores to '{outlet.array.name}' are put in order and packed into bursts"
-            log.applied("decouple", message, outlet.array.loc)
+    for output in outputs:
+        if output.queue:
+            message = f"stores to '{output.array.name}' are put in order and packed into bursts"
+            log.applied("decouple", message, output.array.loc)

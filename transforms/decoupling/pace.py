@@ -1,4 +1,4 @@
-"""How long a step takes, and how many of them a launch needs. These decide speed, never results."""
+"""How many steps does a thread take in a typical launch? This decides speed, never results."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
-from fcuda_py.analyses.scalars.trip_counts import constant_trips, is_rolled
+from fcuda_py.analyses.scalars.trip_counts import is_rolled, unrolled_copies
 from fcuda_py.hardware.model.bursts import USUAL_READ_LATENCY, USUAL_WRITE_LATENCY
 from fcuda_py.hardware.model.trip_counts import Control
 from fcuda_py.hardware.operators import logic, operator
@@ -29,19 +29,15 @@ from fcuda_py.ir.expressions import (
 from fcuda_py.ir.rewrite import bodies, expressions, loads, operands
 from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Store, While
 
-_RAM_LATENCY = 2
-
-
-def _copies(stmt: Stmt) -> int:
-    return (constant_trips(stmt) or 0) if isinstance(stmt, For) and not is_rolled(stmt) else 1
+_RAM_LATENCY = 2  # cycles
 
 
 def accesses_in_a_step(body: Body, array: Array) -> tuple[int, int]:
-    """The most loads and the most stores, if each rolled loop makes one round."""
+    """The most loads and the most stores of `array`, if each rolled loop has one iteration."""
 
     def most(body: Body, own: Callable[[Stmt], int]) -> int:
         return sum(
-            own(stmt) + _copies(stmt) * max((most(b, own) for b in bodies(stmt)), default=0)
+            own(stmt) + unrolled_copies(stmt) * max((most(b, own) for b in bodies(stmt)), default=0)
             for stmt in body
             if array in effects(stmt).symbols
         )
@@ -53,7 +49,7 @@ def accesses_in_a_step(body: Body, array: Array) -> tuple[int, int]:
 
 
 class Latencies:
-    """The cycle of a step in which each symbol gets its last value."""
+    """The cycle in which each symbol gets its last value, in code without rolled loops."""
 
     def __init__(self, step: Body, part: Part) -> None:
         self._part = part
@@ -64,8 +60,9 @@ class Latencies:
         return math.ceil(self._ready[symbol])
 
     def _run(self, body: Body, enabled: float) -> None:
+        """Note when the body's results are ready, if its predicate is in cycle `enabled`."""
         for stmt in body:
-            own = max((self._value(expr, enabled) for expr in expressions(stmt)), default=0.0)
+            own = max((self._ready_at(expr, enabled) for expr in expressions(stmt)), default=0.0)
             if isinstance(stmt, Assign):
                 self._ready[stmt.target] = own
             elif isinstance(stmt, Store):
@@ -73,7 +70,7 @@ class Latencies:
             elif isinstance(stmt, If):
                 self._branch(stmt, own, max(own, enabled))
             else:
-                for inner in bodies(stmt) * _copies(stmt):
+                for inner in bodies(stmt) * unrolled_copies(stmt):
                     self._run(inner, enabled)
 
     def _branch(self, branch: If, decided: float, enabled: float) -> None:
@@ -85,29 +82,26 @@ class Latencies:
             choice = logic("select", symbol.type.bits, self._part).delay
             self._ready[symbol] = max(self._ready[symbol], taken[symbol], decided) + choice
 
-    def _value(self, expr: Expr, enabled: float) -> float:
-        """Arithmetic is done just in case. Only memory waits to hear that it is needed."""
+    def _ready_at(self, expr: Expr, enabled: float) -> float:
+        """When the value is ready. Arithmetic is speculated: only memory waits for `enabled`."""
         if isinstance(expr, Var):
             return self._ready[expr]
         is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
         times = [0.0]
         for operand in operands(expr):
-            times.append(self._value(operand, max(enabled, *times[:2]) if is_lazy else enabled))
+            times.append(self._ready_at(operand, max(enabled, *times[:2]) if is_lazy else enabled))
         if not isinstance(expr, Load):
             hardware = operator(expr, self._part)
             return max(times) + hardware.latency + hardware.delay
         stored = self._ready[expr.array]
         if expr.array.space is Space.GLOBAL:
-            return (
-                max(*times, enabled, stored and stored + USUAL_WRITE_LATENCY)
-                + USUAL_READ_LATENCY
-                + 1
-            )
+            written = stored and stored + USUAL_WRITE_LATENCY
+            return max(*times, enabled, written) + USUAL_READ_LATENCY + 1
         return max(*times, stored) + _RAM_LATENCY
 
 
 class Census:
-    """The first thread's rounds in a typical launch, counted as the estimator counts any loop's."""
+    """Counts the first thread's steps and stores, as the estimator counts any loop's trips."""
 
     def __init__(self, body: Body, typical: Mapping[Var, Const]) -> None:
         first = {index: const(0, index.type) for index in THREAD_IDX + BLOCK_IDX}
@@ -117,27 +111,27 @@ class Census:
         self.steps = 1 + self._further_steps(body, 1, 1)
 
     def period(self, array: Array) -> int:
-        """Each access to it is made in at most one of so many steps."""
+        """Each access to the array is made in at most one of so many steps."""
         return max(self.steps // self._busiest[array], 1) if self._busiest[array] else 1
 
-    def _further_steps(self, body: Body, times: int, rounds: int) -> int:
-        """`body` runs so many `times`, in so many `rounds` of rolled loops."""
+    def _further_steps(self, body: Body, times: int, iterations: int) -> int:
+        """The steps that `body` adds. It runs so many `times`, in `iterations` of rolled loops."""
         control, steps = self._control, 0
         for stmt in body:
             before = dict(control.values)
             for array in arrays_among(own_reads(stmt) | own_writes(stmt)):
                 tests = max(control.trips(stmt), 1) if isinstance(stmt, While) else 1
-                self._busiest[array] = max(self._busiest[array], rounds * tests)
+                self._busiest[array] = max(self._busiest[array], iterations * tests)
             if isinstance(stmt, Store):
                 self.stores[stmt.array] += times
             elif isinstance(stmt, For | While):
                 trips = max(control.trips(stmt), 1)
                 control.enter(stmt, 0)
-                inner_rounds = rounds * trips if is_rolled(stmt) else rounds
-                inner = self._further_steps(stmt.body, times * trips, inner_rounds)
+                inside = iterations * trips if is_rolled(stmt) else iterations
+                inner = self._further_steps(stmt.body, times * trips, inside)
                 steps += trips * (1 + inner) - 1 if is_rolled(stmt) else 0
             elif bodies(stmt):
-                steps += max(self._further_steps(arm, times, rounds) for arm in bodies(stmt))
+                steps += max(self._further_steps(arm, times, iterations) for arm in bodies(stmt))
             control.values = before
             control.run((stmt,))
         return steps

@@ -1,32 +1,32 @@
 """Put back in order the results that threads make at their own pace.
 
-Each slot has a short queue. Once every running thread has a result waiting, one turn of the
-rotation takes the oldest from each, and if neighbouring threads store side by side, these are
-consecutive elements. A thread whose queue is full sits its step out.
+Each slot has a short queue. Once every running thread has a result waiting, one rotation through
+the slots takes the oldest from each, and if neighbouring threads store side by side, these are
+consecutive elements. A thread whose queue is full stalls.
 
 A thread's own stores keep their order, and each carries its index, so any addresses are right.
-Whether the next turn drains is decided from the counts as a step finds them, so that the decision
-waits neither for the end of the pipeline nor for itself.
+Whether the next rotation drains is decided from the counts as a step finds them, so that the
+decision waits neither for the end of the pipeline nor for itself.
 """
 
 from __future__ import annotations
 
-from fcuda_py.ir.build import binary, cast, const, power_of_two, select
+from fcuda_py.ir.build import binary, cast, power_of_two, select
 from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.statements import Assign, Body, If, Store
 from fcuda_py.ir.types import BOOL, I32, Scalar
 from fcuda_py.transforms.decoupling.fifos import Channel
 
-_SHORTEST = 6
+_SHORTEST = 6  # results in a queue
 
 
 def queue_length(slots: int) -> int:
-    """As long as the RAMs that must be there anyway have room for."""
+    """The longest queue that the RAMs of the shortest one have room for."""
     return power_of_two(_SHORTEST * slots) // slots
 
 
 class Queue:
-    """Its arrays and counters are written as one thread's own, and later given slots."""
+    """One buffer's queue. Its state is written as one thread's own, and later given slots."""
 
     def __init__(self, array: Array, index_type: Scalar, channel: Channel, length: int) -> None:
         name, self._channel, self._length = array.name, channel, length
@@ -41,9 +41,11 @@ class Queue:
         self.holds_results = binary(">", self._waiting, 0)
 
     def start(self) -> Body:
+        """Set the flags for the first rotation."""
         return Assign(self._draining, FALSE), *(Assign(row, TRUE) for row in self._rows)
 
     def push(self, store: Store) -> Body:
+        """Queue the store's index and value, in its place."""
         place, loc = Var("place", I32), store.loc
         return (
             Assign(place, self._wrapped(self._oldest + self._waiting), loc=loc),
@@ -53,23 +55,24 @@ class Queue:
         )
 
     def pop(self) -> If:
+        """Send the oldest result on, if this rotation drains."""
         oldest = self._oldest
         taken = (
             *self._channel.send(Load(self._indices, (oldest,)), Load(self._values, (oldest,))),
-            Assign(oldest, self._wrapped(oldest + const(1))),
+            Assign(oldest, self._wrapped(oldest + 1)),
             Assign(self._waiting, self._waiting - 1),
         )
         return If(binary("&&", self._draining, self.holds_results), taken)
 
     def vote(self, runs: Expr) -> Body:
-        """`runs` says whether the slot's thread is worth waiting for."""
+        """Note which rows this slot lacks, if `runs` says that its thread is worth waiting for."""
         return tuple(
             If(binary("&&", runs, binary("<", self._waiting, count)), (Assign(row, FALSE),))
             for count, row in enumerate(self._rows, 1)
         )
 
-    def end_turn(self) -> Body:
-        """A turn that drains has taken one of the rows that it counted."""
+    def end_rotation(self) -> Body:
+        """Decide whether the next rotation drains. One that drained took a row that it counted."""
         one, two = self._rows
         again = Assign(self._draining, select(self._draining, two, one))
         return again, Assign(one, TRUE), Assign(two, TRUE)

@@ -31,12 +31,7 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel, Merging, Port, Promise
-from fcuda_py.ir.rewrite import (
-    find,
-    map_accesses,
-    rename_arrays,
-    substitute_in,
-)
+from fcuda_py.ir.rewrite import find, map_accesses, rename_arrays, substitute_in
 from fcuda_py.ir.statements import Assign, Barrier, Body
 from fcuda_py.ir.types import I32, U32
 from fcuda_py.transforms.common.iteration_space import global_extent, with_global_index
@@ -64,14 +59,16 @@ def nominal_block(kernel: Kernel) -> Dim3:
 
 
 def obstacle_to_merging(kernel: Kernel) -> str | None:
+    """Why the kernel's blocks cannot be merged, if they cannot."""
     if communicates(kernel.body):
         return "blocks may wait for one another through atomics"
-    if not kernel.block and _Merger(kernel, (1, 1, 1)).bound_axes():
+    if not kernel.block and _Merger(kernel, (1, 1, 1)).tied_axes():
         return "the block size is a run-time port, and threads use their place in the block"
     return None
 
 
 def coarsen_blocks(kernel: Kernel, log: Log, factors: Dim3) -> Kernel:
+    """Merge `factors` blocks along each axis, or say in a remark why not."""
     if reason := obstacle_to_merging(kernel):
         log.missed("coarsen-blocks", f"blocks are not merged: {reason}", kernel.loc)
         return kernel
@@ -99,31 +96,29 @@ class _Merger:
         self._shared = [a for a in on_chip_arrays(kernel.body) if a.space is Space.SHARED]
         self._changing = [a for a in range(3) if self._axes[a].factor > 1 or not kernel.block]
 
-    def bound_axes(self) -> list[int]:
-        """Those along which threads are tied to their blocks."""
+    def tied_axes(self) -> list[int]:
+        """The changing axes along which threads are tied to their blocks."""
         if self._shared or (find(self._kernel.body, Barrier) and not self._kernel.block):
             return self._changing
         read = axes_read(self._with_global_indices(self._changing))
         return [axis for axis in self._changing if axis in read]
 
     def _with_global_indices(self, axes: list[int]) -> Body:
-        """Rewrites each expression from which the old indices of an axis then vanish."""
-        body = dissolve_regions(self._kernel.body)
+        """The body with `group` and `place` in place of the global indices of these axes."""
+        body, polynomial = dissolve_regions(self._kernel.body), self._algebra.polynomial
         for axis in axes:
-            body = self._along(axis, body)
+            own = self._axes[axis]
+            index = own.size * own.factor * polynomial(own.group) + polynomial(own.place)
+            size = const(own.size) if self._kernel.block else BLOCK_DIM[axis]
+            body = with_global_index(body, axis, index, size, self._algebra)
         return remove_dead_code(replace(self._kernel, body=body)).body
 
-    def _along(self, axis: int, body: Body) -> Body:
-        polynomial, own = self._algebra.polynomial, self._axes[axis]
-        whole = own.size * own.factor * polynomial(own.group) + polynomial(own.place)
-        size = const(own.size) if self._kernel.block else BLOCK_DIM[axis]
-        return with_global_index(body, axis, whole, size, self._algebra)
-
     def merged(self) -> Kernel:
-        kernel, bound = self._kernel, self.bound_axes()
+        """The kernel of merged blocks. Tied ones line up along a spare thread axis, if any."""
+        kernel, tied = self._kernel, self.tied_axes()
         block = [axis.size for axis in self._axes]
         spare = [a for a in (1, 2) if block[a] == 1 and a not in self._changing]
-        body = self._with_global_indices([a for a in self._changing if a not in bound])
+        body = self._with_global_indices([a for a in self._changing if a not in tied])
         sizes = [Var(size.name, I32) for size in BLOCK_DIM]
         values: dict[Var, Expr] = {BLOCK_DIM[a]: cast(sizes[a], U32) for a in range(3)}
         grid: list[Expr] = list(GRID_DIM)
@@ -131,7 +126,7 @@ class _Merger:
         members: list[tuple[int, Expr]] = []
         for a in self._changing:
             axis = self._axes[a]
-            home = spare.pop(0) if a in bound and spare else a
+            home = spare.pop(0) if a in tied and spare else a
             unit, block[home] = block[home], block[home] * axis.factor
             thread = THREAD_IDX[home]
             member = thread / unit
@@ -146,7 +141,7 @@ class _Merger:
                 grid[a], count = _groups(global_extent(a, sizes[a]), BLOCK_IDX[a], block[a])
                 if block[a] > 1:
                     present[a] = Assign(Var(f"threads_{'xyz'[a]}", I32), count), 1
-        body = _with_own_copies(substitute_in(body, values), self._shared, members)
+        body = _privatise_shared(substitute_in(body, values), self._shared, members)
         x, y, z = block
         merging = Merging(kernel.block, tuple(grid), present)
         merged = replace(kernel, body=body, block=(x, y, z), merging=merging)
@@ -160,7 +155,8 @@ def _groups(total: Expr, index: Var, size: int) -> tuple[Expr, Expr]:
     return cast(groups, U32), cast(binary("max", binary("min", rest, size), 1), I32)
 
 
-def _with_own_copies(body: Body, shared: list[Array], members: list[tuple[int, Expr]]) -> Body:
+def _privatise_shared(body: Body, shared: list[Array], members: list[tuple[int, Expr]]) -> Body:
+    """Give each member of a merged block its own copy of the shared arrays."""
     counts, index = tuple(n for n, _ in members), tuple(member for _, member in members)
     copies = {array: replace(array, shape=counts + array.shape) for array in shared}
     body = map_accesses(body, lambda array, at: (array, index + at) if array in copies else None)
@@ -168,6 +164,7 @@ def _with_own_copies(body: Body, shared: list[Array], members: list[tuple[int, E
 
 
 def _with_size_ports(kernel: Kernel, sizes: list[Var]) -> Kernel:
+    """Add a port for each of the source's block sizes that the design reads."""
     looped = axes_that_matter(kernel.body, BLOCK_IDX)
     read = effects_of(kernel.body).reads.union(*(uses(kernel.grid[axis]) for axis in looped))
     used = [(size, most) for size, most in zip(sizes, MAX_BLOCK, strict=True) if size in read]

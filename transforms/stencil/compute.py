@@ -2,7 +2,7 @@
 
     lines[0][step]  ->  | a b | c d e f |      The new group enters at the lower right. The rows
     lines[1][step]  ->  | g h | i j k l |      above it come from the line buffers, and the columns
-    FIFO            ->  | m n | o p q r |      to its left are shifted in from the step before.
+    FIFO            ->  | m n | o p q r |      to its left are shifted in from the last iteration.
 
 The lanes share this one widened window. Each runs the thread's own code, with its own guards.
 """
@@ -36,12 +36,19 @@ from fcuda_py.ir.rewrite import map_expressions, map_operands
 from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Receive, Send, Stmt, Store, Task
 from fcuda_py.ir.types import I32, I64, U64
 from fcuda_py.transforms.axi.words import enabled, word_of
+from fcuda_py.transforms.common.iteration_space import unrolled_nest
 from fcuda_py.transforms.stencil.scan_addresses import PIPELINE, Tile, scan_counters, scan_loop
-from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, extents, kept, line_buffers
+from fcuda_py.transforms.stencil.sizing import (
+    LEAST_ROW_TRIPS,
+    Shape,
+    kept_columns,
+    line_buffers,
+    window_extents,
+)
 
 
 class ComputeTask:
-    """Is told of each array, and then given the thread's code."""
+    """Builds the compute task: it is told of each array, and then given the thread's code."""
 
     def __init__(self, axes: Sequence[Var], tile: Tile, shape: Shape) -> None:
         self._axes, self._tile, self._shape = axes, tile, shape
@@ -59,6 +66,7 @@ class ComputeTask:
         return array
 
     def add_table(self, table: Table) -> None:
+        """Before the scan, copy into registers the elements of a table that the threads read."""
         (low, high), name, k = table.reach, table.array.name, Var("k", I32)
         values = self._registers(f"{name}_table", table.array, (high - low + 1,))
         (first,), (last,) = table.spans[0].firsts, table.spans[0].lasts
@@ -68,35 +76,41 @@ class ComputeTask:
             for span in table.spans:
                 wider = combine("min", first, *span.firsts), combine("max", last, *span.lasts)
                 self._setup += when(span.exists, Assign(first, wider[0]), Assign(last, wider[1]))
-        copy = Store(values, (difference(k, low),), Load(table.array, (sum_of(table.base, k),)))
+        copy = Store(values, (k - low,), Load(table.array, (sum_of(table.base, k),)))
         self._setup.append(loop(k, first, sum_of(last, 1), (copy,), values.name))
         self._tables[table.array] = table, values
 
     def add_lookup(self, array: Array) -> None:
+        """Before the scan, copy a whole array into registers."""
         values, k = self._registers(f"{array.name}_table", array, array.shape), Var("k", I32)
         copy = Store(values, (k,), Load(array, (k,)))
-        self._setup.append(loop(k, const(0), const(array.size), (copy,), values.name))
+        self._setup.append(loop(k, 0, array.size, (copy,), values.name))
         self._lookups[array] = values
 
     def add_input(self, window: Window, groups: Array) -> None:
-        sizes, keep, name = extents(window), kept(window), window.array.name
+        """Slide a window on in each iteration, by one of the `groups` and its line buffers."""
+        sizes, keep, name = window_extents(window), kept_columns(window), window.array.name
         tall = [size for size in sizes if size > 1]
         cells = self._registers(f"{name}_window", window.array, (*tall, keep + groups.word))
         group, i = word_of(groups, f"{name}_group"), Var("i", I32)
         rows = [Var("r", I32) for _ in tall]
         self._slide += Declare(group), Receive(group, groups)
         if keep:
-            shift = Store(cells, (*rows, i), Load(cells, (*rows, sum_of(i, groups.word))))
-            self._slide += _nested([*rows, i], [*tall, keep], (shift,), f"shift_{name}")
-        newest, column = [const(size - 1) for size in tall], sum_of(i, keep)
+            shift = Store(cells, (*rows, i), Load(cells, (*rows, i + groups.word)))
+            self._slide += unrolled_nest([*rows, i], [*tall, keep], (shift,), f"shift_{name}")
+        newest, column = [const(size - 1) for size in tall], i + keep
         enter: list[Stmt] = [Store(cells, (*newest, column), Load(group, (i,)))]
         for level, (axis, buffer) in enumerate(line_buffers(window, self._shape).items()):
             own, layers = rows[: level + 1], [*tall[:level], tall[level] - 1]
             slot = (flat_index(tuple(own), tuple(layers)), *self._position[axis + 1 :], i)
             older = (*own, *newest[level + 1 :], column)
-            younger = (*own[:-1], sum_of(own[-1], 1), *older[level + 1 :])
-            enter += _nested(own, layers, (Store(cells, older, Load(buffer, slot)),), "recall")
-            enter += _nested(own, layers, (Store(buffer, slot, Load(cells, younger)),), "remember")
+            younger = (*own[:-1], own[-1] + 1, *older[level + 1 :])
+            enter += unrolled_nest(
+                own, layers, (Store(cells, older, Load(buffer, slot)),), "recall"
+            )
+            enter += unrolled_nest(
+                own, layers, (Store(buffer, slot, Load(cells, younger)),), "remember"
+            )
             ends = [d for d in (0, len(buffer.shape) - 1) if buffer.shape[d] > 1]
             banks = tuple(Partition(d, "complete", buffer.shape[d]) for d in ends)
             self._setup.append(Declare(buffer, Storage(banks)))
@@ -105,6 +119,7 @@ class ComputeTask:
         self._inputs[window.array] = window, cells
 
     def add_output(self, window: Window, groups: Array, masks: Array) -> None:
+        """Gather the lanes' stores into one of the `groups`, with byte enables in `masks`."""
         name = window.array.name
         group, enables = word_of(groups, f"{name}_results"), Var(f"{name}_enables", U64)
         self._open += Declare(group), Assign(enables, const(0, U64))
@@ -112,25 +127,25 @@ class ComputeTask:
         self._outputs[window.array] = window, group, enables
 
     def task(self, body: Body, known: Definitions) -> Task:
+        """The finished task, whose lanes each run `body` once the windows are full."""
         tile, shape, work = self._tile, self._shape, Code()
-        done = [difference(c, lead) for c, lead in zip(self._position, shape.lead_in, strict=True)]
-        for axis, first, steps in zip(self._axes[:-1], tile.firsts, done, strict=False):
-            work.append(Assign(axis, cast(sum_of(first, steps), axis.type)))
-        column = work.let("column", combine("*", done[-1], shape.lanes))
-        left = work.let("left", difference(tile.counts[-1], column))
+        done = [c - lead for c, lead in zip(self._position, shape.lead_in, strict=True)]
+        for axis, first, count in zip(self._axes[:-1], tile.firsts, done, strict=False):
+            work.append(Assign(axis, cast(sum_of(first, count), axis.type)))
+        column = work.let("column", done[-1] * shape.lanes)
+        left = work.let("left", tile.counts[-1] - column)
         index = cast(sum_of(tile.firsts[-1], column, self._lane), self._axes[-1].type)
         thread = Assign(self._axes[-1], index), *rewrite_known(body, self._on_chip, known)
         lanes = unrolled(self._lane, shape.lanes, (If(combine("<", self._lane, left), thread),))
-        started = [
-            combine(">=", c, lead)
-            for c, lead in zip(self._position, shape.lead_in, strict=True)
-            if lead
-        ]
+        leads = zip(self._position, shape.lead_in, strict=True)
+        started = [combine(">=", counter, lead) for counter, lead in leads if lead]
         if shape.room[-1]:
             started.append(combine("<", done[-1], tile.groups))
-        step = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
-        apart = tuple(Dependence(buffer, LEAST_STEPS, "raw") for buffer in self._buffers)
-        scan = scan_loop(self._position, tile.steps, step, replace(PIPELINE, dependences=apart))
+        iteration = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
+        apart = tuple(Dependence(buffer, LEAST_ROW_TRIPS, "raw") for buffer in self._buffers)
+        scan = scan_loop(
+            self._position, tile.steps, iteration, replace(PIPELINE, dependences=apart)
+        )
         return Task("compute", (*self._setup, *scan), loc=body[0].loc)
 
     def _on_chip(self, stmt: Stmt, known: Definitions) -> Stmt | Body:
@@ -157,9 +172,11 @@ class ComputeTask:
         return *before, stmt
 
     def _column(self, window: Window, offset: Expr) -> Expr:
-        return sum_of(combine("*", self._lane, window.spread), offset, -window.reach[-1].low)
+        """Where in the window the lane finds the element at this offset from its own."""
+        return sum_of(self._lane * window.spread, offset, -window.reach[-1].low)
 
     def _load(self, array: Array, index: Expr, before: Code) -> Expr:
+        """The register that holds `array[index]`. What picks it is added to `before`."""
         source, cells = self._inputs.get(array) or self._tables[array]
         if (tap := source.taps[index]) is None:
             return const(0, array.type)
@@ -180,9 +197,3 @@ class ComputeTask:
             here = Load(cells, (*rows, self._column(source, const(column))))
             value = select(combine("==", offset, column), here, value)
         return value
-
-
-def _nested(indices: Sequence[Var], counts: Sequence[int], body: Body, name: str) -> Body:
-    for index, count in reversed(list(zip(indices, counts, strict=True))):
-        body = (unrolled(index, count, body, name),)
-    return body

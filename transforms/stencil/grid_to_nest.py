@@ -3,7 +3,7 @@
     x = blockIdx.x * blockDim.x + threadIdx.x;  A(x)   =>   for (x = 0; x < threads_x; x++) A(x)
 
 That needs threads that do not care which block they are in. A loop that is all of a thread's work,
-and carries nothing from round to round, becomes an axis too. If it is a grid-stride loop, it takes
+and carries nothing between iterations, becomes an axis too. If it is a grid-stride loop, it takes
 the place of the axis that it strides over.
 """
 
@@ -19,14 +19,7 @@ from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.analyses.threads.axes import axes_read, axes_that_matter, block_sizes
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, const, int_value, select
-from fcuda_py.ir.effects import (
-    arrays_among,
-    effects,
-    effects_of,
-    may_fault,
-    on_chip_arrays,
-    uses,
-)
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, may_fault, on_chip_arrays, uses
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
     THREAD_IDX,
@@ -63,53 +56,57 @@ from fcuda_py.ir.statements import (
     Threads,
     While,
 )
-from fcuda_py.ir.types import I32, I64, Scalar
+from fcuda_py.ir.types import I32, I64, U64, Scalar
 from fcuda_py.transforms.common.iteration_space import axis_up_to, global_extent, with_global_index
 from fcuda_py.transforms.common.simplify import simplify
-from fcuda_py.transforms.stencil.remove_halo_threads import without_staging_traces
+from fcuda_py.transforms.stencil.remove_halo_threads import remove_halo_threads
 
-_MOST_TRIPS = 128  # of a loop that is unrolled
+_MOST_UNROLLED = 128  # iterations of a loop in a lane
 
 
 @dataclass(frozen=True)
 class Nest:
+    """The launch as one iteration space, and a thread's code at each point of it."""
+
     prologue: Body  # runs once for the launch
     extents: tuple[Assign, ...]  # of variables that serve only as the end of an axis
     axes: tuple[Span, ...]  # outermost first
-    body: Body  # its loops all have constant trips
+    body: Body  # its loops all have constant trip counts
     own_loops: tuple[Var, ...]  # the axes that were loops of the thread, outermost first
 
     def known(self) -> Definitions:
-        """At the start of the thread's code."""
+        """The closed forms that hold at the start of the thread's code."""
         known = Definitions()
         for stmt in self.prologue:
             known.step(stmt)
         return known
 
     def own_end(self, axis: Span) -> Var | None:
+        """The variable that serves only as this axis's end, if it has one."""
         return next((e.target for e in self.extents if e.target is axis.stop), None)
 
 
 def fold_grid(kernel: Kernel) -> Nest:
-    """Raises `Unknown` with the reason if the threads are not that independent."""
+    """Make one nest of the launch, or raise `Unknown` with the reason why there is none."""
     _check_independent(kernel)
-    kernel = without_staging_traces(kernel)
+    kernel = remove_halo_threads(kernel)
     prologue, body = _split_prologue(kernel.body)
-    folder = _Folder(kernel, prologue, rewrite(body, _as_one_thread))
+    builder = _NestBuilder(kernel, prologue, rewrite(body, _as_thread_code))
     for axis in range(3):
-        folder.fold_axis(axis)
-    while folder.fold_loop():
+        builder.fold_axis(axis)
+    while builder.fold_loop():
         pass
-    return folder.nest()
+    return builder.nest()
 
 
-def globals_among(symbols: frozenset[Symbol]) -> list[Array]:
+def _globals_among(symbols: frozenset[Symbol]) -> list[Array]:
     return [array for array in arrays_among(symbols) if array.space is Space.GLOBAL]
 
 
 def _check_independent(kernel: Kernel) -> None:
+    """Raise `Unknown` unless the threads may run in any order, and with no shared memory."""
     acts = effects_of(kernel.body)
-    written = globals_among(acts.writes)
+    written = _globals_among(acts.writes)
     if not written:
         raise Unknown("it stores nothing")
     if any(isinstance(stmt, Atomic | Print | Assert) for stmt in walk(kernel.body)):
@@ -118,7 +115,7 @@ def _check_independent(kernel: Kernel) -> None:
         raise Unknown("it has a loop that is not counted")
     if shared := [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]:
         raise Unknown(f"threads exchange values through '{shared[0].name}'")
-    if any(array.may_alias for array in globals_among(acts.symbols)):
+    if any(array.may_alias for array in _globals_among(acts.symbols)):
         raise Unknown("its buffers may overlap")
     if find(kernel.body, Barrier):
         touching = [stmt for stmt in kernel.body if not effects(stmt).symbols.isdisjoint(written)]
@@ -138,7 +135,8 @@ def _split_prologue(body: Body) -> tuple[Body, Body]:
     return tuple(prologue), tuple(rest)
 
 
-def _as_one_thread(stmt: Stmt) -> Stmt | Body:
+def _as_thread_code(stmt: Stmt) -> Stmt | Body:
+    """Drop regions and barriers, and rewrite branches so that addresses have closed forms."""
     match stmt:
         case Threads(body):
             return body
@@ -155,14 +153,14 @@ def _as_one_thread(stmt: Stmt) -> Stmt | Body:
             chosen = select(condition, value, other)
             return stmt if may_fault(chosen) else Assign(target, chosen, loc=stmt.loc)
         case If():
-            return _with_stores_after(stmt)
+            return _sink_stores(stmt)
     return stmt
 
 
-def _with_stores_after(branch: If) -> Body:
-    """What both arms store is stored whatever the data, which the windows should know."""
+def _sink_stores(branch: If) -> Body:
+    """Store after the branch what both arms store, so that the windows see no data in its guard."""
     acts, after = effects(branch), list[Stmt]()
-    for array in globals_among(acts.writes - acts.reads):
+    for array in _globals_among(acts.writes - acts.reads):
         mine, theirs = ([s for s in find(arm, Store) if s.array is array] for arm in bodies(branch))
         outermost = {id(stmt) for stmt in branch.then + branch.otherwise}
         if [s.index for s in mine] != [s.index for s in theirs] or not all(
@@ -179,7 +177,7 @@ def _with_stores_after(branch: If) -> Body:
     return branch, *after
 
 
-class _Folder:
+class _NestBuilder:
     def __init__(self, kernel: Kernel, prologue: Body, body: Body) -> None:
         self._kernel, self._prologue, self._body = kernel, prologue, body
         self._ranges = Ranges(kernel)
@@ -198,10 +196,11 @@ class _Folder:
         extents = tuple(extent for extent in self._extents if extent.target in needed)
         return Nest(self._prologue, extents, tuple(self._axes), self._body, self._own_loops)
 
-    def _tidy(self, body: Body) -> Body:
+    def _simplified(self, body: Body) -> Body:
         return simplify(replace(self._kernel, body=body)).body
 
     def fold_axis(self, axis: int) -> None:
+        """Add an outermost axis for the global index along x, y or z, if the threads use it."""
         has_threads = axis in axes_that_matter(self._body, THREAD_IDX)
         if not (has_threads or axis in axes_that_matter(self._body, BLOCK_IDX)):
             return
@@ -212,7 +211,7 @@ class _Folder:
         self._ranges.note(index, Interval(0, self._ranges.of(threads).high - 1))
         whole = self._algebra.polynomial(index)
         body = with_global_index(self._body, axis, whole, size, self._algebra)
-        self._body = self._tidy(body)
+        self._body = self._simplified(body)
         if axis in axes_read(self._body):
             raise Unknown("threads use their place in the block, and not only that in the grid")
         stop = self._extent(f"threads_{index.name}", threads, type)
@@ -223,13 +222,14 @@ class _Folder:
         return self._extents[-1].target
 
     def fold_loop(self) -> bool:
-        loop = _only_work(self._body)
+        """Make an axis of the loop that is all of a thread's work. Returns whether it could."""
+        loop = _loop_with_all_stores(self._body)
         if loop is None or _can_unroll((replace(loop, body=()),), self._ranges):
             return False
         carried = effects(loop).writes & exposed(loop)
-        if carried.difference(globals_among(carried)):
+        if carried.difference(_globals_among(carried)):
             return False
-        known = _known_at(loop, self._prologue + self._body)
+        known = next(here for s, here in walk_known(self._prologue + self._body) if s is loop)
         start, stop, step = map(known.close, expressions(loop))
         is_int = loop.counter.type.bits == 32 and self._ranges.of(loop.counter).high < I32.max
         value, type = self._algebra.value, I32 if is_int else I64
@@ -253,7 +253,7 @@ class _Folder:
         index = Var(loop.counter.name, type)
         self._ranges.note(index, self._ranges.of(loop.counter))
         inner = substitute_in(loop.body, {loop.counter: cast(index, loop.counter.type)})
-        body = self._tidy(replace_statements(self._body, {id(loop): inner}))
+        body = self._simplified(replace_statements(self._body, {id(loop): inner}))
         span = Span(index, cast(start, type), stop, const(1, type))
         if not strided:
             self._axes.insert(0, span)
@@ -267,38 +267,32 @@ class _Folder:
 
 
 def _can_unroll(body: Body, ranges: Ranges, counters: frozenset[Var] = frozenset()) -> bool:
-    """Bounds may depend on the counters of the loops around."""
+    """Are all loops short, with bounds that depend only on the counters of the loops around?"""
     for stmt in body:
         inside = counters
         if isinstance(stmt, For):
             inside |= {stmt.counter}
             is_fixed = all(uses(bound) <= counters for bound in expressions(stmt))
-            if not (is_fixed and ranges.most_trips(*expressions(stmt)) <= _MOST_TRIPS):
+            if not (is_fixed and ranges.most_trips(*expressions(stmt)) <= _MOST_UNROLLED):
                 return False
         if not all(_can_unroll(inner, ranges, inside) for inner in bodies(stmt)):
             return False
     return True
 
 
-def _known_at(place: Stmt, body: Body) -> Definitions:
-    return next(known for stmt, known in walk_known(body) if stmt is place)
-
-
-def _only_work(body: Body) -> For | None:
+def _loop_with_all_stores(body: Body) -> For | None:
     """The loop that holds all stores, if what comes before it may as well be repeated."""
-    if not body or globals_among(effects_of(body[:-1]).writes):
+    if not body or _globals_among(effects_of(body[:-1]).writes):
         return None
     last = body[-1]
-    if not effects(last).writes.isdisjoint(globals_among(effects_of(body[:-1]).reads)):
+    if not effects(last).writes.isdisjoint(_globals_among(effects_of(body[:-1]).reads)):
         return None
     if isinstance(last, If) and not last.otherwise and not may_fault(last.condition):
-        return _only_work(last.then)
+        return _loop_with_all_stores(last.then)
     return last if isinstance(last, For) else None
 
 
 def _widened(body: Body) -> list[Expr]:
     """What is converted to 64 bits."""
     nodes = (n for stmt in walk(body) for e in expressions(stmt) for n in subexpressions(e))
-    return [
-        n.operand for n in nodes if isinstance(n, Cast) and n.type.is_integer and n.type.bits == 64
-    ]
+    return [n.operand for n in nodes if isinstance(n, Cast) and n.type in (I64, U64)]

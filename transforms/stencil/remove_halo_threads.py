@@ -50,17 +50,18 @@ from fcuda_py.transforms.common.simplify import simplify
 _Path = tuple[Expr, ...]
 
 
-def without_staging_traces(kernel: Kernel) -> Kernel:
-    """The result's `block` counts only the threads that may store."""
+def remove_halo_threads(kernel: Kernel) -> Kernel:
+    """Leave in the block only threads that may store, and make their choices global."""
     if not (kernel.block and find(kernel.body, Barrier)):
         return kernel
     with bounded_effort():
-        kernel = _without_helpers(kernel)
-    return replace(kernel, body=rewrite_known(kernel.body, _Chooser(kernel).in_region))
+        kernel = _shrink_block(kernel)
+    return replace(kernel, body=rewrite_known(kernel.body, _SelectRewriter(kernel).in_region))
 
 
-def _without_helpers(kernel: Kernel) -> Kernel:
-    space = Polyhedra(kernel)
+def _shrink_block(kernel: Kernel) -> Kernel:
+    """Cut the block down to the box of the threads that store to global memory."""
+    sets = Polyhedra(kernel)
     storing = {
         context: None
         for region, known in walk_known(kernel.body)
@@ -68,7 +69,7 @@ def _without_helpers(kernel: Kernel) -> Kernel:
         for stmt, context, _ in contexts(region.body, known)
         if isinstance(stmt, Store) and stmt.array.space is Space.GLOBAL
     }
-    busy = union([space.image(context, space.thread()[::-1])[0] for context in storing])
+    busy = union([sets.image(context, sets.thread()[::-1])[0] for context in storing])
     x, y, z = extents = [bounds(busy, axis) for axis in range(3)]
     if not (x and y and z):
         raise Unknown("no thread stores anything")
@@ -79,10 +80,12 @@ def _without_helpers(kernel: Kernel) -> Kernel:
     return simplify(replace(kernel, body=substitute_in(kernel.body, moved), block=block))
 
 
-class _Chooser:
+class _SelectRewriter:
+    """Rewrites choices among loads so that none depends on a thread's place in its block."""
+
     def __init__(self, kernel: Kernel) -> None:
-        self._space = space = Polyhedra(kernel)
-        polynomial = space.algebra.polynomial
+        self._sets = sets = Polyhedra(kernel)
+        polynomial = sets.algebra.polynomial
         self._global = {
             thread: polynomial(Var("index", I32)) - n * polynomial(block)
             for thread, block, n in zip(THREAD_IDX, BLOCK_IDX, kernel.block or (), strict=False)
@@ -97,46 +100,47 @@ class _Chooser:
 
         def in_body(body: Body) -> Body:
             return tuple(
-                map_bodies(map_expressions(s, partial(self._settle, *places[id(s)])), in_body)
+                map_bodies(map_expressions(s, partial(self._rewrite, *places[id(s)])), in_body)
                 for s in body
             )
 
         return replace(region, body=in_body(region.body))
 
-    def _globally(self, expr: Expr) -> Expr:
-        return substituted(expr, self._global, self._space.algebra)
+    def _globalised(self, expr: Expr) -> Expr:
+        return substituted(expr, self._global, self._sets.algebra)
 
     def _is_global(self, expr: Expr) -> bool:
         """Is it the same however the grid is cut into blocks?"""
-        return uses(self._globally(expr)).isdisjoint(self._cancelling)
+        return uses(self._globalised(expr)).isdisjoint(self._cancelling)
 
-    def _settle(self, context: Context, known: Definitions, expr: Expr) -> Expr:
+    def _rewrite(self, context: Context, known: Definitions, expr: Expr) -> Expr:
         if not (isinstance(expr, Select) and reads_memory(expr)):
-            return map_operands(expr, partial(self._settle, context, known))
+            return map_operands(expr, partial(self._rewrite, context, known))
         closed = known.close(expr)
         if self._is_global(closed):
             return expr
         with bounded_effort():
-            return self._chosen(context, closed)
+            return self._by_global_tests(context, closed)
 
-    def _chosen(self, context: Context, choice: Expr) -> Expr:
+    def _by_global_tests(self, context: Context, choice: Expr) -> Expr:
+        """The same choice, by tests on global indices. Raises `Unknown` if they cannot tell."""
         leaves = [(path, value, self._where(context, path)) for path, value in _leaves(choice, ())]
         leaves = [leaf for leaf in leaves if not leaf[2].is_empty()]
         forms = sorted(dict.fromkeys(value for _, value, _ in leaves), key=size, reverse=True)
         values: dict[Expr, tuple[Expr, list[Points]]] = {}
         for path, value, points in leaves:  # a clamped address also serves where it clamps nothing
             place = replace(context, guards=context.guards + path)
-            form = next(form for form in forms if self._agree(form, value, place))
-            values.setdefault(self._globally(form), (form, []))[1].append(points)
+            form = next(form for form in forms if self._load_same_element(form, value, place))
+            values.setdefault(self._globalised(form), (form, []))[1].append(points)
         if not values:
             return choice
         # A constant comes last: it is chosen on all sides of the image, which no one test says.
         *cases, (result, rest) = sorted(values.values(), key=lambda case: not reads_memory(case[0]))
-        tests = {self._globally(t): t for t in _tests(choice) if cases and self._is_global(t)}
+        tests = {self._globalised(t): t for t in _tests(choice) if cases and self._is_global(t)}
         holds = {test: self._where(context, (test,)) for test in tests.values()}
-        for value, sets in reversed(cases):
+        for value, parts in reversed(cases):
             renew_effort()
-            own, others, needed = union(sets), union(rest), []
+            own, others, needed = union(parts), union(rest), []
             for test, points in holds.items():
                 if own.is_subset(points) and not others.is_subset(points):
                     needed.append(test)
@@ -145,39 +149,40 @@ class _Chooser:
                 raise Unknown(
                     "what a thread reads, as from a halo, depends on its place in the block"
                 )
-            result, rest = select(all_of(needed), value, result), rest + sets
+            result, rest = select(all_of(needed), value, result), rest + parts
         return result
 
-    def _agree(self, form: Expr, value: Expr, place: Context) -> bool:
+    def _load_same_element(self, form: Expr, value: Expr, place: Context) -> bool:
         """Do both load the same element there?"""
         if not (isinstance(form, Load) and isinstance(value, Load) and form.array is value.array):
             return form == value
-        algebra, gaps = self._space.algebra, dict[Polynomial, Polynomial]()
+        algebra, gaps = self._sets.algebra, dict[Polynomial, Polynomial]()
         gap = algebra.polynomial(form.index[0]) - algebra.polynomial(value.index[0])
         for factor, monomial in terms(gap):  # rows and columns must each agree
             fixed = [a for a in algebra.atoms(monomial) if self._is_fixed(algebra.meaning(a))]
             stride = reduce(product, fixed, ONE)
             gaps[stride] = gaps.get(stride, ZERO) + factor * monomial / stride
         return all(
-            self._space.is_affine(place, gap)
-            and bounds(self._space.image(place, [gap])[0], 0) == (0, 0)
+            self._sets.is_affine(place, gap)
+            and bounds(self._sets.image(place, [gap])[0], 0) == (0, 0)
             for gap in gaps.values()
         )
 
     def _is_fixed(self, expr: Expr) -> bool:
-        return self._space.algebra.is_uniform(expr) and uses(expr).isdisjoint(BLOCK_IDX)
+        return self._sets.algebra.is_uniform(expr) and uses(expr).isdisjoint(BLOCK_IDX)
 
     def _where(self, context: Context, path: _Path) -> Points:
-        """The threads and rounds in which all these tests hold."""
+        """The threads and iterations in which all these tests hold."""
         renew_effort()
-        counters = [self._space.algebra.atom(span.counter) for span in context.spans]
-        place = [*self._space.thread(), *counters]
-        if not self._space.image(replace(context, guards=path), place)[1]:
+        counters = [self._sets.algebra.atom(span.counter) for span in context.spans]
+        place = [*self._sets.thread(), *counters]
+        if not self._sets.image(replace(context, guards=path), place)[1]:
             raise Unknown("data decides what its shared tile holds")
-        return self._space.image(replace(context, guards=context.guards + path), place)[0]
+        return self._sets.image(replace(context, guards=context.guards + path), place)[0]
 
 
 def _leaves(expr: Expr, path: _Path) -> Iterator[tuple[_Path, Expr]]:
+    """Each value of nested selects, with the conditions under which it is chosen."""
     if isinstance(expr, Select):
         yield from _leaves(expr.then, (*path, expr.condition))
         yield from _leaves(expr.otherwise, (*path, negate(expr.condition)))
@@ -186,6 +191,7 @@ def _leaves(expr: Expr, path: _Path) -> Iterator[tuple[_Path, Expr]]:
 
 
 def _tests(choice: Expr) -> Iterator[Expr]:
+    """Each comparison in the expression, and its opposite."""
     for node in subexpressions(choice):
         if isinstance(node, Binary) and node.op in COMPARISONS:
             yield from (node, negate(node))

@@ -1,4 +1,4 @@
-"""Where in memory one pass of the scan finds its data, worked out before the tasks start.
+"""One pass of the scan: its threads, its loop, and where in memory it finds its data.
 
 A pass covers a tile of threads: all the busy ones, unless the line buffers are too short for that.
 Each array then has a box of planes, rows and columns. Where less than a word lies between its
@@ -29,9 +29,8 @@ from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Assign, Body
 from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.common.flatten import flatten
-from fcuda_py.transforms.stencil.sizing import LEAST_STEPS, Shape, kept
+from fcuda_py.transforms.stencil.sizing import LEAST_ROW_TRIPS, Shape, kept_columns
 
-AXIS_NAMES = ("plane", "row", "column")
 PIPELINE = Schedule(pipeline=1, flushes=True)
 
 
@@ -42,8 +41,8 @@ class Tile:
     firsts: tuple[Expr, ...]
     counts: tuple[Expr, ...]
     is_cut: tuple[bool, ...]  # along which axes other passes may cover more
-    groups: Expr  # steps in a row that have work
-    steps: tuple[Expr, ...]  # along each axis, with the lead-in
+    groups: Expr  # iterations in a row that have work
+    steps: tuple[Expr, ...]  # the trip count along each axis, with the lead-in
 
 
 @dataclass(frozen=True)
@@ -62,43 +61,40 @@ class Layout:
     words: tuple[Expr, Expr] | None  # the first and last that may be touched, if that is a limit
 
     def word_at(self, address: Expr) -> Expr:
-        return combine(">>", address, self.port.word.bit_length() - 1)
+        """The number of the port's word that holds this element."""
+        return address >> (self.port.word.bit_length() - 1)
 
     def address(self, position: Sequence[Term]) -> Expr:
-        """Of a row's first element."""
-        rows = (
-            combine("*", sum_of(p, self.origin), s)
-            for p, s in zip(position, self.strides, strict=True)
-        )
-        return sum_of(self.start, *(_in_elements(row, self.window) for row in rows))
+        """The address of the first element of the box's row at this position."""
+        rows = (sum_of(p, self.origin) * s for p, s in zip(position, self.strides, strict=True))
+        return sum_of(self.start, *(row / self.window.divisor for row in rows))
 
     @property
     def pitch(self) -> Expr:
-        """From row to row, if they are `joined`."""
-        return _in_elements(self.strides[-1], self.window)
+        """The elements from one row to the next, if they are `joined`."""
+        return self.strides[-1] / self.window.divisor
 
 
 def _address(window: Window, *offsets: Expr) -> Expr:
+    """The window's base plus the offsets, wrapped as the source's index would be."""
     address = sum_of(window.base, *offsets)
     return cast(cast(address, I32) if window.wraps else address, I64)
 
 
-def _in_elements(offset: Expr, window: Window) -> Expr:
-    return combine("/", offset, window.divisor) if window.divisor > 1 else offset
-
-
 def axis_names(rank: int) -> tuple[str, ...]:
-    return AXIS_NAMES[-rank:]
+    """What the generated code calls the axes of a scan, outermost first."""
+    return ("plane", "row", "column")[-rank:]
 
 
 def make_tile(
     firsts: Sequence[Expr], counts: Sequence[Expr], is_cut: Sequence[bool], shape: Shape, code: Code
 ) -> Tile:
+    """Work out in `code` the trip counts of a pass over these threads."""
     names = axis_names(len(firsts))
-    groups = code.let("groups", sum_of(combine("/", difference(counts[-1], 1), shape.lanes), 1))
+    groups = code.let("groups", difference(counts[-1], 1) / shape.lanes + 1)
     steps = [sum_of(n, lead) for n, lead in zip([*counts[:-1], groups], shape.lead_in, strict=True)]
     if shape.room[-1]:
-        steps[-1] = combine("max", steps[-1], LEAST_STEPS)
+        steps[-1] = combine("max", steps[-1], LEAST_ROW_TRIPS)
     named = [code.let(f"{name}_steps", n) for name, n in zip(names, steps, strict=True)]
     return Tile(tuple(firsts), tuple(counts), tuple(is_cut), groups, tuple(named))
 
@@ -121,17 +117,18 @@ def scan_loop(
 
 
 def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -> Layout:
+    """Work out in `code` the box of the window's array that a pass over `tile` touches."""
     name, names = window.array.name, axis_names(len(tile.firsts))
     strides = tuple(
         code.let(f"{name}_{n}_pitch", s) for n, s in zip(names, window.strides, strict=False)
     )
     firsts, counts, skips = [], [], []
     for axis, label in enumerate(names):
-        first, count, skip = _along(window, axis, tile, shape, code, f"{name}_first_{label}")
+        first, count, skip = _box_along(window, axis, tile, shape, code, f"{name}_first_{label}")
         firsts.append(first)
         counts.append(code.let(f"{name}_{label}s", count))
         skips.append(code.let(f"{name}_{label}_skip", skip))
-    rows = [combine("*", row, stride) for row, stride in zip(firsts, strides, strict=False)]
+    rows = [row * stride for row, stride in zip(firsts, strides, strict=False)]
     origin: Term = 0
     if window.divisor > 1:
         origin, rows = code.let(f"{name}_origin", firsts[0]), []
@@ -144,28 +141,24 @@ def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -
         exists = code.let(f"{name}_needed", all_of([window.box.exists, *clipped]))
     joined: Expr = TRUE
     if strides:
-        gap = difference(_in_elements(strides[-1], window), counts[-1])
-        even = (
-            [combine("==", combine("%", strides[-1], window.divisor), 0)]
-            if window.divisor > 1
-            else []
-        )
-        joined = code.let(f"{name}_joined", all_of([*even, within(gap, 0, port.word - 1)]))
-    words = _limits(window, port, strides, code) if window.anchors else None
+        gap = difference(strides[-1] / window.divisor, counts[-1])
+        is_even = combine("==", strides[-1] % window.divisor, 0)
+        joined = code.let(f"{name}_joined", all_of([is_even, within(gap, 0, port.word - 1)]))
+    words = _word_limits(window, port, strides, code) if window.anchors else None
     return Layout(
         window, port, start, strides, origin, tuple(counts), tuple(skips), exists, joined, words
     )
 
 
-def _along(
+def _box_along(
     window: Window, axis: int, tile: Tile, shape: Shape, code: Code, name: str
 ) -> tuple[Expr, Expr, Expr]:
     """The box's first coordinate, its size, and how far before it the scan starts."""
     own, count, (low, high) = tile.firsts[axis], tile.counts[axis], window.reach[axis]
     ahead = high - shape.lead_in[axis]
     if axis == len(tile.firsts) - 1:
-        own, count = (combine("*", cast(n, I64), window.spread) for n in (own, count))
-        high = low + kept(window)
+        own, count = (cast(n, I64) * window.spread for n in (own, count))
+        high = low + kept_columns(window)
         ahead = high - shape.lead_in[axis] * shape.group(window)
     if window.writes:
         return sum_of(own, low), count, const(0)
@@ -178,24 +171,21 @@ def _along(
     return first, cast(size, own.type), cast(skip, own.type)
 
 
-def _limits(window: Window, port: Array, strides: Sequence[Expr], code: Code) -> tuple[Expr, Expr]:
+def _word_limits(
+    window: Window, port: Array, strides: Sequence[Expr], code: Code
+) -> tuple[Expr, Expr]:
     """The words from the least to the greatest address of the anchors' corners."""
     name, shift = window.array.name, port.word.bit_length() - 1
     lowest, highest = Var(f"{name}_lowest", I64), Var(f"{name}_highest", I64)
     code += Assign(lowest, const(I64.max, I64)), Assign(highest, const(-1, I64))
     for box in window.anchors:
         rows = [
-            [_in_elements(combine("*", code.let(f"{name}_edge", e), stride), window) for e in edges]
+            [code.let(f"{name}_edge", e) * stride / window.divisor for e in edges]
             for stride, *edges in zip(strides, box.firsts, box.lasts, strict=False)
         ]
         low = _address(window, *(combine("min", *ends) for ends in rows), box.firsts[-1])
         high = _address(window, *(combine("max", *ends) for ends in rows), box.lasts[-1])
-        widen = (
-            Assign(lowest, combine("min", lowest, low)),
-            Assign(highest, combine("max", highest, high)),
-        )
-        code += when(box.exists, *widen)
-    return (
-        code.let(f"{name}_first_word", combine(">>", lowest, shift)),
-        code.let(f"{name}_last_word", combine(">>", highest, shift)),
-    )
+        low, high = combine("min", lowest, low), combine("max", highest, high)
+        code += when(box.exists, Assign(lowest, low), Assign(highest, high))
+    first = code.let(f"{name}_first_word", lowest >> shift)
+    return first, code.let(f"{name}_last_word", highest >> shift)

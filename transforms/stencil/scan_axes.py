@@ -21,15 +21,17 @@ from fcuda_py.ir.statements import Assign, Threads
 from fcuda_py.ir.types import BOOL
 from fcuda_py.transforms.common.iteration_space import loops_over as loops_over
 from fcuda_py.transforms.stencil.grid_to_nest import Nest
-from fcuda_py.transforms.stencil.split_flat_axis import unflattened
+from fcuda_py.transforms.stencil.split_flat_axis import split_flat_axis
 
 _MOST_AXES = 3
-_MOST_WIRED = 128  # elements in an array of the thread's own, or a constant one
-_MOST_CHOICES = 32  # the same, if it takes a multiplexer
+_LARGEST_WIRED = 128  # elements in an array of the thread's own, or a constant one
+_LARGEST_MUXED = 32  # the same, if it takes a multiplexer
 
 
 @dataclass(frozen=True)
 class Scan:
+    """A nest whose inner axes stream past windows, and the arrays that it streams."""
+
     nest: Nest
     outer: tuple[Span, ...]  # loops around the pipeline
     axes: tuple[Span, ...]
@@ -38,39 +40,39 @@ class Scan:
 
     @property
     def needs_order(self) -> bool:
-        """May two rounds of a thread's loops store to one element? Rows could overlap."""
+        """May two iterations of a thread's loops store to one element? Rows could overlap."""
         is_outside = any(axis.counter in self.nest.own_loops for axis in self.outer)
         return is_outside or not all(window.has_rows_apart for window in self.stencil.outputs)
 
 
 def find_scan(kernel: Kernel, nest: Nest) -> Scan:
-    """Raises `Unknown` with the reason if there is none."""
+    """The scan over the most axes, or else `Unknown` with the reason why there is none."""
     try:
         return _deepest_scan(kernel, nest)
     except Unknown:
-        if not (rows := unflattened(kernel, nest)):
+        if not (rows := split_flat_axis(kernel, nest)):
             raise
     return _deepest_scan(kernel, rows)
 
 
 def _deepest_scan(kernel: Kernel, nest: Nest) -> Scan:
-    axes, reasons = _from_outermost(kernel, nest), []
+    axes, reasons = _ordered_by_stride(kernel, nest), []
     for first in range(max(len(axes) - _MOST_AXES, 0), len(axes)):
         outer, inner = axes[:first], axes[first:]
         counters = [axis.counter for axis in inner]
         if any(not uses(axis.stop).isdisjoint(counters) for axis in inner):
             continue
-        accesses, space = _accesses(kernel, nest, outer, inner)
+        accesses, sets = _accesses(kernel, nest, outer, inner)
         try:
             lookups = _lookups(accesses, inner)
             accesses = [access for access in accesses if access.array not in lookups]
             _check_arrays(accesses, inner)
             off_chip = [a for a in accesses if a.array.space in (Space.GLOBAL, Space.ARGUMENT)]
             ends = {a: end for a, axis in enumerate(inner) if (end := nest.own_end(axis))}
-            scan = Scan(nest, outer, inner, find_stencil(off_chip, counters, ends, space), lookups)
-            _check_divisions(nest, space)
-            _check_order(nest, scan.stencil, off_chip)
-            _check_rounds(scan)
+            scan = Scan(nest, outer, inner, find_stencil(off_chip, counters, ends, sets), lookups)
+            _check_divisions(nest, sets)
+            _check_read_ahead(nest, scan.stencil, off_chip)
+            _check_store_order(scan)
         except Unknown as reason:
             reasons.append(reason)
         else:
@@ -79,7 +81,7 @@ def _deepest_scan(kernel: Kernel, nest: Nest) -> Scan:
 
 
 def divisible_axis(scan: Scan) -> int:
-    """The outermost one along which parts of the scan may run in any order."""
+    """The outermost axis along which parts of the scan may run in any order."""
     own = scan.nest.own_loops
     if not any(axis.counter in own for axis in scan.outer):
         for position, axis in enumerate(scan.axes):
@@ -92,6 +94,7 @@ def divisible_axis(scan: Scan) -> int:
 def _accesses(
     kernel: Kernel, nest: Nest, outer: Sequence[Span], inner: Sequence[Span]
 ) -> tuple[list[Access], Polyhedra]:
+    """The accesses of the inner axes taken as one region, and the sets to reason about them."""
     region = Threads(loops_over(inner, nest.body))
     ranges, known = Ranges(kernel), nest.known()
     ends = {e.target: ranges.of(known.close(e.value)).high for e in nest.extents}
@@ -100,12 +103,12 @@ def _accesses(
     return find_accesses(region.body, nest.known()), Polyhedra(model)
 
 
-def _from_outermost(kernel: Kernel, nest: Nest) -> tuple[Span, ...]:
-    """In the order of the strides of the first store, whichever the source calls x."""
-    accesses, space = _accesses(kernel, nest, (), nest.axes)
+def _ordered_by_stride(kernel: Kernel, nest: Nest) -> tuple[Span, ...]:
+    """The axes by falling stride in the first store, or as they are where that is not known."""
+    accesses, sets = _accesses(kernel, nest, (), nest.axes)
     stores = [a for a in accesses if a.writes and a.array.space is Space.GLOBAL]
     try:
-        found = slopes(stores[0].index[0], [axis.counter for axis in nest.axes], space.algebra)
+        found = slopes(stores[0].index[0], [axis.counter for axis in nest.axes], sets.algebra)
     except Unknown:
         return nest.axes
 
@@ -117,43 +120,45 @@ def _from_outermost(kernel: Kernel, nest: Nest) -> tuple[Span, ...]:
 
 
 def _check_arrays(accesses: Sequence[Access], axes: Sequence[Span]) -> None:
+    """Raise `Unknown` for an array that can neither stream nor live in a lane's registers."""
     for access in accesses:
         array = access.array
         if array.space in (Space.GLOBAL, Space.ARGUMENT):
             if array.type == BOOL or len(access.index) > 1:
                 raise Unknown(f"'{array.name}' is not a flat array of numbers")
             continue
-        if array.size > (_MOST_WIRED if _is_wired(access, axes) else _MOST_CHOICES):
+        is_wired = _has_constant_index(access, axes)
+        if array.size > (_LARGEST_WIRED if is_wired else _LARGEST_MUXED):
             raise Unknown(f"'{array.name}' would not fit in the registers of each lane")
 
 
 def _lookups(accesses: Sequence[Access], axes: Sequence[Span]) -> tuple[Array, ...]:
     """The small, read-only device variables from which each lane picks by a multiplexer."""
-    picked = {access.array for access in accesses if not _is_wired(access, axes)}
+    picked = {access.array for access in accesses if not _has_constant_index(access, axes)}
     written = {access.array for access in accesses if access.writes}
     return tuple(
         array
         for array in arrays_among(picked - written)
-        if array.space is Space.GLOBAL and 0 < array.size <= _MOST_CHOICES and not array.volatile
+        if array.space is Space.GLOBAL and 0 < array.size <= _LARGEST_MUXED and not array.volatile
     )
 
 
-def _is_wired(access: Access, axes: Sequence[Span]) -> bool:
+def _has_constant_index(access: Access, axes: Sequence[Span]) -> bool:
     """Is its index a constant, once the thread's loops are unrolled?"""
     counters = {span.counter for span in access.context.spans[len(axes) :]}
     return all(uses(i) <= counters for i in access.index)
 
 
-def _check_divisions(nest: Nest, space: Polyhedra) -> None:
-    """Boxes and strides are worked out ahead of the guards that may protect a division."""
+def _check_divisions(nest: Nest, sets: Polyhedra) -> None:
+    """Raise `Unknown` if a bound may divide by 0, as it is worked out ahead of its guards."""
     known = nest.known()
     safe = {known.close(stmt.value) for stmt in find(nest.prologue, Assign)}
-    if any(may_fault(value) and value not in safe for value in space.algebra.uniform_atoms()):
+    if any(may_fault(value) and value not in safe for value in sets.algebra.uniform_atoms()):
         raise Unknown("its bounds divide by a value that may be 0")
 
 
-def _check_rounds(scan: Scan) -> None:
-    """The last of a thread's stores to an element must stay the last."""
+def _check_store_order(scan: Scan) -> None:
+    """Raise `Unknown` unless the last of a thread's stores to an element stays the last."""
     own = scan.nest.own_loops
     order = tuple(axis.counter for axis in scan.outer + scan.axes if axis.counter in own)
     is_tiled = any(low < high for w in scan.stencil.inputs for low, high in w.reach[:-1])
@@ -161,8 +166,8 @@ def _check_rounds(scan: Scan) -> None:
         raise Unknown("the rounds of a thread's nested loops must keep their order")
 
 
-def _check_order(nest: Nest, stencil: Stencil, accesses: Sequence[Access]) -> None:
-    """No thread reads what another writes, for that would be a race. That leaves its own stores."""
+def _check_read_ahead(nest: Nest, stencil: Stencil, accesses: Sequence[Access]) -> None:
+    """Raise `Unknown` if a thread may read its own stores. To read another's would be a race."""
     early, inputs = effects_of(nest.prologue).reads, {w.array: w for w in stencil.inputs}
     for window in (*stencil.inputs, *stencil.outputs):
         if window.array in early or window.array.space is not Space.GLOBAL:
@@ -177,6 +182,7 @@ def _check_order(nest: Nest, stencil: Stencil, accesses: Sequence[Access]) -> No
 
 
 def _may_read_back(source: Window, output: Window, accesses: Sequence[Access], nest: Nest) -> bool:
+    """May a load of `source` follow the same thread's store of that element to `output`?"""
     alike = len({(w.base, w.strides, w.divisor, w.spread) for w in (source, output)}) == 1
     low = min(source.reach[-1].low, output.reach[-1].low)
     high = max(source.reach[-1].high, output.reach[-1].high)
@@ -190,12 +196,12 @@ def _may_read_back(source: Window, output: Window, accesses: Sequence[Access], n
             if not store.writes or load.writes or not (other > position or in_one_loop):
                 continue
             mine, theirs = output.taps[store.index[0]], source.taps[load.index[0]]
-            if mine and theirs and not (is_own and _differ(mine, theirs)):
+            if mine and theirs and not (is_own and _touch_other_members(mine, theirs)):
                 return True
     return False
 
 
-def _differ(store: Tap, load: Tap) -> bool:
+def _touch_other_members(store: Tap, load: Tap) -> bool:
     """Do the two touch different members of the thread's own element?"""
     (a, b), (c, d) = store.reach[-1], load.reach[-1]
     return b < c or d < a

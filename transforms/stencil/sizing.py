@@ -21,21 +21,25 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import bodies, expressions, operands
 from fcuda_py.ir.statements import Body, For
 
-LEAST_STEPS = 4  # in a row that has line buffers: a slot is written before it is read again
+LEAST_ROW_TRIPS = 4  # in a row that has line buffers: a slot is written before it is read again
 
 _WIDEST_WORD = 64  # bytes: the enables are one 64-bit integer
 _USUAL_ROW = 2048
+_LONG_ENOUGH_ROW = _USUAL_ROW - 64  # the lead-in takes a little of a buffer
+_LANES_SHARE_OF_LUTS, _FIFOS_SHARE_OF_LUTRAM = 3 / 4, 1 / 4
 _ROWS_IN_3D = (16, 32, 64, 128, 256)  # what a tile may hold, since volumes are seldom wider
 _DEPTHS = (LUTRAM_WORDS, 512, 1024, 2048)
-_FIFO_WORDS = 16
+_FIFO_WORDS, _LEAST_FIFO_WORDS = 16, 2
 _CYCLES_BETWEEN_RUNS = 14
 _ADDRESS_DSPS = 24  # for one axis of one stream
 _MOST_COPIES = 3000  # of loop bodies in the pipeline
-_MOST_REGISTERS = 2048  # in a window
+_LARGEST_WINDOW = 2048  # registers
 
 
 @dataclass(frozen=True)
 class Budget:
+    """What a stencil pipeline may use of the part, and the lanes and cores that are asked for."""
+
     part: Part
     lut: int
     dsp: int  # this and the memories are those of one core
@@ -48,17 +52,20 @@ class Budget:
 
 @dataclass(frozen=True)
 class Shape:
+    """The sizes of a stencil pipeline's lanes, words and buffers."""
+
     lanes: int
     word_bytes: int
-    lead_in: tuple[int, ...]  # for each axis, the steps that only fill the windows
-    room: tuple[int | None, ...]  # the most steps along each axis that the buffers hold
+    lead_in: tuple[int, ...]  # for each axis, the iterations that only fill the windows
+    room: tuple[int | None, ...]  # the most iterations along each axis that the buffers hold
     fifo_words: int
 
     def word(self, window: Window) -> int:
+        """The elements in one word of the window's port."""
         return self.word_bytes // window.array.type.bytes
 
     def group(self, window: Window) -> int:
-        """The elements that come or go in one step."""
+        """The elements that come or go in one iteration."""
         return self.lanes * window.spread
 
     def tile(self, axis: int) -> int | None:
@@ -67,52 +74,52 @@ class Shape:
         return room and (room - self.lead_in[axis]) * (self.lanes if is_last else 1)
 
 
-def extents(window: Window) -> list[int]:
-    """Along all axes but the last."""
+def window_extents(window: Window) -> list[int]:
+    """The window's size along all axes but the last."""
     return [high - low + 1 for low, high in window.reach[:-1]]
 
 
-def kept(window: Window) -> int:
-    """The columns that stay in the window from one step to the next."""
+def kept_columns(window: Window) -> int:
+    """The columns that stay in the window from one iteration to the next."""
     low, high = window.reach[-1]
     return max(high - low + 1 - window.spread, 0)
 
 
 def choose_shape(stencil: Stencil, thread: Kernel, budget: Budget) -> Shape:
-    """Raises `Unknown` if not even one lane fits."""
+    """The most lanes that fit, with their buffers. Raises `Unknown` if not even one does."""
     streams, part = (*stencil.inputs, *stencil.outputs), budget.part
     word_bytes, rank = min(part.port_bits // 8, _WIDEST_WORD), len(stencil.busy.firsts)
-    dsps, luts, copies = _cost(thread.body, Ranges(thread), part)
+    dsps, luts, copies = _lane_cost(thread.body, Ranges(thread), part)
     spare_dsps = budget.dsp - _ADDRESS_DSPS * len(streams) * (rank - 1)
+    spare_luts = int(budget.lut * _LANES_SHARE_OF_LUTS) // budget.cores
+    by_dsps = spare_dsps // dsps if dsps else word_bytes
+    widest = max(w.array.type.bytes * w.spread for w in streams)
     limits = {
-        "a thread's elements do not fit in one word of a port": min(
-            word_bytes // (w.array.type.bytes * w.spread) for w in streams
-        ),
-        "it needs more DSPs than there are": spare_dsps // dsps
-        if dsps
-        else word_bytes * (spare_dsps >= 0),
-        "it needs too much logic": min(
-            budget.lut * 3 // 4 // budget.cores // max(luts, 1), _MOST_COPIES // copies
-        ),
+        "a thread's elements do not fit in one word of a port": word_bytes // widest,
+        "it needs more DSPs than there are": by_dsps if dsps or spare_dsps >= 0 else 0,
+        "it needs too much logic": min(spare_luts // max(luts, 1), _MOST_COPIES // copies),
     }
     reason, most = min(limits.items(), key=lambda limit: limit[1])
     least = budget.lanes if budget.pinned else 1
     if most < least:
         raise Unknown(f"with {least} lanes, {reason}" if least > 1 else reason)
     fifo_bytes = 2 * len(streams) * word_bytes * _FIFO_WORDS
-    fifo_words = _FIFO_WORDS if 4 * fifo_bytes <= budget.lutram_bytes else 2
-    lutram = budget.lutram_bytes - fifo_bytes * (fifo_words > 2)
+    fifo_words, lutram = _FIFO_WORDS, budget.lutram_bytes - fifo_bytes
+    if fifo_bytes > budget.lutram_bytes * _FIFOS_SHARE_OF_LUTRAM:
+        fifo_words, lutram = _LEAST_FIFO_WORDS, budget.lutram_bytes
     for lanes in range(min(most, budget.lanes), least - 1, -1):
         lead_in = _lead_in(stencil, lanes, rank)
-        shapes = (Shape(lanes, word_bytes, lead_in, r, fifo_words) for r in _rooms(lead_in, lanes))
+        shapes = (
+            Shape(lanes, word_bytes, lead_in, r, fifo_words) for r in _capacities(lead_in, lanes)
+        )
         fitting = [s for s in shapes if _fits(stencil, s, budget.bram18, lutram)]
-        roomy = [s for s in fitting if (s.tile(rank - 1) or _USUAL_ROW) >= _USUAL_ROW - 64]
+        wide = [s for s in fitting if (s.tile(rank - 1) or _USUAL_ROW) >= _LONG_ENOUGH_ROW]
         if fitting:
-            return roomy[0] if roomy else fitting[-1]
+            return wide[0] if wide else fitting[-1]
     raise Unknown("its windows and line buffers need more memory than there is")
 
 
-def _cost(body: Body, ranges: Ranges, part: Part) -> tuple[int, int, int]:
+def _lane_cost(body: Body, ranges: Ranges, part: Part) -> tuple[int, int, int]:
     """DSPs, LUTs and copies of loop bodies in one lane."""
     dsps, luts, copies = 0, 0, 1
     for stmt in body:
@@ -122,44 +129,46 @@ def _cost(body: Body, ranges: Ranges, part: Part) -> tuple[int, int, int]:
             dsps, luts = dsps + hardware.dsp, luts + hardware.lut
             pending += () if isinstance(node, Load) else operands(node)
         trips = ranges.most_trips(*expressions(stmt)) if isinstance(stmt, For) else 1
-        for inner in (_cost(inner, ranges, part) for inner in bodies(stmt)):
+        for inner in (_lane_cost(inner, ranges, part) for inner in bodies(stmt)):
             dsps, luts = dsps + trips * inner[0], luts + trips * inner[1]
             copies += trips * inner[2] - (not isinstance(stmt, For))
     return dsps, luts, copies
 
 
 def _lead_in(stencil: Stencil, lanes: int, rank: int) -> tuple[int, ...]:
-    """A row begins so early that its first step needs no more than one word."""
-    rows = [max((extents(w)[a] - 1 for w in stencil.inputs), default=0) for a in range(rank - 1)]
-    groups = [(kept(window), lanes * window.spread) for window in stencil.inputs]
+    """The iterations along each axis that only fill the windows, taking a word at most each."""
+    rows = [
+        max((window_extents(w)[a] - 1 for w in stencil.inputs), default=0) for a in range(rank - 1)
+    ]
+    groups = [(kept_columns(window), lanes * window.spread) for window in stencil.inputs]
     return *rows, max((-(-(keep + group - 1) // group) for keep, group in groups), default=0)
 
 
-def _rooms(lead_in: tuple[int, ...], lanes: int) -> Iterator[tuple[int | None, ...]]:
-    """From the smallest buffers to the largest. An axis is cut up if one outside it has a halo."""
-    whole = next((a + 1 for a, steps in enumerate(lead_in[:-1]) if steps), len(lead_in))
+def _capacities(lead_in: tuple[int, ...], lanes: int) -> Iterator[tuple[int | None, ...]]:
+    """Each `room`, from the smallest. An axis is cut up if one outside it has a halo."""
+    whole = next((a + 1 for a, trips in enumerate(lead_in[:-1]) if trips), len(lead_in))
     endless, tiled = (None,) * whole, lead_in[whole:]
     if not tiled:
         yield endless
     elif len(tiled) == 1:
         yield from ((*endless, depth) for depth in _DEPTHS if depth > tiled[0])
     else:
-        lengths = [max(-(-row // lanes) + tiled[1], LEAST_STEPS) for row in _ROWS_IN_3D]
+        lengths = [max(-(-row // lanes) + tiled[1], LEAST_ROW_TRIPS) for row in _ROWS_IN_3D]
         for depth in _DEPTHS:
-            rooms = [(depth // steps, steps) for steps in lengths if steps <= depth] or [(1, depth)]
-            if _use(best := max(rooms, key=lambda room: _use(room, tiled)), tiled):
+            rooms = [(depth // trips, trips) for trips in lengths if trips <= depth] or [(1, depth)]
+            if _efficiency(best := max(rooms, key=lambda room: _efficiency(room, tiled)), tiled):
                 yield *endless, *best
 
 
-def _use(room: tuple[int, int], lead_in: tuple[int, ...]) -> float:
+def _efficiency(room: tuple[int, int], lead_in: tuple[int, ...]) -> float:
     """The share of a tile's cycles that give results."""
-    rows, steps = (max(whole - lost, 0) for whole, lost in zip(room, lead_in, strict=True))
-    return rows / room[0] * steps / (room[1] + _CYCLES_BETWEEN_RUNS)
+    rows, trips = (max(whole - lost, 0) for whole, lost in zip(room, lead_in, strict=True))
+    return rows / room[0] * trips / (room[1] + _CYCLES_BETWEEN_RUNS)
 
 
 def line_buffers(window: Window, shape: Shape) -> dict[int, Array]:
     """For each axis with a halo, what holds the planes or rows before the newest."""
-    sizes, found = extents(window), {}
+    sizes, found = window_extents(window), {}
     for axis, size in enumerate(sizes):
         if size > 1:
             layers = math.prod(sizes[:axis]) * (size - 1)
@@ -171,8 +180,12 @@ def line_buffers(window: Window, shape: Shape) -> dict[int, Array]:
 
 
 def _fits(stencil: Stencil, shape: Shape, bram18: int, lutram_bytes: int) -> bool:
+    """Do the windows fit in registers, and their line buffers in these memories?"""
     for window in stencil.inputs:
-        if math.prod(extents(window)) * (kept(window) + shape.group(window)) > _MOST_REGISTERS:
+        if (
+            math.prod(window_extents(window)) * (kept_columns(window) + shape.group(window))
+            > _LARGEST_WINDOW
+        ):
             return False
         for buffer in line_buffers(window, shape).values():
             banks, size = buffer.shape[0] * buffer.shape[-1], buffer.size * buffer.type.bytes

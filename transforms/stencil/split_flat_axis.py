@@ -20,7 +20,6 @@ from fcuda_py.ir.build import (
     binary,
     combine,
     const,
-    difference,
     int_value,
     select,
     sum_of,
@@ -29,17 +28,18 @@ from fcuda_py.ir.build import (
 from fcuda_py.ir.effects import effects_of, may_fault, uses
 from fcuda_py.ir.expressions import Binary, Const, Expr, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import map_expressions, map_operands
+from fcuda_py.ir.rewrite import find, map_expressions, map_operands
 from fcuda_py.ir.statements import Assign, Body, If, Stmt
 from fcuda_py.ir.types import I32
+from fcuda_py.transforms.common.iteration_space import axis_up_to
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.stencil.grid_to_nest import Nest
 
 _SHORTEST_ROW = 64  # if it is a constant
 
 
-def unflattened(kernel: Kernel, nest: Nest) -> Nest | None:
-    """Needs a single axis that starts at 0, and that every thread at work divides."""
+def split_flat_axis(kernel: Kernel, nest: Nest) -> Nest | None:
+    """The nest in rows and columns, if its one axis starts at 0 and every thread divides it."""
     algebra = Algebra(Ranges(kernel), frozenset())
     (axis, *others), known = nest.axes, nest.known()
     index = axis.counter
@@ -54,7 +54,7 @@ def unflattened(kernel: Kernel, nest: Nest) -> Nest | None:
         return expr.type == I32 and algebra.value(expr) == algebra.value(index)
 
     body, limits = nest.body, [known.close(axis.stop)]
-    match _last(body, known):
+    match _last_statement(body, known):
         case If(Binary("<", left, right), then, ()) if is_index(left) and is_fixed(right):
             body, limits = body[:-1] + then, [*limits, right]
     # Only a division that is sure to run shows that the width is not 0.
@@ -74,7 +74,7 @@ def unflattened(kernel: Kernel, nest: Nest) -> Nest | None:
     falling = binary("&&", combine("<", x, unary("-", width)), combine("<=", y, 0))
     rows = If(binary("||", rising, falling), _in_rows(body, known, index, y, x, width, algebra))
     axes, setup = _axes(y, x, width, combine("max", combine("min", *limits), 0))
-    own_loops = (x, y) * bool(nest.own_loops)  # never the scan's order, which is not the source's
+    own_loops = (x, y) if nest.own_loops else ()  # not the scan's order, as the source's is not
     return replace(
         nest,
         extents=(*nest.extents, *setup),
@@ -87,6 +87,7 @@ def unflattened(kernel: Kernel, nest: Nest) -> Nest | None:
 def _in_rows(
     body: Body, known: Definitions, index: Var, y: Var, x: Var, width: Expr, algebra: Algebra
 ) -> Body:
+    """The body with `y` and `x` in place of `index`, its quotient and its remainder."""
     place = algebra.value(y * width + x)
     values = {index: place, x: algebra.polynomial(x)}  # with `x`, so that `i - y * w` cancels
 
@@ -103,8 +104,8 @@ def _in_rows(
     return rewrite_known(body, in_statement, known)
 
 
-def _last(body: Body, known: Definitions) -> Stmt | None:
-    """With its condition in closed form, if only assignments come before it."""
+def _last_statement(body: Body, known: Definitions) -> Stmt | None:
+    """The last statement in closed form, if only assignments come before it."""
     if not all(isinstance(stmt, Assign) for stmt in body[:-1]):
         return None
     here = next(here for stmt, here in walk_known(body, known) if stmt is body[-1])
@@ -112,19 +113,19 @@ def _last(body: Body, known: Definitions) -> Stmt | None:
 
 
 def _axes(y: Var, x: Var, width: Expr, count: Expr) -> tuple[tuple[Span, ...], list[Assign]]:
+    """The axes that cover `count` threads in rows of `width`, and what their bounds read."""
     code, part, one = Code(), Var("part", I32), const(1)
     threads = code.let("threads", count)
     length = code.let("row_length", combine("max", width, unary("-", width), 1))
-    whole = code.let("whole_rows", combine("/", threads, length))
-    rest = code.let("rest", combine("%", threads, length))
+    whole = code.let("whole_rows", threads / length)
+    rest = code.let("rest", threads % length)
     is_rest, falls = combine("==", part, 1), combine("<", width, 0)
     first = select(
         is_rest,
         select(falls, unary("-", whole), whole),
-        select(falls, difference(1, whole), const(0)),
+        select(falls, one - whole, const(0)),
     )
     rows = Span(y, first, sum_of(first, select(is_rest, one, whole)), one)
-    columns = Span(x, const(0), select(is_rest, rest, length), one)
-    return (Span(part, const(0), const(2), one), rows, columns), [
-        s for s in code if isinstance(s, Assign)
-    ]
+    columns = axis_up_to(x, select(is_rest, rest, length))
+    parts = axis_up_to(part, const(2))  # the whole rows, and the short one
+    return (parts, rows, columns), find(code, Assign)
