@@ -76,7 +76,7 @@ def delinearise(number: Expr, extents: Sequence[Expr], code: Code) -> list[Expr]
             number, inner = number / extent, number % extent
         else:
             outer = code.let("outer", number / extent)
-            number, inner = outer, number - outer * extent
+            number, inner = outer, code.let("inner", number - outer * extent)
         coordinates.insert(0, inner)
     return [number, *coordinates] if extents else []
 

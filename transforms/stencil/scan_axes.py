@@ -19,7 +19,7 @@ from fcuda_py.ir.kernel import Kernel, Promise
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Assign, Threads
 from fcuda_py.ir.types import BOOL
-from fcuda_py.transforms.common.iteration_space import loops_over as loops_over
+from fcuda_py.transforms.common.iteration_space import loops_over
 from fcuda_py.transforms.stencil.grid_to_nest import Nest
 from fcuda_py.transforms.stencil.split_flat_axis import split_flat_axis
 
