@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions
-from fcuda_py.ir.build import negate
+from fcuda_py.ir.build import int_value, negate
 from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Select, Var
 from fcuda_py.ir.rewrite import expressions, operands
 from fcuda_py.ir.source import Loc
@@ -27,9 +27,17 @@ class Span:
     stop: Expr
     step: Expr
 
+    @property
+    def values(self) -> range | None:
+        """All of them, if the bounds are constants."""
+        start, stop, step = map(int_value, (self.start, self.stop, self.step))
+        return None if start is None or stop is None or step is None else range(start, stop, step)
+
 
 @dataclass(frozen=True)
 class Context:
+    """The guards and the loops under which a statement runs."""
+
     guards: tuple[Expr, ...] = ()
     spans: tuple[Span, ...] = ()
     outermost_loop: int | None = None  # an identity, to tell whether two places share a loop
@@ -37,6 +45,7 @@ class Context:
     atomic: bool = False
 
     def under(self, condition: Expr) -> Context:
+        """This context, further guarded by `condition`."""
         return replace(self, guards=self.guards + tuple(conjuncts(condition)))
 
     def encloses(self, other: Context) -> bool:
@@ -47,6 +56,8 @@ class Context:
 
 @dataclass(frozen=True, eq=False)
 class Access:
+    """A load or a store, with its index in closed form."""
+
     array: Array
     index: tuple[Expr, ...]
     writes: bool
@@ -55,11 +66,13 @@ class Access:
     loc: Loc
 
     def shares_a_loop_with(self, other: Access) -> bool:
+        """Does one loop repeat both?"""
         loop = self.context.outermost_loop
         return loop is not None and loop == other.context.outermost_loop
 
 
 def conjuncts(condition: Expr) -> Iterator[Expr]:
+    """The operands of a chain of `&&`."""
     if isinstance(condition, Binary) and condition.op == "&&":
         yield from conjuncts(condition.left)
         yield from conjuncts(condition.right)
@@ -83,9 +96,8 @@ def contexts(
             case For(counter=counter):
                 yield stmt, context, known
                 span = Span(counter, *map(known.close, expressions(stmt)))
-                yield from contexts(
-                    stmt.body, inside, replace(looping, spans=(*context.spans, span))
-                )
+                within = replace(looping, spans=(*context.spans, span))
+                yield from contexts(stmt.body, inside, within)
             case While():
                 yield stmt, replace(looping, certain=False), inside
                 yield from contexts(stmt.body, inside, replace(looping, certain=False))
@@ -117,7 +129,7 @@ def guarded_loads(
 
 
 def find_accesses(body: Body, known: Definitions) -> list[Access]:
-    """In the order in which one thread makes them."""
+    """The loads and stores of `body`, in the order in which one thread makes them."""
     found = []
     for stmt, context, here in contexts(body, known):
         for load, guards in (pair for expr in expressions(stmt) for pair in guarded_loads(expr)):
@@ -125,11 +137,8 @@ def find_accesses(body: Body, known: Definitions) -> list[Access]:
             for guard in guards:
                 inner = inner.under(here.close(guard))
             index = tuple(map(here.close, load.index))
-            found.append(
-                Access(
-                    load.array, index, False, inner, stmt, load.loc if load.loc.line else stmt.loc
-                )
-            )
+            loc = load.loc if load.loc.line else stmt.loc
+            found.append(Access(load.array, index, False, inner, stmt, loc))
         if isinstance(stmt, Store):
             index = tuple(map(here.close, stmt.index))
             found.append(Access(stmt.array, index, True, context, stmt, stmt.loc))

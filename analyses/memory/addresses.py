@@ -13,12 +13,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from fcuda_py.analyses.memory.accesses import Access
+from fcuda_py.analyses.memory.delinearise import in_strides, require_linear
 from fcuda_py.analyses.symbolic.polynomials import (
     ONE,
     ZERO,
     Algebra,
     Polynomial,
     as_number,
+    from_terms,
     number,
     primitive,
     product,
@@ -28,11 +30,13 @@ from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.effects import reads_memory, uses
 from fcuda_py.ir.expressions import THREAD_IDX
 
-_NEAR = 16  # elements: a gap that a burst may as well cover
+_SMALL_GAP = 16  # elements: a gap that a burst may as well cover
 
 
 @dataclass(frozen=True)
 class Address:
+    """`base`, plus each stride times its coordinate. The last stride is 1."""
+
     base: Polynomial
     strides: tuple[Polynomial, ...]
     coordinates: tuple[Polynomial, ...]
@@ -41,39 +45,34 @@ class Address:
         """This address from the base of `other`, if the two are neighbours in one tile."""
         if self.strides != other.strides:
             return None
-        gap, coordinates = self.base - other.base, []
-        for stride, mine, theirs in zip(
-            self.strides, self.coordinates, other.coordinates, strict=True
-        ):
-            factor, monomial = terms(stride)[0]
-            steps = round({m: c for c, m in terms(gap)}.get(monomial, 0) / factor)
-            gap -= product(number(steps), stride)
-            coordinates.append(mine + steps)
-            a, b = algebra.interval(coordinates[-1]), algebra.interval(theirs)
-            if max(a.low - b.high, b.low - a.high) > _NEAR:
-                return None
-        return Address(other.base, self.strides, tuple(coordinates)) if gap == ZERO else None
+        steps, left_over = in_strides(self.base - other.base, self.strides)
+        moved = tuple(own + step for own, step in zip(self.coordinates, steps, strict=True))
+        gaps = (_gap(*pair, algebra) for pair in zip(moved, other.coordinates, strict=True))
+        is_near = left_over == ZERO and max(gaps) <= _SMALL_GAP
+        return Address(other.base, self.strides, moved) if is_near else None
 
     def overlaps(self, other: Address, algebra: Algebra) -> bool:
         """Are the columns of the two shared or interleaved, not just next to one another?"""
-        a, b = (algebra.interval(address.coordinates[-1]) for address in (self, other))
-        return (
-            max(a.low - b.high, b.low - a.high) <= 0
-            or min(a.high - a.low, b.high - b.low) < 2 * _NEAR
-        )
+        mine, theirs = self.coordinates[-1], other.coordinates[-1]
+        narrowest = min(high - low for low, high in map(algebra.interval, (mine, theirs)))
+        return _gap(mine, theirs, algebra) <= 0 or narrowest < 2 * _SMALL_GAP
+
+
+def _gap(first: Polynomial, second: Polynomial, algebra: Algebra) -> int:
+    a, b = algebra.interval(first), algebra.interval(second)
+    return max(a.low - b.high, b.low - a.high)
 
 
 def address_of(access: Access, algebra: Algebra) -> Address:
+    """Delinearise a global access. Raises `Unknown` if data decides its index."""
     (index,) = access.index
     counters = {span.counter for span in access.context.spans}
     if reads_memory(index) or uses(index) & algebra.varying - counters - set(THREAD_IDX):
         raise Unknown("its index depends on data, or on what earlier iterations did")
-    if (parts := algebra.split(algebra.polynomial(index))) is None:
-        raise Unknown("its index multiplies two values that differ between threads")
-    base, coefficients = parts
+    linear = require_linear(index, algebra)
     rows: defaultdict[Polynomial, Polynomial] = defaultdict(lambda: ZERO)
     steps = []
-    for atom, coefficient in coefficients.items():
+    for atom, coefficient in linear.strides.items():
         if (step := as_number(coefficient)) is not None:
             steps.append((step, atom))
         else:
@@ -81,15 +80,14 @@ def address_of(access: Access, algebra: Algebra) -> Address:
             rows[stride] += factor * atom
     levels = [_dense(*row) for row in sorted(rows.items(), key=lambda row: str(row[0]))]
     levels += _levels(steps, algebra, 1 if access.writes else 2)
-    return Address(base, tuple(s for s, _ in levels), tuple(c for _, c in levels))
+    return Address(linear.base, tuple(s for s, _ in levels), tuple(c for _, c in levels))
 
 
 def _dense(stride: Polynomial, coordinate: Polynomial) -> tuple[Polynomial, Polynomial]:
     """Rows `3 * y` at a stride of `width` are rows `y` at a stride of `3 * width`."""
     common = math.gcd(*(factor for factor, _ in terms(coordinate)))
-    return product(number(common), stride), sum(
-        (c // common * m for c, m in terms(coordinate)), ZERO
-    )
+    rows = from_terms((c // common, m) for c, m in terms(coordinate))
+    return product(number(common), stride), rows
 
 
 def _levels(
@@ -103,9 +101,8 @@ def _levels(
     for step, atom in sorted(steps, key=lambda pair: abs(pair[0])):
         stride, coordinate = int(levels[-1][0]), levels[-1][1]
         low, high = algebra.interval(coordinate)
-        if step % stride == 0 and abs(step) // stride <= max(
-            sparsest * (high - low + 1), _NEAR * (stride == 1)
-        ):
+        widest = max(sparsest * (high - low + 1), _SMALL_GAP if stride == 1 else 0)
+        if step % stride == 0 and abs(step) // stride <= widest:
             levels[-1] = (number(stride), coordinate + step // stride * atom)
         else:
             levels.append((number(abs(step)), atom if step > 0 else -atom))

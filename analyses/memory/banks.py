@@ -1,11 +1,11 @@
 """How should an array be partitioned, so that the lanes of a pipeline do not queue for it?
 
-One round of a pipelined thread loop makes a fixed set of accesses: one for each lane and each
-iteration of the unrolled loops. Along each dimension, such an access is a constant offset plus a
-rest that changes from round to round. Accesses with the same rest keep their distance, so their
-offsets tell whether they meet in a bank. A bank serves one read and one write in a cycle.
+One iteration of a pipelined thread loop makes a fixed set of accesses: one for each lane and each
+copy of the unrolled loops. Along each dimension, such an access is a constant offset plus a *drift*
+that changes between iterations. Accesses with the same drift keep their distance, so their offsets
+modulo the banks tell whether they meet. A bank serves one read and one write in a cycle.
 
-Vitis gives an access a port on every bank that it might use. So if the rest does not fix the bank,
+Vitis gives an access a port on every bank that it might use. So if the drift does not fix the bank,
 only the lanes of one access share a cycle, and only because we rotate them over the banks.
 """
 
@@ -13,196 +13,233 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter
+import operator
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
 from fcuda_py.analyses.memory.accesses import Access
+from fcuda_py.analyses.memory.alignment import alignment_of
+from fcuda_py.analyses.memory.delinearise import constant_steps
 from fcuda_py.analyses.scalars.ranges import Interval
-from fcuda_py.analyses.symbolic.polynomials import ONE, ZERO, Algebra, Polynomial, terms
+from fcuda_py.analyses.symbolic.polynomials import (
+    Algebra,
+    Polynomial,
+    constant_of,
+    from_terms,
+    terms,
+)
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.directives import Partition
-from fcuda_py.ir.effects import arrays_among, uses
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Cast, Var
+from fcuda_py.ir.effects import arrays_among
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Cast, Expr, Var
 
-_MOST_REGISTERS = 64  # words in a dimension that is partitioned completely
+_MOST_BANKS = 64  # along one dimension
+_SKEWS = (4, 8, 16, 32, 64)  # the banks of a skewed array
 
-
-class Position(NamedTuple):
-    """Where one access lies along one dimension."""
-
-    offset: int
-    period: int  # the rest is a multiple of this; 0 if there is no rest
-    reach: Interval  # of the rest
-    rest: tuple[object, ...]  # equal for two accesses only if their rests are equal
-    steady: bool = True  # all lanes have the same rest
-
-    def bank(self, partition: Partition, extent: int) -> tuple[int, object]:
-        """A class of banks that it is known to lie in, and which of them, counted from its rest."""
-        if partition.kind == "block":
-            depth = -(-extent // partition.banks)
-            first, last = ((self.offset + end) // depth for end in self.reach)
-            return (first, None) if first == last else (-1, None)
-        classes = math.gcd(self.period, partition.banks)
-        turns = partition.kind == "complete" or partition.banks.bit_count() == 1
-        return (
-            self.offset % classes,
-            self.offset % partition.banks if turns and self.steady else None,
-        )
-
-    def plus(self, other: Position) -> Position:
-        period = math.gcd(self.period, other.period)
-        return Position(
-            self.offset + other.offset,
-            period,
-            self.reach,
-            (self.rest, other.rest),
-            self.steady and other.steady,
-        )
+_Offsets: TypeAlias = tuple[int, ...]
+Partitioning: TypeAlias = tuple[Partition, ...]
 
 
-Element: TypeAlias = tuple[Position, ...]
-Sweep: TypeAlias = frozenset[Element]  # one access, as all the lanes make it
+def can_rotate(partition: Partition) -> bool:
+    """Can lanes be rotated over its banks without a divider?"""
+    is_masked = partition.kind == "cyclic" and partition.banks.bit_count() == 1
+    return partition.kind == "complete" or is_masked
+
+
+class Drift(NamedTuple):
+    """The part of an index that changes from one iteration to the next."""
+
+    modulus: int  # it is a multiple of this; 0 if there is none
+    reach: Interval
+    identity: object  # equal for two accesses only if their drifts are equal
+    differs_by_lane: bool = False
+    can_rotate: bool = True  # the lanes lie at even distances
+
+
+class _BankSelector(NamedTuple):
+    """How the offsets of a `LaneAccesses` pick the bank of one partition."""
+
+    dimensions: slice  # whose offsets add up
+    known: int  # the bank is known modulo this. 0 for a block partition
+    routed: int  # and relative to the other lanes, modulo this
+    depth: int  # of a block partition's banks
+    reach: Interval
+
+    def residues(self, points: Iterable[_Offsets], modulus: int) -> list[int]:
+        offsets = [sum(point[self.dimensions]) for point in points]
+        return [offset % modulus for offset in offsets] if modulus else offsets
+
+    def bank(self, offset: int, modulus: int) -> int:
+        """The bank modulo `modulus`, or the block; -1 if the drift spans several blocks."""
+        if modulus:
+            return offset % modulus
+        first, last = ((offset + end) // self.depth for end in self.reach)
+        return first if first == last else -1
 
 
 @dataclass(frozen=True)
-class Round:
-    """The accesses that one round of a pipeline makes to one array."""
+class LaneAccesses:
+    """Accesses that differ only in where they start, as all the lanes make them."""
 
-    reads: frozenset[Sweep]
-    writes: frozenset[Sweep]
+    drifts: tuple[Drift, ...]
+    lanes: frozenset[_Offsets]  # from the start. A last coordinate tells unlike drifts apart
+    starts: frozenset[_Offsets]
 
-    @property
-    def elements(self) -> set[Element]:
-        return {element for sweep in self.reads | self.writes for element in sweep}
+    @cached_property
+    def elements(self) -> set[_Offsets]:
+        """The offsets that are touched. Accesses to the same element share a port."""
+        pairs = itertools.product(self.starts, self.lanes)
+        return {(*map(operator.add, start, lane), lane[-1]) for start, lane in pairs}
 
-    def cycles(self, shape: tuple[int, ...], partitions: Sequence[Partition]) -> int:
+    def selector(self, partition: Partition, extent: int) -> _BankSelector:
+        """What the drifts leave known of the bank."""
+        last, banks = partition.dimension, partition.banks
+        dimensions = slice(last - 1 if partition.skewed else last, last + 1)
+        drifts = self.drifts[dimensions]
+        known = 0 if partition.kind == "block" else math.gcd(banks, *(d.modulus for d in drifts))
+        rotates = can_rotate(partition) and all(drift.can_rotate for drift in drifts)
+        depth, reach = -(-extent // banks), drifts[-1].reach
+        return _BankSelector(dimensions, known, banks if rotates else known, depth, reach)
+
+
+@dataclass(frozen=True)
+class PortDemand:
+    """The accesses that one iteration of a pipeline makes to one array."""
+
+    reads: frozenset[LaneAccesses]
+    writes: frozenset[LaneAccesses]
+
+    def cycles(self, shape: tuple[int, ...], partitions: Partitioning) -> int:
+        """The initiation interval that the array's ports allow."""
         if math.prod(p.banks for p in partitions) >= math.prod(shape) > 0:
             return 1  # registers have no ports
         return max(1, *(_busiest(side, shape, partitions) for side in (self.reads, self.writes)))
 
 
+@lru_cache(maxsize=4096)  # the tuner's designs differ little
 def _busiest(
-    sweeps: frozenset[Sweep], shape: tuple[int, ...], partitions: Sequence[Partition]
+    side: frozenset[LaneAccesses], shape: tuple[int, ...], partitions: Partitioning
 ) -> int:
-    places = {
-        element: [_along(element, p).bank(p, shape[p.dimension]) for p in partitions]
-        for element in frozenset().union(*sweeps)
-    }
-    if any(known < 0 for place in places.values() for known, _ in place):
-        return len(places)
-    classes = {e: (_moduli(e, partitions), *[known for known, _ in p]) for e, p in places.items()}
-    plain, rotated = Counter(classes.values()), Counter[object]()
-    for sweep in sweeps:
-        most: dict[object, int] = {}
-        for (own, _), n in Counter((classes[e], tuple(places[e])) for e in sweep).items():
-            most[own] = max(most.get(own, 0), n)
-        rotated.update(most)
-    worst: dict[object, int] = {}
-    for own, count in plain.items():
-        worst[own[0]] = max(worst.get(own[0], 0), min(count, rotated[own]))
-    return sum(worst.values())
+    """The most accesses that may need one bank, each served as it is or by rotation."""
+    everything = sum(len(group.elements) for group in side)
+    plain: defaultdict[_Offsets, Counter[_Offsets]] = defaultdict(Counter)
+    rotated: defaultdict[_Offsets, Counter[_Offsets]] = defaultdict(Counter)
+    for group in side if partitions else ():
+        selectors = [group.selector(p, shape[p.dimension]) for p in partitions]
+        moduli = tuple(s.known for s in selectors)
+        residues = zip(*(s.residues(group.elements, s.known) for s in selectors), strict=True)
+        for offsets, count in Counter(residues).items():
+            if -1 in (banks := tuple(map(_BankSelector.bank, selectors, offsets, moduli))):
+                return everything
+            plain[moduli][banks] += count
+        rotated[moduli].update(_rotated(group, selectors))
+    # Banks that are known by different moduli may always be the same one.
+    return sum(max((plain[m] & rotated[m]).values()) for m in plain) or everything
 
 
-def _moduli(element: Element, partitions: Sequence[Partition]) -> tuple[int, ...]:
-    """Classes that are counted by different moduli may always meet."""
-    cyclic = (p for p in partitions if p.kind != "block")
-    return tuple([math.gcd(_along(element, p).period, p.banks) for p in cyclic])
+def _rotated(group: LaneAccesses, selectors: Sequence[_BankSelector]) -> Counter[_Offsets]:
+    """The cycles on each class of banks, if each access rotates its lanes over that class."""
+    known, routed = [s.known for s in selectors], [s.routed for s in selectors]
+    starts, lanes = (
+        Counter(zip(*(s.residues(points, s.routed) for s in selectors), strict=True))
+        for points in (group.starts, group.lanes)
+    )
+    cycles = Counter[_Offsets]()
+    for start, accesses in starts.items():
+        queues, longest = Counter[_Offsets](), dict[_Offsets, int]()
+        for lane, count in lanes.items():
+            offsets = [*map(operator.add, start, lane)]
+            bank, within = (
+                tuple(map(_BankSelector.bank, selectors, offsets, m)) for m in (routed, known)
+            )
+            queues[bank] += count * accesses
+            longest[within] = max(longest.get(within, 0), queues[bank])
+        cycles.update(longest)
+    return cycles
 
 
-def _along(access: Element, partition: Partition) -> Position:
-    position = access[partition.dimension]
-    return position.plus(access[partition.dimension - 1]) if partition.skewed else position
+def demand_of_word(array: Array, word: int) -> PortDemand:
+    """The demand of a wide transfer: that many neighbours in a row, starting anywhere."""
+    drifts = tuple(Drift(1, Interval(0, array.size), "word") for _ in array.shape)
+    start = tuple(0 for _ in array.shape)
+    lanes = frozenset((*start[:-1], lane, 0) for lane in range(min(word, array.shape[-1])))
+    return PortDemand(frozenset([LaneAccesses(drifts, lanes, frozenset([start]))]), frozenset())
 
 
-def word_round(array: Array, word: int) -> Round:
-    """A wide transfer touches that many neighbours in a row, starting anywhere."""
-    anywhere = Position(0, 1, Interval(0, array.size), ("word",))
-    rows = (anywhere,) * (len(array.shape) - 1)
-    lanes = range(min(word, array.shape[-1]))
-    sweep = frozenset((*rows, anywhere._replace(offset=lane)) for lane in lanes)
-    return Round(frozenset([sweep]), frozenset())
-
-
-def round_of(
+def demand_of(
     accesses: list[Access], axis: Var, start: int, lanes: int, gap: int | None, algebra: Algebra
-) -> Round:
-    """`lanes` threads run side by side along `axis`, from `start`. All loops are unrolled.
+) -> PortDemand:
+    """The demand of `lanes` threads along `axis`, from `start`, with all loops unrolled.
 
     The lanes are `gap` threads apart. None stands for a gap that the launch decides.
     """
-    sides: dict[bool, set[Sweep]] = {False: set(), True: set()}
+    threads = range(start, start + lanes * (gap or 1), gap or 1)
+    starts = defaultdict[tuple[bool, tuple[Drift, ...], frozenset[_Offsets]], set[_Offsets]](set)
     for access in accesses:
-        counters = {axis: range(start, start + lanes * (gap or 1), gap or 1)}
-        for span in access.context.spans:
-            counters[span.counter] = range(
-                *(int_value(e) or 0 for e in (span.start, span.stop, span.step))
-            )
-        parts = [
-            _Index(algebra.polynomial(i), list(counters), lanes, gap, start, algebra)
-            for i in access.index
-        ]
-        threads, *loops = counters.values()
-        for rounds in itertools.product(*loops):
-            sweep = (tuple([part.at((t, *rounds)) for part in parts]) for t in threads)
-            sides[access.writes].add(frozenset(sweep))
-    return Round(frozenset(sides[False]), frozenset(sides[True]))
+        spans = access.context.spans
+        counters = [axis, *(span.counter for span in spans)]
+        parts = [_LaneIndex(index, counters, threads, gap, algebra) for index in access.index]
+        differs = any(part.drift.differs_by_lane for part in parts)
+        spread = frozenset((*(p.of_lane(t) for p in parts), t if differs else 0) for t in threads)
+        for values in itertools.product(*(span.values or () for span in spans)):
+            drifts, offsets = zip(*(part.of_copy(values) for part in parts), strict=True)
+            starts[access.writes, drifts, spread].add(offsets)
+    groups = [(key[0], LaneAccesses(*key[1:], frozenset(own))) for key, own in starts.items()]
+    reads = frozenset(group for writes, group in groups if not writes)
+    return PortDemand(reads, frozenset(group for writes, group in groups if writes))
 
 
-class _Index:
-    """One index, as a function of the lane and the unrolled counters."""
+class _LaneIndex:
+    """One index, as a function of the thread and then the unrolled `counters`."""
 
     def __init__(
-        self,
-        index: Polynomial,
-        counters: list[Var],
-        lanes: int,
-        gap: int | None,
-        start: int,
-        algebra: Algebra,
+        self, index: Expr, counters: list[Var], threads: range, gap: int | None, algebra: Algebra
     ) -> None:
-        atoms = [algebra.polynomial(counter) for counter in counters]
-        coefficients = {monomial: c for c, monomial in terms(index)}
-        self._offset = coefficients.pop(ONE, 0)
-        self._factors = [coefficients.pop(atom, 0) for atom in atoms]
-        others = sum((c * monomial for monomial, c in coefficients.items()), ZERO)
+        thread, lanes = counters[0], len(threads)
+        (self._step, *self._steps), rest = constant_steps(
+            algebra.polynomial(index), counters, algebra
+        )
+        self._offset, self._lanes = constant_of(rest), lanes
+        rest -= self._offset
         digits = {
-            monomial: digit
-            for monomial in (coefficients if gap == 1 and start % lanes == 0 else ())
-            if (digit := _digit(monomial, counters[0], algebra))
+            (factor, monomial): digit
+            for factor, monomial in (terms(rest) if gap == 1 and threads[0] % lanes == 0 else ())
+            if (digit := _digit(monomial, thread, algebra))
             and math.lcm(digit.base, lanes) in (digit.base, lanes)
         }
-        self._digits = [(coefficients[monomial], digit) for monomial, digit in digits.items()]
-        self._lanes = lanes
-        atoms = [a for m in coefficients if m not in digits for a in algebra.atoms(m)]
-        inputs = frozenset().union(*(uses(algebra.meaning(a)) for a in atoms))
-        opaque = inputs & algebra.varying - set(counters) - set(THREAD_IDX)
-        from_data = bool(opaque or arrays_among(inputs))
-        self._tangled = [from_data or counter in inputs for counter in counters]
-        self._tangled[0] |= gap is None and self._factors[0] != 0
-        stride = lanes if gap == 1 else 1  # of a lane, from round to round
-        periods = [c for m, c in coefficients.items() if m not in digits]
-        periods += [c * digit.period(lanes) for c, digit in self._digits]
-        self._period = math.gcd(self._factors[0] * stride, *periods)
-        self._rest = str(others), self._factors[0]
-        last = algebra.ranges.of(counters[0]).high // stride * stride
-        last = gap - 1 if gap and gap > 1 else last
-        low, high = algebra.interval(others)
-        sweep = self._factors[0] * last
-        self._reach = Interval(low + min(sweep, 0), high + max(sweep, 0))
+        self._digits = [(factor, digit) for (factor, _), digit in digits.items()]
+        opaque = rest - from_terms(digits)
+        inputs = algebra.inputs(opaque)
+        from_data = bool(
+            inputs & algebra.varying - {*counters, *THREAD_IDX} or arrays_among(inputs)
+        )
+        by_lane, *self._in_drift = [from_data or counter in inputs for counter in counters]
+        by_lane |= gap is None and self._step != 0
+        stride = lanes if gap == 1 else 1  # of a lane, from one iteration to the next
+        moduli = [factor * digit.modulus(lanes) for factor, digit in self._digits]
+        modulus = math.gcd(self._step * stride, alignment_of(opaque).modulus, *moduli)
+        last = gap - 1 if gap and gap > 1 else algebra.ranges.of(thread).high // stride * stride
+        (low, high), travel = algebra.interval(rest), self._step * last
+        reach = Interval(low + min(travel, 0), high + max(travel, 0))
+        self.drift = Drift(modulus, reach, (rest, self._step), by_lane, not (by_lane or digits))
 
-    def at(self, values: Sequence[int]) -> Position:
-        offset = self._offset + sum(f * v for f, v in zip(self._factors, values, strict=True))
-        offset += sum(c * digit.of(values[0] % self._lanes) for c, digit in self._digits)
-        rest = (*self._rest, *itertools.compress(values, self._tangled))
-        steady = not (self._tangled[0] or self._digits)
-        return Position(offset, self._period, self._reach, rest, steady)
+    def of_lane(self, thread: int) -> int:
+        """The thread's share of the offset."""
+        lane = thread % self._lanes
+        return self._step * thread + sum(factor * digit.of(lane) for factor, digit in self._digits)
+
+    def of_copy(self, values: Sequence[int]) -> tuple[Drift, int]:
+        """The drift and the rest of the offset, for these values of the unrolled counters."""
+        identity = (self.drift.identity, *itertools.compress(values, self._in_drift))
+        offset = self._offset + sum(map(operator.mul, self._steps, values))
+        return self.drift._replace(identity=identity), offset
 
 
 class _Digit(NamedTuple):
-    """`thread / base` or `thread % base`: the lane fixes one part of it, the round another."""
+    """`thread / base` or `thread % base`: the lane fixes one part of it, the iteration another."""
 
     is_quotient: bool
     base: int
@@ -210,12 +247,14 @@ class _Digit(NamedTuple):
     def of(self, lane: int) -> int:
         return lane // self.base if self.is_quotient else lane % self.base
 
-    def period(self, lanes: int) -> int:
-        return max(lanes // self.base, 1) if self.is_quotient else lanes * (self.base > lanes)
+    def modulus(self, lanes: int) -> int:
+        if self.is_quotient:
+            return max(lanes // self.base, 1)
+        return lanes if self.base > lanes else 0
 
 
 def _digit(monomial: Polynomial, thread: Var, algebra: Algebra) -> _Digit | None:
-    meaning = algebra.meaning(monomial) if monomial.is_Symbol else None
+    meaning = algebra.as_atom(monomial)
     while isinstance(meaning, Cast):
         meaning = meaning.operand
     if not isinstance(meaning, Binary) or (amount := int_value(meaning.right) or 0) <= 0:
@@ -227,53 +266,60 @@ def _digit(monomial: Polynomial, thread: Var, algebra: Algebra) -> _Digit | None
     return _Digit(meaning.op in ("/", ">>"), base) if base and is_mask else None
 
 
-@lru_cache(maxsize=256)  # the tuner's designs differ little
+@lru_cache(maxsize=256)
 def best_partitions(
-    shape: tuple[int, ...], rounds: tuple[Round, ...], most: int
-) -> tuple[Partition, ...]:
-    """The fewest banks, up to `most`, with which the rounds take the fewest cycles."""
+    shape: tuple[int, ...], demands: tuple[PortDemand, ...], most: int
+) -> Partitioning:
+    """The fewest banks, up to `most`, with which the demands take the fewest cycles."""
 
     @cache
-    def cycles(choice: tuple[Partition, ...]) -> int:
-        return sum(one.cycles(shape, choice) for one in rounds)
+    def cycles(choice: Partitioning) -> int:
+        return sum(one.cycles(shape, choice) for one in demands)
 
-    def banks(choice: tuple[Partition, ...]) -> int:
+    def banks(choice: Partitioning) -> int:
         return math.prod(p.banks for p in choice)
 
-    def improving(choices: Iterable[tuple[Partition, ...]]) -> list[tuple[Partition, ...]]:
+    def improving(choices: Iterable[Partitioning]) -> list[Partitioning]:
         """Those that are faster than all with fewer banks."""
-        kept: list[tuple[Partition, ...]] = [()]
+        kept: list[Partitioning] = [()]
         for choice in sorted(choices, key=banks):
-            if banks(choice) > most or cycles(kept[-1]) == len(rounds):
+            if banks(choice) > most or cycles(kept[-1]) == len(demands):
                 break
-            kept += [choice] * (cycles(choice) < cycles(kept[-1]))
+            if cycles(choice) < cycles(kept[-1]):
+                kept.append(choice)
         return kept
 
-    alone = [improving((p,) for p in _options(shape, d, rounds)) for d in range(len(shape))]
+    alone = [improving((p,) for p in _options(n, d, demands)) for d, n in enumerate(shape)]
     together = [tuple(itertools.chain(*choice)) for choice in itertools.product(*alone)]
-    registers = tuple(Partition(d, "complete", n) for d, n in enumerate(shape) if n > 1)
-    skews = (n for n in (4, 8, 16, 32, 64) if len(shape) > 1 and shape[-1] % n == 0)
-    skewed = [(Partition(len(shape) - 1, "cyclic", n, skewed=True),) for n in skews]
-    return improving([*together, *skewed, *[registers] * (max(shape) <= _MOST_REGISTERS)])[-1]
+    skews = (n for n in _SKEWS if len(shape) > 1 and shape[-1] % n == 0)
+    together += [(Partition(len(shape) - 1, "cyclic", n, skewed=True),) for n in skews]
+    if max(shape) <= _MOST_BANKS:
+        together.append(tuple(Partition(d, "complete", n) for d, n in enumerate(shape) if n > 1))
+    return improving(together)[-1]
 
 
-def _options(
-    shape: tuple[int, ...], dimension: int, rounds: Iterable[Round]
-) -> Iterator[Partition]:
-    extent = shape[dimension]
-    each = [{element[dimension] for element in one.elements} for one in rounds]
+def _options(extent: int, dimension: int, demands: Iterable[PortDemand]) -> Iterator[Partition]:
+    """The partitions of one dimension that are worth trying."""
+    each = [
+        {
+            (drift, element[dimension], element[-1] if drift.differs_by_lane else 0)
+            for group in demand.reads | demand.writes
+            for drift in [group.drifts[dimension]]
+            for element in group.elements
+        }
+        for demand in demands
+    ]
     if all(len(positions) < 2 for positions in each):
         return
-    if 1 < extent <= _MOST_REGISTERS:
+    if 1 < extent <= _MOST_BANKS:
         yield Partition(dimension, "complete", extent)
-    periods = {position.period for positions in each for position in positions if position.period}
-    for banks in range(2, min(extent, _MOST_REGISTERS + 1)):
+    drifts = {drift for positions in each for drift, _, _ in positions if drift.modulus}
+    for banks in range(2, min(extent, _MOST_BANKS + 1)):
         # Otherwise finding the bank would take a divider.
-        if banks.bit_count() == 1 or any(period % banks == 0 for period in periods):
+        if banks.bit_count() == 1 or any(drift.modulus % banks == 0 for drift in drifts):
             yield Partition(dimension, "cyclic", banks)
     # Lanes with a gap between them each sweep a stretch of their own.
-    reaches = {position.reach for positions in each for position in positions if position.period}
-    stretches = {-(-extent // (reach.high - reach.low + 1)) for reach in reaches}
+    stretches = {-(-extent // (drift.reach.high - drift.reach.low + 1)) for drift in drifts}
     for banks in sorted({2, 4, *stretches} - {1}):
         if extent > banks * 2 or (banks in stretches and extent > banks):
             yield Partition(dimension, "block", banks)

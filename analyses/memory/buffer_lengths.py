@@ -1,7 +1,7 @@
 """How long must a buffer be, at the least, for a launch?
 
 The answer is a formula in the launch's sizes and scalars. It names the element that the last thread
-of the last round surely touches, where each guard only bounds one coordinate:
+of the last iteration surely touches, where each guard only bounds one coordinate:
 
     if (row < h && col < w) y[row * w + col]
       =>   (min(h, rows) - 1) * w + min(w, columns), if neither is 0
@@ -37,20 +37,20 @@ from fcuda_py.ir.statements import For
 from fcuda_py.ir.types import I32, I64, U32, U64
 
 _MIRRORED: dict[BinaryOp, BinaryOp] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
-_MOST_TRIES = 4  # accesses to each buffer
-_LONGEST = 100  # nodes in a formula
+_MOST_ACCESSES = 4  # that are tried for each buffer
+_LONGEST_FORMULA = 100  # nodes
 
 
 def least_lengths(kernel: Kernel) -> dict[Array, Expr]:
-    """In elements, as an int64. Needs one thread's code, without exits."""
+    """For each buffer that has one, its least length in elements, as an int64."""
     accesses: defaultdict[Array, list[Access]] = defaultdict(list)
     for access in find_accesses(kernel.body, Definitions()):
         if access.array.space is Space.GLOBAL and access.context.certain:
             accesses[access.array].append(access)
-    finder, lengths = _Finder(kernel), {}
+    finder, lengths = _LengthFinder(kernel), {}
     for array, own in accesses.items():
         tries = (
-            finder.length(a, joined) for a in own[::-1][:_MOST_TRIES] for joined in (True, False)
+            finder.length(a, joined) for a in own[::-1][:_MOST_ACCESSES] for joined in (True, False)
         )
         if length := next(filter(None, tries), None):
             lengths[array] = length
@@ -65,7 +65,11 @@ class _Bounds:
     stops: list[Expr]
 
 
-class _Finder:
+_Coordinates = dict[Polynomial, _Bounds]
+_Renaming = dict[Var, Expr]
+
+
+class _LengthFinder:
     def __init__(self, kernel: Kernel) -> None:
         self._flat = [Var("flat", I32) for _ in THREAD_IDX]  # the thread's place in the grid
         counters = [loop.counter for loop in find(kernel.body, For)]
@@ -74,7 +78,7 @@ class _Finder:
         self._block: list[Expr] = [const(n, U32) for n in kernel.block or ()] or [*BLOCK_DIM]
 
     def length(self, access: Access, joined: bool) -> Expr | None:
-        """`joined` takes a block's index and a thread's together, as one coordinate."""
+        """The length that one access needs. `joined` makes one coordinate of block and thread."""
         renamed: dict[Var, Expr] = {}
         stops: dict[Var, Expr] = {}
         for axis, threads in enumerate(self._block):
@@ -103,15 +107,11 @@ class _Finder:
     def _is_given(self, expr: Expr) -> bool:
         return self._algebra.is_uniform(expr) and not may_fault(expr)
 
-    def _add_loop(
-        self, span: Span, renamed: dict[Var, Expr], bounds: dict[Polynomial, _Bounds]
-    ) -> bool:
-        """A loop in steps of 1, or one in which the threads stride together, leaves no gaps."""
+    def _add_loop(self, span: Span, renamed: _Renaming, bounds: _Coordinates) -> bool:
+        """Note the counter's bounds, if it leaves no gaps: alone, or striding with the threads."""
         algebra = self._algebra
-        start, step = (
-            algebra.polynomial(substitute(span.start, renamed)),
-            algebra.polynomial(span.step),
-        )
+        start = algebra.polynomial(substitute(span.start, renamed))
+        step = algebra.polynomial(span.step)
         if as_number(step) == 1 and self._is_given(span.start) and span.start.type != U64:
             low = cast(span.start, I64)
         elif start in bounds and self._is_width(step, bounds[start]):
@@ -125,9 +125,8 @@ class _Finder:
         is_from_zero = bounds.lows == [const(0, I64)]
         return is_from_zero and bool(step == self._algebra.polynomial(bounds.stops[0]))
 
-    def _add_guard(
-        self, guard: Expr, renamed: dict[Var, Expr], bounds: dict[Polynomial, _Bounds]
-    ) -> bool:
+    def _add_guard(self, guard: Expr, renamed: _Renaming, bounds: _Coordinates) -> bool:
+        """Note the bound that the guard puts on one coordinate, if that is all that it does."""
         if not (isinstance(guard, Binary) and guard.op in _MIRRORED and guard.left.type.is_integer):
             return False
         op, moving, limit = guard.op, guard.left, guard.right
@@ -149,11 +148,7 @@ class _Finder:
         return True
 
     def _formula(
-        self,
-        index: Expr,
-        renamed: dict[Var, Expr],
-        bounds: dict[Polynomial, _Bounds],
-        tests: list[Expr],
+        self, index: Expr, renamed: _Renaming, bounds: _Coordinates, tests: list[Expr]
     ) -> Expr | None:
         algebra = self._algebra
         parts = algebra.split(algebra.polynomial(substitute(index, renamed)))
@@ -170,7 +165,7 @@ class _Finder:
             length = cast(cast(length, I32), I64)  # it wraps on the way
         doubts = [test for test in dict.fromkeys(tests) if algebra.ranges.of(test).low == 0]
         length = select(all_of(doubts), length, const(0, I64))
-        return length if self._is_given(length) and size(length) <= _LONGEST else None
+        return length if self._is_given(length) and size(length) <= _LONGEST_FORMULA else None
 
 
 def _clamped(limit: Expr) -> Expr:

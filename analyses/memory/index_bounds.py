@@ -12,9 +12,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fcuda_py.analyses.memory.accesses import Access
+from fcuda_py.analyses.memory.delinearise import linear_index
 from fcuda_py.analyses.scalars.liveness import Live
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.symbolic.polynomials import ONE, Algebra, as_number, terms
+from fcuda_py.analyses.symbolic.polynomials import Algebra, constant_of
 from fcuda_py.analyses.threads.uniformity import private_symbols
 from fcuda_py.ir.build import cast, const, flat_index
 from fcuda_py.ir.effects import effects_of, own_writes, reads_memory, uses
@@ -25,7 +26,7 @@ from fcuda_py.ir.statements import Assign, Body, For, Threads
 from fcuda_py.ir.types import I32, I64
 
 LONGEST_REACH = 4096  # elements; a longer one counts as unknown
-_DEEPEST = 4  # assignments that are looked through
+_MOST_ASSIGNMENTS = 4  # that are looked through
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,13 @@ class Reach:
         return cast(cast(index, self.base.type) - self.base, I32) - self.low
 
     def is_apart_from(self, other: Reach) -> bool:
+        """Is it certain that the two share no element?"""
         return self.base == other.base and (self.high < other.low or other.high < self.low)
 
 
 class Reaches:
+    """Bounds the indices of one kernel."""
+
     def __init__(self, kernel: Kernel) -> None:
         self._algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
         writes = Counter(symbol for stmt in walk(kernel.body) for symbol in own_writes(stmt))
@@ -61,11 +65,8 @@ class Reaches:
         self._regular = {*THREAD_IDX, *(loop.counter for loop in find(kernel.body, For))}
 
     def of(self, accesses: list[Access], changing: Live) -> Reach | None:
-        """For accesses to one array. The base must not depend on what is `changing`."""
-        choices = [
-            _hull([self._from_start(a) for a in accesses]),
-            _hull(map(self._from_base, accesses)),
-        ]
+        """A short stretch for accesses to one array, whose base uses nothing `changing`."""
+        choices = [_hull(map(bound, accesses)) for bound in (self._from_start, self._from_base)]
         fitting = [
             reach
             for reach in choices
@@ -74,44 +75,41 @@ class Reaches:
         return min(fitting, key=lambda reach: reach.size, default=None)
 
     def follows_data(self, access: Access) -> bool:
+        """Does its index depend on more than the thread and the loop counters?"""
         index = self._index(access)
         return reads_memory(index) or bool(uses(index) & self._algebra.varying - self._regular)
 
     def steps_with(self, access: Access, axis: Var) -> bool:
         """Is its element the next one in the next thread along `axis`?"""
-        algebra = self._algebra
-        parts = algebra.split(algebra.polynomial(self._index(access)))
-        if not parts or self.follows_data(access):
-            return False
-        along = {atom: c for atom, c in parts[1].items() if axis in uses(algebra.meaning(atom))}
-        return along == {algebra.polynomial(axis): ONE}
+        linear = linear_index(self._index(access), self._algebra)
+        return bool(linear and linear.has_unit_stride(axis)) and not self.follows_data(access)
 
     def _from_start(self, access: Access) -> Reach:
-        """No access lies outside a declared array. A pointer may have elements below it."""
+        """Bounds counted from element 0. Only a pointer may have elements below that."""
         low, high = self._algebra.ranges.of(self._index(access))
         if size := access.array.size:
             low, high = (min(max(end, 0), size - 1) for end in (low, high))
         return Reach(const(0), low, high)
 
     def _from_base(self, access: Access) -> Reach | None:
+        """Bounds counted from the uniform part of the index."""
         algebra, index = self._algebra, self._index(access)
-        if not (parts := algebra.split(algebra.polynomial(index))):
+        linear = linear_index(index, algebra)
+        if not linear or (strides := linear.constant_strides()) is None:
             return None
-        low = high = offset = next((c for c, monomial in terms(parts[0]) if monomial == ONE), 0)
-        for atom, coefficient in parts[1].items():
-            if (factor := as_number(coefficient)) is None:
-                return None
-            ends = [factor * end for end in self._algebra.ranges.of(algebra.meaning(atom))]
+        low = high = offset = constant_of(linear.base)
+        for value, stride in strides.items():
+            ends = [stride * end for end in algebra.ranges.of(value)]
             low, high = low + min(ends), high + max(ends)
         if not algebra.is_exact(index):  # its low 32 bits are enough to find the element
-            return Reach(algebra.wrapping(parts[0] - offset, I32), low, high)
-        base = algebra.expression(parts[0] - offset, I64 if index.type.bits == 64 else I32)
+            return Reach(algebra.wrapping(linear.base - offset, I32), low, high)
+        base = algebra.expression(linear.base - offset, I64 if index.type.bits == 64 else I32)
         return Reach(base, low, high)
 
     def _index(self, access: Access) -> Expr:
-        """With the loads that it comes from. Those may be stale, but their bounds are not."""
+        """The flat index, with the loads behind it. Those may be stale, but not their bounds."""
         index = flat_index(access.index, access.array.shape)
-        for _ in range(_DEEPEST):
+        for _ in range(_MOST_ASSIGNMENTS):
             index = substitute(index, self._only)
         return index
 
@@ -126,9 +124,11 @@ def _hull(reaches: Iterable[Reach | None]) -> Reach | None:
 
 
 def changed_by(body: Body) -> Live:
+    """The symbols that `body` assigns, loop counters included."""
     return effects_of(body).writes | {loop.counter for loop in find(body, For)}
 
 
 def changed_by_grid(kernel: Kernel) -> Live:
+    """The symbols that may differ from block to block."""
     counts = [count for count, _ in kernel.merging.present.values()] if kernel.merging else []
     return changed_by((*counts, *kernel.body)) | set(BLOCK_IDX)

@@ -1,7 +1,7 @@
 """Which on-chip arrays are in use at the same time?
 
-An array's life runs from a `Declare` to its last read. Threads interleave within a region, so a
-region counts as one instant: all that it touches, and all that is live across it, interfere.
+An array's live range runs from a `Declare` to its last read. Threads interleave within a region,
+so a region counts as one instant: all that it touches or that is live across it interferes.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ def instants(body: Body, after: Live = frozenset()) -> Iterator[tuple[Stmt, list
 
 
 def interference_graph(body: Body) -> nx.Graph[Array]:
+    """The on-chip arrays, with an edge between any two that are live together."""
     graph: nx.Graph[Array] = nx.Graph()
     graph.add_nodes_from(on_chip_arrays(body))
     cliques = {tuple(a for a in arrays if a in graph): None for _, arrays in instants(body)}

@@ -12,16 +12,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fcuda_py.analyses.memory.delinearise import LinearIndex, in_strides, require_linear
 from fcuda_py.analyses.symbolic.polynomials import (
     ONE,
     ZERO,
     Algebra,
     Polynomial,
     as_number,
-    degree,
     number,
     product,
-    terms,
 )
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import const, int_value
@@ -35,30 +34,40 @@ _LARGEST_ELEMENT = 8  # bytes
 
 @dataclass(frozen=True)
 class Lattice:
+    """The elements that a scan passes through."""
+
     base: Polynomial
     strides: tuple[Polynomial, ...]
     spread: int
     divisor: int = 1  # of the row's share, where a pitch counts bytes: `(y * pitch) / 4 + x`
 
+    @property
+    def scales(self) -> list[int]:
+        """How far each coordinate moves with its axis."""
+        return [*(1 for _ in self.strides[:-1]), self.spread]
+
 
 @dataclass(frozen=True)
-class Place:
+class LatticePoint:
+    """Where an access lies, relative to the scan's own element."""
+
     lattice: Lattice
     offsets: tuple[Polynomial, ...]  # of the coordinates, from those that the axes give
 
 
 def slopes(index: Expr, axes: Sequence[Var], algebra: Algebra) -> list[Polynomial]:
     """How far the address moves with each axis. A clamped axis counts as the axis."""
-    coefficients = _linear(_undivided(index, axes)[0], algebra)[1]
+    coefficients = _linear(_undivided(index, axes)[0], algebra).strides
     found = [coefficients.get(algebra.atom(axis), ZERO) for axis in axes]
     for atom, coefficient in coefficients.items():
-        along = _along(atom, axes, algebra)
+        along = _axis_of(atom, axes, algebra)
         if along is not None and found[along] == ZERO:
             found[along] = coefficient
     return found
 
 
-def place_of(index: Expr, axes: Sequence[Var], algebra: Algebra) -> Place:
+def place_of(index: Expr, axes: Sequence[Var], algebra: Algebra) -> LatticePoint:
+    """Delinearise an index along the axes of a scan, or raise `Unknown`."""
     whole, division = _undivided(index, axes)
     place, polynomial = _place(whole, axes, algebra), algebra.polynomial
     if not division:
@@ -88,7 +97,7 @@ def _undivided(index: Expr, axes: Sequence[Var]) -> tuple[Expr, Binary | None]:
     return rewrite_expression(index, lambda e: division.left if e == division else e), division
 
 
-def _place(index: Expr, axes: Sequence[Var], algebra: Algebra) -> Place:
+def _place(index: Expr, axes: Sequence[Var], algebra: Algebra) -> LatticePoint:
     index = rewrite_expression(index, lambda node: _as_step(node, axes, algebra))
     *strides, last = slopes(index, axes, algebra)
     if (spread := as_number(last)) is None or spread < 1:
@@ -97,22 +106,22 @@ def _place(index: Expr, axes: Sequence[Var], algebra: Algebra) -> Place:
     rest = algebra.polynomial(index)
     for axis, slope in zip(axes, (*strides[:-1], last), strict=True):
         rest -= product(slope, algebra.atom(axis))
-    uniform, coefficients = _linear(index, algebra)[0], (algebra.split(rest) or (ZERO, {}))[1]
-    steps, base = _in_strides(uniform, strides)
+    _, coefficients = algebra.split(rest) or (ZERO, {})
+    steps, base = in_strides(_linear(index, algebra).base, strides)
     offsets = [number(step) for step in steps]
     for atom, coefficient in coefficients.items():
-        along = _along(atom, axes, algebra)
+        along = _axis_of(atom, axes, algebra)
         usable = [stride if along in (a, None) else ZERO for a, stride in enumerate(strides)]
-        steps, left_over = _in_strides(coefficient, usable)
+        steps, left_over = in_strides(coefficient, usable)
         if left_over != ZERO:
             raise Unknown("its index is not a row plus a column")
         offsets = [offset + step * atom for offset, step in zip(offsets, steps, strict=True)]
-    return Place(Lattice(base, tuple(strides), spread), tuple(offsets))
+    return LatticePoint(Lattice(base, tuple(strides), spread), tuple(offsets))
 
 
 def table_entry(index: Expr, algebra: Algebra) -> tuple[Polynomial, Polynomial]:
     """For an index that is the same along all axes: its uniform base, and the rest."""
-    base = _in_strides(_linear(index, algebra)[0], [ONE])[1]
+    base = in_strides(_linear(index, algebra).base, [ONE])[1]
     return base, algebra.polynomial(index) - base
 
 
@@ -125,27 +134,15 @@ def _as_step(node: Expr, axes: Sequence[Var], algebra: Algebra) -> Expr:
     return node.otherwise + algebra.expression(gap, node.type) * taken
 
 
-def _linear(index: Expr, algebra: Algebra) -> tuple[Polynomial, dict[Polynomial, Polynomial]]:
+def _linear(index: Expr, algebra: Algebra) -> LinearIndex:
     if reads_memory(index):
         raise Unknown("its index depends on data")
-    if (parts := algebra.split(algebra.polynomial(index))) is None:
-        raise Unknown("its index multiplies two values that differ between threads")
-    return parts
+    return require_linear(index, algebra)
 
 
-def _along(atom: Polynomial, axes: Sequence[Var], algebra: Algebra) -> int | None:
+def _axis_of(atom: Polynomial, axes: Sequence[Var], algebra: Algebra) -> int | None:
     """The axis of which the atom is a function."""
     along = [a for a, axis in enumerate(axes) if axis in uses(algebra.meaning(atom))]
     if len(along) > 1:
         raise Unknown("its index is not a row plus a column")
     return along[0] if along else None
-
-
-def _in_strides(amount: Polynomial, strides: Sequence[Polynomial]) -> tuple[list[int], Polynomial]:
-    """The whole strides that come nearest to `amount`, and what is left over."""
-    steps = []
-    for stride in strides:
-        factor, leading = max(terms(stride), key=lambda term: degree(term[1]), default=(1, ZERO))
-        steps.append(round(sum(c for c, m in terms(amount) if m == leading) / factor))
-        amount -= product(number(steps[-1]), stride)
-    return steps, amount

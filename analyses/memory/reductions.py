@@ -23,6 +23,8 @@ _COMMUTATIVE = ("+", "&", "|", "^", "min", "max")
 
 @dataclass(frozen=True, eq=False)
 class Update:
+    """An atomic that does `array[index] = array[index] op operand`, and nothing else."""
+
     atomic: Atomic
     store: Store  # the one in `atomic`
     index: Expr  # row by row; like `operand`, in terms of what is known before `atomic`
@@ -36,6 +38,7 @@ def identity(op: BinaryOp, type: Scalar) -> Const:
 
 
 def update_in(atomic: Atomic, after: Live, reorders_floats: bool) -> Update | None:
+    """The atomic as an update, if it is one. `after` is what is live after it."""
     *steps, store = atomic.body
     if may_lock(atomic, after) or not isinstance(store, Store):
         return None

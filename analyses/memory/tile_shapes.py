@@ -14,20 +14,25 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fcuda_py.analyses.memory.delinearise import constant_steps
 from fcuda_py.analyses.memory.tiles import Tile
 from fcuda_py.analyses.scalars.ranges import MAX_BLOCK
 from fcuda_py.analyses.symbolic.codegen import least
-from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, number, product, terms
-from fcuda_py.analyses.symbolic.sets import Polyhedra, bounds, differences
+from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, number, product
+from fcuda_py.analyses.symbolic.sets import Polyhedra, bounds, differences, is_empty
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import cast, const
 from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Dim3, Expr, Var
 from fcuda_py.ir.statements import Assign
 from fcuda_py.ir.types import I32
 
+_SHORT_SIDE = 64  # elements: no corner is worth computing to save part of so few
+
 
 @dataclass(frozen=True)
 class Layout:
+    """The size of a tile's buffer, and which coordinates its first element has."""
+
     corner: tuple[int | Assign, ...]  # the least coordinates: known, or computed before the region
     extents: tuple[Polynomial, ...]
     capacity: int | None = None  # of a flat buffer whose extents depend on the block's shape
@@ -44,11 +49,9 @@ class Layout:
         return tuple(int(extent) for extent in self.extents if extent != 1) or (1,)
 
     def index(self, shifted: Sequence[Expr], algebra: Algebra) -> tuple[Expr, ...]:
+        """The buffer's index for coordinates to which `shift` has been added."""
         parts = [
-            cast(
-                value if isinstance(low, int) else cast(value, low.target.type) - low.target,
-                I32,
-            )
+            cast(value if isinstance(low, int) else cast(value, low.target.type) - low.target, I32)
             for value, low in zip(shifted, self.corner, strict=True)
         ]
         if not self.capacity:
@@ -60,64 +63,59 @@ class Layout:
         return (position,)
 
 
-def find_layout(tile: Tile, space: Polyhedra, largest: int) -> Layout:
-    """`largest` is the most elements that the buffer may have."""
-    for layout in _candidates(tile, space, largest):
+def find_layout(tile: Tile, sets: Polyhedra, largest: int) -> Layout:
+    """The smallest buffer for the tile. Raises `Unknown` if it has over `largest` elements."""
+    for layout in _candidates(tile, sets, largest):
         if math.prod(layout.shape) <= largest:
             return layout
     raise Unknown(f"a block's part of it does not fit in a buffer of {largest} elements")
 
 
-def _candidates(tile: Tile, space: Polyhedra, largest: int) -> Iterator[Layout]:
+def _candidates(tile: Tile, sets: Polyhedra, largest: int) -> Iterator[Layout]:
     points = tile.points
-    if points.is_empty():
+    if is_empty(points):
         raise Unknown("no thread ever gets there")
     corner: list[int | Assign] = []
     extents = []
-    for dimension in range(len(tile.address.coordinates)):
+    for dimension in range(tile.rank):
         fixed = bounds(points, dimension)
-        spread = (
-            bounds(differences(points), dimension)
-            if not fixed or fixed.high - fixed.low > 64
-            else None
-        )
+        is_short = fixed and fixed.high - fixed.low <= _SHORT_SIDE
+        spread = None if is_short else bounds(differences(points), dimension)
         if fixed and (not spread or fixed.high - fixed.low <= 2 * spread.high):
             corner.append(fixed.low)
             extents.append(fixed.high - fixed.low + 1)
         elif spread:
-            value = least(space, points, dimension)
-            corner.append(
-                Assign(Var(f"{tile.members[0].access.array.name}_corner", value.type), value)
-            )
+            value = least(sets, points, dimension)
+            name = f"{tile.members[0].access.array.name}_corner"
+            corner.append(Assign(Var(name, value.type), value))
             extents.append(spread.high + 1)
         else:
             return
     box = Layout(tuple(corner), tuple(map(number, extents)))
-    flat = None if space.kernel.block or len(extents) == 1 else _by_block_shape(tile, space)
+    flat = None if sets.kernel.block or len(extents) == 1 else _by_block_shape(tile, sets)
     yield from sorted(filter(None, (box, flat)), key=lambda layout: math.prod(layout.shape))
 
 
-def _by_block_shape(tile: Tile, space: Polyhedra) -> Layout | None:
-    algebra = space.algebra
-    threads = [algebra.polynomial(index) for index in THREAD_IDX]
+def _by_block_shape(tile: Tile, sets: Polyhedra) -> Layout | None:
+    """A flat buffer, whose rows are as long as the block's run-time shape makes them."""
+    algebra = sets.algebra
     corner, extents, recipes = [], [], []
     for coordinates in zip(*(member.address.coordinates for member in tile.members), strict=True):
-        factors = [[{m: c for c, m in terms(x)}.get(t, 0) for t in threads] for x in coordinates]
+        factors, others = zip(
+            *(constant_steps(x, THREAD_IDX, algebra) for x in coordinates), strict=True
+        )
         if min(map(min, factors)) < 0:
             return None
-        rests = [algebra.interval(x.subs(dict.fromkeys(threads, 0))) for x in coordinates]
+        rests = [algebra.interval(other) for other in others]
         low, widest = min(rest.low for rest in rests), list(map(max, zip(*factors, strict=True)))
         fixed = max(rest.high for rest in rests) - low + 1 - sum(widest)
-        sizes = (
-            product(number(f), algebra.polynomial(size))
-            for f, size in zip(widest, BLOCK_DIM, strict=True)
-        )
+        sizes = zip(widest, map(algebra.polynomial, BLOCK_DIM), strict=True)
         corner.append(low)
-        extents.append(sum(sizes, number(fixed)))
+        extents.append(sum((product(number(f), size) for f, size in sizes), number(fixed)))
         recipes.append((fixed, *widest))
     capacity = max(
         math.prod([fixed + a * x + b * y + c * z for fixed, a, b, c in recipes])
-        for x, y, z in _fullest_blocks(space.kernel.max_threads)
+        for x, y, z in _fullest_blocks(sets.kernel.max_threads)
     )
     return Layout(tuple(corner), tuple(extents), capacity)
 

@@ -16,20 +16,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 
 from fcuda_py.analyses.memory.accesses import Access
 from fcuda_py.analyses.memory.addresses import Address, address_of
+from fcuda_py.analyses.memory.footprints import Footprint, certain, uncovered
 from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number, terms
 from fcuda_py.analyses.symbolic.sets import (
     Points,
     Polyhedra,
+    agree_along,
     bounded_effort,
     bounds,
+    covers,
     differences,
     fill,
+    intersection,
+    is_empty,
+    is_strided,
     keep_only,
+    without,
 )
+from fcuda_py.analyses.symbolic.sets import union as union
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import THREAD_IDX
@@ -39,15 +46,16 @@ _UNDER_DATA = "whether it happens depends on data, or on a loop that cannot be a
 
 
 @dataclass(frozen=True)
-class Member:
-    access: Access
+class Member(Footprint):
+    """An access that goes through a tile, with its address from the tile's base."""
+
     address: Address
-    points: Points  # the coordinates that it touches
-    exact: bool
 
 
 @dataclass
 class Tile:
+    """Neighbouring accesses that share a buffer, with what is fetched and flushed for them."""
+
     members: list[Member]
     fetches: list[Points] = field(default_factory=list)  # disjoint parts
     flush: Points | None = None
@@ -56,6 +64,10 @@ class Tile:
     @property
     def address(self) -> Address:
         return self.members[0].address
+
+    @property
+    def rank(self) -> int:
+        return len(self.address.coordinates)
 
     @property
     def writes(self) -> list[Member]:
@@ -68,19 +80,17 @@ class Tile:
 
 @dataclass
 class Tiling:
+    """What becomes of a region's accesses to one array."""
+
     reading: list[Tile] = field(default_factory=list)
     writing: list[Tile] = field(default_factory=list)  # all of these go through, or none
     direct: dict[Access, str] = field(default_factory=dict)  # with the reason
 
 
-def union(sets: list[Points]) -> Points:
-    return reduce(lambda a, b: a.union(b), sets).coalesce()
-
-
 def find_tiles(
-    accesses: list[Access], space: Polyhedra, in_place: bool = True, holes: bool = False
+    accesses: list[Access], sets: Polyhedra, in_place: bool = True, holes: bool = False
 ) -> Tiling:
-    """`accesses` are a region's accesses to one array, in program order.
+    """Group a region's accesses to one array, given in program order, into tiles.
 
     `in_place` lets an update read and write one tile. `holes` lets a mask close a stride's gaps.
     """
@@ -91,14 +101,14 @@ def find_tiles(
     for access in early:
         try:
             with bounded_effort():
-                if not any(_join(tile, access, space) for tile in tiling.reading):
-                    _add_tile(tiling.reading, access, space)
+                if not any(_join(tile, access, sets) for tile in tiling.reading):
+                    _add_tile(tiling.reading, access, sets)
         except Unknown as reason:
             tiling.direct[access] = str(reason)
     try:
         with bounded_effort():
-            tiling.writing = _written_tiles(late, tiling.reading * in_place, space)
-            for tile in tiling.writing * holes:
+            tiling.writing = _written_tiles(late, tiling.reading if in_place else [], sets)
+            for tile in tiling.writing if holes else ():
                 _close_holes(tile)
     except Unknown as reason:
         tiling.direct |= dict.fromkeys(late, str(reason))
@@ -109,32 +119,35 @@ def find_tiles(
     return tiling
 
 
-def member_at(access: Access, address: Address, space: Polyhedra) -> Member:
-    return Member(access, address, *space.image(access.context, address.coordinates))
+def member_at(access: Access, address: Address, sets: Polyhedra) -> Member:
+    """The access with the coordinates that it touches at that address."""
+    return Member(access, *sets.image(access.context, address.coordinates), address)
 
 
-def _add_tile(tiles: list[Tile], access: Access, space: Polyhedra) -> None:
+def _add_tile(tiles: list[Tile], access: Access, sets: Polyhedra) -> None:
     if len(tiles) == _MOST_TILES:
         raise Unknown(f"it is touched in more than {_MOST_TILES} places that lie apart")
-    tiles.append(Tile([member_at(access, address_of(access, space.algebra), space)]))
+    tiles.append(Tile([member_at(access, address_of(access, sets.algebra), sets)]))
 
 
-def _join(tile: Tile, access: Access, space: Polyhedra, must: bool = False) -> bool:
-    address = address_of(access, space.algebra)
+def _join(tile: Tile, access: Access, sets: Polyhedra, must: bool = False) -> bool:
+    """Add the access to the tile if it is a neighbour, and say whether it was."""
+    address = address_of(access, sets.algebra)
     for member in tile.members:
-        moved = address.rebased(member.address, space.algebra)
+        moved = address.rebased(member.address, sets.algebra)
         # Accesses that share nothing are better off with a buffer, and so with ports, each.
-        if moved and (must or moved.overlaps(member.address, space.algebra)):
-            tile.members.append(member_at(access, moved, space))
+        if moved and (must or moved.overlaps(member.address, sets.algebra)):
+            tile.members.append(member_at(access, moved, sets))
             return True
     return False
 
 
 def _plan_reads(tile: Tile, tiling: Tiling) -> bool:
+    """Choose the fetches and drop the reads that they miss. Is any read left?"""
     try:
         with bounded_effort():
-            tile.fetches = _fetches([member for member in tile.members if member.exact])
-            stray = [m for m in tile.members if not m.exact and not _covers(tile.fetches, m.points)]
+            tile.fetches = _fetches(certain(tile.members), tile.rank)
+            stray = uncovered(tile.members, tile.fetches)
     except Unknown as reason:
         tiling.direct |= {member.access: str(reason) for member in tile.members}
         return False
@@ -143,11 +156,7 @@ def _plan_reads(tile: Tile, tiling: Tiling) -> bool:
     return bool(tile.members)
 
 
-def _covers(parts: list[Points], points: Points) -> bool:
-    return points.is_subset(union(parts)) if parts else points.is_empty()
-
-
-def _fetches(reads: list[Member]) -> list[Points]:
+def _fetches(reads: list[Points], rank: int) -> list[Points]:
     """Whole rows, from the first to the last element read.
 
     The corners of a cross-shaped stencil may lie outside the buffer. Such an outline is fetched
@@ -155,20 +164,17 @@ def _fetches(reads: list[Member]) -> list[Points]:
     """
     if not reads:
         return []
-    *rows, column = range(len(reads[0].address.coordinates))
+    *rows, column = range(rank)
     bands: list[Points] = []
-    for member in reads:
-        same = (b for b in bands if keep_only(b, rows).is_equal(keep_only(member.points, rows)))
-        band = next(same, member.points)
-        bands = [b for b in bands if b is not band] + [fill(band.union(member.points), column)]
+    for points in reads:
+        band = next((b for b in bands if agree_along(b, points, rows)), points)
+        bands = [b for b in bands if b is not band] + [fill(union([band, points]), column)]
     whole = union(bands)
-    box = keep_only(whole, rows) & keep_only(whole, [column])
-    if box.is_subset(whole):
-        return [
-            min(bands[0] if len(bands) == 1 else whole, box.coalesce(), key=lambda s: len(str(s)))
-        ]
+    box = intersection([keep_only(whole, rows), keep_only(whole, [column])])
+    if covers([whole], box):
+        return [min(bands[0] if len(bands) == 1 else whole, box, key=lambda s: len(str(s)))]
     bands.sort(key=lambda band: width(band, column), reverse=True)
-    return [(band - union(bands[:i])).coalesce() if i else band for i, band in enumerate(bands)]
+    return [without(band, bands[:i]) for i, band in enumerate(bands)]
 
 
 def width(points: Points, dimension: int) -> int:
@@ -177,12 +183,12 @@ def width(points: Points, dimension: int) -> int:
     return extent.high - extent.low + 1 if extent else 0
 
 
-def _written_tiles(late: list[Access], reading: list[Tile], space: Polyhedra) -> list[Tile]:
+def _written_tiles(late: list[Access], reading: list[Tile], sets: Polyhedra) -> list[Tile]:
     tiles: list[Tile] = []
     must = any(not a.writes or a.context.outermost_loop for a in late)
     for access in late:
-        if not (tiles and _join(tiles[-1], access, space, must)):
-            _add_tile(tiles, access, space)
+        if not (tiles and _join(tiles[-1], access, sets, must)):
+            _add_tile(tiles, access, sets)
     if len(tiles) > 1:
         firsts = [member.access for tile in tiles for member in tile.members[:1]]
         lasts = [tile.members[-1].access for tile in tiles]
@@ -190,44 +196,43 @@ def _written_tiles(late: list[Access], reading: list[Tile], space: Polyhedra) ->
         if interleaved or not all(access.writes for access in late):
             raise Unknown("it may touch what its thread writes by another index")
     elif tiles:
-        _absorb_update(tiles[0], reading, space)
+        _absorb_update(tiles[0], reading, sets)
     for tile in tiles:
-        if not (is_one_to_one(tile, space) or _keeps_order_anyway(tile, space)):
+        if not (is_one_to_one(tile, sets) or _keeps_order_anyway(tile, sets)):
             raise Unknown("its rows may overlap, and then the order of its writes would matter")
         _plan_writes(tile, alone=len(tiles) == 1)
     return tiles
 
 
-def _absorb_update(tile: Tile, reading: list[Tile], space: Polyhedra) -> None:
-    """`y[i] += a` needs one tile, not two."""
+def _absorb_update(tile: Tile, reading: list[Tile], sets: Polyhedra) -> None:
+    """Move the reads of `y[i] += a` into the written tile, so that it needs only one."""
     index = tile.members[0].access.index
     for other in reading:
         if all(member.access.index == index and member.exact for member in other.members):
-            tile.members = [
-                member_at(m.access, tile.address, space) for m in other.members
-            ] + tile.members
+            tile.members[:0] = [member_at(m.access, tile.address, sets) for m in other.members]
             return
 
 
 def _plan_writes(tile: Tile, alone: bool) -> None:
+    """Choose a written tile's fetches, its flush and its mask."""
     needed = list(_reads_from_outside(tile))
-    certain = [member for member in needed if member.exact]
-    tile.fetches = _fetches(certain)
-    if not all(_covers(tile.fetches, member.points) for member in needed if not member.exact):
+    tile.fetches = _fetches(certain(needed), tile.rank)
+    if uncovered(needed, tile.fetches):
         raise Unknown(_UNDER_DATA)
     tile.flush = union([member.points for member in tile.writes])
     if len(tile.writes) > 1:
-        filled = fill(tile.flush, len(tile.address.coordinates) - 1)
-        tile.flush = filled if filled.is_subset(tile.flush) else tile.flush
+        filled = fill(tile.flush, tile.rank - 1)
+        tile.flush = filled if covers([tile.flush], filled) else tile.flush
     # Writing back what was really read is harmless: nobody else may write that.
-    sure = [m.points for m in tile.writes if m.exact] + [m.points for m in certain if alone]
-    tile.masked = not all(member.exact or _covers(sure, member.points) for member in tile.writes)
+    sure = certain([*tile.writes, *needed] if alone else tile.writes)
+    tile.masked = bool(uncovered(tile.writes, sure))
 
 
 def _close_holes(tile: Tile) -> None:
-    if tile.flush is not None and tile.flush.involves_locals():
-        filled = fill(tile.flush, len(tile.address.coordinates) - 1)
-        if not filled.is_subset(tile.flush):
+    """Flush whole rows under a mask, where a stride leaves gaps."""
+    if tile.flush is not None and is_strided(tile.flush):
+        filled = fill(tile.flush, tile.rank - 1)
+        if not covers([tile.flush], filled):
             tile.flush, tile.masked = filled, True
 
 
@@ -244,14 +249,14 @@ def _reads_from_outside(tile: Tile) -> Iterator[Member]:
             yield member
 
 
-def is_one_to_one(tile: Tile, space: Polyhedra) -> bool:
+def is_one_to_one(tile: Tile, sets: Polyhedra) -> bool:
     """Are different coordinates always different addresses?"""
     strides = tile.address.strides
     if len(strides) == 1:
         return True
     steps = differences(tile.points)
     if len(strides) == 2:
-        return steps.intersect(space.at_least(2, 1, strides[0])).is_empty()
+        return is_empty(intersection([steps, sets.at_least(2, 1, strides[0])]))
     reach = 0
     for dimension in reversed(range(len(strides))):
         stride, extent = as_number(strides[dimension]), bounds(steps, dimension)
@@ -261,28 +266,24 @@ def is_one_to_one(tile: Tile, space: Polyhedra) -> bool:
     return True
 
 
-def _keeps_order_anyway(tile: Tile, space: Polyhedra) -> bool:
-    """Two threads cannot meet at one address, so only one thread's own accesses are in question.
+def _keeps_order_anyway(tile: Tile, sets: Polyhedra) -> bool:
+    """Do one thread's accesses keep their order even if rows overlap? Two threads cannot meet.
 
-    They are safe if they are all to one element, or if they walk down one column of a tile that is
+    They do if they are all to one element, or if they walk down one column of a tile that is
     never read: rows then overlap only when the pitch is 0, and the last row is flushed last.
     """
     if any(member.address != tile.address for member in tile.members):
         return False
-    *rows, column = (_counter_terms(c, space) for c in tile.address.coordinates)
+    *rows, column = (_counter_terms(c, sets) for c in tile.address.coordinates)
     walks_down = len(rows) == len(rows[0]) == len(tile.members) == 1 and rows[0][0] > 0
-    single_loop = (
-        len(tile.members[0].access.context.spans) == 1 and tile.members[0].access.context.certain
-    )
+    context = tile.members[0].access.context
+    single_loop = len(context.spans) == 1 and context.certain
     return not column and (not any(rows) or (walks_down and single_loop))
 
 
-def _counter_terms(coordinate: Polynomial, space: Polyhedra) -> list[int]:
+def _counter_terms(coordinate: Polynomial, sets: Polyhedra) -> list[int]:
     """The factors of what changes within one thread; 0 for what is not a plain counter."""
-    found = []
-    for factor, atom in terms(coordinate):
-        if as_number(atom) is None:
-            meaning = space.algebra.meaning(atom)
-            if uses(meaning) & space.algebra.varying - set(THREAD_IDX):
-                found.append(factor if meaning in space.algebra.varying else 0)
-    return found
+    varying = sets.algebra.varying
+    atoms = ((factor, sets.algebra.as_atom(monomial)) for factor, monomial in terms(coordinate))
+    moving = ((f, atom) for f, atom in atoms if atom and uses(atom) & varying - set(THREAD_IDX))
+    return [factor if atom in varying else 0 for factor, atom in moving]

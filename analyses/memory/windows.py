@@ -13,14 +13,13 @@ array whose index does not move with the scan is a table of coefficients.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 from fcuda_py.analyses.memory.accesses import Access
-from fcuda_py.analyses.memory.lattices import Lattice, Place, place_of, table_entry
-from fcuda_py.analyses.memory.tiles import union
+from fcuda_py.analyses.memory.footprints import Footprint, certain, uncovered
+from fcuda_py.analyses.memory.lattices import Lattice, LatticePoint, place_of, table_entry
 from fcuda_py.analyses.scalars.ranges import Interval
 from fcuda_py.analyses.symbolic.boxes import Box, box_around, cornered_pieces, has_its_corners, hull
 from fcuda_py.analyses.symbolic.polynomials import ZERO, Polynomial, as_number
@@ -29,9 +28,15 @@ from fcuda_py.analyses.symbolic.sets import (
     Polyhedra,
     bounded_effort,
     bounds,
+    covers,
     differences,
-    relation,
+    displaced,
+    extended,
+    intersection,
+    is_empty,
     renew_effort,
+    union,
+    where_inhabited,
 )
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import cast, const
@@ -39,7 +44,7 @@ from fcuda_py.ir.effects import in_order, uses
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.types import I32, I64
 
-_WIDEST = 256  # offsets along one axis
+_WIDEST_WINDOW = 256  # offsets along one axis
 _LARGEST_TABLE = 512
 
 
@@ -56,6 +61,8 @@ Taps = Mapping[Expr, Tap | None]  # by the closed form of the index. None if it 
 
 @dataclass(frozen=True, eq=False)
 class Window:
+    """An array that the scan reads or writes at constant offsets from its own position."""
+
     array: Array
     writes: bool
     base: Expr
@@ -73,6 +80,8 @@ class Window:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """An array of which every thread of the scan reads the same few entries."""
+
     array: Array
     base: Expr
     reach: Interval
@@ -82,6 +91,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Stencil:
+    """All that a scan touches off chip."""
+
     busy: Box  # the threads that may store something
     inputs: tuple[Window, ...]
     outputs: tuple[Window, ...]
@@ -98,29 +109,34 @@ class Stencil:
 
 
 @dataclass(frozen=True)
-class _Footprint:
+class _TapFootprint(Footprint):
     """What the busy threads touch through one access."""
 
-    access: Access
     tap: Tap
-    elements: Points
-    exact: bool
-    by_row: Callable[[], list[Points]]  # the same elements, for each row of the window
+    pairs: Points  # each thread, and then its offsets
+    scales: Sequence[int]
+
+    def by_row(self, busy: Points) -> Iterator[Points]:
+        """The same elements, for each row of the window."""
+        for row in itertools.product(*(range(low, high + 1) for low, high in self.tap.reach[:-1])):
+            in_row = extended(busy, [*(Interval(n, n) for n in row), None])
+            yield displaced(intersection([self.pairs, in_row]), self.scales)
 
 
 def find_stencil(
-    accesses: Sequence[Access], axes: Sequence[Var], ends: Mapping[int, Var], space: Polyhedra
+    accesses: Sequence[Access], axes: Sequence[Var], ends: Mapping[int, Var], sets: Polyhedra
 ) -> Stencil:
-    """`accesses` are those to off-chip arrays. Raises `Unknown` with the reason if it is none.
+    """The windows and tables of a scan's off-chip accesses. Raises `Unknown` if one is neither.
 
     `ends` are variables at which axes end, and which mean nothing else. Once `Stencil.busy` is
     known they must be lowered to its ends, which spares all other boxes many cases.
     """
-    return _Finder(accesses, axes, space).stencil(ends)
+    return _StencilFinder(accesses, axes, sets).stencil(ends)
 
 
 @contextmanager
-def _about(array: Array) -> Iterator[None]:
+def _blaming(array: Array) -> Iterator[None]:
+    """Bound the effort, and name the array in the reason for a failure."""
     try:
         with bounded_effort():
             yield
@@ -128,37 +144,36 @@ def _about(array: Array) -> Iterator[None]:
         raise Unknown(f"'{array.name}' is no window: {reason}") from reason
 
 
-class _Finder:
-    def __init__(self, accesses: Sequence[Access], axes: Sequence[Var], space: Polyhedra) -> None:
-        self._axes, self._rank, self._space = axes, len(axes), space
-        self._names = ", ".join(f"a{d}" for d in range(len(axes)))  # of the axes, for isl
+class _StencilFinder:
+    def __init__(self, accesses: Sequence[Access], axes: Sequence[Var], sets: Polyhedra) -> None:
+        self._axes, self._rank, self._sets = axes, len(axes), sets
         self._groups: dict[tuple[Array, bool], list[Access]] = {}
         for array in in_order({access.array for access in accesses}):
             for access in (a for a in accesses if a.array is array):
                 self._groups.setdefault((array, access.writes), []).append(access)
-        self._places: dict[Access, Place] = {}
+        self._places: dict[Access, LatticePoint] = {}
         for (array, writes), group in self._groups.items():  # most kernels end here, without isl
             if writes or any(uses(access.index[0]) & set(axes) for access in group):
-                with _about(array):
-                    self._places |= {a: place_of(a.index[0], axes, space.algebra) for a in group}
+                with _blaming(array):
+                    self._places |= {a: place_of(a.index[0], axes, sets.algebra) for a in group}
                     if len({self._places[access].lattice for access in group}) > 1:
                         raise Unknown("it is touched at places that lie far apart")
-        self._position = [space.algebra.atom(axis) for axis in axes]
+        self._position = [sets.algebra.atom(axis) for axis in axes]
         with bounded_effort():
             stores = {access.context: None for access in accesses if access.writes}
-            self._busy = hull(union([space.image(c, self._position)[0] for c in stores]), len(axes))
-            if self._busy.is_empty():
+            self._busy = hull(union([sets.image(c, self._position)[0] for c in stores]), len(axes))
+            if is_empty(self._busy):
                 raise Unknown("no thread stores anything")
 
     def stencil(self, ends: Mapping[int, Var]) -> Stencil:
-        windows, tables, space = [], [], self._space
+        windows, tables, sets = [], [], self._sets
         with bounded_effort():
-            busy = box_around(space, self._busy, self._rank)
+            busy = box_around(sets, self._busy, self._rank)
             for axis, end in ends.items():
-                at_end = space.at_least(self._rank, axis, space.algebra.atom(end) - 1)
-                self._busy = self._busy.intersect_params((self._busy & at_end).params()).coalesce()
+                at_end = sets.at_least(self._rank, axis, sets.algebra.atom(end) - 1)
+                self._busy = where_inhabited(self._busy, at_end)
         for (array, _), group in self._groups.items():
-            with _about(array):
+            with _blaming(array):
                 if group[0] in self._places:
                     windows.append(self._window(group))
                 else:
@@ -168,11 +183,10 @@ class _Finder:
 
     def _window(self, group: list[Access]) -> Window:
         array, writes, lattice = group[0].array, group[0].writes, self._places[group[0]].lattice
-        scales = [1] * (self._rank - 1) + [lattice.spread]
-        found = self._footprints({a: self._places[a].offsets for a in group}, scales)
-        reach = _reach(found, _WIDEST)
-        elements = union([footprint.elements for footprint in found])
-        pieces = _touched(found, self._rank)
+        found = self._footprints({a: self._places[a].offsets for a in group}, lattice.scales)
+        reach = _reach(found, _WIDEST_WINDOW)
+        elements = union([footprint.points for footprint in found])
+        pieces = self._touched(found, self._rank)
         sticks_out = writes and self._sticks_out(elements, reach, lattice)
         wraps = self._wraps(group)
         anchors = pieces if sticks_out or len(pieces) > 1 else []
@@ -195,22 +209,21 @@ class _Finder:
         if self._rank != 2 or lattice.divisor > 1:
             return self._rank == 1
         pitch = lattice.strides[0]
-        forward, backward = (self._space.at_least(2, 1, side) for side in (pitch, -pitch))
-        return bool((differences(elements) & forward & backward).is_empty())
+        forward, backward = (self._sets.at_least(2, 1, side) for side in (pitch, -pitch))
+        return is_empty(intersection([differences(elements), forward, backward]))
 
     def _sticks_out(self, elements: Points, reach: Sequence[Interval], lattice: Lattice) -> bool:
         """Does the scan reach further than the elements that are stored?"""
         *rows, columns = reach
         if any(row.low < row.high for row in rows) or columns.high - columns.low >= lattice.spread:
             raise Unknown("the stores of neighbouring threads overlap")
-        moved = "".join(f"a{d} + {row.low}, " for d, row in enumerate(rows))
-        member = f"c - {lattice.spread} * a{len(rows)} - {columns.low}"
-        sweep = relation(f"{{ [{self._names}] -> [{moved}c] : 0 <= {member} < {lattice.spread} }}")
-        return not self._busy.apply(sweep).is_subset(hull(elements, self._rank))
+        own = Interval(columns.low, columns.low + lattice.spread - 1)
+        swept = displaced(extended(self._busy, [*rows, own]), lattice.scales)
+        return not covers([hull(elements, self._rank)], swept)
 
     def _table(self, group: list[Access]) -> Table:
         array = group[0].array
-        entries = {a: table_entry(a.index[0], self._space.algebra) for a in group}
+        entries = {a: table_entry(a.index[0], self._sets.algebra) for a in group}
         base, *others = {base for base, _ in entries.values()}
         if others:
             raise Unknown("it is read at places that lie far apart")
@@ -218,18 +231,17 @@ class _Finder:
         (reach,) = _reach(found, _LARGEST_TABLE)
         spans = [Box((const(reach.low),), (const(reach.high),), TRUE)]
         if not (base == ZERO and reach.low >= 0 and reach.high < array.size):
-            (certain,) = _touched(found, 1)
-            ends = relation(f"{{ [{self._names}] -> [e] : e = {reach.low} or e = {reach.high} }}")
-            if not self._busy.apply(ends).is_subset(certain):
+            ends = [displaced(extended(self._busy, [Interval(e, e)]), [0]) for e in reach]
+            if not covers(self._touched(found, 1), union(ends)):
                 spans = [self._span(f.access, entries[f.access][1]) for f in found if f.exact]
         start = self._uniform(base, self._wraps(group))
         return Table(array, start, reach, _taps(group, found), tuple(spans))
 
     def _span(self, access: Access, entry: Polynomial) -> Box:
         """The first and the last entry, from the box of the loop counters that it is read at."""
-        constant, factors = self._space.algebra.split(entry) or (ZERO, {})
+        constant, factors = self._sets.algebra.split(entry) or (ZERO, {})
         rank, counters = max(len(factors), 1), [*factors] or [ZERO]
-        points = self._footprints({access: counters}, [0] * rank)[0].elements
+        points = self._footprints({access: counters}, [0] * rank)[0].points
         if not has_its_corners(points, rank):
             raise Unknown("the entries that are read have too irregular an outline")
         box, first = self._box(points, rank), self._uniform(constant)
@@ -243,81 +255,62 @@ class _Finder:
 
     def _footprints(
         self, offsets: Mapping[Access, Sequence[Polynomial]], scales: Sequence[int]
-    ) -> list[_Footprint]:
-        """A coordinate is its offset, plus its scale times the axis."""
-        axes = self._names
-        pairs = f"[{axes}, {', '.join(f'o{d}' for d in range(len(scales)))}]"
-        coordinates = ", ".join(f"{scale} * a{d} + o{d}" for d, scale in enumerate(scales))
-        busy = self._busy.apply(relation(f"{{ [{axes}] -> {pairs} }}"))
-        to_element = relation(f"{{ {pairs} -> [{coordinates}] }}")
-
-        def by_row(points: Points, reach: Sequence[Interval]) -> list[Points]:
-            rows = itertools.product(*(range(low, high + 1) for low, high in reach[:-1]))
-            tests = (" and ".join(f"o{d} = {n}" for d, n in enumerate(row)) for row in rows)
-            picks = (relation(f"{{ {pairs} -> [{coordinates}] : {test} }}") for test in tests)
-            return [points.apply(pick).coalesce() for pick in picks]
-
-        found: dict[Expr, _Footprint] = {}
+    ) -> list[_TapFootprint]:
+        """What each access touches. A coordinate is its offset, plus its scale times the axis."""
+        busy = extended(self._busy, [None for _ in scales])
+        taps: dict[Expr, Tap] = {}
         result = []
         for access, own in offsets.items():
             renew_effort()
-            points, exact = self._space.image(access.context, [*self._position, *own])
-            if (points := points.intersect(busy)).is_empty():
+            points, exact = self._sets.image(access.context, [*self._position, *own])
+            if is_empty(points := intersection([points, busy])):
                 continue
             reach = [bounds(points, self._rank + d) for d in range(len(scales))]
-            if earlier := found.get(access.index[0]):
-                reach = [
-                    r and _joined([r, e]) for r, e in zip(reach, earlier.tap.reach, strict=True)
-                ]
+            if earlier := taps.get(access.index[0]):
+                reach = [r and _joined([r, e]) for r, e in zip(reach, earlier.reach, strict=True)]
             if not all(reach):
                 raise Unknown("its distance from the thread's own element has no fixed limit")
-            offset = tuple(self._space.algebra.expression(o, I32) for o in own)
-            tap = Tap(offset, tuple(filter(None, reach)))
-            elements = points.apply(to_element).coalesce()
-            found[access.index[0]] = _Footprint(
-                access, tap, elements, exact, partial(by_row, points, tap.reach)
-            )
-            result.append(found[access.index[0]])
+            offset = tuple(self._sets.algebra.expression(o, I32) for o in own)
+            tap = taps[access.index[0]] = Tap(offset, tuple(filter(None, reach)))
+            elements = displaced(points, scales)
+            result.append(_TapFootprint(access, elements, exact, tap, points, scales))
         if not result:
             raise Unknown("no thread that stores anything touches it")
         return result
 
+    def _touched(self, found: Sequence[_TapFootprint], rank: int) -> list[Points]:
+        """Sets whose corners are certainly touched, and whose boxes hold all that may be."""
+        try:
+            pieces = cornered_pieces(certain(found), rank) if certain(found) else []
+        except Unknown:  # a ring or a disc, made by a test in a loop: try again, row by row
+            rows = [row for f in found if f.exact for row in f.by_row(self._busy)]
+            pieces = cornered_pieces(rows, rank)
+        if not all(f.exact for f in found) and uncovered(found, [hull(p, rank) for p in pieces]):
+            raise Unknown("only the run can tell how much of it is touched")
+        return pieces
+
     def _wraps(self, group: list[Access]) -> bool:
-        return not all(self._space.algebra.is_exact(access.index[0]) for access in group)
+        return not all(self._sets.algebra.is_exact(access.index[0]) for access in group)
 
     def _uniform(self, polynomial: Polynomial, wraps: bool = False, divisor: int = 1) -> Expr:
         if not wraps:
-            return self._space.algebra.expression(polynomial, I64)
-        return cast(self._space.algebra.wrapping(polynomial, I32 if divisor == 1 else I64), I64)
+            return self._sets.algebra.expression(polynomial, I64)
+        return cast(self._sets.algebra.wrapping(polynomial, I32 if divisor == 1 else I64), I64)
 
     def _box(self, points: Points, rank: int) -> Box:
-        return box_around(self._space, points, rank, self._busy)
+        return box_around(self._sets, points, rank, self._busy)
 
 
-def _taps(group: Sequence[Access], found: Sequence[_Footprint]) -> Taps:
+def _taps(group: Sequence[Access], found: Sequence[_TapFootprint]) -> Taps:
     return {a.index[0]: None for a in group} | {f.access.index[0]: f.tap for f in found}
-
-
-def _touched(found: Sequence[_Footprint], rank: int) -> list[Points]:
-    """Sets whose corners are certainly touched, and whose boxes hold all that may be."""
-    certain = [footprint.elements for footprint in found if footprint.exact]
-    doubtful = [footprint.elements for footprint in found if not footprint.exact]
-    try:
-        pieces = cornered_pieces(certain, rank) if certain else []
-    except Unknown:  # a ring or a disc, made by a test in a loop
-        pieces = cornered_pieces([row for f in found if f.exact for row in f.by_row()], rank)
-    if doubtful and not (
-        pieces and union(doubtful).is_subset(union([hull(piece, rank) for piece in pieces]))
-    ):
-        raise Unknown("only the run can tell how much of it is touched")
-    return pieces
 
 
 def _joined(intervals: Sequence[Interval]) -> Interval:
     return Interval(min(i.low for i in intervals), max(i.high for i in intervals))
 
 
-def _reach(found: Sequence[_Footprint], most: int) -> tuple[Interval, ...]:
+def _reach(found: Sequence[_TapFootprint], most: int) -> tuple[Interval, ...]:
+    """The offsets of all the taps together, along each axis."""
     reach = tuple(map(_joined, zip(*(footprint.tap.reach for footprint in found), strict=True)))
     if any(high - low >= most for low, high in reach):
         raise Unknown(f"a thread's accesses to it lie more than {most} elements apart")

@@ -12,11 +12,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
-from fcuda_py.analyses.memory.tiles import union
 from fcuda_py.analyses.symbolic.codegen import extreme, is_inhabited
-from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, fill, keep_only, renew_effort, shift
+from fcuda_py.analyses.symbolic.sets import (
+    Points,
+    Polyhedra,
+    fill,
+    intersection,
+    keep_only,
+    renew_effort,
+    shift,
+    union,
+)
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.expressions import Expr
 
@@ -25,44 +32,45 @@ _MOST_PIECES = 8
 
 @dataclass(frozen=True)
 class Box:
-    """Outermost dimension first. The bounds mean nothing unless it `exists`."""
+    """Bounds along each dimension, outermost first. They mean nothing unless it `exists`."""
 
     firsts: tuple[Expr, ...]
     lasts: tuple[Expr, ...]
     exists: Expr
 
 
-def box_around(space: Polyhedra, points: Points, rank: int, given: Points | None = None) -> Box:
-    """The box is asked about only when `given` has points."""
+def box_around(sets: Polyhedra, points: Points, rank: int, given: Points | None = None) -> Box:
+    """The least box that holds the points. It is asked about only when `given` has points."""
     renew_effort()
     return Box(
-        tuple(extreme(space, points, d, greatest=False) for d in range(rank)),
-        tuple(extreme(space, points, d, greatest=True) for d in range(rank)),
-        is_inhabited(space, points, given),
+        tuple(extreme(sets, points, d, greatest=False) for d in range(rank)),
+        tuple(extreme(sets, points, d, greatest=True) for d in range(rank)),
+        is_inhabited(sets, points, given),
     )
 
 
 def hull(points: Points, rank: int) -> Points:
     """All the points of the box."""
-    return _meet(_sides(points, rank))
+    return intersection(_sides(points, rank))
 
 
 def has_its_corners(points: Points, rank: int) -> bool:
+    """Does the set hold every corner of its box?"""
     renew_effort()
     ends = []
     for dimension, side in enumerate(_sides(points, rank)):
         up, down = (shift(side, [by * (d == dimension) for d in range(rank)]) for by in (1, -1))
         ends.append(side.subtract(up & down))
-    return bool(_meet(ends).is_subset(points))
+    return intersection(ends).is_subset(points)
 
 
-def cornered_pieces(sets: Sequence[Points], rank: int) -> list[Points]:
+def cornered_pieces(parts: Sequence[Points], rank: int) -> list[Points]:
     """A few subsets that have their corners, and whose boxes hold all the points."""
-    whole = union(list(sets))
+    whole = union(parts)
     if rank == 1 or has_its_corners(whole, rank):
         return [whole]
     pieces: list[Points] = []
-    for points in (part for own in sets for part in _convex_parts(own, rank)):
+    for points in (part for own in parts for part in _convex_parts(own, rank)):
         if any(points.is_subset(hull(piece, rank)) for piece in pieces):
             continue
         for position, piece in enumerate(pieces):
@@ -84,7 +92,3 @@ def _convex_parts(points: Points, rank: int) -> list[Points]:
 
 def _sides(points: Points, rank: int) -> list[Points]:
     return [fill(keep_only(points, [d]), d) for d in range(rank)]
-
-
-def _meet(sets: Sequence[Points]) -> Points:
-    return reduce(lambda a, b: a.intersect(b), sets).coalesce()

@@ -10,9 +10,9 @@ from __future__ import annotations
 
 from fcuda_py.analyses.symbolic.polynomials import (
     ONE,
-    ZERO,
     Algebra,
     Polynomial,
+    from_terms,
     number,
     plus,
     product,
@@ -24,20 +24,22 @@ from fcuda_py.ir.types import I64, U32, U64
 
 NEAR = 1 << 59  # up to here a clamped polynomial is the original
 _FAR = 2 * NEAR
-_ROOMY = 5 << 60  # holds a product of two ints, and leaves room to add to it
-_LARGEST_FACTOR = 1 << 20
+_SAFE = 5 << 60  # holds a product of two ints, and leaves room to add to it
+_LARGEST_CLAMPED_FACTOR = 1 << 20
 
 
 def clamped(polynomial: Polynomial, algebra: Algebra) -> Polynomial:
-    """One that has the same sign, and is the same up to `NEAR`. If need be, that is itself."""
-    if algebra.interval(polynomial).magnitude <= _ROOMY:
+    """A polynomial with the same sign, and the same value up to `NEAR`; failing that, itself."""
+
+    def size(part: Polynomial) -> int:
+        return algebra.interval(part).magnitude
+
+    if size(polynomial) <= _SAFE:
         return polynomial
-    far = sum(
-        (c * m for c, m in terms(polynomial) if algebra.interval(c * m).magnitude >= NEAR), ZERO
-    )
+    far = from_terms((c, m) for c, m in terms(polynomial) if size(c * m) >= NEAR)
     near = polynomial - far
-    if algebra.interval(near).magnitude >= NEAR or not all(
-        m == ONE or _is_computable(c, m, algebra) for c, m in terms(far)
+    if size(near) >= NEAR or not all(
+        _is_computable(c, m, algebra) for c, m in terms(far) if m != ONE
     ):
         return polynomial
     sign = 1 if terms(far)[0][0] > 0 else -1  # so that `a - b` and `b - a` share an atom
@@ -46,7 +48,9 @@ def clamped(polynomial: Polynomial, algebra: Algebra) -> Polynomial:
 
 def _is_computable(factor: int, monomial: Polynomial, algebra: Algebra) -> bool:
     is_uniform = all(algebra.is_uniform(algebra.meaning(a)) for a in algebra.atoms(monomial))
-    return is_uniform and abs(factor) <= _LARGEST_FACTOR and bool(algebra.type_for(monomial))
+    return (
+        is_uniform and abs(factor) <= _LARGEST_CLAMPED_FACTOR and bool(algebra.type_for(monomial))
+    )
 
 
 def _clamp(far: Polynomial, algebra: Algebra) -> Polynomial:
@@ -70,10 +74,7 @@ def _clamp(far: Polynomial, algebra: Algebra) -> Polynomial:
         if monomial != ONE:
             value = evaluated(monomial)
             high, low = value >> 32, cast(value, U32)
-            halves = (
-                cast(high, I64) * abs(factor),
-                cast(low, I64) * abs(factor),
-            )
+            halves = cast(high, I64) * abs(factor), cast(low, I64) * abs(factor)
         upper = binary("+" if factor > 0 else "-", upper, halves[0])
         lower = binary("+" if factor > 0 else "-", lower, halves[1])
     # The lower halves add up to less than 2^58, so they cannot undo the clamp.

@@ -31,22 +31,22 @@ _TOO_WIDE = "its bounds may not fit in 64 bits"
 _MOST_RUNS = 12  # places in the code, not at run time
 
 
-def scan(space: Polyhedra, points: Points, run: Run) -> Body:
-    """Raises `Unknown` if the points lie one by one, with holes between them."""
+def scan(sets: Polyhedra, points: Points, run: Run) -> Body:
+    """Loops that call `run` on each run of points. Raises `Unknown` if they lie one by one."""
     if points.is_empty():
         return ()
     isl.DEFAULT_CONTEXT.set_ast_build_scale_strides(0)
     schedule = isl.UnionMap.from_map(points.identity().set_tuple_name(isl.dim_type.in_, "run"))
-    scanner = _Scanner(space, run, points.dim(isl.dim_type.set))
-    return scanner.statement(_builder(space, points).node_from_schedule_map(schedule))
+    reader = _AstReader(sets, run, points.dim(isl.dim_type.set))
+    return reader.statement(_builder(sets, points).node_from_schedule_map(schedule))
 
 
-def least(space: Polyhedra, points: Points, dimension: int) -> Expr:
+def least(sets: Polyhedra, points: Points, dimension: int) -> Expr:
     """The least value along a dimension. It means nothing when the set is empty."""
-    return _evaluate(space, points, points.dim_min(dimension), points.params())
+    return _evaluate(sets, points, points.dim_min(dimension), points.params())
 
 
-def extreme(space: Polyhedra, points: Points, dimension: int, greatest: bool) -> Expr:
+def extreme(sets: Polyhedra, points: Points, dimension: int, greatest: bool) -> Expr:
     """Like `least`, at either end, and as a `min` or a `max` where that says the same."""
     value = (points.dim_max(dimension) if greatest else points.dim_min(dimension)).coalesce()
     pieces = [isl.PwAff.from_aff(aff) for _, aff in value.get_pieces()]
@@ -56,44 +56,43 @@ def extreme(space: Polyhedra, points: Points, dimension: int, greatest: bool) ->
     )
     for op, combine in ways:
         if reduce(combine, pieces).intersect_domain(value.domain()).is_equal(value):
-            sides = dict.fromkeys(_evaluate(space, points, piece, None) for piece in pieces)
+            sides = dict.fromkeys(_evaluate(sets, points, piece, None) for piece in pieces)
             type = max((side.type for side in sides), key=lambda t: t.bits)
             return reduce(lambda a, b: binary(op, a, b), [cast(side, type) for side in sides])
-    return _evaluate(space, points, value, points.params())
+    return _evaluate(sets, points, value, points.params())
 
 
-def is_inhabited(space: Polyhedra, points: Points, given: Points | None = None) -> Expr:
+def is_inhabited(sets: Polyhedra, points: Points, given: Points | None = None) -> Expr:
     """Whether the set has a point. It means nothing when `given` has none."""
-    builder = _builder(space, points)
+    builder = _builder(sets, points)
     builder = builder if given is None else builder.restrict(given.params())
     test = builder.expr_from_set(points.params().coalesce())
-    return cast(_Scanner(space, lambda *_: (), 0).expression(test), BOOL)
+    return cast(_AstReader(sets, lambda *_: (), 0).expression(test), BOOL)
 
 
-def end(space: Polyhedra, points: Points, dimension: int) -> Expr:
+def end(sets: Polyhedra, points: Points, dimension: int) -> Expr:
     """One more than the greatest value along a dimension that is not negative, or 0 if empty."""
     past = points.dim_max(dimension).add_constant_val(1)
     zero = isl.PwAff.zero_on_domain(isl.LocalSpace.from_space(past.get_domain_space()))
-    return _evaluate(space, points, past.union_max(zero), None)
+    return _evaluate(sets, points, past.union_max(zero), None)
 
 
-def _evaluate(space: Polyhedra, points: Points, value: isl.PwAff, where: Points | None) -> Expr:
-    builder = _builder(space, points)
+def _evaluate(sets: Polyhedra, points: Points, value: isl.PwAff, where: Points | None) -> Expr:
+    builder = _builder(sets, points)
     builder = builder if where is None else builder.restrict(where)
-    return _Scanner(space, lambda *_: (), 0).expression(builder.expr_from_pw_aff(value.coalesce()))
+    return _AstReader(sets, lambda *_: (), 0).expression(builder.expr_from_pw_aff(value.coalesce()))
 
 
-def _builder(space: Polyhedra, points: Points) -> isl.AstBuild:
-    names = list(map(str, points.get_var_names(isl.dim_type.param)))
-    return isl.AstBuild.from_context(
-        isl.Set(f"[{', '.join(names)}] -> {{ : {space.facts(names)} }}")
-    )
+def _builder(sets: Polyhedra, points: Points) -> isl.AstBuild:
+    return isl.AstBuild.from_context(sets.facts_about(points))
 
 
-class _Scanner:
-    def __init__(self, space: Polyhedra, run: Run, rank: int) -> None:
-        self._space, self._run, self._column = space, run, f"c{rank - 1}"
-        self._ranges = space.algebra.ranges
+class _AstReader:
+    """Turns the loops and expressions that isl generates into IR."""
+
+    def __init__(self, sets: Polyhedra, run: Run, rank: int) -> None:
+        self._sets, self._run, self._column = sets, run, f"c{rank - 1}"
+        self._ranges = sets.algebra.ranges
         self._counters: dict[str, Expr] = {}
         self._runs = 0
 
@@ -139,6 +138,7 @@ class _Scanner:
         return (For(row, *bounds, self.statement(body), "rows"),)
 
     def _columns(self, user: isl.AstNode, start: Expr, stop: Expr) -> Body:
+        """The innermost loop, as one run."""
         setup: list[Assign] = []
 
         def named(name: str, value: Expr) -> Expr:
@@ -150,10 +150,8 @@ class _Scanner:
 
         self._counters[self._column] = first = named("first", start)
         offset = int_value(first)
-        count = named(
-            "count",
-            self._plus(stop, -offset) if offset is not None else self._binary("-", stop, first),
-        )
+        length = self._binary("-", stop, first) if offset is None else self._plus(stop, -offset)
+        count = named("count", length)
         return *setup, If(binary(">", count, 0), self._visit(user, count))
 
     def expression(self, node: isl.AstExpr) -> Expr:
@@ -174,7 +172,7 @@ class _Scanner:
     def _named(self, name: str) -> Expr:
         if name in self._counters:
             return self._counters[name]
-        algebra, monomial = self._space.algebra, self._space.parameters[name]
+        algebra, monomial = self._sets.algebra, self._sets.parameters[name]
         if (type := algebra.type_for(monomial)) is None or not type.signed:
             raise Unknown(_TOO_WIDE)
         return algebra.expression(monomial, type)
@@ -189,9 +187,8 @@ class _Scanner:
                 positive = _constant(-(int_value(factor) or 0))
                 return self._binary("-", right, self._binary("*", positive, other))
         wide = binary(op, cast(left, I64), cast(right, I64))
-        if op in ("+", "-", "*") and self._ranges.may_overflow(
-            Binary(op, cast(left, I64), cast(right, I64))
-        ):
+        unfolded = Binary(op, cast(left, I64), cast(right, I64))
+        if op in ("+", "-", "*") and self._ranges.may_overflow(unfolded):
             raise Unknown(_TOO_WIDE)
         fits = op in COMPARISONS or self._ranges.of(wide).fits(I32)
         return binary(op, left, right) if fits and left.type == right.type else wide

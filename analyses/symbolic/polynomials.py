@@ -13,8 +13,8 @@ This is the one module that imports sympy.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, lru_cache, partial
 from typing import TypeAlias
 
 import sympy
@@ -33,19 +33,36 @@ ONE: Polynomial = sympy.Integer(1)
 _MOST_TERMS = 64
 _MOST_LAPS = 3
 _SMALL_OFFSET = 1 << 16
+_CACHED = 1 << 14  # polynomials whose terms are remembered
 
 
 def number(value: int) -> Polynomial:
-    integer: Polynomial = sympy.Integer(value)
-    return integer
+    """An integer as a polynomial."""
+    return plus(ZERO, value)
 
 
-def terms(polynomial: Polynomial) -> list[tuple[int, Polynomial]]:
+@lru_cache(maxsize=_CACHED)
+def terms(polynomial: Polynomial) -> tuple[tuple[int, Polynomial], ...]:
     """Each coefficient with its monomial, in a fixed order, and the constant last."""
     pairs = [(int(c), m) for m, c in polynomial.as_coefficients_dict().items() if c]
-    return sorted(
-        pairs, key=lambda pair: (pair[1] == ONE, [(a.name, n) for a, n in _powers(pair[1])])
-    )
+    pairs.sort(key=lambda pair: (pair[1] == ONE, [(a.name, n) for a, n in _powers(pair[1])]))
+    return tuple(pairs)
+
+
+def from_terms(pairs: Iterable[tuple[int, Polynomial]]) -> Polynomial:
+    """The reverse of `terms`."""
+    return sympy.Add(*[coefficient * monomial for coefficient, monomial in pairs])
+
+
+def factor_of(polynomial: Polynomial, monomial: Polynomial) -> int:
+    """The coefficient of exactly this monomial, or 0."""
+    return next((c for c, m in terms(polynomial) if m == monomial), 0)
+
+
+def with_values(polynomial: Polynomial, values: Mapping[Polynomial, Polynomial]) -> Polynomial:
+    """The polynomial with others in the place of some atoms, multiplied out."""
+    expanded: Polynomial = polynomial.xreplace(values).expand()
+    return expanded
 
 
 def plus(a: Polynomial, b: Polynomial | int) -> Polynomial:
@@ -55,15 +72,18 @@ def plus(a: Polynomial, b: Polynomial | int) -> Polynomial:
 
 
 def product(a: Polynomial, b: Polynomial) -> Polynomial:
+    """`a * b`, multiplied out."""
     return sympy.Add(*[x * y for x in sympy.Add.make_args(a) for y in sympy.Add.make_args(b)])
 
 
 def as_number(polynomial: Polynomial) -> int | None:
+    """The polynomial's value, if it is a constant."""
     return int(polynomial) if polynomial.is_Integer else None
 
 
 def constant_of(polynomial: Polynomial) -> int:
-    return int(polynomial.as_coeff_Add()[0])
+    """The constant term."""
+    return factor_of(polynomial, ONE)
 
 
 def linear_in(polynomial: Polynomial, atom: Polynomial) -> tuple[Polynomial, Polynomial]:
@@ -73,22 +93,24 @@ def linear_in(polynomial: Polynomial, atom: Polynomial) -> tuple[Polynomial, Pol
 
 
 def primitive(polynomial: Polynomial) -> tuple[int, Polynomial]:
-    """`-2*w - 4` is -2 times `w + 2`."""
+    """The common factor and the rest: `-2*w - 4` is -2 times `w + 2`."""
     content, rest = polynomial.primitive()
     return (-int(content), -rest) if terms(rest)[0][0] < 0 else (int(content), rest)
 
 
 def degree(polynomial: Polynomial) -> int:
+    """The most atoms that a term multiplies."""
     return max((sum(n for _, n in _powers(m)) for _, m in terms(polynomial)), default=0)
 
 
+@lru_cache(maxsize=_CACHED)
 def _powers(monomial: Polynomial) -> list[tuple[sympy.Symbol, int]]:
     powers = () if monomial == ONE else monomial.as_powers_dict().items()
     return sorted(((atom, int(n)) for atom, n in powers), key=lambda pair: pair[0].name)
 
 
 class Algebra:
-    """Converts both ways. `varying` are the symbols that differ within a region."""
+    """Converts expressions to polynomials and back. `varying` differ within a region."""
 
     def __init__(self, ranges: Ranges, varying: Live) -> None:
         self.ranges, self.varying = ranges, varying
@@ -96,18 +118,33 @@ class Algebra:
         self._meanings: dict[Polynomial, Expr] = {}
         self._done: dict[tuple[Expr, int], Polynomial] = {}
         self._values: dict[Expr, Polynomial] = {}
+        self._residue = cache(self._find_residue)
+        self._range = cache(lambda m, index: ranges.of_product(self._factors(m), index=index))
 
     def is_uniform(self, expr: Expr) -> bool:
+        """Is it the same for all threads and iterations of a region?"""
         return self.varying.isdisjoint(uses(expr)) and not reads_memory(expr)
 
     def meaning(self, atom: Polynomial) -> Expr:
+        """The expression that an atom stands for."""
         return self._meanings[atom]
 
+    def as_atom(self, monomial: Polynomial) -> Expr | None:
+        """What the monomial stands for, if it is a single atom."""
+        return self._meanings.get(monomial)
+
+    def inputs(self, polynomial: Polynomial) -> Live:
+        """The symbols that its atoms depend on."""
+        return frozenset().union(*(uses(self._meanings[a]) for a in self.atoms(polynomial)))
+
     def atoms(self, polynomial: Polynomial) -> list[Polynomial]:
-        return sorted(polynomial.atoms(sympy.Symbol), key=str)
+        """The polynomial's atoms, oldest first."""
+        return sorted(
+            {a for _, m in terms(polynomial) for a, _ in _powers(m)}, key=lambda a: a.name
+        )
 
     def uniform_atoms(self) -> list[Expr]:
-        """The meanings of all that have been made so far."""
+        """The meanings of all the uniform atoms made so far."""
         return [expr for expr in self._atoms if self.is_uniform(expr)]
 
     def atom(self, expr: Expr) -> Polynomial:
@@ -185,7 +222,7 @@ class Algebra:
             and all(self.interval(atom).fits(signed) for atom in self.atoms(polynomial))
         )
 
-    def _residue(self, expr: Expr, bits: int) -> Polynomial | None:
+    def _find_residue(self, expr: Expr, bits: int) -> Polynomial | None:
         """The same modulo 2^bits. None if it is neither arithmetic nor a conversion."""
 
         def of_operand(operand: Expr) -> Polynomial:
@@ -198,7 +235,7 @@ class Algebra:
             found = _in_ring(expr, of_operand)
         if found is None:
             return None
-        return sympy.Add(*[Scalar("int", bits).wrap(c) * m for c, m in terms(found)])
+        return from_terms((int(Scalar("int", bits).wrap(c)), m) for c, m in terms(found))
 
     def _laps(self, residue: Polynomial, type: Scalar) -> range:
         """How many times round the type it may have gone. Four or more are all alike."""
@@ -236,9 +273,8 @@ class Algebra:
                 case []:
                     base += coefficient * monomial
                 case [(atom, 1)]:
-                    coefficients[atom] = (
-                        coefficients.get(atom, ZERO) + coefficient * monomial / atom
-                    )
+                    stride = coefficient * monomial / atom
+                    coefficients[atom] = coefficients.get(atom, ZERO) + stride
                 case _:
                     return None
         return base, coefficients
@@ -247,8 +283,7 @@ class Algebra:
         """Its range where the kernel evaluates it, or `anywhere`, such as ahead of its guards."""
         low = high = 0
         for coefficient, monomial in terms(polynomial):
-            factors = self.ranges.of_product(self._factors(monomial), index=not anywhere)
-            ends = [coefficient * end for end in factors]
+            ends = [coefficient * end for end in self._range(monomial, not anywhere)]
             low, high = low + min(ends), high + max(ends)
         return Interval(low, high)
 
@@ -261,6 +296,7 @@ class Algebra:
         return (self._meanings[atom] for atom, n in _powers(monomial) for _ in range(n))
 
     def expression(self, polynomial: Polynomial, type: Scalar) -> Expr:
+        """The polynomial as IR that computes in `type`."""
         total: Expr = const(0, type)
         for coefficient, monomial in sorted(terms(polynomial), key=lambda term: term[0] < 0):
             term: Expr = const(abs(coefficient), type)

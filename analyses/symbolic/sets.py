@@ -6,14 +6,16 @@ So does arithmetic that may wrap, with one case for each time that it may have g
 Whatever is not affine is left out, which makes a set too large and is reported as *inexact*.
 isl runs under a limit on its operations, and running out is `Unknown` too.
 
-This module and `scanning` are the only ones that import islpy.
+Outside this folder, sets are used only through its functions.
 """
 
 from __future__ import annotations
 
+import copy
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, partial, reduce
 from typing import TypeAlias
 
 import islpy as isl
@@ -29,6 +31,7 @@ from fcuda_py.analyses.symbolic.polynomials import (
     as_number,
     plus,
     terms,
+    with_values,
 )
 from fcuda_py.analyses.threads.axes import block_sizes, presence
 from fcuda_py.analyses.threads.uniformity import private_symbols
@@ -48,16 +51,18 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.types import BOOL, I32, Scalar
 
 Points: TypeAlias = isl.Set
-Relation: TypeAlias = isl.Map
 
 _MOST_OPERATIONS = 400_000
 _LARGEST_FACTOR = 1 << 16  # with more, the value is likelier a hash that wraps than an index
 _MOST_SPLITS = 16  # of comparisons into cases, for one place
 _ISL_LOCK = threading.RLock()  # isl's one context must not be used by two threads at once
+_LOWER = "z < c or (z = c and y < b) or (z = c and y = b and x < a)"
+_RISING = isl.Map(f"{{ [z, y, x] -> [c, b, a] : {_LOWER} }}")
 
 
 @contextmanager
 def bounded_effort() -> Iterator[None]:
+    """Limit isl's operations within the block, and raise `Unknown` if they run out."""
     with _ISL_LOCK:
         context = isl.DEFAULT_CONTEXT
         context.reset_operations()
@@ -80,8 +85,75 @@ def whole(shape: Sequence[int]) -> Points:
     return isl.Set(f"{{ [{', '.join(f'0:{extent - 1}' for extent in shape)}] }}")
 
 
-def relation(text: str) -> Relation:
-    return isl.Map(text)
+def union(parts: Sequence[Points]) -> Points:
+    """The points of any of one or more sets."""
+    return reduce(isl.Set.union, parts).coalesce()
+
+
+def intersection(parts: Sequence[Points]) -> Points:
+    """The points of all of one or more sets."""
+    return reduce(isl.Set.intersect, parts).coalesce()
+
+
+def without(points: Points, parts: Sequence[Points]) -> Points:
+    """The points that are in none of the parts."""
+    return points.subtract(union(parts)).coalesce() if parts else points
+
+
+def is_empty(points: Points) -> bool:
+    """Has it no point, for any values of the parameters?"""
+    return points.is_empty()
+
+
+def covers(parts: Sequence[Points], points: Points) -> bool:
+    """Is each of the points in one of the parts?"""
+    return points.is_subset(union(parts)) if parts else points.is_empty()
+
+
+def is_strided(points: Points) -> bool:
+    """Does it take a division to say which points belong to it?"""
+    return points.involves_locals()
+
+
+def where_inhabited(points: Points, other: Points) -> Points:
+    """`points`, for those values of the parameters for which it meets `other`."""
+    return points.intersect_params((points & other).params()).coalesce()
+
+
+def ends_within(points: Points, other: Points, dimension: int, slack: int) -> bool:
+    """Does it always reach to within `slack` of the greatest coordinate of `other`?"""
+    close = points.dim_max(dimension).add_constant_val(slack).ge_set(other.dim_max(dimension))
+    return other.params().is_subset(close)
+
+
+def extended(points: Points, ranges: Sequence[Interval | None]) -> Points:
+    """`points` with further dimensions, each within its range, or free."""
+    more = [f"{r.low}:{r.high}" if r else f"o{d}" for d, r in enumerate(ranges)]
+    return points.flat_product(isl.Set(f"{{ [{', '.join(more)}] }}"))
+
+
+def displaced(points: Points, scales: Sequence[int]) -> Points:
+    """Each point is a position and then offsets: the offsets plus the scaled position."""
+    offsets = [f"o{d}" for d in range(len(scales))]
+    axes = [f"a{d}" for d in range(points.dim(isl.dim_type.set) - len(scales))]
+    sums = [f"{scale} * a{d} + o{d}" if scale else f"o{d}" for d, scale in enumerate(scales)]
+    moved = isl.Map(f"{{ [{', '.join(axes + offsets)}] -> [{', '.join(sums)}] }}")
+    return points.apply(moved).coalesce()
+
+
+def meeting_threads(first: Points, second: Points) -> tuple[tuple[int, ...], ...] | None:
+    """Two threads that share an element, the first one the higher if that can be.
+
+    Each point is a thread, as `Polyhedra.thread` gives it, and then an element.
+    """
+    index = ", ".join(f"e{d}" for d in range(first.dim(isl.dim_type.set) - len(THREAD_IDX)))
+    unpack = isl.Map(f"{{ [z, y, x, {index}] -> [[z, y, x] -> [{index}]] }}")
+    meetings = first.apply(unpack).unwrap().apply_range(second.apply(unpack).unwrap().reverse())
+    for order in (_RISING.reverse(), _RISING):
+        if not (pairs := meetings & order).is_empty():
+            z, y, x, c, b, a = _coordinates(pairs.wrap().flatten().sample_point(), 6)
+            return (z, y, x), (c, b, a)
+    return None
 
 
 def bounds(points: Points, dimension: int) -> Interval | None:
@@ -100,11 +172,6 @@ def stride(points: Points, dimension: int) -> tuple[int, int]:
         return 1, 0
     step = max(values.get_stride(0).to_python(), 1)
     return step, extent.low % step
-
-
-def sample(points: Points) -> list[int]:
-    """Some point of the set, for some values of the parameters."""
-    return list(_coordinates(points.sample_point(), points.dim(isl.dim_type.set)))
 
 
 def pinned(points: Points, values: Mapping[str, int]) -> Points:
@@ -132,6 +199,7 @@ def _coordinates(point: isl.Point, rank: int) -> tuple[int, ...]:
 
 
 def parameters_of(points: Points) -> list[str]:
+    """The names of the set's parameters."""
     return list(map(str, points.get_var_names(isl.dim_type.param)))
 
 
@@ -157,7 +225,13 @@ def keep_only(points: Points, dimensions: Sequence[int]) -> Points:
     return points
 
 
+def agree_along(first: Points, second: Points, dimensions: Sequence[int]) -> bool:
+    """Are the two the same, as far as these dimensions tell?"""
+    return keep_only(first, dimensions).is_equal(keep_only(second, dimensions))
+
+
 def shift(points: Points, by: Sequence[int]) -> Points:
+    """`points`, moved by a constant vector."""
     names = [f"c{d}" for d in range(len(by))]
     moved = [f"{name} + {amount}" for name, amount in zip(names, by, strict=True)]
     return points.apply(isl.Map(f"{{ [{', '.join(names)}] -> [{', '.join(moved)}] }}"))
@@ -171,8 +245,10 @@ class Polyhedra:
         self.algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
         self.parameters: dict[str, Polynomial] = {}  # each is a monomial of uniform atoms
         self._names: dict[Polynomial, str] = {}
+        self._system = cache(partial(_Constraints, self))  # the accesses of one place share it
 
     def parameter(self, monomial: Polynomial) -> str:
+        """isl's name for a uniform monomial."""
         name = self._names.setdefault(monomial, f"p{len(self._names)}")
         self.parameters[name] = monomial
         return name
@@ -188,18 +264,21 @@ class Polyhedra:
                 facts.append(f"{name} <= {high}")
         return " and ".join(facts)
 
+    def facts_about(self, points: Points) -> Points:
+        """The `facts` of a set's parameters, as a set."""
+        names = parameters_of(points)
+        return isl.Set(f"[{', '.join(names)}] -> {{ : {self.facts(names)} }}")
+
     def without_facts(self, points: Points) -> Points:
         """The same set, given the `facts`, with fewer constraints to read."""
-        names = parameters_of(points)
-        facts = isl.Set(f"[{', '.join(names)}] -> {{ : {self.facts(names)} }}")
-        return points.gist_params(facts).coalesce()
+        return points.gist_params(self.facts_about(points)).coalesce()
 
     def image(self, context: Context, values: Sequence[Polynomial | None]) -> tuple[Points, bool]:
         """The tuples of `values` whenever the place is reached, and whether that is exact.
 
         A value that is None may be anything. One that is not affine raises `Unknown`.
         """
-        system = _System(self, context)
+        system = self._system(context).fork()
         outputs = [f"c{d}" for d in range(len(values))]
         for output, value in zip(outputs, values, strict=True):
             if value is not None:
@@ -208,46 +287,55 @@ class Polyhedra:
 
     def at_least(self, rank: int, dimension: int, bound: Polynomial) -> Points:
         """The points whose coordinate is no less than a uniform value."""
-        system = _System(self, Context())
+        system = self._system(Context()).fork()
         system.constraints.append(f"c{dimension} >= {system.affine(clamped(bound, self.algebra))}")
         return system.points([f"c{d}" for d in range(rank)])
 
     def is_affine(self, context: Context, value: Polynomial) -> bool:
+        """Can `image` take this value at that place?"""
         try:
-            _System(self, context).affine(value)
+            self._system(context).fork().affine(value)
         except Unknown:
             return False
         return True
 
     def thread(self) -> list[Polynomial]:
-        """Slowest axis first, so that lexicographic order is the order of the thread loops."""
+        """The thread's indices, slowest first: so lexicographic order is that of the loops."""
         return [self.algebra.polynomial(index) for index in reversed(THREAD_IDX)]
 
 
-class _System:
+class _Constraints:
     """The constraints on one execution of a place."""
 
-    def __init__(self, space: Polyhedra, context: Context) -> None:
-        self._space, self._algebra = space, space.algebra
+    def __init__(self, sets: Polyhedra, context: Context) -> None:
+        self._sets, self._algebra = sets, sets.algebra
         self._variables: dict[Expr, str] = {}
         self._parameters: dict[str, None] = {}
         self._splits = 0
         self.constraints: list[str] = []
         self.exact = context.certain
-        for index, size in zip(THREAD_IDX, block_sizes(space.kernel), strict=True):
+        for index, size in zip(THREAD_IDX, block_sizes(sets.kernel), strict=True):
             self.constraints.append(f"0 <= {self._declare(index)} < {self._value(size)}")
         for span in context.spans:
             self._loop(span)
-        for guard in (*presence(space.kernel).values(), *context.guards):
+        for guard in (*presence(sets.kernel).values(), *context.guards):
             try:
                 self.constraints.append(self._condition(guard))
             except Unknown:
                 self.exact = False
 
+    def fork(self) -> _Constraints:
+        """A copy, to which constraints can be added."""
+        twin = copy.copy(self)
+        twin._variables, twin._parameters = dict(self._variables), dict(self._parameters)
+        twin.constraints = list(self.constraints)
+        return twin
+
     def points(self, outputs: list[str]) -> Points:
+        """The values of the outputs that satisfy the constraints."""
         names = list(self._parameters)
         dimensions = ", ".join([*outputs, *self._variables.values()])
-        constraints = " and ".join(f"({c})" for c in [self._space.facts(names), *self.constraints])
+        constraints = " and ".join(f"({c})" for c in [self._sets.facts(names), *self.constraints])
         points = isl.Set(f"[{', '.join(names)}] -> {{ [{dimensions}] : {constraints} }}")
         return points.project_out(isl.dim_type.set, len(outputs), len(self._variables)).coalesce()
 
@@ -270,6 +358,7 @@ class _System:
         self.exact &= step is not None
 
     def affine(self, polynomial: Polynomial) -> str:
+        """The polynomial as isl's text. Raises `Unknown` if it is not affine."""
         if (parts := self._algebra.split(polynomial)) is None:
             raise Unknown("its index multiplies two values that differ between threads")
         base, coefficients = parts
@@ -278,12 +367,11 @@ class _System:
             if monomial == ONE:
                 summands.append(str(coefficient))
             else:
-                self._parameters[name := self._space.parameter(monomial)] = None
-                summands.append(f"{_small(coefficient)} * {name}")
+                self._parameters[name := self._sets.parameter(monomial)] = None
+                summands.append(f"{_small_factor(coefficient)} * {name}")
         for atom, factor in coefficients.items():
-            summands.append(
-                f"{_small(as_number(factor))} * {self._atom(self._algebra.meaning(atom))}"
-            )
+            step = _small_factor(as_number(factor))
+            summands.append(f"{step} * {self._atom(self._algebra.meaning(atom))}")
         return f"({' + '.join(summands)})"
 
     def _value(self, expr: Expr) -> str:
@@ -301,6 +389,7 @@ class _System:
         return self._choice(expr, [(condition, self.affine(value)) for condition, value in cases])
 
     def _choice(self, key: Expr, cases: Sequence[tuple[str, str]]) -> str:
+        """A new variable that has the value of whichever case holds."""
         name = self._declare(key)
         self.constraints.append(" or ".join(f"(({c}) and {name} = {value})" for c, value in cases))
         return name
@@ -370,7 +459,7 @@ class _System:
             if self._has_wide_cases(meaning) and self._splits < _MOST_SPLITS:
                 self._splits += 1
                 return " or ".join(
-                    f"(({test}) and ({self._sign(polynomial.subs(atom, value).expand(), op)}))"
+                    f"(({test}) and ({self._sign(with_values(polynomial, {atom: value}), op)}))"
                     for test, value in self._cases(meaning)
                 )
         return f"{self.affine(clamped(polynomial, algebra))} {'=' if op == '==' else op} 0"
@@ -405,7 +494,7 @@ class _System:
         return f"{self.affine(algebra.atom(cast(expr, I32)))} >= 1"
 
 
-def _small(factor: int | None) -> int:
+def _small_factor(factor: int | None) -> int:
     if factor is None or abs(factor) > _LARGEST_FACTOR:
         raise Unknown("its index is not an affine function of the thread")
     return factor

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, terms
+from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, terms, with_values
 from fcuda_py.ir.build import refold
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import (
@@ -25,11 +25,11 @@ from fcuda_py.ir.expressions import (
 )
 from fcuda_py.ir.rewrite import map_operands, substitute
 
-_SMALL = frozenset(THREAD_IDX + BLOCK_IDX + BLOCK_DIM)  # the same number in any wide enough type
+_LAUNCH_INDICES = frozenset(THREAD_IDX + BLOCK_IDX + BLOCK_DIM)  # the same in any wide type
 
 
 def substituted(expr: Expr, values: Mapping[Var, Polynomial], algebra: Algebra) -> Expr:
-    """With all its sums of products multiplied out, so that equal ones look alike."""
+    """`expr` with the values put in, and multiplied out, so that equal sums look alike."""
     if values.keys().isdisjoint(uses(expr)):
         return expr
     if not _is_arithmetic(expr):
@@ -44,7 +44,7 @@ def cancelled(expr: Expr, values: Mapping[Var, Polynomial], algebra: Algebra) ->
     """
     if values.keys().isdisjoint(uses(expr)):
         return expr
-    if isinstance(expr, Var) or _is_small(expr):
+    if isinstance(expr, Var) or _is_launch_index(expr):
         return substituted(expr, values, algebra)
     plain = refold(map_operands(expr, lambda operand: cancelled(operand, values, algebra)))
     if isinstance(plain, Binary) and _is_arithmetic(plain) and uses(plain.left) & uses(plain.right):
@@ -56,15 +56,16 @@ def cancelled(expr: Expr, values: Mapping[Var, Polynomial], algebra: Algebra) ->
 def _collected(
     expr: Expr, original: Expr, values: Mapping[Var, Polynomial], algebra: Algebra
 ) -> Expr:
+    """Arithmetic with the values put in and its terms collected, wrapping if `original` may."""
     opaque: dict[Expr, Var] = {}
 
     def hide(node: Expr) -> Expr:
         if _is_arithmetic(node):
-            return node if _is_small(node) else map_operands(node, hide)
+            return node if _is_launch_index(node) else map_operands(node, hide)
         return opaque.setdefault(substituted(node, values, algebra), Var("part", node.type))
 
     polynomial = algebra.polynomial(hide(expr))
-    polynomial = polynomial.xreplace({algebra.polynomial(v): p for v, p in values.items()}).expand()
+    polynomial = with_values(polynomial, {algebra.polynomial(v): p for v, p in values.items()})
     # What may wrap must not turn into signed arithmetic, of which we assume that it does not.
     is_signed = algebra.is_exact(original) and all(
         abs(coefficient) <= expr.type.max for coefficient, _ in terms(polynomial)
@@ -73,10 +74,10 @@ def _collected(
     return substitute(collected, {variable: node for node, variable in opaque.items()})
 
 
-def _is_small(expr: Expr) -> bool:
+def _is_launch_index(expr: Expr) -> bool:
     while isinstance(expr, Cast) and expr.type.is_integer and expr.type.bits >= 32:
         expr = expr.operand
-    return expr in _SMALL
+    return expr in _LAUNCH_INDICES
 
 
 def _is_arithmetic(expr: Expr) -> bool:
@@ -87,5 +88,5 @@ def _is_arithmetic(expr: Expr) -> bool:
             return True
         case Cast(operand):
             same_width = operand.type.is_integer and operand.type.bits == expr.type.bits
-            return same_width or _is_small(expr)
+            return same_width or _is_launch_index(expr)
     return False

@@ -6,10 +6,11 @@ be put aside between any two statements.
 
 from __future__ import annotations
 
+from fcuda_py.analyses.memory.delinearise import linear_index
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.scalars.trip_counts import rolled_loops
-from fcuda_py.analyses.symbolic.polynomials import ONE, Algebra
+from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.analyses.threads.uniformity import communicates, find_uniformity
 from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, on_chip_arrays
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Space, Var
@@ -19,12 +20,13 @@ from fcuda_py.ir.statements import Assign, Atomic, Body, For, Store, While
 
 
 def divergent_loops(body: Body) -> list[For | While]:
-    """In one thread's code, those whose trip count differs within a block."""
+    """The loops of one thread's code whose trip count differs within a block."""
     uniformity = find_uniformity(body)
     return [loop for loop in rolled_loops(body) if not uniformity.has_uniform_head(loop)]
 
 
 def what_ties_threads(body: Body) -> str | None:
+    """Why the threads could not each run alone, or None if they could."""
     if effects_of(body).synchronises:
         return "its threads meet at a barrier or a warp operation"
     if any(array.space is Space.SHARED for array in on_chip_arrays(body)):
@@ -53,7 +55,7 @@ def may_read_back(body: Body, array: Array, written: bool = False) -> bool:
 
 
 def stored_side_by_side(kernel: Kernel, array: Array) -> bool:
-    """Do neighbouring threads store to neighbouring elements, going by the first round of loops?
+    """Do neighbouring threads store to neighbouring elements, going by the first iterations?
 
     It is a guess about speed, and nothing may rely on it.
     """
@@ -65,7 +67,7 @@ def stored_side_by_side(kernel: Kernel, array: Array) -> bool:
             seen.add(first.target)
             known.step(first)
         elif isinstance(stmt, Store) and stmt.array is array:
-            parts = algebra.split(algebra.polynomial(known.close(stmt.index[0])))
-            if not parts or parts[1] != {algebra.polynomial(THREAD_IDX[0]): ONE}:
+            linear = linear_index(known.close(stmt.index[0]), algebra)
+            if not (linear and linear.has_unit_stride(THREAD_IDX[0])):
                 return False
     return True

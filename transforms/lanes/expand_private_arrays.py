@@ -16,6 +16,7 @@ from fcuda_py.ir.statements import Declare, Stmt, Threads
 
 
 def expand_private_arrays(kernel: Kernel, coarsened: bool) -> Kernel:
+    """Add the lane as a dimension, where lanes are `coarsened` or run as a warp."""
     partitions = dict(kernel.partitions)
 
     def spread(region: Stmt) -> Stmt:

@@ -1,5 +1,7 @@
 """Choose how many elements each buffer's port moves in a cycle.
 
+    float *x, with a tile of 256 and 8 lanes   =>   a port of 16 floats
+
 A port is made just wide enough for its tiles to move while the lanes compute, since an adapter's
 cost grows with its width. What is accessed in place keeps a narrow port. A buffer can have one of
 each only if no block depends on their order, which Vitis does not keep.
@@ -23,29 +25,35 @@ from fcuda_py.ir.types import BOOL
 _Uses: TypeAlias = frozenset[str]  # of "moved", "in place" and "written"
 
 _HAZARD = frozenset(["moved", "in place", "written"])
-_SLACK = 2  # a transfer also waits for memory, so it should take this share of the time at most
-_WIDEST = 512  # bits: the byte enables of a word must fit an integer
+_TRANSFER_MARGIN = 2  # a transfer also waits for memory, so it should be this much faster
+_WIDEST_PORT = 512  # bits: the byte enables of a word must fit an integer
 
 
 @dataclass(frozen=True)
 class Widths:
+    """What limits the width of a port."""
+
     lanes: int  # threads that compute in a cycle
     banks: int  # the most in a tile, each of which takes one element of a word
-    bits: int = _WIDEST
+    bits: int = _WIDEST_PORT
     always: bool = False  # even where `memcpy` would do as well
 
 
 def widen_ports(kernel: Kernel, log: Log, widths: Widths, part: Part) -> Kernel:
+    """Give each buffer whose tiles need it a port that moves several elements at once."""
     transfers = find(kernel.body, Transfer)
-    bits = min(widths.bits, part.port_bits, _WIDEST)
+    bits = min(widths.bits, part.port_bits, _WIDEST_PORT)
     spare = part.memory_ports - sum(isinstance(port.parameter, Array) for port in kernel.ports)
     wide: dict[Array, Array] = {}
     for array in arrays_among({transfer.array for transfer in transfers}):
         own = [transfer for transfer in transfers if transfer.array is array]
         tiles = sum(transfer.buffer.size for transfer in own)
-        beside = (t.buffer.size // _most(t, bits) for t in _beside(own[0], kernel.body))
+        beside = (t.buffer.size // _longest_word(t, bits) for t in _beside(own[0], kernel.body))
         cycles = max(kernel.threads // widths.lanes, 1, *beside)
-        word = min(max(_most(t, bits) for t in own), power_of_two(_SLACK * tiles // cycles))
+        word = min(
+            max(_longest_word(t, bits) for t in own),
+            power_of_two(_TRANSFER_MARGIN * tiles // cycles),
+        )
         word = min(word, power_of_two(widths.banks))
         one_burst = word == 1 and not any(find(t.body, For) for t in own)
         if (one_burst or array.size) and not widths.always:
@@ -56,7 +64,9 @@ def widen_ports(kernel: Kernel, log: Log, widths: Widths, part: Part) -> Kernel:
             log.missed("wide", f"'{array.name}' keeps a narrow port: {reason}", own[0].loc)
             continue
         spare -= in_place
-        wide[array] = replace(array, word=word, name=array.name + "_wide" * in_place)
+        wide[array] = replace(
+            array, word=word, name=f"{array.name}_wide" if in_place else array.name
+        )
         message = f"'{array.name}' moves {word * array.type.bits} bits a cycle"
         log.applied("wide", message, own[0].loc)
     body = rewrite(
@@ -66,19 +76,20 @@ def widen_ports(kernel: Kernel, log: Log, widths: Widths, part: Part) -> Kernel:
 
 
 def _beside(transfer: Transfer, body: Body) -> list[Transfer]:
-    """Those that the same loop repeats."""
+    """The transfers that the same loop repeats."""
     loops = [stmt for stmt in walk(body) if isinstance(stmt, For | While)]
     around = [loop.body for loop in loops if any(stmt is transfer for stmt in walk(loop.body))]
     return find(around[-1] if around else body, Transfer)
 
 
-def _most(transfer: Transfer, bits: int) -> int:
-    """A word longer than a row would carry nothing more."""
+def _longest_word(transfer: Transfer, bits: int) -> int:
+    """The most elements that are worth moving at once: no more than a row."""
     row = power_of_two(transfer.buffer.shape[-1])
     return max(1, min(bits // (8 * transfer.array.type.bytes), row))
 
 
 def _obstacle(transfers: list[Transfer], uses: set[_Uses], spare_ports: int) -> str | None:
+    """Why the array cannot have a wide port, or None."""
     array = transfers[0].array
     flat = [t for t in transfers if len(t.buffer.shape) == 1 and find(t.body, For)]
     if any(copy.mask for copy in find(flat, Copy)):
@@ -102,9 +113,10 @@ def _uses(body: Body, array: Array) -> set[_Uses]:
 
 def _uses_of(stmt: Stmt, array: Array) -> set[_Uses]:
     if isinstance(stmt, Transfer):
-        return {frozenset(["moved", *["written"] * (stmt.direction == "store")])}
-    written = array in own_writes(stmt)
-    own = frozenset(["in place"] * (written or array in own_reads(stmt)) + ["written"] * written)
+        return {frozenset(["moved", "written"] if stmt.direction == "store" else ["moved"])}
+    own = frozenset(["in place"] if array in own_reads(stmt) else [])
+    if array in own_writes(stmt):
+        own = frozenset(["in place", "written"])
     inner = {path for body in bodies(stmt) for path in _uses(body, array)}
     if isinstance(stmt, For | While):
         return {own.union(*inner)}
@@ -115,6 +127,8 @@ def _with_ports(kernel: Kernel, wide: dict[Array, Array]) -> Kernel:
     ports = []
     for port in kernel.ports:
         twin = wide.get(port.parameter) if isinstance(port.parameter, Array) else None
-        ports += [port] * (not twin or twin.name != port.parameter.name)
-        ports += [replace(port, parameter=twin)] if twin else []
+        if not twin or twin.name != port.parameter.name:
+            ports.append(port)
+        if twin:
+            ports.append(replace(port, parameter=twin))
     return replace(kernel, ports=tuple(ports))

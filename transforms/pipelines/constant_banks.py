@@ -13,16 +13,18 @@ from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.ir.build import binary, cast, const, power_of_two
+from fcuda_py.analyses.symbolic.polynomials import Algebra, from_terms, terms
+from fcuda_py.ir.build import power_of_two
 from fcuda_py.ir.effects import reads_memory, uses
-from fcuda_py.ir.expressions import Array, Binary, Cast, Const, Expr, Load, Var
+from fcuda_py.ir.expressions import Array, Expr, Load
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_expressions, rewrite_expression
 from fcuda_py.ir.statements import For, Stmt, Store, While
 from fcuda_py.ir.types import I32
 
 
-def name_banks(kernel: Kernel) -> Kernel:
+def make_banks_constant(kernel: Kernel) -> Kernel:
+    """Drop the terms of such an index that are multiples of the number of banks."""
     complete = {
         array: dimensions
         for array, partitions in kernel.partitions.items()
@@ -31,14 +33,17 @@ def name_banks(kernel: Kernel) -> Kernel:
     if not complete:
         return kernel
     ranges, loops = Ranges(kernel), find(kernel.body, For)
+    algebra = Algebra(ranges, frozenset())
     unrolled = {loop.counter for loop in loops if loop.schedule.unroll == "full"}
 
     def bank(position: Expr, extent: int, known: Definitions) -> Expr:
         closed, modulus = known.close(position), power_of_two(extent)
         if uses(closed) <= unrolled or reads_memory(closed):
             return position
-        if (rest := _residue(closed, modulus, unrolled)) is None:
+        kept = from_terms((c, m) for c, m in terms(algebra.polynomial(closed)) if c % modulus)
+        if not algebra.inputs(kept) <= unrolled:
             return position
+        rest = (algebra.expression if algebra.is_exact(closed) else algebra.wrapping)(kept, I32)
         span = ranges.of(rest)
         return rest if span.low >= 0 and span.high < modulus else rest & (modulus - 1)
 
@@ -62,24 +67,3 @@ def name_banks(kernel: Kernel) -> Kernel:
         return stmt
 
     return replace(kernel, body=rewrite_known(kernel.body, in_statement))
-
-
-def _residue(expr: Expr, modulus: int, constants: set[Var]) -> Expr | None:
-    """An expression in `constants` that equals this one modulo a power of two, even if it wraps."""
-    if not expr.type.is_integer or modulus > 1 << expr.type.bits:
-        return None
-    if uses(expr) <= constants:
-        return cast(expr, I32)
-    match expr:
-        case Cast(operand=operand):
-            return _residue(operand, modulus, constants)
-        case Binary("*", left, right) if any(
-            isinstance(side, Const) and int(side.value) % modulus == 0 for side in (left, right)
-        ):
-            return const(0)
-        case Binary("<<", _, Const(int(shift))) if 0 <= shift < 64 and (1 << shift) % modulus == 0:
-            return const(0)
-        case Binary("+" | "-" | "*" as op, left, right):
-            first, second = (_residue(side, modulus, constants) for side in (left, right))
-            return None if first is None or second is None else binary(op, first, second)
-    return None

@@ -12,15 +12,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, repeat
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.dependences import elements
 from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
-from fcuda_py.analyses.symbolic.polynomials import ZERO, Polynomial, terms
-from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort
+from fcuda_py.analyses.symbolic.polynomials import ZERO, Polynomial, number, product, terms
+from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, covers
 from fcuda_py.analyses.symbolic.substitution import substituted
 from fcuda_py.analyses.threads.axes import block_sizes
 from fcuda_py.analyses.unknown import Unknown
@@ -53,7 +52,7 @@ from fcuda_py.ir.rewrite import (
     bodies,
     find,
     map_operands,
-    rewrite,
+    outside_regions,
     rewrite_expressions,
     substitute,
     walk,
@@ -62,9 +61,11 @@ from fcuda_py.ir.statements import Body, For, Stmt, Store, Threads, While
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.restructure.reshape_shared import reshaped, tiles_with_rows
 
+_Recipe = tuple[list[Var], Expr]
+
 
 @dataclass(frozen=True)
-class _Case:
+class _StoredValue:
     """What one store leaves in the element that stand-in variables name, and when it does."""
 
     guards: tuple[Expr, ...]
@@ -72,12 +73,13 @@ class _Case:
 
 
 def forward_shared(kernel: Kernel, log: Log) -> Kernel:
+    """Replace the loads of each shared array that only stages data, and say why others stay."""
     if not _shared(kernel):
         return kernel
     if tiles := tiles_with_rows(kernel):  # the others stay flat
-        solved = _recipes(reshaped(kernel, tiles), tiles.values())
+        solved = _recipes(reshaped(kernel, tiles), tiles.values(), Log())  # a trial
         kernel = reshaped(kernel, {flat: tile for flat, tile in tiles.items() if tile in solved})
-    recipes = _recipes(kernel, _shared(kernel))
+    recipes = _recipes(kernel, _shared(kernel), log)
     for array in recipes:
         message = f"'{array.name}' only stages global data, so its readers take that from a tile"
         log.applied("forward", message, array.loc)
@@ -86,9 +88,8 @@ def forward_shared(kernel: Kernel, log: Log) -> Kernel:
         if not (isinstance(expr, Load) and expr.array in recipes):
             return expr
         element, value = recipes[expr.array]
-        return substitute(
-            value, {e: cast(i, I32) for e, i in zip(element, expr.index, strict=True)}
-        )
+        index = (cast(part, I32) for part in expr.index)
+        return substitute(value, dict(zip(element, index, strict=True)))
 
     return replace(kernel, body=rewrite_expressions(kernel.body, forward)) if recipes else kernel
 
@@ -97,23 +98,28 @@ def _shared(kernel: Kernel) -> list[Array]:
     return [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]
 
 
-def _recipes(kernel: Kernel, arrays: Iterable[Array]) -> dict[Array, tuple[list[Var], Expr]]:
+def _recipes(kernel: Kernel, arrays: Iterable[Array], log: Log) -> dict[Array, _Recipe]:
     forwarder, recipes = _Forwarder(kernel), {}
     for array in arrays:
-        with suppress(Unknown), bounded_effort():
-            recipes[array] = forwarder.recipe(array)
+        try:
+            with bounded_effort():
+                recipes[array] = forwarder.recipe(array)
+        except Unknown as reason:
+            log.missed("forward", f"'{array.name}' stays in shared memory: {reason}", array.loc)
     return recipes
 
 
 class _Forwarder:
+    """Works out what the elements of a shared array hold, or raises `Unknown`."""
+
     def __init__(self, kernel: Kernel) -> None:
-        self._kernel, self._space = kernel, Polyhedra(kernel)
+        self._kernel, self._sets = kernel, Polyhedra(kernel)
         self._regions = [
             (stmt, known.copy())
             for stmt, known in walk_known(kernel.body)
             if isinstance(stmt, Threads)
         ]
-        self._outside = effects_of(_outside_regions(kernel.body))
+        self._outside = effects_of(outside_regions(kernel.body))
         self._stores: defaultdict[Array, list[Store]] = defaultdict(list)
         self._readers: defaultdict[Symbol, list[Stmt]] = defaultdict(list)
         for stmt in walk(kernel.body):
@@ -122,12 +128,12 @@ class _Forwarder:
             for symbol in own_reads(stmt):
                 self._readers[symbol].append(stmt)
 
-    def recipe(self, array: Array) -> tuple[list[Var], Expr]:
+    def recipe(self, array: Array) -> _Recipe:
         """Stand-ins for an element's index, and its value in terms of them."""
-        region, known, readers = self._stager(array)
+        region, known, readers = self._staging_region(array)
         loops = (s for s in walk(readers) if isinstance(s, For | While) and find(s.body, Threads))
         if array in effects_of(loops).reads:
-            raise Unknown("each round of a loop would fetch it again")
+            raise Unknown("each iteration of a loop would fetch it again")
         stores = [a for a in find_accesses(region.body, known) if a.array is array]
         element = [Var("element", I32) for _ in array.shape]
         alike = len({(store.index, store.context.spans) for store in stores}) == 1
@@ -139,8 +145,8 @@ class _Forwarder:
             if isinstance(stmt, Store)
         }
         cases = [self._case(store, values[id(store.stmt)], element, alike) for store in stores]
-        value = _chosen(cases, const(0, array.type))
-        if uses(value) & (effects_of(readers).writes | self._space.algebra.varying):
+        value = _last_stored(cases, const(0, array.type))
+        if uses(value) & (effects_of(readers).writes | self._sets.algebra.varying):
             raise Unknown("what it holds cannot be told from the index alone")
         for source in arrays_among(uses(value)):
             is_written = source.may_alias or source in effects_of(self._kernel.body).writes
@@ -148,7 +154,7 @@ class _Forwarder:
                 raise Unknown("its source may change")
         return element, value
 
-    def _stager(self, array: Array) -> tuple[Threads, Definitions, Body]:
+    def _staging_region(self, array: Array) -> tuple[Threads, Definitions, Body]:
         """The one region that writes the array, and the code from there to its last use."""
         stores = self._stores[array]
         for region, known in (pair for pair in self._regions if array in effects(pair[0]).writes):
@@ -162,8 +168,9 @@ class _Forwarder:
         raise Unknown("it is not written in one place before it is read")
 
     def _check_covered(self, array: Array, store: Access) -> None:
+        """Raise `Unknown` unless the store, without its guards, writes all that is read."""
         unguarded = replace(store, context=replace(store.context, guards=()))
-        written, exact = elements(unguarded, self._space)
+        written, exact = elements(unguarded, self._sets)
         reads = (
             access
             for region, known in self._regions
@@ -171,13 +178,14 @@ class _Forwarder:
             for access in find_accesses(region.body, known)
             if access.array is array
         )
-        if not exact or not all(elements(r, self._space)[0].is_subset(written) for r in reads):
+        if not exact or not all(covers([written], elements(r, self._sets)[0]) for r in reads):
             raise Unknown("it may be read where no thread has written")
         if array in self._outside.reads:
             raise Unknown("it is read outside the threads")
 
-    def _case(self, store: Access, value: Expr, element: list[Var], covered: bool) -> _Case:
-        context, algebra = store.context, self._space.algebra
+    def _case(self, store: Access, value: Expr, element: list[Var], covered: bool) -> _StoredValue:
+        """What the store leaves in `element`, in terms of that and not of the thread."""
+        context, algebra = store.context, self._sets.algebra
         if not _only_moves(value) or not context.certain or context.atomic:
             raise Unknown("it holds results")
         guards = list(context.guards)
@@ -197,10 +205,10 @@ class _Forwarder:
             if algebra.is_uniform(index) and not covered:
                 guards.append(binary("==", stand_in, cast(index, I32)))
         *tests, value = (substituted(e, solution, algebra) for e in (*guards, value))
-        return _Case(tuple(tests), value)
+        return _StoredValue(tuple(tests), value)
 
-    def _by_index(self, store: Access, value: Expr, element: list[Var]) -> _Case | None:
-        """For indices such as `k / 18` and `k % 18`, if they are all that tells threads apart."""
+    def _by_index(self, store: Access, value: Expr, element: list[Var]) -> _StoredValue | None:
+        """The same for indices such as `k / 18` and `k % 18`, if they alone tell threads apart."""
         stand_ins: dict[Expr, Expr] = {
             index: cast(stand_in, index.type)
             for index, stand_in in zip(store.index, element, strict=True)
@@ -211,12 +219,12 @@ class _Forwarder:
             return stand_ins.get(expr) or map_operands(expr, named)
 
         *guards, value = map(named, (*store.context.guards, value))
-        is_told = self._space.algebra.varying.isdisjoint(uses(value).union(*map(uses, guards)))
-        return _Case(tuple(guards), value) if stand_ins and is_told else None
+        is_told = self._sets.algebra.varying.isdisjoint(uses(value).union(*map(uses, guards)))
+        return _StoredValue(tuple(guards), value) if stand_ins and is_told else None
 
     def _solve(self, store: Access, element: list[Var]) -> dict[Var, Polynomial]:
         """For each dimension, one of the thread's indices or counters in terms of the element."""
-        algebra, solution = self._space.algebra, dict[Var, Polynomial]()
+        algebra, solution = self._sets.algebra, dict[Var, Polynomial]()
         equations = [
             (index, algebra.polynomial(stand_in))
             for index, stand_in in zip(store.index, element, strict=True)
@@ -229,12 +237,11 @@ class _Forwarder:
             others = frozenset().union(*(uses(i) for i in store.index if i is not index))
             polynomial = algebra.polynomial(index)
             for factor, monomial in terms(polynomial):
-                unknown = algebra.meaning(monomial) if monomial.is_Symbol else None
+                unknown = algebra.as_atom(monomial)
                 rest = polynomial - factor * monomial
-                inputs = frozenset().union(*(uses(algebra.meaning(a)) for a in algebra.atoms(rest)))
-                if abs(factor) == 1 and unknown in algebra.varying - others - inputs:
+                if abs(factor) == 1 and unknown in algebra.varying - others - algebra.inputs(rest):
                     assert isinstance(unknown, Var)
-                    solution[unknown] = (factor * (wanted - rest)).expand()
+                    solution[unknown] = product(number(factor), wanted - rest)
                     break
             else:
                 raise Unknown("its index cannot be solved for the thread")
@@ -246,7 +253,7 @@ class _Forwarder:
         Each gets `element - index` added for a fixed index. That is 0 where the store counts, and
         gives the halo's address the same form as the others'.
         """
-        algebra, tests = self._space.algebra, dict[Var, Expr]()
+        algebra, tests = self._sets.algebra, dict[Var, Expr]()
         free = set(THREAD_IDX).difference(*map(uses, store.index))
         for guard in store.context.guards:
             match guard, [*uses(guard) & algebra.varying]:
@@ -260,11 +267,7 @@ class _Forwarder:
             if algebra.is_uniform(index)
         ]
         pinned = [tests[thread] for thread in reversed(THREAD_IDX) if thread in tests]
-        return list(zip(pinned, [*zeros, *[ZERO] * len(pinned)], strict=False))
-
-
-def _outside_regions(body: Body) -> Body:
-    return rewrite(body, lambda stmt: () if isinstance(stmt, Threads) else stmt)
+        return list(zip(pinned, chain(zeros, repeat(ZERO)), strict=False))
 
 
 def _following(region: Threads, body: Body) -> Body:
@@ -288,9 +291,9 @@ def _only_moves(value: Expr) -> bool:
     return isinstance(value, Const)
 
 
-def _chosen(cases: list[_Case], unwritten: Expr) -> Expr:
-    """The last store wins."""
-    branches: list[_Case] = []
+def _last_stored(cases: list[_StoredValue], unwritten: Expr) -> Expr:
+    """One expression for the value of the last store whose guards hold."""
+    branches: list[_StoredValue] = []
     for case in cases:
         test = all_of(case.guards)
         if branches and branches[-1].value == case.value:
@@ -298,7 +301,7 @@ def _chosen(cases: list[_Case], unwritten: Expr) -> Expr:
         elif len(branches) == 1 and test == negate(all_of(branches[0].guards)):
             unwritten = case.value
             continue
-        branches.append(_Case((test,), case.value))
+        branches.append(_StoredValue((test,), case.value))
     for branch in branches:
         unwritten = select(all_of(branch.guards), branch.value, unwritten)
     return unwritten

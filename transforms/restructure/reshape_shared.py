@@ -11,9 +11,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from fcuda_py.analyses.memory.delinearise import row_and_column
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known, walk_known
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.symbolic.polynomials import ONE, ZERO, Algebra, terms
+from fcuda_py.analyses.symbolic.polynomials import ONE, Algebra, terms
 from fcuda_py.ir.build import cast, split_index
 from fcuda_py.ir.effects import on_chip_arrays
 from fcuda_py.ir.expressions import Array, Expr, Load, Space
@@ -41,6 +42,7 @@ def tiles_with_rows(kernel: Kernel) -> dict[Array, Array]:
 
 
 def reshaped(kernel: Kernel, tiles: Mapping[Array, Array]) -> Kernel:
+    """The kernel with each flat array of `tiles` replaced by its form in two dimensions."""
     algebra = Algebra(Ranges(kernel), frozenset())
 
     def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
@@ -60,10 +62,6 @@ def reshaped(kernel: Kernel, tiles: Mapping[Array, Array]) -> Kernel:
 
 
 def _split(index: Expr, tile: Array, algebra: Algebra) -> tuple[Expr, ...]:
-    length, whole = tile.shape[1], algebra.polynomial(index)
-    row = sum((c // length * m for c, m in terms(whole) if m != ONE and c % length == 0), ZERO)
-    low, high = algebra.interval(whole - length * row)
-    if low // length != high // length or not algebra.is_exact(index):
-        return split_index(cast(index, I32), tile.shape)
-    row += low // length
-    return algebra.expression(row, I32), algebra.expression(whole - length * row, I32)
+    if parts := row_and_column(index, tile.shape[1], algebra):
+        return tuple(algebra.expression(part, I32) for part in parts)
+    return split_index(cast(index, I32), tile.shape)

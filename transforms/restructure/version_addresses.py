@@ -15,9 +15,11 @@ import math
 from dataclasses import replace
 
 from fcuda_py.analyses.memory.accesses import find_accesses
+from fcuda_py.analyses.memory.alignment import alignment_of
+from fcuda_py.analyses.memory.delinearise import linear_index
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Interval, Ranges
-from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, terms
+from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial
 from fcuda_py.analyses.threads.axes import block_sizes
 from fcuda_py.analyses.threads.uniformity import private_symbols
 from fcuda_py.ir.build import all_of, binary, cast, const
@@ -30,6 +32,7 @@ from fcuda_py.transforms.common.split_webs import split_webs
 
 
 def version_addresses(kernel: Kernel, log: Log) -> Kernel:
+    """Give each region with such an address a copy in which it is linear in the thread."""
     algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
     width = block_sizes(kernel)[0]
 
@@ -57,36 +60,28 @@ def version_addresses(kernel: Kernel, log: Log) -> Kernel:
 
 
 def _without_carry(node: Expr, width: Expr, algebra: Algebra) -> tuple[Expr, Expr] | None:
-    """The test, and what `node` is if it passes."""
+    """The test that no carry happens within the block, and what `node` is if it passes."""
     if not (isinstance(node, Binary) and node.op in ("&", "%", "/") and node.type.is_integer):
         return None
     if isinstance(node.right, Const) or not algebra.is_uniform(node.right):
         return None
-    parts = algebra.split(algebra.polynomial(node.left))
-    if not parts or parts[1] != {algebra.polynomial(THREAD_IDX[0]): 1} or node.type.bits != 32:
+    index = linear_index(node.left, algebra) if node.type.bits == 32 else None
+    if not (index and index.has_unit_stride(THREAD_IDX[0]) and len(index.strides) == 1):
         return None
     is_exact = algebra.interval(algebra.polynomial(node.left)).fits(node.type)
-    start = (algebra.expression if is_exact else algebra.wrapping)(parts[0], node.type)
+    start = (algebra.expression if is_exact else algebra.wrapping)(index.base, node.type)
     modulus = node.right
     thread, last = cast(THREAD_IDX[0], node.type), cast(width, node.type) - 1
     low = binary("&" if node.op == "&" else "%", start, modulus)
     if node.op == "&":
         unsigned = cast(modulus, width.type)
         low_bits_only = binary("==", unsigned & (unsigned + 1), 0)
-        tests = [
-            low_bits_only,
-            binary(">=", modulus, 0),
-            binary(">=", modulus - low, last),
-        ]
+        tests = [low_bits_only, binary(">=", modulus, 0), binary(">=", modulus - low, last)]
     else:
-        tests = [
-            binary(">", modulus, 0),
-            binary(">=", start, 0),
-            binary(">", modulus - low, last),
-        ]
+        tests = [binary(">", modulus, 0), binary(">=", start, 0), binary(">", modulus - low, last)]
         if not is_exact:
             tests.append(binary("<=", start, const(node.type.max, node.type) - last))
-    if _is_aligned(parts[0], width, algebra.ranges.modulus(node)):
+    if _is_aligned(index.base, width, algebra.ranges.modulus(node)):
         tests = [] if node.op == "&" else [binary(">=", start, 0)]
     quotient, remainder = start / modulus, low + thread
     return all_of(tests), quotient if node.op == "/" else remainder
@@ -96,11 +91,11 @@ def _is_aligned(start: Polynomial, width: Expr, power_of_two: Interval | None) -
     """Does the block lie in one aligned stretch, whose length divides every possible modulus?"""
     if not (power_of_two and isinstance(width, Const)):
         return False
-    return width.value <= math.gcd(power_of_two.low, *(factor for factor, _ in terms(start)))
+    return width.value <= math.gcd(power_of_two.low, *alignment_of(start))
 
 
 def _replace(body: Body, linear: dict[Expr, Expr], known: Definitions) -> Body:
-    """The keys are closed forms, so each operation is compared in closed form."""
+    """`body` with the linear form in place of each operation whose closed form is a key."""
 
     def in_statement(stmt: Stmt, here: Definitions) -> Stmt:
         here = here.inside(stmt) if isinstance(stmt, While) else here
