@@ -10,13 +10,15 @@ thread, loop counters and values that stay put. Every analysis of addresses star
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.ir.build import refold
-from fcuda_py.ir.effects import effects, reads_memory, remembered, uses, variables_among
+from fcuda_py.ir.effects import effects, own_reads, reads_memory, remembered, uses, variables_among
 from fcuda_py.ir.expressions import Expr, Symbol, Var
-from fcuda_py.ir.rewrite import bodies, map_bodies, operands, rewrite_expression
+from fcuda_py.ir.rewrite import bodies, expressions, map_bodies, operands, rewrite_expression, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, Stmt, Threads, While
 
 _LARGEST_FORMULA = 300  # nodes; `x += x * x` in a chain would double the size at each step
@@ -24,6 +26,7 @@ _LARGEST_FORMULA = 300  # nodes; `x += x * x` in a chain would double the size a
 
 @remembered
 def size(expr: Expr) -> int:
+    """The number of its nodes."""
     return 1 + sum([size(operand) for operand in operands(expr)])
 
 
@@ -34,7 +37,7 @@ def _variables(expr: Expr) -> list[Var]:
 
 @remembered
 def _closed_forms(expr: Expr) -> dict[tuple[int, ...], tuple[Expr, object]]:
-    """By the identities of the formulas that went in, which are kept alive beside the result.
+    """Its closed forms so far, by the ids of the formulas that went in, which are kept alive.
 
     Every pass walks the same long chains of definitions again, and changes few of them.
     """
@@ -43,6 +46,8 @@ def _closed_forms(expr: Expr) -> dict[tuple[int, ...], tuple[Expr, object]]:
 
 @dataclass
 class Definitions:
+    """The formulas that are known at one point of the code."""
+
     keeps: Callable[[Expr], bool] = lambda value: not value.type.is_float
     closes: bool = True  # whether formulas are substituted into later ones
     formulas: dict[Var, Expr] = field(default_factory=dict)
@@ -50,6 +55,7 @@ class Definitions:
     _users: dict[Symbol, set[Var]] = field(default_factory=dict)
 
     def close(self, expr: Expr) -> Expr:
+        """`expr` with the known formulas in place of their variables."""
         if isinstance(expr, Var):
             return self.formulas.get(expr, expr)
         if self.formulas.keys().isdisjoint(uses(expr)):
@@ -77,17 +83,18 @@ class Definitions:
 
     def step(self, stmt: Stmt) -> None:
         """Move past `stmt`."""
-        if isinstance(stmt, Threads | Atomic):
-            for inner in stmt.body:
-                self.step(inner)
-        elif isinstance(stmt, Assign):
+        if isinstance(stmt, Assign):
             value = self.close(stmt.value) if self.closes else stmt.value
-            self._forget([stmt.target])
-            usable = not reads_memory(value) and stmt.target not in uses(value)
-            if usable and size(value) <= _LARGEST_FORMULA and self.keeps(value):
+            self._forget((stmt.target,))
+            if not self.keeps(value) or reads_memory(value) or stmt.target in uses(value):
+                return
+            if size(value) <= _LARGEST_FORMULA:
                 self.formulas[stmt.target] = value
                 for symbol in uses(value):
                     self._users.setdefault(symbol, set()).add(stmt.target)
+        elif isinstance(stmt, Threads | Atomic):
+            for inner in stmt.body:
+                self.step(inner)
         else:
             self._forget(effects(stmt).writes)
 
@@ -111,6 +118,29 @@ def walk_known(body: Body, known: Definitions | None = None) -> Iterator[tuple[S
         known.step(stmt)
 
 
+def loop_bounds(body: Body) -> Iterator[tuple[Var, tuple[Expr, ...]]]:
+    """Each `For`'s counter, with the closed forms of its start, stop and step."""
+    inputs: defaultdict[Symbol, set[Symbol]] = defaultdict(set)
+    read: set[Symbol] = set()
+    for stmt in walk(body):
+        if isinstance(stmt, Assign):
+            inputs[stmt.target] |= uses(stmt.value)
+        elif isinstance(stmt, For):
+            read |= own_reads(stmt)
+    wanted = reachable(read, inputs)
+
+    def visit(body: Body, known: Definitions) -> Iterator[tuple[Var, tuple[Expr, ...]]]:
+        for stmt in body:
+            if isinstance(stmt, For):
+                yield stmt.counter, tuple(map(known.close, expressions(stmt)))
+            for inner in bodies(stmt):
+                yield from visit(inner, known.inside(stmt))
+            if not wanted.isdisjoint(effects(stmt).writes):  # the rest is most of the work
+                known.step(stmt)
+
+    return visit(body, Definitions())
+
+
 def rewrite_known(
     body: Body, change: Callable[[Stmt, Definitions], Stmt | Body], known: Definitions | None = None
 ) -> Body:
@@ -118,7 +148,7 @@ def rewrite_known(
     here = known.copy() if known else Definitions()
     result: list[Stmt] = []
     for stmt in body:
-        new = change(_rewrite_inside(stmt, change, here), here)
+        new = change(_rewrite_inside(stmt, change, here) if bodies(stmt) else stmt, here)
         for part in new if isinstance(new, tuple) else (new,):
             result.append(part)
             here.step(part)

@@ -36,6 +36,7 @@ Live: TypeAlias = frozenset[Symbol]
 
 @remembered
 def killed(stmt: Stmt) -> Live:
+    """What it always assigns."""
     match stmt:
         case Assign() | Collective() | Declare() | Receive():
             return own_writes(stmt)
@@ -49,16 +50,19 @@ def killed(stmt: Stmt) -> Live:
 
 
 def killed_by(body: Body) -> Live:
+    """What one of the statements always assigns."""
     return frozenset().union(*[killed(stmt) for stmt in body])
 
 
 @remembered
 def exposed(stmt: Stmt) -> Live:
+    """What it may read before it assigns it."""
     inner = own_reads(stmt).union(*[live_before(body) for body in bodies(stmt)])
     return inner - {stmt.counter} if isinstance(stmt, For) else inner
 
 
 def live_before(body: Body, after: Live = frozenset()) -> Live:
+    """What is live at the start of `body`, if `after` is at its end."""
     live = set(after)
     for stmt in reversed(body):
         live -= killed(stmt)
@@ -76,7 +80,7 @@ def with_liveness(body: Body, after: Live = frozenset()) -> list[tuple[Stmt, Liv
     pairs = []
     for stmt in reversed(body):
         pairs.append((stmt, after))
-        after = live_before((stmt,), after)
+        after = after - killed(stmt) | exposed(stmt)
     return pairs[::-1]
 
 

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from typing import NamedTuple
 
-from fcuda_py.analyses.scalars.closed_forms import walk_known
+from fcuda_py.analyses.scalars.closed_forms import loop_bounds
 from fcuda_py.ir.build import const, truncating_division
+from fcuda_py.ir.effects import remembered
 from fcuda_py.ir.expressions import (
     BLOCK_DIM,
     BLOCK_IDX,
@@ -29,18 +30,19 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import expressions, substitute
-from fcuda_py.ir.statements import For
+from fcuda_py.ir.rewrite import substitute
 from fcuda_py.ir.types import I32, U32, Scalar
 
 MAX_GRID = (I32.max, 65535, 65535)
 MAX_BLOCK = (1024, 1024, 64)
 
-_MOST_ROUNDS = 1 << 48  # of one loop, in all blocks together: more would take days
+_MOST_ITERATIONS = 1 << 48  # of one loop, in all blocks together: more would take days
 _ONE_BLOCK = dict.fromkeys(GRID_DIM, const(1, U32))
 
 
 class Interval(NamedTuple):
+    """The integers from `low` to `high`, both included."""
+
     low: int
     high: int
 
@@ -52,24 +54,41 @@ class Interval(NamedTuple):
         return max(-self.low, self.high)
 
 
+@cache
 def _whole(type: Scalar) -> Interval:
     return Interval(type.min, type.max)
 
 
+@remembered
+def _facts(kernel: Kernel) -> tuple[dict[Var, Interval], dict[tuple[Expr, Expr], int]]:
+    """Intervals of variables, and largest products of pairs. The first `Ranges` fills them."""
+    return {}, {}
+
+
 class Ranges:
-    """Answers for closed forms: other variables are known only by their type."""
+    """The intervals of closed forms. Other variables are known only by their type."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self._known = {p.variable: Interval(p.low, p.high) for p in kernel.promises}
+        self._known, self._products = _facts(kernel)
         self._powers = {p.variable for p in kernel.promises if p.power_of_two}
-        self._products: dict[tuple[Expr, Expr], int] = {}  # the most that two make together
+        self._answers: tuple[dict[Expr, Interval], ...] = {}, {}  # of `of`, and of `of_index`
+        if not self._known:
+            self._note_launch(kernel)
+            for counter, bounds in loop_bounds(kernel.body):
+                self.note_loop(counter, *bounds)
+        self._known = self._known.copy()  # what the caller notes is not the kernel's
+
+    def _note_launch(self, kernel: Kernel) -> None:
+        self._known |= {p.variable: Interval(p.low, p.high) for p in kernel.promises}
         for axis in range(3):
             self._note_axis(kernel, axis)
+            self._forget_answers()
         for count, _ in kernel.merging.present.values() if kernel.merging else ():
             self._known[count.target] = self.of(count.value)
-        for stmt, known in walk_known(kernel.body):
-            if isinstance(stmt, For):
-                self.note_loop(stmt.counter, *map(known.close, expressions(stmt)))
+            self._forget_answers()
+
+    def _forget_answers(self) -> None:
+        self._answers = {}, {}
 
     def _note_axis(self, kernel: Kernel, axis: int) -> None:
         grid, size, index = GRID_DIM[axis], BLOCK_DIM[axis], BLOCK_IDX[axis]
@@ -98,15 +117,17 @@ class Ranges:
         self.note(counter, Interval(low, max(low, min(*ends, latest + self.most_travel(step)))))
 
     def most_travel(self, step: Expr) -> int:
-        """How far such steps can get in a launch. One across the grid is a round of each block."""
-        return _MOST_ROUNDS * max(1, self.of(substitute(step, _ONE_BLOCK)).high)
+        """How far such steps can get in a launch. One across the grid counts for each block."""
+        return _MOST_ITERATIONS * max(1, self.of(substitute(step, _ONE_BLOCK)).high)
 
     def note(self, variable: Var, values: Interval) -> None:
         """Learn of values that a variable takes. A copied loop shares its counter."""
         low, high = self._known.get(variable, values)
         self._known[variable] = Interval(min(low, values.low), max(high, values.high))
+        self._forget_answers()
 
     def of(self, expr: Expr) -> Interval:
+        """The values that it can take."""
         return self._evaluate(expr, index=False)
 
     def of_index(self, expr: Expr) -> Interval:
@@ -121,7 +142,8 @@ class Ranges:
     def of_product(self, factors: Iterable[Expr], index: bool = False) -> Interval:
         """The true product, which does not wrap."""
         rest, parts = list(map(self._uncast, factors)), [Interval(1, 1)]
-        for pair, most in self._products.items():
+        of_launch = sum(isinstance(factor, Var) for factor in rest) > 1
+        for pair, most in self._products.items() if of_launch else ():
             if pair[0] in rest and pair[1] in rest:
                 low, high = _times(*map(self.of, pair))
                 parts.append(Interval(min(low, most), min(high, most)))
@@ -134,9 +156,16 @@ class Ranges:
         inner = expr
         while isinstance(inner, Cast) and inner.type.is_integer and inner.type.bits >= 32:
             inner = inner.operand
-        return inner if any(inner is v for pair in self._products for v in pair) else expr
+        is_paired = isinstance(inner, Var) and any(inner in pair for pair in self._products)
+        return inner if is_paired else expr
 
     def _evaluate(self, expr: Expr, index: bool) -> Interval:
+        answers = self._answers[index]
+        if (found := answers.get(expr)) is None:
+            found = answers[expr] = self._wrapped(expr, index)
+        return found
+
+    def _wrapped(self, expr: Expr, index: bool) -> Interval:
         if expr.type.is_float:
             return Interval(-(1 << 64), 1 << 64)
         ideal, whole = self._ideal(expr, index), _whole(expr.type)
@@ -164,7 +193,7 @@ class Ranges:
                 return Interval(min(a.low, b.low), max(a.high, b.high))
             case Binary("*"):
                 return self.of_product(factors_of(expr), index)
-            case Binary("&" | "%") if self._powers and self._leaves_nothing(expr):
+            case Binary("&" | "%") if self._powers and self._is_zero_remainder(expr):
                 return Interval(0, 0)
             case Binary(op, left, right) if not left.type.is_float:
                 a, b = self._evaluate(left, index), self._evaluate(right, index)
@@ -191,13 +220,14 @@ class Ranges:
                 return self.power_of_two(n)
         return self.power_of_two(remainder.right) if remainder.op in ("%", "/") else None
 
-    def _leaves_nothing(self, remainder: Binary) -> bool:
-        """As in `n % 4` and `n & (n - 1)`."""
+    def _is_zero_remainder(self, remainder: Binary) -> bool:
+        """Is it 0 because `n` is a power of two, as `n % 4` and `n & (n - 1)` may be?"""
         dividend, divisor = self.power_of_two(remainder.left), self.modulus(remainder)
         of_itself = remainder.right == Binary("-", remainder.left, const(1, remainder.type))
         return bool(dividend and divisor and (of_itself or dividend.low >= divisor.high))
 
     def most_trips(self, start: Expr, stop: Expr, step: Expr) -> int:
+        """The largest trip count of a loop with these bounds."""
         span = self.of(stop).high - self.of(start).low
         return max(0, -(-span // max(1, self.of(step).low)))
 
@@ -208,6 +238,7 @@ def cannot_wrap(expr: Expr) -> bool:
 
 
 def factors_of(expr: Expr) -> Iterator[Expr]:
+    """The operands of a product, however it is bracketed."""
     if isinstance(expr, Binary) and expr.op == "*":
         yield from factors_of(expr.left)
         yield from factors_of(expr.right)

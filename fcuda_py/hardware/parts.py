@@ -43,6 +43,9 @@ class Part:
     bank_gb_per_s: float  # reads and writes together
     memory_gb_per_s: float = 0  # of all banks together, where something limits that
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # every look-up of an operator's cost asks for it
+
     @property
     def dsp_budget(self) -> int:
         """80% of one die, to two significant figures."""

@@ -77,9 +77,7 @@ def cast(expr: Expr, type: Scalar) -> Expr:
     if expr.type == type:
         return expr
     if isinstance(expr, Const):
-        if expr.type.is_float and type.is_integer:
-            return const(_saturated(expr, converted_through(type)), type)
-        return const(expr.value, type)
+        return converted(expr, type)
     if isinstance(expr, Cast) and not (expr.operand.type.is_float or expr.type.is_float):
         inner, middle = expr.operand.type, expr.type
         keeps_value = middle.min <= inner.min and inner.max <= middle.max
@@ -89,6 +87,13 @@ def cast(expr: Expr, type: Scalar) -> Expr:
     if type == BOOL and expr.type.bits >= 32:
         return binary("!=", expr, const(0, expr.type))
     return Cast(expr, type)
+
+
+def converted(number: Const, type: Scalar) -> Const:
+    """A constant in another type, as the GPU converts it."""
+    if number.type.is_float and type.is_integer:
+        return const(_saturated(number, converted_through(type)), type)
+    return const(number.value, type)
 
 
 def converted_through(type: Scalar) -> Scalar:
@@ -153,11 +158,16 @@ def binary(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
     """`left op right`. A plain number takes the type of `left`."""
     if isinstance(right, int):
         right = const(right, left.type)
-    if isinstance(left, Const) and isinstance(right, Const):
-        return _fold(op, left, right) or Binary(op, left, right)
-    if left.type.is_float:
-        return Binary(op, left, right)
-    return _without_identity(op, left, right) or Binary(op, left, right)
+    return _simpler(op, left, right) or Binary(op, left, right)
+
+
+def _simpler(op: BinaryOp, left: Expr, right: Expr) -> Expr | None:
+    if isinstance(left, Const):
+        if isinstance(right, Const):
+            return fold(op, left, right)
+    elif not isinstance(right, Const):
+        return None
+    return None if left.type.is_float else _without_identity(op, left, right)
 
 
 def arithmetic(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
@@ -168,7 +178,7 @@ def arithmetic(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
     return binary(op, cast(left, type), cast(right, type))
 
 
-def _fold(op: BinaryOp, left: Const, right: Const) -> Const | None:
+def fold(op: BinaryOp, left: Const, right: Const) -> Const | None:
     if op in ("/", "%") and right.value == 0:
         return None
     if op in SHIFTS and not 0 <= right.value < left.type.bits:
@@ -208,16 +218,18 @@ def select(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
 
 
 def refold(expr: Expr) -> Expr:
-    """Build one node again, after its operands have changed."""
+    """Fold one node, after its operands have changed. One that is folded already is kept."""
     match expr:
-        case Binary(op, left, right):
-            return binary(op, left, right)
+        case Binary():
+            return _simpler(expr.op, expr.left, expr.right) or expr
+        case Const() | Var():
+            return expr
+        case Cast():
+            return expr if (folded := cast(expr.operand, expr.type)) == expr else folded
         case Unary(op, operand):
-            return unary(op, operand)
-        case Cast(operand, type):
-            return cast(operand, type)
+            return expr if (folded := unary(op, operand)) == expr else folded
         case Select(condition, then, otherwise):
-            return select(condition, then, otherwise)
+            return expr if (folded := select(condition, then, otherwise)) == expr else folded
         case Call(function, (left, right)) if function in _OPERATOR_OF_HELPER:
             if isinstance(left, Const) or isinstance(right, Const):
                 return total_binary(_OPERATOR_OF_HELPER[function], left, right)

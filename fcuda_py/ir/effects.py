@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 from fcuda_py.ir.expressions import Array, Binary, Call, Const, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.rewrite import bodies, expressions, operands, subexpressions
@@ -36,6 +36,9 @@ AnySymbol = TypeVar("AnySymbol", bound=Symbol)
 # Every access to an array that may alias counts as an access to this one too.
 ALIASED = Array("aliased", U8, (0,), Space.GLOBAL)
 
+_UNASKED: Any = object()
+_NONE: frozenset[Any] = frozenset()
+
 
 def remembered(question: Callable[[Node], Answer]) -> Callable[[Node], Answer]:
     """Keep the answer with the node, as `functools.cached_property` would."""
@@ -43,15 +46,16 @@ def remembered(question: Callable[[Node], Answer]) -> Callable[[Node], Answer]:
 
     @wraps(question)
     def ask(node: Node) -> Answer:
-        answers = vars(node)
-        if key not in answers:
-            answers[key] = question(node)
-        return cast(Answer, answers[key])
+        answer: Answer = getattr(node, key, _UNASKED)
+        if answer is _UNASKED:
+            object.__setattr__(node, key, answer := question(node))
+        return answer
 
     return ask
 
 
 def in_order(symbols: Iterable[AnySymbol]) -> list[AnySymbol]:
+    """Oldest first, so that the order of a set cannot reach the output."""
     return sorted(symbols, key=lambda symbol: symbol.serial)
 
 
@@ -64,18 +68,24 @@ def variables_among(symbols: Iterable[Symbol]) -> list[Var]:
 
 
 def _memory(symbol: Symbol) -> set[Symbol]:
+    """What an access to it may touch."""
     return {symbol, ALIASED} if isinstance(symbol, Array) and symbol.may_alias else {symbol}
 
 
 @remembered
 def uses(expr: Expr) -> frozenset[Symbol]:
+    """The variables and arrays that it reads."""
+    if isinstance(expr, Binary):
+        return uses(expr.left) | uses(expr.right)
     if isinstance(expr, Var):
         return frozenset([expr])
     own = _memory(expr.array) if isinstance(expr, Load) else ()
-    return frozenset(own).union(*[uses(operand) for operand in operands(expr)])
+    return _NONE.union(own, *[uses(operand) for operand in operands(expr)])
 
 
+@remembered
 def reads_memory(expr: Expr) -> bool:
+    """Is there a load in it?"""
     return any(isinstance(symbol, Array) for symbol in uses(expr))
 
 
@@ -97,6 +107,8 @@ def _may_divide_by_zero(node: Expr) -> bool:
 
 @dataclass(frozen=True)
 class Effects:
+    """What code may read, write and leave, and whether it waits for other threads."""
+
     reads: frozenset[Symbol] = frozenset()
     writes: frozenset[Symbol] = frozenset()
     exits: frozenset[Label] = frozenset()  # the scopes outside that it may leave
@@ -113,6 +125,8 @@ class Effects:
 
 def own_reads(stmt: Stmt) -> frozenset[Symbol]:
     """What `stmt` reads, leaving out the statements inside it."""
+    if isinstance(stmt, Assign):
+        return uses(stmt.value)
     arrays: set[Symbol] = set()
     match stmt:
         case Copy(source=source, mask=mask):
@@ -126,7 +140,9 @@ def own_reads(stmt: Stmt) -> frozenset[Symbol]:
     return frozenset(arrays).union(*[uses(expr) for expr in expressions(stmt)])
 
 
+@remembered
 def own_writes(stmt: Stmt) -> frozenset[Symbol]:
+    """What `stmt` writes, leaving out the statements inside it."""
     match stmt:
         case Assign(target=s) | Collective(target=s) | Receive(target=s):
             return frozenset([s])
@@ -143,6 +159,9 @@ def own_writes(stmt: Stmt) -> frozenset[Symbol]:
 
 @remembered
 def effects(stmt: Stmt) -> Effects:
+    """Of `stmt` and all that is inside it."""
+    if isinstance(stmt, Assign):
+        return Effects(uses(stmt.value), frozenset([stmt.target]))
     inner = effects_of([child for body in bodies(stmt) for child in body])
     reads, exits = inner.reads | own_reads(stmt), inner.exits
     match stmt:
@@ -157,22 +176,26 @@ def effects(stmt: Stmt) -> Effects:
 
 
 def effects_of(body: Iterable[Stmt]) -> Effects:
+    """Of all the statements together."""
     parts = [effects(stmt) for stmt in body]
+    if len(parts) == 1:
+        return parts[0]
     return Effects(
-        frozenset().union(*[part.reads for part in parts]),
-        frozenset().union(*[part.writes for part in parts]),
-        frozenset().union(*[part.exits for part in parts]),
+        _NONE.union(*[part.reads for part in parts]),
+        _NONE.union(*[part.writes for part in parts]),
+        _NONE.union(*[part.exits for part in parts]),
         any(part.synchronises for part in parts),
     )
 
 
 @remembered
 def has_collective(stmt: Stmt) -> bool:
-    """A region that has one runs a warp at a time."""
+    """Is there a `Collective` in it? A region that has one runs a warp at a time."""
     inner = (child for body in bodies(stmt) for child in body)
     return isinstance(stmt, Collective) or any(map(has_collective, inner))
 
 
 def on_chip_arrays(body: Iterable[Stmt]) -> list[Array]:
+    """The shared and private arrays and the ROMs that it touches."""
     arrays = arrays_among(effects_of(body).symbols)
     return [a for a in arrays if a.space in (Space.SHARED, Space.PRIVATE, Space.ROM)]

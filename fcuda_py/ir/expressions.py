@@ -11,12 +11,27 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.types import BOOL, I32, U32, Scalar
 
+T = TypeVar("T")
+
 _serials = itertools.count()
+
+
+def _hashed_once(cls: type[T]) -> type[T]:
+    """Keep each node's hash with it, or every look-up would walk the whole tree."""
+    of_fields: Callable[[Any], int] = cls.__hash__
+
+    def __hash__(node: Any) -> int:
+        if (found := getattr(node, "_hash", None)) is None:
+            object.__setattr__(node, "_hash", found := of_fields(node))
+        return found
+
+    cls.__hash__ = __hash__  # type: ignore[assignment, method-assign]
+    return cls
 
 
 def _operator(op: BinaryOp) -> Callable[[Any, Expr | int], Expr]:
@@ -41,6 +56,8 @@ class _Arithmetic:
 
 
 class Space(Enum):
+    """Where an array lives."""
+
     GLOBAL = "global"  # off chip, behind a port
     SHARED = "shared"  # on chip, one for the block
     PRIVATE = "private"  # on chip, one for each thread
@@ -72,6 +89,7 @@ class Array:
     may_alias: bool = False
     volatile: bool = False  # the source reads it through `volatile`
     temporary: bool = False  # ours, not the user's
+    replica: bool = False  # a further core has it as its copy, so counts for one core leave it out
     word: int = 0  # elements in a word, for a FIFO of words or a port that takes `Request`s
     loc: Loc = field(default=NOWHERE, repr=False)
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
@@ -86,19 +104,23 @@ Symbol: TypeAlias = Var | Array
 
 @dataclass(frozen=True, eq=False)
 class Const(_Arithmetic):
-    value: int | float  # within the range of its type; a bool is 0 or 1
+    """A number. `build.const` brings any value into the range of its type."""
+
+    value: int | float  # a bool is 0 or 1
     type: Scalar
 
-    # By spelling, since 0.0 and -0.0 are different constants and a NaN is one constant.
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Const):
+        if not isinstance(other, Const) or self.type is not other.type:
             return False
-        return repr(self.value) == repr(other.value) and self.type == other.type
+        if self.type.is_float:  # by spelling: 0.0 and -0.0 are two constants, and a NaN is one
+            return repr(self.value) == repr(other.value)
+        return self.value == other.value
 
     def __hash__(self) -> int:
-        return hash(repr(self.value))
+        return hash(repr(self.value) if self.type.is_float else self.value)
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Load(_Arithmetic):
     """`array[index...]`, with one index for each dimension, each within that dimension."""
@@ -127,6 +149,7 @@ BinaryOp: TypeAlias = Literal[
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Unary(_Arithmetic):
     """`!` takes a bool; the others take a promoted type, of at least 32 bits."""
@@ -139,7 +162,8 @@ class Unary(_Arithmetic):
         object.__setattr__(self, "type", self.operand.type)
 
 
-@dataclass(frozen=True)
+@_hashed_once
+@dataclass(frozen=True, init=False)
 class Binary(_Arithmetic):
     """Both sides have one promoted type, except that a shift counts in any integer type.
 
@@ -151,10 +175,13 @@ class Binary(_Arithmetic):
     right: Expr
     type: Scalar = field(init=False, compare=False, repr=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "type", BOOL if self.op in COMPARISONS else self.left.type)
+    def __init__(self, op: BinaryOp, left: Expr, right: Expr) -> None:
+        own = self.__dict__  # the commonest node: this is twice as fast as a frozen class's way
+        own["op"], own["left"], own["right"] = op, left, right
+        own["type"] = BOOL if op in COMPARISONS else left.type
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Select(_Arithmetic):
     """`condition ? then : otherwise`, evaluating only the side that is chosen."""
@@ -168,6 +195,7 @@ class Select(_Arithmetic):
         object.__setattr__(self, "type", self.then.type)
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Cast(_Arithmetic):
     """The value converted as C converts it."""
@@ -176,6 +204,7 @@ class Cast(_Arithmetic):
     type: Scalar
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Bitcast(_Arithmetic):
     """The bits of a float as an integer of the same width, or the reverse."""
@@ -184,6 +213,7 @@ class Bitcast(_Arithmetic):
     type: Scalar
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Call(_Arithmetic):
     """A pure function: one of C's math library, or a helper that the backend supplies."""

@@ -1,9 +1,14 @@
-"""The one place that knows how to walk and rebuild a tree."""
+"""The one place that knows how to walk and rebuild a tree.
+
+A node in which nothing changes is returned as it is, so what is remembered of it stays. Code that
+is to stand twice must be copied, since passes tell statements apart by `id`: see `distinct`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from operator import is_
 from typing import Any, TypeVar
 
 from fcuda_py.ir.build import refold
@@ -56,13 +61,21 @@ ExprMap = Callable[[Expr], Expr]
 Index = tuple[Expr, ...]
 
 
+_LEAVES = (Var, Const)
+
+
+def _same(old: Sequence[object], new: Sequence[object]) -> bool:
+    return len(old) == len(new) and all(map(is_, old, new))
+
+
 def operands(expr: Expr) -> tuple[Expr, ...]:
+    """The expressions directly inside `expr`."""
     match expr:
-        case Var() | Const():
-            return ()
         case Binary():
             return expr.left, expr.right
-        case Unary() | Cast() | Bitcast():
+        case Var() | Const():
+            return ()
+        case Cast() | Unary() | Bitcast():
             return (expr.operand,)
         case Load():
             return expr.index
@@ -73,21 +86,25 @@ def operands(expr: Expr) -> tuple[Expr, ...]:
 
 
 def map_operands(expr: Expr, change: ExprMap) -> Expr:
-    old = operands(expr)
-    new = tuple([change(operand) for operand in old])
-    if all(a is b for a, b in zip(old, new, strict=True)):
-        return expr
+    """`expr` with each of its `operands` changed."""
     match expr:
+        case Binary():
+            left, right = change(expr.left), change(expr.right)
+            same = left is expr.left and right is expr.right
+            return expr if same else Binary(expr.op, left, right)
         case Var() | Const():
             return expr
-        case Binary():
-            return Binary(expr.op, *new)
-        case Unary():
-            return Unary(expr.op, *new)
         case Cast() | Bitcast():
-            return type(expr)(new[0], expr.type)
+            operand = change(expr.operand)
+            return expr if operand is expr.operand else type(expr)(operand, expr.type)
+    old = operands(expr)
+    if _same(old, new := tuple([change(operand) for operand in old])):
+        return expr
+    match expr:
         case Load():
             return Load(expr.array, new, expr.loc)
+        case Unary():
+            return Unary(expr.op, *new)
         case Select():
             return Select(*new)
         case Call():
@@ -99,15 +116,23 @@ def subexpressions(expr: Expr) -> Iterator[Expr]:
     pending = [expr]
     while pending:
         yield (node := pending.pop())
-        pending += reversed(operands(node))
+        if not isinstance(node, _LEAVES):
+            pending += operands(node)[::-1]
 
 
 def rewrite_expression(expr: Expr, change: ExprMap) -> Expr:
     """Apply `change` to every node, innermost first."""
-    return change(map_operands(expr, lambda operand: rewrite_expression(operand, change)))
+    if isinstance(expr, Binary):  # the commonest case, without the detour below
+        left, right = rewrite_expression(expr.left, change), rewrite_expression(expr.right, change)
+        if left is not expr.left or right is not expr.right:
+            expr = Binary(expr.op, left, right)
+    elif not isinstance(expr, _LEAVES):
+        expr = map_operands(expr, lambda operand: rewrite_expression(operand, change))
+    return change(expr)
 
 
 def substitute(expr: Expr, values: Mapping[Var, Expr]) -> Expr:
+    """Replace variables by their values, and fold nothing."""
     return rewrite_expression(expr, lambda e: values.get(e, e) if isinstance(e, Var) else e)
 
 
@@ -142,38 +167,39 @@ def expressions(stmt: Stmt) -> tuple[Expr, ...]:
 
 def map_expressions(stmt: Stmt, change: ExprMap) -> Stmt:
     """`stmt` with each of its own `expressions` changed."""
-
-    def each(items: tuple[Expr, ...]) -> tuple[Expr, ...]:
-        return tuple([change(item) for item in items])
-
+    old = expressions(stmt)
+    if _same(old, new := tuple([change(expr) for expr in old])):
+        return stmt
+    rest = iter(new)
     match stmt:
         case Assign():
-            return Assign(stmt.target, change(stmt.value), stmt.in_fabric, loc=stmt.loc)
+            return Assign(stmt.target, new[0], stmt.in_fabric, loc=stmt.loc)
         case Store():
-            return Store(stmt.array, each(stmt.index), change(stmt.value), loc=stmt.loc)
-        case If() | While() | Assert():
-            return replace(stmt, condition=change(stmt.condition))
+            return Store(stmt.array, new[:-1], new[-1], loc=stmt.loc)
+        case If():
+            return If(new[0], stmt.then, stmt.otherwise, loc=stmt.loc)
+        case While() | Assert():
+            return replace(stmt, condition=new[0])
         case For():
-            start, stop, step = each(expressions(stmt))
-            return replace(stmt, start=start, stop=stop, step=step)
+            return replace(stmt, start=new[0], stop=new[1], step=new[2])
         case Collective():
-            return replace(stmt, operands=each(stmt.operands))
+            return replace(stmt, operands=new)
         case Copy():
-            to, at = each(stmt.target_index), each(stmt.source_index)
-            return replace(stmt, target_index=to, source_index=at, count=change(stmt.count))
+            to, at = new[: len(stmt.target_index)], new[len(stmt.target_index) : -1]
+            return replace(stmt, target_index=to, source_index=at, count=new[-1])
         case Print():
-            texts = tuple(a if isinstance(a, str) else change(a) for a in stmt.arguments)
+            texts = tuple(a if isinstance(a, str) else next(rest) for a in stmt.arguments)
             return replace(stmt, arguments=texts)
         case Invoke():
-            passed = tuple(a if isinstance(a, Array) else change(a) for a in stmt.arguments)
+            passed = tuple(a if isinstance(a, Array) else next(rest) for a in stmt.arguments)
             return replace(stmt, arguments=passed)
         case Threads():
-            return replace(stmt, limits=tuple(limit and change(limit) for limit in stmt.limits))
+            return replace(stmt, limits=tuple(limit and next(rest) for limit in stmt.limits))
         case Request():
-            return replace(stmt, first=change(stmt.first), count=change(stmt.count))
+            return replace(stmt, first=new[0], count=new[1])
         case Send(_, value, enables):
-            sent = value if isinstance(value, Array) else change(value)
-            return replace(stmt, value=sent, enables=enables and change(enables))
+            sent = value if isinstance(value, Array) else next(rest)
+            return replace(stmt, value=sent, enables=enables and next(rest))
         case Declare() | Exit() | Barrier() | Response() | Receive():
             return stmt
         case Scope() | Atomic() | Transfer() | Task() | Dataflow():
@@ -181,18 +207,24 @@ def map_expressions(stmt: Stmt, change: ExprMap) -> Stmt:
 
 
 def bodies(stmt: Stmt) -> tuple[Body, ...]:
+    """The lists of statements directly inside `stmt`."""
+    if isinstance(stmt, Assign):  # most are, and the test for `Nesting` is slow
+        return ()
     if isinstance(stmt, If):
         return stmt.then, stmt.otherwise
-    if isinstance(stmt, Nesting):
-        return (stmt.body,)
-    return ()
+    return (stmt.body,) if isinstance(stmt, Nesting) else ()
 
 
 def map_bodies(stmt: Stmt, change: Callable[[Body], Body]) -> Stmt:
+    """`stmt` with each of its `bodies` changed."""
+    if isinstance(stmt, Assign):
+        return stmt
     if isinstance(stmt, If):
-        return If(stmt.condition, change(stmt.then), change(stmt.otherwise), loc=stmt.loc)
-    if isinstance(stmt, Nesting):
-        return replace(stmt, body=change(stmt.body))
+        then, otherwise = change(stmt.then), change(stmt.otherwise)
+        if not (_same(stmt.then, then) and _same(stmt.otherwise, otherwise)):
+            return If(stmt.condition, then, otherwise, loc=stmt.loc)
+    elif isinstance(stmt, Nesting) and not _same(stmt.body, body := change(stmt.body)):
+        return replace(stmt, body=body)
     return stmt
 
 
@@ -201,11 +233,13 @@ def walk(body: Iterable[Stmt]) -> Iterator[Stmt]:
     pending = list(body)[::-1]
     while pending:
         yield (stmt := pending.pop())
-        for inner in reversed(bodies(stmt)):
-            pending += reversed(inner)
+        if not isinstance(stmt, Assign):
+            for inner in bodies(stmt)[::-1]:
+                pending += inner[::-1]
 
 
 def find(body: Iterable[Stmt], kind: type[S]) -> list[S]:
+    """The statements of one kind, at any depth."""
     return [stmt for stmt in walk(body) if isinstance(stmt, kind)]
 
 
@@ -232,6 +266,24 @@ def rewrite(body: Body, change: Callable[[Stmt], Stmt | Body]) -> Body:
         new = change(map_bodies(stmt, lambda inner: rewrite(inner, change)))
         result += new if isinstance(new, tuple) else (new,)
     return tuple(result)
+
+
+def distinct(body: Body) -> Body:
+    """`body`, with a copy wherever one statement object stands for a second time."""
+    places = list(map(id, walk(body)))
+    unseen = set(places)
+
+    def once(stmt: Stmt) -> Stmt:
+        is_first = id(stmt) in unseen
+        unseen.discard(id(stmt))
+        return stmt if is_first else replace(stmt)
+
+    return body if len(unseen) == len(places) else rewrite(body, once)
+
+
+def _copy(body: Body, change: Callable[[Stmt], Stmt]) -> Body:
+    """Like `rewrite`, but the result shares no statement with `body`."""
+    return rewrite(body, lambda stmt: replace(stmt) if (new := change(stmt)) is stmt else new)
 
 
 def placed(body: Body, loc: Loc) -> Body:
@@ -292,6 +344,8 @@ def outside_regions(body: Body) -> Body:
 
 
 def rename_variables(body: Body, new: Mapping[Var, Var]) -> Body:
+    """A copy that reads and assigns other variables."""
+
     def in_statement(stmt: Stmt) -> Stmt:
         match stmt:
             case Assign(target=target) | Collective(target=target) if target in new:
@@ -302,11 +356,11 @@ def rename_variables(body: Body, new: Mapping[Var, Var]) -> Body:
                 return replace(stmt, symbol=new[variable])
         return stmt
 
-    return rewrite(body, lambda s: map_expressions(in_statement(s), lambda e: substitute(e, new)))
+    return _copy(body, lambda s: map_expressions(in_statement(s), lambda e: substitute(e, new)))
 
 
 def replace_statements(body: Body, new: Mapping[int, Stmt | Body]) -> Body:
-    """`new` goes by `id`, since equal statements may stand in different places."""
+    """Replace the statements whose `id` is in `new`: equal ones may stand in several places."""
     result: list[Stmt] = []
     for stmt in body:
         found = new.get(id(stmt))
@@ -317,7 +371,9 @@ def replace_statements(body: Body, new: Mapping[int, Stmt | Body]) -> Body:
 
 
 def substitute_in(body: Body, values: Mapping[Var, Expr]) -> Body:
-    """Replace the reads of variables, and fold what that makes foldable."""
-    return rewrite_expressions(
-        body, lambda e: values.get(e, e) if isinstance(e, Var) else refold(e)
-    )
+    """A copy with the reads of variables replaced, and folded where that makes it possible."""
+
+    def in_node(expr: Expr) -> Expr:
+        return values.get(expr, expr) if isinstance(expr, Var) else refold(expr)
+
+    return _copy(body, lambda s: map_expressions(s, lambda e: rewrite_expression(e, in_node)))

@@ -5,44 +5,55 @@ from __future__ import annotations
 import math
 import struct
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
+_MADE: dict[tuple[type, str, int], Scalar] = {}
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Scalar:
+    """A type. Each exists once, so that comparing two is comparing their identities."""
+
     kind: Literal["bool", "int", "uint", "float"]
     bits: int
 
-    @property
+    def __new__(cls, kind: str, bits: int) -> Scalar:
+        return _MADE.setdefault((cls, kind, bits), super().__new__(cls))
+
+    def __getnewargs__(self) -> tuple[str, int]:
+        return self.kind, self.bits
+
+    @cached_property
     def is_float(self) -> bool:
         return self.kind == "float"
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         return self.kind in ("int", "uint")
 
-    @property
+    @cached_property
     def signed(self) -> bool:
         return self.kind == "int"
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         return (self.bits + 7) // 8
 
-    @property
+    @cached_property
     def min(self) -> int:
         return -(1 << self.bits - 1) if self.signed else 0
 
-    @property
+    @cached_property
     def max(self) -> int:
         return self.min + (1 << self.bits) - 1
 
     def wrap(self, value: int | float) -> int | float:
         """`value` converted to this type, as C converts it."""
-        if self.kind == "bool":
-            return int(value != 0)
         if self.is_integer:
             return (int(value) - self.min) % (1 << self.bits) + self.min
+        if self.kind == "bool":
+            return int(value != 0)
         return float(value) if self.bits == 64 else _round_to_single(value)
 
     def __str__(self) -> str:

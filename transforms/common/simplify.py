@@ -1,15 +1,20 @@
-"""Propagate constants and copies, decide conditions by their ranges, and drop dead code."""
+"""Propagate constants and copies, decide conditions by their ranges, and drop dead code.
+
+    n = 64; unused = a * b; if (threadIdx.x < n) A    =>    A        (in a block of 64 threads)
+"""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import chain
 
-from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known, size
 from fcuda_py.analyses.scalars.liveness import Live, rewrite_live
 from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.ir.build import cast, const, negate, refold
-from fcuda_py.ir.effects import effects, own_reads, own_writes, uses
+from fcuda_py.ir.effects import effects, own_reads, own_writes, remembered, uses
 from fcuda_py.ir.expressions import (
     BLOCK_DIM,
     BLOCK_IDX,
@@ -29,6 +34,7 @@ from fcuda_py.ir.expressions import (
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     bodies,
+    distinct,
     expressions,
     map_bodies,
     map_expressions,
@@ -60,37 +66,42 @@ _LOOKAHEAD = 16  # statements that a temporary may move down to meet its use
 
 
 def simplify(kernel: Kernel) -> Kernel:
-    """Needs code without exits, as liveness does."""
+    """`propagate`, and then `remove_dead_code`."""
     return remove_dead_code(propagate(replace(kernel, body=_inline_temporaries(kernel.body))))
 
 
 def propagate(kernel: Kernel) -> Kernel:
+    """Substitute constants and copies, and settle the comparisons that intervals decide."""
     ranges = Ranges(kernel)
     body = rewrite_known(kernel.body, _propagate, Definitions(keeps=_is_copy))
-    return replace(kernel, body=rewrite_known(body, lambda s, known: _decide(s, known, ranges)))
+    body = rewrite_known(body, lambda stmt, known: _decide(stmt, known, ranges))
+    return replace(kernel, body=distinct(body))
 
 
 def remove_dead_code(kernel: Kernel) -> Kernel:
+    """Drop what has no effect, and fold each temporary that is used once into its use."""
     body = without_dead_assignments(_without_useless(kernel.body))
-    return replace(kernel, body=_inline_temporaries(body))
+    return replace(kernel, body=distinct(_inline_temporaries(body)))
 
 
 def without_dead_assignments(body: Body) -> Body:
+    """`body` less the assignments whose values are never read."""
     return rewrite_live(body, _drop_if_dead)
 
 
 def _is_copy(value: Expr) -> bool:
-    """A user's own name for `threadIdx.x` stays: it reads better."""
+    """Is it worth propagating? A user's own name for `threadIdx.x` stays: it reads better."""
     return isinstance(value, Const | Var) and value not in _BUILTINS
 
 
 def _at_head(stmt: Stmt, known: Definitions) -> Definitions:
+    """What is known each time that the statement's own expressions are evaluated."""
     return known.inside(stmt) if isinstance(stmt, While | For) else known
 
 
 def _propagate(stmt: Stmt, known: Definitions) -> Stmt:
-    if isinstance(stmt, For):  # its start is read once, before the body changes anything
-        stmt = replace(stmt, start=known.close(stmt.start))
+    if isinstance(stmt, For) and (start := known.close(stmt.start)) is not stmt.start:
+        stmt = replace(stmt, start=start)  # it is read once, before the body changes anything
     return map_expressions(stmt, _at_head(stmt, known).close)
 
 
@@ -113,13 +124,14 @@ def _decide(stmt: Stmt, known: Definitions, ranges: Ranges) -> Stmt | Body:
         sides = (expr.left, expr.right)
         if expr.left.type == U32 and all(ranges.of(known.close(s)).fits(I32) for s in sides):
             signed = Binary(expr.op, cast(expr.left, I32), cast(expr.right, I32))
-            return min(expr, signed, key=lambda e: len(list(subexpressions(e))))
+            return min(expr, signed, key=size)
         return expr
 
     return _prune(map_expressions(stmt, lambda expr: rewrite_expression(expr, decide)))
 
 
 def _prune(stmt: Stmt) -> Stmt | Body:
+    """Remove control that is empty or already decided."""
     match stmt:
         case If(Const(value), then, otherwise):
             return then if value else otherwise
@@ -150,17 +162,13 @@ def _drop_if_dead(stmt: Stmt, after: Live) -> Stmt | Body:
 def _without_useless(body: Body) -> Body:
     """Drop what never reaches the outside. Liveness would keep a counter that feeds itself."""
     feeds: defaultdict[Symbol, set[Symbol]] = defaultdict(set)
-    pending: list[Symbol] = []
+    observed: set[Symbol] = set()
     for stmt in walk(body):
         if (target := _inner_target(stmt)) is None:
-            pending += own_reads(stmt)
+            observed |= own_reads(stmt)
         else:
             feeds[target] |= own_reads(stmt)
-    needed: set[Symbol] = set()
-    while pending:
-        if (symbol := pending.pop()) not in needed:
-            needed.add(symbol)
-            pending += feeds[symbol]
+    needed = reachable(observed, feeds)
     return rewrite(body, lambda s: s if (t := _inner_target(s)) is None or t in needed else ())
 
 
@@ -174,13 +182,15 @@ def _inner_target(stmt: Stmt) -> Symbol | None:
     return None
 
 
+@remembered
+def _mentions(stmt: Stmt) -> list[Symbol]:
+    """The symbols that it writes itself, and its variables once for each time they are read."""
+    nodes = (node for expr in expressions(stmt) for node in subexpressions(expr))
+    return [*own_writes(stmt), *(node for node in nodes if isinstance(node, Var))]
+
+
 def _inline_temporaries(body: Body) -> Body:
-    mentions: Counter[Symbol] = Counter()
-    for stmt in walk(body):
-        mentions.update(own_writes(stmt))
-        mentions.update(
-            e for x in expressions(stmt) for e in subexpressions(x) if isinstance(e, Var)
-        )
+    mentions = Counter(chain.from_iterable(map(_mentions, walk(body))))
 
     def within(body: Body) -> Body:
         later: list[Stmt] = []  # last statement first
@@ -195,6 +205,7 @@ def _inline_temporaries(body: Body) -> Body:
 
 
 def _move_into_use(assign: Assign, later: list[Stmt]) -> bool:
+    """Put the value in place of its one read, among `later`. Returns whether that was safe."""
     target, value = assign.target, assign.value
     for position in range(len(later) - 1, max(len(later) - 1 - _LOOKAHEAD, -1), -1):
         stmt = later[position]

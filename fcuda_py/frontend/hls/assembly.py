@@ -25,7 +25,7 @@ from fcuda_py.ir.directives import Interface, Partition, Schedule, Storage
 from fcuda_py.ir.effects import reads_memory
 from fcuda_py.ir.expressions import Array, Binary, Call, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.hls_design import Callee, Design, Directive, Flow
-from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions, subexpressions
+from fcuda_py.ir.rewrite import distinct, find, rewrite, rewrite_expressions, subexpressions
 from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Request, Scope, Stmt, Store, While
 
 _OTHER_MODES = ("ap_memory", "bram", "ap_fifo", "axis", "ap_none", "ap_vld", "ap_ovld", "ap_hs")
@@ -54,7 +54,7 @@ class Assembler:
             if stmt.target.type.is_integer and not reads_memory(stmt.value):
                 self._beats |= {stmt.target} if self._is_beat(stmt.value) else set()
         body = rewrite(rewrite_expressions(lowered.body, self._expression), self._statement)
-        *before, top = count_loops(body)
+        *before, top = distinct(count_loops(body))
         assert isinstance(top, Scope)
         own = [d for at, d in enumerate(self._directives) if at not in self._walker.in_library]
         return Design(
@@ -164,11 +164,11 @@ class Assembler:
         return array, index[: len(array.shape)]
 
     def _expression(self, expr: Expr) -> Expr:
+        if isinstance(expr, Var) and expr in self._arrays:
+            return Load(self._arrays[expr], ())
         if isinstance(expr, Load):
             return Load(*self._element(expr.array, expr.index), expr.loc)
-        return (
-            Load(self._arrays[expr], ()) if isinstance(expr, Var) and expr in self._arrays else expr
-        )
+        return expr
 
     def _statement(self, stmt: Stmt) -> Stmt | Body:
         match stmt:

@@ -58,6 +58,7 @@ class Arithmetic:
         self.oldest = unknown(BOOL).serial  # older nodes belong to other circuits
         self.equalities: dict[Node, Value] = {}  # each `==`, and what is then zero
         self._built: dict[Hashable, Node] = {}
+        self._results: dict[Hashable, Value] = {}
         self._chains: dict[Value, tuple[str, tuple[_Partial, ...]]] = {}
 
     def apply(
@@ -112,6 +113,12 @@ class Arithmetic:
 
     def integer(self, op: BinaryOp, left: Value, right: Value, type: Scalar) -> Value:
         """`left op right`, where both are integers of this type."""
+        key = op, left, right, type  # unrolled copies ask for the same again and again
+        if (result := self._results.get(key)) is None:
+            result = self._results[key] = self._integer(op, left, right, type)
+        return result
+
+    def _integer(self, op: BinaryOp, left: Value, right: Value, type: Scalar) -> Value:
         if not (left.terms or right.terms):
             folded = binary(op, const(left.offset, type), const(right.offset, type))
             return number(int_value(folded) or 0)

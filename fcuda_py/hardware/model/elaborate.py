@@ -197,10 +197,10 @@ class Unroller:
                 return value
             case Binary():
                 return self._binary(expr)
-            case Const(constant, type):
-                if type.is_float:
-                    return self.arithmetic.apply(repr(constant), WIRE, (), type)
-                return number(int(constant))
+            case Const():
+                if expr.type.is_float:
+                    return self.arithmetic.apply(repr(expr.value), WIRE, (), expr.type)
+                return number(int(expr.value))
             case Load(array, index):
                 at = tuple([self.value(position) for position in index])
                 return self.accesses.load(array, at, self.guard, expr.loc)

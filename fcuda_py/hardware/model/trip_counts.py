@@ -10,10 +10,11 @@ import bisect
 from collections.abc import Iterable, Mapping
 
 from fcuda_py.analyses.scalars.liveness import exposed, walk_live
+from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.hardware.model.circuit import Loop
-from fcuda_py.ir.build import const, refold
+from fcuda_py.ir.build import const, converted, fold, refold
 from fcuda_py.ir.effects import effects, effects_of, uses, variables_among
-from fcuda_py.ir.expressions import Binary, Const, Expr, Load, Select, Symbol, Var
+from fcuda_py.ir.expressions import Binary, Cast, Const, Expr, Load, Select, Symbol, Var
 from fcuda_py.ir.rewrite import bodies, expressions, map_bodies, map_operands, walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Body, Exit, For, If, Label, Scope, Stmt, While
@@ -50,13 +51,8 @@ class Inputs:
                 self._note(inner, read if isinstance(stmt, If) else frozenset())
 
     def behind(self, symbols: Iterable[Symbol]) -> set[Symbol]:
-        pending = list(symbols)
-        found = set(pending)
-        while pending:
-            new = self._direct.get(pending.pop(), set()) - found
-            found |= new
-            pending += new
-        return found
+        """The symbols, and all that they are computed from."""
+        return reachable(symbols, self._direct)
 
 
 class Control:
@@ -85,11 +81,16 @@ class Control:
             if isinstance(value, Const):
                 return value
             raise Unknown(value.argument if value else None)
-        if isinstance(expr, Select):
+        if isinstance(expr, Binary):
+            if expr.op in ("&&", "||"):
+                return self._logical(expr)
+            if folded := fold(expr.op, self.value(expr.left), self.value(expr.right)):
+                return folded
+        elif isinstance(expr, Cast):
+            return converted(self.value(expr.operand), expr.type)
+        elif isinstance(expr, Select):
             return self.value(expr.then if self.value(expr.condition).value else expr.otherwise)
-        if isinstance(expr, Binary) and expr.op in ("&&", "||"):
-            return self._logical(expr)
-        if not isinstance(expr, Load):
+        elif not isinstance(expr, Load):
             result = refold(map_operands(expr, self.value))
             if isinstance(result, Const):
                 return result
@@ -138,8 +139,8 @@ class Control:
 
     def _execute(self, stmt: Stmt) -> None:
         match stmt:
-            case Assign(target, value):
-                self.values[target] = self.value(value)
+            case Assign():
+                self.values[stmt.target] = self.value(stmt.value)
             case If(condition, then, otherwise):
                 self._run(then if self.value(condition).value else otherwise)
             case Scope(label, body):
