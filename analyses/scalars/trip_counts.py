@@ -8,16 +8,14 @@ from fcuda_py.ir.statements import Body, For, Stmt, While
 
 
 def constant_trips(loop: For) -> int | None:
+    """The trip count, if the start, the stop and the step are constants."""
     start, stop, step = map(int_value, expressions(loop))
     return None if start is None or stop is None or step is None else len(range(start, stop, step))
 
 
 def unrolled_copies(stmt: Stmt) -> int:
-    return (
-        (constant_trips(stmt) or 0)
-        if isinstance(stmt, For) and stmt.schedule.unroll == "full"
-        else 1
-    )
+    """How often the hardware holds its bodies: the trip count of an unrolled loop, or 1."""
+    return (constant_trips(stmt) or 0) if isinstance(stmt, For) and not is_rolled(stmt) else 1
 
 
 def is_rolled(stmt: Stmt) -> bool:
@@ -26,4 +24,5 @@ def is_rolled(stmt: Stmt) -> bool:
 
 
 def rolled_loops(body: Body) -> list[For | While]:
+    """The loops at any depth that are not unrolled fully."""
     return [s for s in walk(body) if isinstance(s, For | While) and is_rolled(s)]

@@ -53,6 +53,8 @@ _ANY_FLOAT = Bounds(-math.inf, math.inf, may_be_nan=True)
 
 
 class ValueBounds:
+    """The bounds of a kernel's expressions, given as closed forms."""
+
     def __init__(self, kernel: Kernel) -> None:
         self._ranges = Ranges(kernel)
         self._known: dict[Var, Bounds] = {}

@@ -1,9 +1,9 @@
 """Can a loop's unsigned counter step over its bound, wrap around, and go on?
 
-    for (unsigned h = seed; h < 0xf0000000; h += 0x9e3779b9)   does, and ends some rounds later
+    for (unsigned h = seed; h < 0xf0000000; h += 0x9e3779b9)   does, and ends later
 
 Most loops cannot, for one of three reasons: the bound leaves room for a step, they would then never
-end, or the counter would index far outside a buffer on its way round.
+end, or the counter would index far outside a buffer before it wraps.
 """
 
 from __future__ import annotations
@@ -37,15 +37,15 @@ def stop_without_wrapping(
         return stop
     inner = {inner.counter for inner in find(loop.body, For)}
     algebra = Algebra(ranges, effects(loop).writes | inner)
-    paces = (_pace(a, counter, algebra) for a in find_accesses(loop.body, known.inside(loop)))
-    if not any(0 < pace * longest <= _LARGEST_BUFFER for pace in paces):
+    strides = (_stride(a, counter, algebra) for a in find_accesses(loop.body, known.inside(loop)))
+    if not any(0 < stride * longest <= _LARGEST_BUFFER for stride in strides):
         return None
     end = ranges.of(start).high + _LARGEST_BUFFER
     return binary("min", stop, end) if end <= last else stop
 
 
-def _pace(access: Access, counter: Var, algebra: Algebra) -> int:
-    """The elements by which an access of every round moves with the counter, or else 0."""
+def _stride(access: Access, counter: Var, algebra: Algebra) -> int:
+    """The elements by which an access of every iteration moves with the counter, or else 0."""
     context = access.context
     if context.guards or not context.certain:
         return 0

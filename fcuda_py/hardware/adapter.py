@@ -19,6 +19,7 @@ MOST_AHEAD = 64
 
 
 def queue_depth(latency: int, is_store: bool) -> int:
+    """The requests that can wait beyond those in flight."""
     return max(latency + 3, 4) if is_store else max(latency + 5, 7)
 
 

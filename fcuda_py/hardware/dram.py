@@ -1,4 +1,4 @@
-"""How long a bank of off-chip memory takes over a design's requests.
+"""How long a channel of off-chip memory takes over a design's requests.
 
 The figures are fitted to what AMD measured on Alveo boards: DDR4 on a U200, and HBM on a U50 and a
 U280. What was measured on one kind of memory only is taken to hold for the other too.
@@ -7,14 +7,13 @@ U280. What was measured on one kind of memory only is taken to hold for the othe
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from fcuda_py.hardware.parts import Part
 
 
 class _Timing(NamedTuple):
-    efficiency: float  # the share of its peak that a bank sustains
+    efficiency: float  # the share of its peak that a channel sustains
     access_ns: float  # for its smallest access: 32 bytes of HBM, or 64 of DDR4
     write_gap_ns: float  # after each write burst, on an Alveo: a Zynq has another controller
 
@@ -22,12 +21,11 @@ class _Timing(NamedTuple):
 _TIMINGS = {"HBM": _Timing(0.913, 2.2, 0.0), "DDR": _Timing(0.939, 3.3, 13.3)}
 _JUMP_NS = 13.4  # the least for a request that does not continue the one before
 _SWITCH_NS = 150.0  # for a port to turn to another channel of HBM
-_TURNAROUND = 0.17  # of a bank's time, if a third or more of it is in the other direction
+_TURNAROUND = 0.17  # of a channel's time, if a third or more of it is in the other direction
 _SLACK = 0.01
 
 
-@dataclass(frozen=True)
-class Moved:
+class Moved(NamedTuple):
     """What passes through a port in one direction."""
 
     bytes: float = 0.0
@@ -52,6 +50,7 @@ class Moved:
 
 
 def transfer_ns(part: Part, moved: Moved, is_store: bool, buffer_bytes: int = 0) -> float:
+    """The time that one channel needs for this traffic in one direction."""
     if not moved.bytes:  # requests that are made ahead cost nothing before their data moves
         return 0.0
     timing = _TIMINGS[part.bank_kind]
@@ -67,5 +66,5 @@ def transfer_ns(part: Part, moved: Moved, is_store: bool, buffer_bytes: int = 0)
 
 
 def mixed_ns(reading: float, writing: float) -> float:
-    """A bank loses time whenever it changes direction."""
+    """The time for both on one channel, which loses some whenever it changes direction."""
     return reading + writing + _TURNAROUND * min(reading + writing, 3 * reading, 3 * writing)

@@ -49,6 +49,8 @@ class LoopEstimate:
 
 @dataclass(frozen=True)
 class Estimate:
+    """The cycles and the area of a design, for one set of arguments."""
+
     cycles: int | None  # None if it depends on the argument `missing`
     missing: str | None
     logic: Area

@@ -7,10 +7,10 @@ import math
 from fcuda_py.ir.directives import Partition
 
 LUTRAM_WORDS = 64  # the deepest bank that may be LUTRAM
+URAM_WORDS, URAM_BITS = 4096, 72
 
 # Depth and width of a BRAM18. The last shape has one read port and one write port.
 _BRAM18_SHAPES = ((16384, 1), (8192, 2), (4096, 4), (2048, 9), (1024, 18), (512, 36))
-_URAM_SHAPE = 4096, 72
 _ROUNDED_DEPTH = 8192  # up to here, reports charge a bank as if its depth were a power of two
 
 
@@ -22,7 +22,7 @@ def bram18_blocks(words: int, bits: int) -> int:
 
 
 def uram_blocks(words: int, bits: int) -> int:
-    return math.ceil(words / _URAM_SHAPE[0]) * math.ceil(bits / _URAM_SHAPE[1])
+    return math.ceil(words / URAM_WORDS) * math.ceil(bits / URAM_BITS)
 
 
 def banks(shape: tuple[int, ...], partitions: tuple[Partition, ...]) -> tuple[int, int]:

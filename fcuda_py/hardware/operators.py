@@ -128,6 +128,7 @@ def logic(kind: str, bits: int, part: Part, inputs: int = 2) -> Operator:
 
 @cache
 def multiplier(left_bits: int, right_bits: int, result_bits: int, part: Part) -> Operator:
+    """A multiplier of integers of these widths, made of DSPs."""
     wide, narrow = _DSP_INPUTS[part.fabric]
     more, fewer = sorted((min(left_bits, result_bits), min(right_bits, result_bits)), reverse=True)
     # Each DSP makes one partial product, unless all its bits lie above the result.

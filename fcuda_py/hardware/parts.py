@@ -24,6 +24,8 @@ _PORT_WIDTHS = (32, 64, 128, 256, 512)  # buffers are padded to 64 bytes
 
 @dataclass(frozen=True)
 class Part:
+    """An FPGA on its board. The fields are the keys of a part file: a `bank` is a channel."""
+
     name: str
     device: str  # the part string that Vitis takes
     kind: Literal["alveo", "zynq"]
@@ -74,6 +76,7 @@ class Part:
 
 @cache
 def boards() -> tuple[Part, ...]:
+    """The parts that come with fcuda."""
     return tuple(_read_part(path, {}) for path in sorted(_BOARDS.glob("*.toml")))
 
 

@@ -10,14 +10,11 @@ from fcuda_py.ir.statements import Assign, Body
 
 
 def dsps_of(body: Body, part: Part, fabric: bool = False) -> int:
-    """For one lane. With `fabric`, the adders that can do without DSPs do."""
-    return sum(
-        sum(dsp_count(expr, part) for expr in expressions(stmt))
-        - (
-            operator(stmt.value, part).dsp
-            if fabric and isinstance(stmt, Assign) and stmt.adder
-            else 0
-        )
-        + unrolled_copies(stmt) * sum(dsps_of(inner, part, fabric) for inner in bodies(stmt))
-        for stmt in body
-    )
+    """The DSPs that one lane takes. With `fabric`, the adders that can do without DSPs do."""
+    total = 0
+    for stmt in body:
+        total += sum(dsp_count(expr, part) for expr in expressions(stmt))
+        if fabric and isinstance(stmt, Assign) and stmt.adder:
+            total -= operator(stmt.value, part).dsp
+        total += unrolled_copies(stmt) * sum(dsps_of(inner, part, fabric) for inner in bodies(stmt))
+    return total

@@ -1,4 +1,8 @@
-"""The IR builder: constructors that fold constants and drop identities on the way."""
+"""The IR builder: constructors that fold constants and drop identities on the way.
+
+Write arithmetic with Python's operators, as in `row * width + 1`, which widen the narrower side.
+`binary` takes any operator and converts nothing. A `Term` is an expression or a plain number.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 from fcuda_py.ir.directives import Partition, Schedule, Storage
@@ -37,6 +41,8 @@ def truncating_division(a: int, b: int) -> int:
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
+Term = Expr | int
+
 _FOLD: dict[BinaryOp, Callable[[Any, Any], Any]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul,
     "/": truncating_division, "%": lambda a, b: a - b * truncating_division(a, b),
@@ -65,15 +71,36 @@ _CONVERSION_HELPERS = {
 }
 
 
+# Constants and conversions.
+
+
 def const(value: int | float, type: Scalar = I32) -> Const:
+    """The constant, wrapped or rounded into the type."""
+    return Const(type.wrap(value), type) if type.is_float else _integer(value, type)
+
+
+@lru_cache(maxsize=4096)  # the same few are asked for all the time
+def _integer(value: int | float, type: Scalar) -> Const:
     return Const(type.wrap(value), type)
 
 
+def term(value: Term) -> Expr:
+    """A plain number as an int32 constant. An expression stays."""
+    return const(value) if isinstance(value, int) else value
+
+
 def int_value(expr: Expr) -> int | None:
+    """Its value, if it is a constant that is no float."""
     return int(expr.value) if isinstance(expr, Const) and not expr.type.is_float else None
 
 
+def power_of_two(least: int) -> int:
+    """The smallest power of two from `least` on."""
+    return 1 << (max(least, 1) - 1).bit_length()
+
+
 def cast(expr: Expr, type: Scalar) -> Expr:
+    """`expr` in another type, without the conversions that change nothing."""
     if expr.type == type:
         return expr
     if isinstance(expr, Const):
@@ -92,12 +119,12 @@ def cast(expr: Expr, type: Scalar) -> Expr:
 def converted(number: Const, type: Scalar) -> Const:
     """A constant in another type, as the GPU converts it."""
     if number.type.is_float and type.is_integer:
-        return const(_saturated(number, converted_through(type)), type)
+        return const(_saturated(number, _converted_through(type)), type)
     return const(number.value, type)
 
 
-def converted_through(type: Scalar) -> Scalar:
-    """The GPU converts a float to a narrow integer by way of 32 bits."""
+def _converted_through(type: Scalar) -> Scalar:
+    """The type by way of which the GPU converts a float: at least 32 bits."""
     return Scalar(type.kind, max(type.bits, 32))
 
 
@@ -111,25 +138,11 @@ def saturating_cast(number: Expr, type: Scalar) -> Expr:
     """A float as an integer, with the GPU's result for a NaN or a value out of range."""
     if isinstance(number, Const):
         return cast(number, type)
-    wide = converted_through(type)
+    wide = _converted_through(type)
     return cast(Call(_CONVERSION_HELPERS[number.type, wide], (number,), wide), type)
 
 
-def total_binary(op: BinaryOp, left: Expr, right: Expr) -> Expr:
-    """A shift or a signed division, with the GPU's result for any count and for a divisor of -1."""
-    type = left.type
-    if op in SHIFTS:
-        right = cast(right, U32)
-        if (count := int_value(right)) is not None:
-            if count < type.bits or (op == ">>" and type.signed):
-                return binary(op, left, const(min(count, type.bits - 1)))
-            return const(0, type)
-    elif int_value(right) == -1:
-        negated = unary("-", cast(left, Scalar("uint", type.bits)))
-        return cast(negated, type) if op == "/" else const(0, type)
-    elif isinstance(right, Const) or int_value(left) not in (None, type.min):
-        return binary(op, left, right)
-    return Call(f"fcuda_{_OPERATOR_WORDS[op]}_{_INTEGER_WORDS[type]}", (left, right), type)
+# Operations.
 
 
 def unary(op: UnaryOp, operand: Expr) -> Expr:
@@ -138,20 +151,6 @@ def unary(op: UnaryOp, operand: Expr) -> Expr:
     if isinstance(operand, Const):
         return const(-operand.value if op == "-" else ~int(operand.value), operand.type)
     return Unary(op, operand)
-
-
-def negate(condition: Expr) -> Expr:
-    match condition:
-        case Const(value):
-            return FALSE if value else TRUE
-        case Unary("!", operand):
-            return operand
-        case Binary("&&" | "||" as op, left, right):
-            return Binary(_OPPOSITE[op], negate(left), negate(right))
-        case Binary(op, left, right) if op in COMPARISONS:
-            if op in ("==", "!=") or not left.type.is_float:  # a NaN is neither less nor more
-                return Binary(_OPPOSITE[op], left, right)
-    return Unary("!", condition)
 
 
 def binary(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
@@ -170,15 +169,8 @@ def _simpler(op: BinaryOp, left: Expr, right: Expr) -> Expr | None:
     return None if left.type.is_float else _without_identity(op, left, right)
 
 
-def arithmetic(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
-    """Like `binary`, in the wider type of the two. Python's operators on expressions call this."""
-    if isinstance(right, int) or op in SHIFTS:
-        return binary(op, left, right)
-    type = max(left.type, right.type, key=lambda type: type.bits)
-    return binary(op, cast(left, type), cast(right, type))
-
-
 def fold(op: BinaryOp, left: Const, right: Const) -> Const | None:
+    """The result for two constants, unless C leaves it undefined."""
     if op in ("/", "%") and right.value == 0:
         return None
     if op in SHIFTS and not 0 <= right.value < left.type.bits:
@@ -205,7 +197,33 @@ def _without_identity(op: BinaryOp, left: Expr, right: Expr) -> Expr | None:
     return None
 
 
+def arithmetic(op: BinaryOp, left: Expr, right: Expr | int) -> Expr:
+    """Like `binary`, in the wider type of the two. Python's operators on expressions call this."""
+    if isinstance(right, int) or op in SHIFTS:
+        return binary(op, left, right)
+    type = max(left.type, right.type, key=lambda type: type.bits)
+    return binary(op, cast(left, type), cast(right, type))
+
+
+def total_binary(op: BinaryOp, left: Expr, right: Expr) -> Expr:
+    """A shift or a signed division, with the GPU's result for any count and for a divisor of -1."""
+    type = left.type
+    if op in SHIFTS:
+        right = cast(right, U32)
+        if (count := int_value(right)) is not None:
+            if count < type.bits or (op == ">>" and type.signed):
+                return binary(op, left, const(min(count, type.bits - 1)))
+            return const(0, type)
+    elif int_value(right) == -1:
+        negated = unary("-", cast(left, Scalar("uint", type.bits)))
+        return cast(negated, type) if op == "/" else const(0, type)
+    elif isinstance(right, Const) or int_value(left) not in (None, type.min):
+        return binary(op, left, right)
+    return Call(f"fcuda_{_OPERATOR_WORDS[op]}_{_INTEGER_WORDS[type]}", (left, right), type)
+
+
 def select(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    """`condition ? then : otherwise`."""
     if isinstance(condition, Const):
         return then if condition.value else otherwise
     if then == otherwise:
@@ -239,14 +257,9 @@ def refold(expr: Expr) -> Expr:
     return expr
 
 
-def all_of(conditions: Iterable[Expr]) -> Expr:
-    start: Expr = TRUE
-    return reduce(lambda left, right: binary("&&", left, right), conditions, start)
-
-
-def any_of(conditions: Iterable[Expr]) -> Expr:
-    start: Expr = FALSE
-    return reduce(lambda left, right: binary("||", left, right), conditions, start)
+def combine(op: BinaryOp, *operands: Term) -> Expr:
+    """`a op b op c`, from left to right, each time in the wider type of the two."""
+    return reduce(partial(arithmetic, op), map(term, operands))
 
 
 def tree(op: BinaryOp, operands: Sequence[Expr]) -> Expr:
@@ -257,80 +270,8 @@ def tree(op: BinaryOp, operands: Sequence[Expr]) -> Expr:
     return binary(op, tree(op, operands[:half]), tree(op, operands[half:]))
 
 
-def thread_rank() -> Expr:
-    """The thread's number in its block, x fastest, as a uint32."""
-    (x, y, z), (width, height, _) = THREAD_IDX, BLOCK_DIM
-    row = binary("+", binary("*", z, height), y)
-    return binary("+", binary("*", row, width), x)
-
-
-def flat_index(index: tuple[Expr, ...], shape: tuple[int, ...]) -> Expr:
-    """The position of `index` in an array that is laid out row by row."""
-    position = index[0]
-    for part, extent in zip(index[1:], shape[1:], strict=True):
-        position = binary("+", binary("*", cast(position, I32), extent), cast(part, I32))
-    return position
-
-
-def split_index(position: Expr, shape: tuple[int, ...]) -> tuple[Expr, ...]:
-    """The reverse of `flat_index`."""
-    if len(shape) == 1:
-        return (position,)
-    return *split_index(binary("/", position, shape[-1]), shape[:-1]), binary(
-        "%", position, shape[-1]
-    )
-
-
-def offset_index(index: tuple[Expr, ...], by: Expr) -> tuple[Expr, ...]:
-    """`index`, moved along its last dimension."""
-    return *index[:-1], binary("+", cast(index[-1], I32), by)
-
-
-def power_of_two(least: int) -> int:
-    return 1 << (max(least, 1) - 1).bit_length()
-
-
-def ceiling(count: Expr, unit: int) -> Expr:
-    """How many units hold `count`, which is not negative."""
-    return binary("/", binary("+", count, unit - 1), unit)
-
-
-def distance(start: Expr, stop: Expr) -> Expr:
-    """How far `stop` lies beyond `start`, or 0. It is unsigned, so that it cannot overflow."""
-    type = Scalar("uint", stop.type.bits)
-    end = stop if start == const(0, type) else binary("max", stop, start)
-    return binary("-", cast(end, type), cast(start, type))
-
-
-def registers(name: str, type: Scalar, shape: tuple[int, ...]) -> tuple[Array, Declare]:
-    array = Array(name, type, shape, Space.PRIVATE, temporary=True)
-    return array, in_registers(array)
-
-
-def in_registers(array: Array) -> Declare:
-    apart = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape) if n > 1)
-    return Declare(array, Storage(apart))
-
-
-def unrolled(counter: Var, count: int, body: Body, name: str = "lanes") -> For:
-    loop = For(counter, const(0), const(count), const(1), body, name, Schedule(unroll="full"))
-    return replace(loop, over="lanes") if name == "lanes" else loop
-
-
-Term = Expr | int
-
-
-def term(value: Term) -> Expr:
-    return const(value) if isinstance(value, int) else value
-
-
-def combine(op: BinaryOp, *operands: Term) -> Expr:
-    """`a op b op c`, from left to right, each time in the wider type of the two."""
-    return reduce(partial(arithmetic, op), map(term, operands))
-
-
 def sum_of(*operands: Term) -> Expr:
-    """The constants come last, as one."""
+    """Their sum, in which the constants come last, as one."""
     variable, constant = list[Expr](), 0
     for operand in map(term, operands):
         match operand:
@@ -345,29 +286,123 @@ def sum_of(*operands: Term) -> Expr:
 
 
 def difference(value: Term, amount: Term) -> Expr:
+    """`value - amount`, with a constant amount merged as in `sum_of`."""
     match term(amount):
         case Const(constant):
             return sum_of(value, -int(constant))
     return combine("-", value, amount)
 
 
+def ceiling(count: Expr, unit: int) -> Expr:
+    """How many units hold `count`, which is not negative."""
+    return (count + (unit - 1)) / unit
+
+
+def distance(start: Expr, stop: Expr) -> Expr:
+    """How far `stop` lies beyond `start`, or 0. It is unsigned, so that it cannot overflow."""
+    type = Scalar("uint", stop.type.bits)
+    end = stop if start == const(0, type) else binary("max", stop, start)
+    return cast(end, type) - cast(start, type)
+
+
+# Conditions.
+
+
+def negate(condition: Expr) -> Expr:
+    """`!condition`, pushed into comparisons and logic."""
+    match condition:
+        case Const(value):
+            return FALSE if value else TRUE
+        case Unary("!", operand):
+            return operand
+        case Binary("&&" | "||" as op, left, right):
+            return Binary(_OPPOSITE[op], negate(left), negate(right))
+        case Binary(op, left, right) if op in COMPARISONS:
+            if op in ("==", "!=") or not left.type.is_float:  # a NaN is neither less nor more
+                return Binary(_OPPOSITE[op], left, right)
+    return Unary("!", condition)
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr:
+    return reduce(partial(binary, "&&"), conditions, TRUE)
+
+
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    return reduce(partial(binary, "||"), conditions, FALSE)
+
+
 def within(value: Expr, first: Term, last: Term) -> Expr:
+    """`first <= value && value <= last`."""
     return binary("&&", combine(">=", value, first), combine("<=", value, last))
 
 
+# Indices.
+
+
+def thread_rank() -> Expr:
+    """The thread's number in its block, x fastest, as a uint32."""
+    (x, y, z), (width, height, _) = THREAD_IDX, BLOCK_DIM
+    return (z * height + y) * width + x
+
+
+def flat_index(index: tuple[Expr, ...], shape: tuple[int, ...]) -> Expr:
+    """The position of `index` in an array that is laid out row by row."""
+    position = index[0]
+    for part, extent in zip(index[1:], shape[1:], strict=True):
+        position = cast(position, I32) * extent + cast(part, I32)
+    return position
+
+
+def split_index(position: Expr, shape: tuple[int, ...]) -> tuple[Expr, ...]:
+    """The reverse of `flat_index`."""
+    if len(shape) == 1:
+        return (position,)
+    return *split_index(position / shape[-1], shape[:-1]), position % shape[-1]
+
+
+def offset_index(index: tuple[Expr, ...], by: Expr) -> tuple[Expr, ...]:
+    """`index`, moved along its last dimension."""
+    return *index[:-1], binary("+", cast(index[-1], I32), by)
+
+
+# Statements.
+
+
+def registers(name: str, type: Scalar, shape: tuple[int, ...]) -> tuple[Array, Declare]:
+    """A new private array that is all registers, and its declaration."""
+    array = Array(name, type, shape, Space.PRIVATE, temporary=True)
+    return array, in_registers(array)
+
+
+def in_registers(array: Array) -> Declare:
+    """The declaration that partitions the array completely."""
+    apart = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape) if n > 1)
+    return Declare(array, Storage(apart))
+
+
 def loop(counter: Var, start: Term, stop: Term, body: Body, name: str, step: int = 1) -> For:
+    """A `For`, with its bounds converted to the counter's type."""
     first, end, by = (cast(term(bound), counter.type) for bound in (start, stop, step))
     return For(counter, first, end, by, body, name)
 
 
+def unrolled(counter: Var, count: int, body: Body, name: str = "lanes") -> For:
+    """A loop from 0 to `count` that is unrolled fully."""
+    loop = For(counter, const(0), const(count), const(1), body, name, Schedule(unroll="full"))
+    return replace(loop, over="lanes") if name == "lanes" else loop
+
+
+def when(condition: Expr, *body: Stmt) -> Body:
+    """`body` under the condition, with no `If` where that always holds."""
+    return body if condition == TRUE else (If(condition, body),)
+
+
 class Code(list[Stmt]):
+    """Statements that are being gathered."""
+
     def let(self, name: str, value: Term) -> Expr:
         """The value under a name, unless it has one or is a constant."""
         if isinstance(value := term(value), Const | Var):
             return value
         self.append(Assign(variable := Var(name, value.type), value))
         return variable
-
-
-def when(condition: Expr, *body: Stmt) -> Body:
-    return body if condition == TRUE else (If(condition, body),)

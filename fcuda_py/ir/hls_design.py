@@ -55,13 +55,15 @@ class Directive:
 
 @dataclass(frozen=True)
 class Callee:
+    """A function of the design."""
+
     name: str
     schedule: Schedule = field(default_factory=Schedule)  # its `pipeline` or `dataflow`
 
 
 @dataclass(frozen=True)
-class Design:
-    """An array of `Space.ARGUMENT` is a memory outside the design, reached by plain RAM ports."""
+class HlsModule:
+    """A top function and its pragmas. An array of `Space.ARGUMENT` is a RAM outside it."""
 
     top: Scope
     flow: Flow

@@ -287,7 +287,7 @@ def _copy(body: Body, change: Callable[[Stmt], Stmt]) -> Body:
 
 
 def placed(body: Body, loc: Loc) -> Body:
-    """Say of every statement that it comes from `loc`."""
+    """`body`, with `loc` as the place of every statement."""
     return rewrite(body, lambda stmt: replace(stmt, loc=loc))
 
 

@@ -1,6 +1,8 @@
 """Propagate constants and copies, decide conditions by their ranges, and drop dead code.
 
-    n = 64; unused = a * b; if (threadIdx.x < n) A    =>    A        (in a block of 64 threads)
+In a block of 64 threads:
+
+    n = 64; unused = a * b; if (threadIdx.x < n) A    =>    A
 """
 
 from __future__ import annotations

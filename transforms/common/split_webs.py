@@ -11,11 +11,11 @@ variable is live.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 
-from networkx.utils import UnionFind
-
 from fcuda_py.analyses.scalars.liveness import Live, live_inside, with_liveness
+from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.ir.effects import effects, in_order, variables_among
 from fcuda_py.ir.expressions import Var
 from fcuda_py.ir.kernel import Kernel
@@ -24,15 +24,19 @@ from fcuda_py.ir.statements import Assign, Body, Collective, Declare, For, If, S
 
 
 def split_webs(kernel: Kernel) -> Kernel:
+    """Rename variables so that each has one web."""
     splitter = _Splitter()
     body = splitter.body(kernel.body, frozenset())
-    webs = [in_order(web) for web in splitter.webs.to_sets()]
-    return replace(kernel, body=rename_variables(body, {v: web[0] for web in webs for v in web}))
+    oldest: dict[Var, Var] = {}
+    for variable in in_order(splitter.joined):
+        if variable not in oldest:
+            oldest |= dict.fromkeys(reachable([variable], splitter.joined), variable)
+    return replace(kernel, body=rename_variables(body, oldest))
 
 
 class _Splitter:
     def __init__(self) -> None:
-        self.webs: UnionFind[Var] = UnionFind()
+        self.joined: defaultdict[Var, set[Var]] = defaultdict(set)
         self._current: dict[Var, Var] = {}
 
     def body(self, body: Body, after: Live) -> Body:
@@ -66,4 +70,5 @@ class _Splitter:
     def _join(self, other: dict[Var, Var], live: Live) -> None:
         for variable, version in other.items():
             if variable in live:
-                self.webs.union(version, self._current.get(variable, variable))
+                self.joined[version].add(current := self._current.get(variable, variable))
+                self.joined[current].add(version)

@@ -1,4 +1,4 @@
-"""From HLS C++ text to a `Design`, through the same parser and the same walk as CUDA.
+"""From HLS C++ text to an `HlsModule`, through the same parser and the same walk as CUDA.
 
 Only cost and lint depend on the result, so it keeps widths, addresses and control exactly, but not
 every value: an `ap_fixed` is an integer of its width.
@@ -20,7 +20,7 @@ from fcuda_py.frontend.preprocess.preprocessor import preprocess
 from fcuda_py.frontend.syntax.name_table import Region, Unit
 from fcuda_py.frontend.syntax.slicer import slice_file
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.hls_design import Design, Directive, Flow
+from fcuda_py.ir.hls_design import Directive, Flow, HlsModule
 from fcuda_py.ir.source import Loc, Source
 
 _ALWAYS_DEFINED = ("assert(...)=((void)0)",)  # AMD's headers all include <cassert>
@@ -35,7 +35,8 @@ class Reading:
     include_dirs: tuple[Path, ...] = ()
 
 
-def read_design(source: Source, top: str | None, reading: Reading) -> Design:
+def read_design(source: Source, top: str | None, reading: Reading) -> HlsModule:
+    """Parse and elaborate the text. With no `top`, it is the one function that none calls."""
     defines = (*_ALWAYS_DEFINED, *reading.defines)
     stream = preprocess(source, defines, reading.include_dirs, Log(), cuda=False)
     library = library_tokens(stream)

@@ -24,7 +24,7 @@ from fcuda_py.ir.build import int_value
 from fcuda_py.ir.directives import Interface, Partition, Schedule, Storage
 from fcuda_py.ir.effects import reads_memory
 from fcuda_py.ir.expressions import Array, Binary, Call, Expr, Load, Space, Symbol, Var
-from fcuda_py.ir.hls_design import Callee, Design, Directive, Flow
+from fcuda_py.ir.hls_design import Callee, Directive, Flow, HlsModule
 from fcuda_py.ir.rewrite import distinct, find, rewrite, rewrite_expressions, subexpressions
 from fcuda_py.ir.statements import Assign, Body, Copy, Declare, Request, Scope, Stmt, Store, While
 
@@ -33,6 +33,8 @@ _LONGEST_OBJECT_COPY = 64  # elements that the copy of a struct moves at once
 
 
 class Assembler:
+    """Makes an `HlsModule` of what the walk has gathered."""
+
     def __init__(self, walker: DesignWalker, top: Top, flow: Flow) -> None:
         self._walker, self._top, self._flow = walker, top, flow
         self._directives = list(walker.directives)
@@ -43,7 +45,7 @@ class Assembler:
         self._storage: dict[Array, Storage] = {}
         self._interfaces: dict[Array, Interface] = {}
 
-    def assemble(self, scope: Scope, at_file_scope: list[Directive]) -> Design:
+    def assemble(self, scope: Scope, at_file_scope: list[Directive]) -> HlsModule:
         self._place_blocks()
         lowered = lower_memory((scope,), self._top.values)
         for block, members in lowered.symbols.items():
@@ -57,7 +59,7 @@ class Assembler:
         *before, top = distinct(count_loops(body))
         assert isinstance(top, Scope)
         own = [d for at, d in enumerate(self._directives) if at not in self._walker.in_library]
-        return Design(
+        return HlsModule(
             top=replace(top, body=(*before, *top.body)),
             flow=self._flow,
             arguments=dict(_arguments(self._top.values, lowered.symbols)),

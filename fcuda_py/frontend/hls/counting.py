@@ -19,6 +19,8 @@ _MIRRORED: dict[BinaryOp, BinaryOp] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=
 
 
 def count_loops(body: Body) -> Body:
+    """Turn each `While` that counts into a `For`."""
+
     def count(stmt: Stmt) -> Stmt | Body:
         match stmt:
             case While(Binary(op, left, right)) if op in _MIRRORED and left.type.is_integer:

@@ -31,7 +31,7 @@ _JUMPS: dict[type[Node], str] = {
 
 
 def check_form(cx: Context, region: Site, function: Site, scope: Scope) -> Iterator[Diagnostic]:
-    """Needs: the region has been walked, so that its names and its calls are known."""
+    """The faults in the form of a dataflow region, once it has been walked."""
     form = _Form(cx, region, function, scope)
     items, problems = _items(region.body), list[tuple[Node, str]]()
     if region.owner:

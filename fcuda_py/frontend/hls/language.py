@@ -8,7 +8,7 @@ from fcuda_py.ir.source import Loc
 
 
 def check_type(type: Type, loc: Loc) -> Diagnostic | None:
-    """Of a value that is computed at run time."""
+    """What is wrong with computing a value of this type at run time, if anything."""
     if isinstance(type, LongDouble):
         message = "Vitis has no 'long double': use 'double'"
         return Diagnostic("error", "unsupported-type", message, loc)

@@ -35,6 +35,7 @@ class Sized(Arithmetic):
 
 
 def library_tokens(user: TokenStream) -> list[Token]:
+    """The parts of the library that these tokens may need."""
     user = replace(user, tokens=[*user.tokens, *_in_pragmas(user.tokens)])
     # Designs give names such as `float4` to types of their own, which CUDA's operators do not fit.
     names = {t.text: t for t in user.tokens if t.kind == "name"}

@@ -8,14 +8,15 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from fcuda_py.ir.hls_design import PERIOD, SAME_BUFFER, Design
+from fcuda_py.ir.hls_design import PERIOD, SAME_BUFFER, HlsModule
 
 _COMMENTED_PORT = r"(?m)^[ \t]*#.*\bport\s*=\s*(\w+).*//.*"
 _SAME_BUFFER = re.compile(_COMMENTED_PORT + SAME_BUFFER.format(r"(\w+)"))
 _PERIOD = re.compile(_COMMENTED_PORT + PERIOD.format("([1-9][0-9]{0,17})"))
 
 
-def with_port_notes(design: Design, text: str) -> Design:
+def with_port_notes(design: HlsModule, text: str) -> HlsModule:
+    """The design, with the periods and shared buffers that the comments state."""
     periods = dict(_PERIOD.findall(text))
     interfaces = {
         array: replace(interface, period=int(periods.get(array.name, 1)))

@@ -8,7 +8,8 @@ Types are no operands, as in `factor=(int)N` and `factor=Size<unsigned int>::val
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 
 from fcuda_py.frontend.preprocess.lexer import tokenize
 from fcuda_py.frontend.preprocess.tokens import Token
@@ -18,6 +19,7 @@ from fcuda_py.ir.source import Loc, Source
 Tokens = tuple[Token, ...]
 _NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _OF_TYPES = TYPE_WORDS | QUALIFIERS
+_tokenize = lru_cache(maxsize=1024)(tokenize)  # the trial designs of a kernel repeat their pragmas
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class PragmaText:
 
 def split_pragma(text: str, loc: Loc) -> PragmaText | None:
     """None if the pragma is meant for another tool."""
-    tokens = tuple(replace(token, loc=loc) for token in tokenize(Source(loc.source.name, text)))
+    tokens = tuple([Token(t.kind, t.text, loc) for t in _tokenize(Source(loc.source.name, text))])
     if not tokens or tokens[0].text.lower() != "hls":
         return None
     at, condition = 1, Tokens()

@@ -48,6 +48,7 @@ def _positive(directive: Directive, option: str) -> int | None:
 
 
 def schedule_from(directives: Iterable[Directive]) -> Schedule:
+    """What the pragmas of one loop or function ask of it."""
     schedule = Schedule()
     for directive in directives:
         match directive.name:
@@ -82,6 +83,7 @@ def _dependences(directive: Directive) -> list[Dependence]:
 
 
 def with_directive(storage: Storage, array: Array, directive: Directive) -> Storage:
+    """The storage of an array, after one more pragma on it."""
     match directive.name:
         case "array_partition" | "array_reshape" if directive.is_on:
             return with_partitions(storage, _partitions(array, directive))
@@ -119,13 +121,15 @@ def _partitions(array: Array, directive: Directive) -> list[Partition]:
         extent = array.shape[dimension] or math.inf
         if factor and kind and factor < extent:
             split = Partition(dimension, "block" if kind == "block" else "cyclic", factor, reshape)
-            found += [split] * (factor > 1 and (kind == "cyclic" or extent < math.inf))
+            if factor > 1 and (kind == "cyclic" or extent < math.inf):
+                found.append(split)
         elif array.shape[dimension]:
             found.append(Partition(dimension, "complete", array.shape[dimension], reshape))
     return found
 
 
 def interface_from(directives: Iterable[Directive]) -> Interface:
+    """The m_axi port that these pragmas describe, or the default one."""
     usual = Interface("gmem")
     directive = next((d for d in directives if d.choice("mode", "m_axi")), None)
     if not directive:

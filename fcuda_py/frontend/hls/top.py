@@ -44,6 +44,8 @@ class Buffer:
 
 @dataclass
 class Top:
+    """The top function's parameters: those passed by value, and the memories behind the rest."""
+
     values: list[Block] = field(default_factory=list)
     buffers: list[Buffer] = field(default_factory=list)
 
@@ -57,6 +59,7 @@ def own_slices(region: Region) -> Iterator[Slice]:
 
 
 def find_top(cx: DesignWalker, root: Region, name: str | None) -> Instance:
+    """The function of this name or, with none, the only one that nothing calls."""
     pieces = [piece for piece in own_slices(root) if piece.is_function and not piece.qualifier]
     defined = {n: p for p in pieces if p.has_body and not p.is_template for n in p.names}
     declarations = Counter(n for piece in pieces for n in piece.names)
@@ -76,6 +79,7 @@ def find_top(cx: DesignWalker, root: Region, name: str | None) -> Instance:
 
 
 def walk_top(cx: DesignWalker, instance: Instance) -> tuple[Scope, Top]:
+    """Elaborate the top function, and return its body and its parameters."""
     node, scope, top = instance.function.syntax, instance.scope.block(), Top()
     site = Site("function", parse_body(node).block, parameters=node.type.parameters)
     with cx.inside(site) as body:

@@ -42,6 +42,8 @@ _NAMES = ("variable", "port", "ports", "bundle", "mode", "type", "impl", "name")
 
 
 class DesignWalker(CheckingElaborator):
+    """Elaborates a design, and gathers its pragmas, calls and loops."""
+
     def __init__(self, unit: Unit, root: Region, missing_headers: tuple[str, ...]) -> None:
         super().__init__(unit, root, missing_headers)
         self.directives: list[Directive] = []
@@ -204,6 +206,7 @@ class DesignWalker(CheckingElaborator):
 
 
 def as_written(text: PragmaText, loc: Loc) -> Directive:
+    """The directive, before any of its names or numbers are looked up."""
     return Directive(text.name, {key: spell(value) for key, value in text.options.items()}, loc)
 
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from fcuda_py.hardware.model.arithmetic import Arithmetic
-from fcuda_py.hardware.model.circuit import Access, Circuit, Guard, Index, exclude_each_other
+from fcuda_py.hardware.model.circuit import Circuit, Guard, Index, MemoryOp, exclude_each_other
 from fcuda_py.hardware.model.values import ALWAYS, ZERO, Node, Terms, Value, bare, number
 from fcuda_py.hardware.operators import WIRE, logic
 from fcuda_py.ir.expressions import Array, Space
-from fcuda_py.ir.hls_design import Design
+from fcuda_py.ir.hls_design import HlsModule
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.types import I64
 
@@ -26,19 +26,21 @@ _STORES_SEARCHED = 32  # by a load, for one that it must wait for
 class _Content:
     value: Value
     valid: Guard  # where `value` is what the element holds
-    access: Access
-    store: Access | None  # the last one
+    access: MemoryOp
+    store: MemoryOp | None  # the last one
 
 
 class Accesses:
-    def __init__(self, design: Design, circuit: Circuit, arithmetic: Arithmetic) -> None:
+    """Adds loads and stores to a circuit, and tracks what each element holds."""
+
+    def __init__(self, design: HlsModule, circuit: Circuit, arithmetic: Arithmetic) -> None:
         self._design, self._circuit, self._arithmetic = design, circuit, arithmetic
         self.changing: frozenset[object] = frozenset()  # the arrays that the pipeline writes
         self.independent: set[Array] = set()  # those under `dependence intra false`
         self.starts_row = self.ends_row = False
         # Two indices with the same terms are the same element only if their offsets are equal.
         self._contents: dict[Array, dict[tuple[Terms, ...], dict[Index, _Content]]] = {}
-        self._stores: dict[Array, dict[Access, None]] = {}
+        self._stores: dict[Array, dict[MemoryOp, None]] = {}
         self._effects: dict[Node, None] = {}
 
     def effects(self) -> list[Node]:
@@ -46,7 +48,7 @@ class Accesses:
         return list(self._effects)
 
     def load(self, array: Array, index: Index, guard: Guard, loc: Loc) -> Value:
-        if self._is_channel(array):
+        if self._is_queue(array):
             return bare(self._add(array, index, None, guard, loc).node)
         if array.contents and not any(i.terms for i in index):
             return self._arithmetic.apply((array, index), WIRE, (), array.type)
@@ -70,7 +72,7 @@ class Accesses:
         return value
 
     def store(self, array: Array, index: Index, value: Value, guard: Guard, loc: Loc) -> None:
-        if self._is_channel(array):
+        if self._is_queue(array):
             self._add(array, index, value, guard, loc)
             return
         alike = self._alike(array, index)
@@ -90,14 +92,15 @@ class Accesses:
     def _alike(self, array: Array, index: Index) -> dict[Index, _Content]:
         return self._contents.setdefault(array, {}).setdefault(_shape(index), {})
 
-    def _is_channel(self, array: Array) -> bool:
+    def _is_queue(self, array: Array) -> bool:
+        """Does each access take or give the next word, as on a stream or an `hls::burst_maxi`?"""
         interface = self._design.interfaces.get(array)
         return array.space is Space.STREAM or bool(interface and interface.manual)
 
     def _add(
         self, array: Array, index: Index, stored: Value | None, guard: Guard, loc: Loc
-    ) -> Access:
-        is_store, is_channel = stored is not None, self._is_channel(array)
+    ) -> MemoryOp:
+        is_store, is_queue = stored is not None, self._is_queue(array)
         inputs = self._arithmetic.nodes((*self._address(array, index), stored or ZERO))
         if is_store or array.space in (Space.GLOBAL, Space.STREAM):
             inputs += tuple([node for node, _ in guard])
@@ -106,11 +109,11 @@ class Accesses:
         type = array.type
         bounds = (type.min, type.max)
         node = Node(logic("ram", type.bits, self._arithmetic.part), inputs, type.bits, *bounds)
-        if self._circuit.levels and (is_channel or array in self.changing):
+        if self._circuit.levels and (is_queue or array in self.changing):
             node.varies = ALWAYS
-        if is_store or is_channel:
+        if is_store or is_queue:
             self._effects[node] = None
-        access = Access(array, index, node, is_store, guard, loc, self.starts_row, self.ends_row)
+        access = MemoryOp(array, index, node, is_store, guard, loc, self.starts_row, self.ends_row)
         self._circuit.accesses.append(access)
         return access
 

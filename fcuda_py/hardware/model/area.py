@@ -1,4 +1,4 @@
-"""What a plan occupies: logic, memories, FIFOs and port adapters.
+"""What a design occupies: logic, memories, FIFOs and port adapters.
 
 A pipeline with interval II needs one core for every II operations. Steps that run one after
 another share their floating-point cores, and nothing else.
@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from operator import add
 
-from fcuda_py.hardware.memory import banks, bram18_blocks
+from fcuda_py.hardware.memory import URAM_BITS, URAM_WORDS, banks, bram18_blocks, uram_blocks
 from fcuda_py.hardware.model.banking import busy_cycles, is_registers
 from fcuda_py.hardware.model.steps import (
     Memcpy,
@@ -49,7 +49,6 @@ class Area:
 
 
 _LUTRAM_BITS = 4096  # the largest bank or FIFO that Vitis keeps out of BRAM by itself
-_URAM_WORDS, _URAM_BITS = 4096, 72
 _DEFAULT_FIFO_DEPTH = 2
 _LOOP_CONTROL = Area(lut=80, ff=30)
 _MUX_INPUT = Area(lut=14)
@@ -59,6 +58,7 @@ _CONTROL_PORT, _CONTROL_REGISTER = Area(lut=40, ff=36), Area(lut=64, ff=35)  # f
 
 
 def logic_area(plan: Plan) -> Area:
+    """The area of the operators and their control."""
     total, cores = Area(), _cores(plan, plan.top)
     for step in all_steps(plan.top):
         if isinstance(step, Straight | Pipeline):
@@ -88,10 +88,10 @@ def _operators(plan: Plan, step: Straight | Pipeline, shared: bool) -> Counter[O
     if not shared:
         return counts
     is_pipelined = isinstance(step, Pipeline) or plan.top.steps == (step,)
-    turns = scheduled.interval if is_pipelined else None
+    sharers = scheduled.interval if is_pipelined else None
     return Counter(
         {
-            core: math.ceil(count / (turns or max(scheduled.depth // (core.latency + 1), 1)))
+            core: math.ceil(count / (sharers or max(scheduled.depth // (core.latency + 1), 1)))
             for core, count in counts.items()
         }
     )
@@ -118,8 +118,8 @@ def _largest(alternatives: Iterable[Counter[Operator]]) -> Counter[Operator]:
 
 
 def memory_area(plan: Plan, fifos: bool) -> Area:
-    """The FIFOs, or the other memories."""
-    total, channels = Area(), _channels(plan)
+    """The area of the FIFOs, or of the other memories."""
+    total, doubled = Area(), _double_buffers(plan)
     for array in _arrays_in_use(plan):
         storage = plan.storage.get(array) or Storage()
         if array.space in (Space.GLOBAL, Space.ARGUMENT) or is_fifo(array, plan.storage) != fifos:
@@ -128,7 +128,7 @@ def memory_area(plan: Plan, fifos: bool) -> Area:
             total += _fifo(array, storage)
         else:
             # Vitis may also put both halves of a ping-pong buffer into one memory.
-            halves = (storage.depth or 2) if array in channels else 1
+            halves = (storage.depth or 2) if array in doubled else 1
             memory = _memory(array, storage, has_uram=plan.target.part.uram > 0)
             total += memory * halves * _copies_for_reading(plan, array, storage)
     return total
@@ -157,7 +157,7 @@ def _arrays_in_use(plan: Plan) -> list[Array]:
     return list(dict.fromkeys(used))
 
 
-def _channels(plan: Plan) -> set[Array]:
+def _double_buffers(plan: Plan) -> set[Array]:
     """The arrays that pass from one dataflow task to another."""
     found = set()
     for region in dataflow_regions(plan.top):
@@ -175,9 +175,9 @@ def _memory(array: Array, storage: Storage, has_uram: bool) -> Area:
     count, words = banks(array.shape, storage.partitions)
     joined = math.prod(p.banks for p in storage.partitions if p.reshape)
     bits = array.type.bits * joined
-    fills_uram = has_uram and _URAM_WORDS // 2 < words <= _URAM_WORDS and 32 <= bits <= _URAM_BITS
+    fills_uram = has_uram and URAM_WORDS // 2 < words <= URAM_WORDS and 32 <= bits <= URAM_BITS
     if storage.impl == "uram" or (not storage.impl and fills_uram):
-        bank = Area(uram=math.ceil(words / _URAM_WORDS) * math.ceil(bits / _URAM_BITS))
+        bank = Area(uram=uram_blocks(words, bits))
     elif storage.impl == "lutram" or (not storage.impl and words * bits <= _LUTRAM_BITS):
         bank = Area(lut=math.ceil(words / 64) * bits + 1, ff=bits)
     else:
@@ -193,7 +193,7 @@ def _fifo(array: Array, storage: Storage) -> Area:
     words, bits = storage.depth or _DEFAULT_FIFO_DEPTH, array.type.bits
     one = Area(lut=math.ceil(words / 32) * bits)
     if storage.impl == "uram":
-        one = Area(uram=math.ceil(words / _URAM_WORDS) * math.ceil(bits / _URAM_BITS))
+        one = Area(uram=uram_blocks(words, bits))
     elif storage.impl == "bram" or (words > 32 and words * bits > _LUTRAM_BITS):
         one = Area(bram18=bram18_blocks(words, bits))
     count = array.size if array.space is Space.STREAM else banks(array.shape, storage.partitions)[0]
@@ -222,11 +222,8 @@ def _port_uses(plan: Plan) -> Iterator[tuple[Interface, bool, int]]:
                 yield flow.interface, flow.is_store, flow.port_bits
         elif isinstance(step, Memcpy):
             for array in step.off_chip:
-                yield (
-                    plan.target.design.interfaces[array],
-                    array is step.copy.target,
-                    step.port_bits,
-                )
+                interface = plan.target.design.interfaces[array]
+                yield interface, array is step.copy.target, step.port_bits
 
 
 def _adapter(bits: int, directions: dict[bool, Interface]) -> Area:

@@ -1,6 +1,6 @@
-"""Which bank of off-chip memory each bundle reaches, and how long the busiest bank then takes.
+"""Which channel of off-chip memory each bundle reaches, and how long the busiest then takes.
 
-Bundles take the banks in turn, but ports that are stated to be on one buffer share its bank.
+Bundles take the channels in turn, but ports that are stated to be on one buffer share its channel.
 """
 
 from __future__ import annotations
@@ -12,16 +12,17 @@ from fcuda_py.hardware.dram import Moved, mixed_ns, transfer_ns
 from fcuda_py.hardware.model.bursts import Way
 from fcuda_py.hardware.model.elaborate import Target
 from fcuda_py.ir.directives import Interface
-from fcuda_py.ir.hls_design import Design, Directive
+from fcuda_py.ir.hls_design import Directive, HlsModule
 
 
-def aliased_ports(design: Design, alias: Directive) -> dict[str, Interface | None]:
+def aliased_ports(design: HlsModule, alias: Directive) -> dict[str, Interface | None]:
+    """The ports that an `alias` pragma names, with None for one that is not m_axi."""
     by_name = {array.name: interface for array, interface in design.interfaces.items()}
     return {name: by_name.get(name) for name in alias.options.get("ports", "").split(",") if name}
 
 
-def _banks(design: Design, count: int) -> dict[str, int]:
-    """By bundle."""
+def _channels(design: HlsModule, count: int) -> dict[str, int]:
+    """The number of each bundle's channel."""
     bundles = {array.name: interface.bundle for array, interface in design.interfaces.items()}
     aliases = [tuple(aliased_ports(design, d)) for d in design.directives if d.name == "alias"]
     leaders = {bundle: bundle for bundle in bundles.values()}
@@ -33,9 +34,11 @@ def _banks(design: Design, count: int) -> dict[str, int]:
 
 
 class Bandwidth:
+    """Turns off-chip traffic into the cycles that the memory needs for it."""
+
     def __init__(self, target: Target) -> None:
         self._part = target.part
-        self._banks = _banks(target.design, target.part.banks)
+        self._channels = _channels(target.design, target.part.banks)
         self._buffer_bytes = {  # as far as `depth` tells
             port.bundle: port.depth * max(port.word_bits, array.type.bits) // 8
             for array, port in target.design.interfaces.items()
@@ -46,12 +49,14 @@ class Bandwidth:
         times: defaultdict[int, list[float]] = defaultdict(lambda: [0.0, 0.0])
         for (bundle, is_store), moved in traffic.items():
             size = self._buffer_bytes.get(bundle, 0)
-            times[self._banks[bundle]][is_store] += transfer_ns(self._part, moved, is_store, size)
+            times[self._channels[bundle]][is_store] += transfer_ns(
+                self._part, moved, is_store, size
+            )
         busiest = max((mixed_ns(*both) for both in times.values()), default=0.0)
         if limit := self._part.memory_gb_per_s:
             busiest = max(busiest, sum(moved.bytes for moved in traffic.values()) / limit)
         return busiest / self._part.period_ns
 
     def least_cycles(self, traffic: Mapping[Way, Moved]) -> float:
-        """For the same bytes in long bursts."""
+        """The cycles for the same bytes in long bursts."""
         return self.cycles({way: Moved(m.bytes, m.full_bursts) for way, m in traffic.items()})

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fcuda_py.hardware.model.circuit import Access, Guard
+from fcuda_py.hardware.model.circuit import Guard, MemoryOp
 from fcuda_py.hardware.model.values import Value
 from fcuda_py.ir.directives import Partition, Storage
 from fcuda_py.ir.expressions import Array, Space
@@ -34,6 +34,7 @@ _PORTS = {
 
 
 def is_registers(array: Array, storage: Storage) -> bool:
+    """Does each element have a register of its own?"""
     if array.space in (Space.GLOBAL, Space.STREAM):
         return False
     if array.size <= _SMALL_ARRAY and array.space is not Space.ARGUMENT and not storage.type:
@@ -43,21 +44,24 @@ def is_registers(array: Array, storage: Storage) -> bool:
 
 
 def ports(array: Array, storage: Storage) -> tuple[int, int, int]:
+    """The reads, the writes, and both together that one bank serves in a cycle."""
     if is_registers(array, storage) or (array.space is Space.ROM and not storage.type):
         return _UNLIMITED, _UNLIMITED, _UNLIMITED  # Vitis copies a ROM as often as it is read
     is_fifo = array.space is Space.STREAM or storage.fifo
     return _PORTS.get("fifo" if is_fifo else storage.type or "", (2, 2, 2))
 
 
-def banks_of(access: Access, storage: Storage) -> Banks:
+def banks_of(access: MemoryOp, storage: Storage) -> Banks:
+    """The banks that the access may use."""
     array, partitions = access.array, storage.partitions
-    if array.space is Space.STREAM:
-        partitions = tuple(Partition(d, "complete", n) for d, n in enumerate(array.shape))
-    return tuple(
-        _candidates(access.index[p.dimension], array.shape[p.dimension], p)
-        for p in partitions
-        if not p.reshape
-    )
+    if (found := access.banks.get(partitions)) is None:
+        splits = [p for p in partitions if not p.reshape]
+        if array.space is Space.STREAM:
+            splits = [Partition(d, "complete", n) for d, n in enumerate(array.shape)]
+        found = access.banks[partitions] = tuple(
+            [_candidates(access.index[p.dimension], array.shape[p.dimension], p) for p in splits]
+        )
+    return found
 
 
 def _candidates(position: Value, extent: int, partition: Partition) -> range:
@@ -71,12 +75,12 @@ def _candidates(position: Value, extent: int, partition: Partition) -> range:
     return range(position.offset % stride, partition.banks, stride)
 
 
-def busy_cycles(accesses: Sequence[Access], storage: Storage) -> int:
-    """For the accesses to one array, on its busiest bank."""
+def busy_cycles(accesses: Sequence[MemoryOp], storage: Storage) -> int:
+    """The cycles that these accesses to one array need on its busiest bank."""
     reads, writes, both = ports(accesses[0].array, storage)
     if writes == _UNLIMITED:
         return 1
-    by_banks: dict[Banks, list[Access]] = {}
+    by_banks: dict[Banks, list[MemoryOp]] = {}
     for access in _one_for_each_word(accesses, storage):
         by_banks.setdefault(banks_of(access, storage), []).append(access)
     loads: Counter[tuple[int, ...]] = Counter()
@@ -90,15 +94,15 @@ def busy_cycles(accesses: Sequence[Access], storage: Storage) -> int:
     return max(math.ceil(max(tally.values(), default=1) / limit) for tally, limit in demands)
 
 
-def _rivals(loads: list[Access], storage: Storage) -> list[Access]:
+def _rivals(loads: list[MemoryOp], storage: Storage) -> list[MemoryOp]:
     """Of loads that rotate through the banks together, those that meet in the fullest one."""
     splits = [p for p in storage.partitions if p.kind != "block" and not p.reshape]
-    rotations: dict[object, dict[tuple[int, ...], list[Access]]] = {}
+    rotations: dict[object, dict[tuple[int, ...], list[MemoryOp]]] = {}
     for load in loads:
         base = load.guard, *(load.index[p.dimension].terms for p in splits)
-        turn = tuple(load.index[p.dimension].offset % p.banks for p in splits)
-        rotations.setdefault(base, {}).setdefault(turn, []).append(load)
-    return [load for turns in rotations.values() for load in max(turns.values(), key=len)]
+        shift = tuple(load.index[p.dimension].offset % p.banks for p in splits)
+        rotations.setdefault(base, {}).setdefault(shift, []).append(load)
+    return [load for group in rotations.values() for load in max(group.values(), key=len)]
 
 
 def at_once(guards: Sequence[Guard], depth: int = 0) -> int:
@@ -116,7 +120,7 @@ def at_once(guards: Sequence[Guard], depth: int = 0) -> int:
     return sum(len(guard) == depth for guard in guards) + sum(deeper)
 
 
-def _one_for_each_word(accesses: Sequence[Access], storage: Storage) -> Sequence[Access]:
+def _one_for_each_word(accesses: Sequence[MemoryOp], storage: Storage) -> Sequence[MemoryOp]:
     """In a reshaped array, neighbours that share a word share one access."""
     joined = {p.dimension: p for p in storage.partitions if p.reshape}
     if not joined:
@@ -137,7 +141,7 @@ def _one_for_each_word(accesses: Sequence[Access], storage: Storage) -> Sequence
     return list(distinct.values())
 
 
-def split_for_throughput(accesses: Sequence[Access], storage: Storage, interval: int) -> Storage:
+def split_for_throughput(accesses: Sequence[MemoryOp], storage: Storage, interval: int) -> Storage:
     """Vitis banks a local array by itself where a pipeline walks along a dimension in groups."""
     busy = busy_cycles(accesses, storage)
     taken = {partition.dimension for partition in storage.partitions}

@@ -16,11 +16,11 @@ from typing import NamedTuple
 from fcuda_py.hardware.adapter import USUAL_LATENCY
 from fcuda_py.hardware.dram import Moved
 from fcuda_py.hardware.model.banking import at_once
-from fcuda_py.hardware.model.circuit import Access, Circuit
+from fcuda_py.hardware.model.circuit import Circuit, MemoryOp
 from fcuda_py.hardware.model.values import ONE, ZERO, Value
 from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.expressions import Array, Space
-from fcuda_py.ir.hls_design import Design
+from fcuda_py.ir.hls_design import HlsModule
 
 _DEFAULT_WIDTH = 512  # of the Vitis flow; the others widen nothing
 _ADAPTER_READ, _ADAPTER_WRITE = 8, 5  # cycles that the adapter adds to the memory's latency
@@ -41,12 +41,12 @@ class Traffic:
     """What one iteration moves in one direction of one bundle."""
 
     interface: Interface
-    accesses: tuple[Access, ...]
+    accesses: tuple[MemoryOp, ...]
     latency: int
     obstacle: str | None  # why there is no burst
     port_bits: int
     levels: int = 0  # how many loops one burst spans, from the innermost
-    runs: tuple[list[Access], ...] = ()  # if there is no burst, the accesses of each request
+    runs: tuple[list[MemoryOp], ...] = ()  # if there is no burst, the accesses of each request
 
     @property
     def is_store(self) -> bool:
@@ -83,11 +83,13 @@ class Traffic:
         return self.beats * pace if self.is_burst else asking
 
 
-def port_latency(design: Design, array: Array) -> int:
+def port_latency(design: HlsModule, array: Array) -> int:
+    """The memory's latency as the pragma states it, or the flow's default."""
     return design.interfaces[array].latency or (USUAL_LATENCY if design.flow == "vitis" else 0)
 
 
-def request_latency(design: Design, array: Array, is_store: bool) -> int:
+def request_latency(design: HlsModule, array: Array, is_store: bool) -> int:
+    """The cycles from a request to its answer, through the adapter."""
     return port_latency(design, array) + (_ADAPTER_WRITE if is_store else _ADAPTER_READ)
 
 
@@ -103,7 +105,7 @@ def data_moved(interface: Interface, is_store: bool, size: float, port_bits: int
 
 
 def moved_by_iteration(
-    design: Design, circuit: Circuit, traffic: list[Traffic]
+    design: HlsModule, circuit: Circuit, traffic: list[Traffic]
 ) -> dict[Way, Moved]:
     """A burst that spans the loop has its one request outside it."""
     found = {}
@@ -124,7 +126,7 @@ def moved_by_iteration(
     return found
 
 
-def _run_jumps(circuit: Circuit, flow: Traffic, run: list[Access]) -> bool:
+def _run_jumps(circuit: Circuit, flow: Traffic, run: list[MemoryOp]) -> bool:
     array = run[0].array
     return _jumps(circuit, flat_address(array, run[0].index).times(array.type.bytes), flow.bytes)
 
@@ -139,7 +141,7 @@ def _jumps(circuit: Circuit, address: Value, size: int) -> bool:
     return abs(address.factor(iteration)) > max(size, _NEIGHBOURING_BYTES)
 
 
-def widened_bits(design: Design, array: Array, start: Value, length: int | None) -> int:
+def widened_bits(design: HlsModule, array: Array, start: Value, length: int | None) -> int:
     """The port's width. Vitis widens it as far as a burst's start and length are multiples."""
     limit = design.interfaces[array].widen_bits
     if limit is None:
@@ -158,8 +160,9 @@ def flat_address(array: Array, index: tuple[Value, ...]) -> Value:
     return address
 
 
-def find_traffic(design: Design, circuit: Circuit) -> list[Traffic]:
-    groups: dict[tuple[str, bool], list[Access]] = {}
+def find_traffic(design: HlsModule, circuit: Circuit) -> list[Traffic]:
+    """A circuit's off-chip accesses, grouped by bundle and direction."""
+    groups: dict[tuple[str, bool], list[MemoryOp]] = {}
     for array, accesses in circuit.by_array.items():
         for access in accesses if array.space is Space.GLOBAL else ():
             if not circuit.is_hoisted(access.node):
@@ -168,7 +171,7 @@ def find_traffic(design: Design, circuit: Circuit) -> list[Traffic]:
     return [_traffic(design, circuit, tuple(accesses)) for accesses in groups.values()]
 
 
-def _traffic(design: Design, circuit: Circuit, accesses: tuple[Access, ...]) -> Traffic:
+def _traffic(design: HlsModule, circuit: Circuit, accesses: tuple[MemoryOp, ...]) -> Traffic:
     array, interface = accesses[0].array, design.interfaces[accesses[0].array]
     latency = request_latency(design, array, accesses[0].is_store)
     addresses = [flat_address(access.array, access.index) for access in accesses]
@@ -191,8 +194,8 @@ def _traffic(design: Design, circuit: Circuit, accesses: tuple[Access, ...]) -> 
     return Traffic(interface, accesses, latency, None, bits, levels)
 
 
-def _runs(accesses: tuple[Access, ...]) -> tuple[list[Access], ...]:
-    runs: list[list[Access]] = []
+def _runs(accesses: tuple[MemoryOp, ...]) -> tuple[list[MemoryOp], ...]:
+    runs: list[list[MemoryOp]] = []
     for access in (a for a in accesses if a.index):
         last = runs[-1][-1] if runs else None
         is_alike = last and (last.array, last.guard) == (access.array, access.guard)
@@ -204,7 +207,7 @@ def _runs(accesses: tuple[Access, ...]) -> tuple[list[Access], ...]:
 
 
 def _obstacle(
-    design: Design, circuit: Circuit, accesses: tuple[Access, ...], addresses: list[Value]
+    design: HlsModule, circuit: Circuit, accesses: tuple[MemoryOp, ...], addresses: list[Value]
 ) -> str | None:
     array, first = accesses[0].array, addresses[0]
     if design.interfaces[array].manual:

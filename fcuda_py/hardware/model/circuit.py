@@ -20,7 +20,9 @@ MOST_COPIES = 1 << 14  # that are built here
 
 
 @dataclass(eq=False)
-class Access:
+class MemoryOp:
+    """A load or a store in a circuit."""
+
     array: Array
     index: Index
     node: Node
@@ -29,6 +31,7 @@ class Access:
     loc: Loc
     starts_row: bool = False  # it stands before the inner loop of a flattened nest
     ends_row: bool = False  # it stands after that loop
+    banks: dict[object, tuple[range, ...]] = field(default_factory=dict)  # see `banks_of`
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Register:
 class Circuit:
     oldest: int  # the serial from which nodes are its own
     levels: list[Level] = field(default_factory=list)  # outermost first; none for straight code
-    accesses: list[Access] = field(default_factory=list)
+    accesses: list[MemoryOp] = field(default_factory=list)
     requests: list[Asked] = field(default_factory=list)
     registers: list[Register] = field(default_factory=list)
     results: list[Node] = field(default_factory=list)
@@ -85,9 +88,9 @@ class Circuit:
         )
 
     @cached_property
-    def by_array(self) -> dict[Array, list[Access]]:
+    def by_array(self) -> dict[Array, list[MemoryOp]]:
         live = set(self.nodes)
-        found: dict[Array, list[Access]] = {}
+        found: dict[Array, list[MemoryOp]] = {}
         for access in self.accesses:
             if access.node in live:
                 found.setdefault(access.array, []).append(access)
@@ -99,6 +102,7 @@ class Circuit:
 
 
 def exclude_each_other(first: Guard, second: Guard) -> bool:
+    """Do the guards lead to opposite sides of one branch?"""
     for (node, wanted), (other, also) in zip(first, second, strict=False):
         if node is not other or wanted != also:
             return node is other

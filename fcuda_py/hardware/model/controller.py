@@ -45,6 +45,7 @@ _MOST_EXPANDED = 256  # copies of a loop that holds pipelines or calls
 
 
 def make_plan(target: Target) -> Plan:
+    """Cut the design into steps, and schedule the circuit of each."""
     design, planner = target.design, _Planner(target)
     top = planner.function(design.top)
     asked = {

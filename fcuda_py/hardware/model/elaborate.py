@@ -30,7 +30,7 @@ from fcuda_py.ir.expressions import (
     Unary,
     Var,
 )
-from fcuda_py.ir.hls_design import WITH_BITS, Design
+from fcuda_py.ir.hls_design import WITH_BITS, HlsModule
 from fcuda_py.ir.statements import (
     Assign,
     Body,
@@ -52,7 +52,9 @@ Variables: TypeAlias = dict[Var, Value]
 
 @dataclass(frozen=True)
 class Target:
-    design: Design
+    """A design, and what it is built for."""
+
+    design: HlsModule
     part: Part
     fast_math: bool = False
 
@@ -63,6 +65,8 @@ class CannotUnroll(Exception):
 
 
 class Unroller:
+    """Builds one circuit from statements."""
+
     def __init__(self, target: Target, variables: Variables) -> None:
         self.target = target
         self.variables = dict(variables)
@@ -149,7 +153,7 @@ class Unroller:
         outer, others = self.guard, sum(map(len, self._departed.values()))
         self.run(scope.body)
         paths = self._departed.pop(scope.label, [])
-        guards = [guard for guard, _ in paths] + [self.guard] * self.reachable
+        guards = [guard for guard, _ in paths] + ([self.guard] if self.reachable else [])
         for guard, variables in reversed(paths):
             if self.reachable and guard:
                 self._merge(bare(guard[-1][0]), variables, _assigned(scope.body))
@@ -163,8 +167,8 @@ class Unroller:
         trips = trip_count(start, self.value(loop.stop), step)
         if trips is None:
             raise CannotUnroll(loop)
-        for trip in range(trips):
-            self.variables[loop.counter] = start.plus(step.times(trip))
+        for iteration in range(trips):
+            self.variables[loop.counter] = start.plus(step.times(iteration))
             if not self.run_copy(loop):
                 break
 
@@ -267,6 +271,7 @@ class Unroller:
 
 
 def trip_count(start: Value, stop: Value, step: Value) -> int | None:
+    """The trip count of a loop with these bounds, if it is a constant."""
     span = stop.minus(start)
     if span.terms or step.terms or step.offset <= 0:
         return None

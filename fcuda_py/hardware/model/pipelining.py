@@ -32,6 +32,7 @@ def split_around(loop: Loop, inner: Loop) -> tuple[Body, Body]:
 
 
 def lanes_of(loop: Loop) -> int:
+    """The factor by which the loop is unrolled in part, or 1."""
     return loop.schedule.unroll if isinstance(loop.schedule.unroll, int) else 1
 
 

@@ -31,6 +31,7 @@ class Placement(NamedTuple):
 def place(
     storage: Mapping[Array, Storage], interfaces: Mapping[Array, Interface], circuit: Circuit
 ) -> Placement:
+    """Schedule each operation as soon as possible, and measure the result."""
     queues = _Queues(storage, interfaces, circuit)
     ready: dict[Node, float] = {}  # of the nodes of an iteration
     hoisted: dict[Node, float] = {}
@@ -40,7 +41,7 @@ def place(
         time = max([times.get(source, 0.0) for source in node.inputs], default=0.0)
         if time % 1 + operator.delay > 1 + SLACK:
             time = math.ceil(time)
-        time = queues.turn(node, time)
+        time = queues.start(node, time)
         for source in node.inputs:
             last_use[source] = max(last_use.get(source, 0), int(time))
         times[node] = (int(time) + operator.latency if operator.latency else time) + operator.delay
@@ -83,7 +84,8 @@ class _Queues:
                     port = array, access.is_store, banks_of(access, kept)
                     self._ports[access.node] = port, capacity[access.is_store]
 
-    def turn(self, node: Node, time: float) -> float:
+    def start(self, node: Node, time: float) -> float:
+        """When its port is free, from `time` on. The port is then taken."""
         if node not in self._ports:
             return time
         port, capacity = self._ports[node]

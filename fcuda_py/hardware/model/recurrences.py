@@ -10,11 +10,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import takewhile
 
 from fcuda_py.hardware.model.banking import banks_of, is_registers
-from fcuda_py.hardware.model.circuit import Access, Circuit, Level
+from fcuda_py.hardware.model.circuit import Circuit, Level, MemoryOp
 from fcuda_py.hardware.model.values import Node, Terms
 from fcuda_py.ir.directives import Storage
 from fcuda_py.ir.expressions import Array, Space, Symbol
@@ -24,6 +25,8 @@ _Shape = tuple[Terms, ...]
 
 @dataclass(frozen=True)
 class Recurrence:
+    """A value that `sinks` produce, and that `sources` need `distance` iterations later."""
+
     symbol: Symbol
     sources: tuple[Node, ...]
     sinks: tuple[Node, ...]
@@ -41,32 +44,35 @@ class Recurrence:
 
 
 def find_recurrences(circuit: Circuit, storage: Mapping[Array, Storage]) -> list[Recurrence]:
-    """All of them, whatever the pragmas say."""
+    """All recurrences of a pipeline, whatever the pragmas say."""
     found = [Recurrence(r.variable, (r.before,), (r.after,)) for r in circuit.registers]
+    levels = circuit.levels
+    rows_are_known = len(levels) < 2 or bool(levels[-1].trips)
     for array, accesses in circuit.by_array.items():
         own = storage.get(array) or Storage()
-        if array.space is Space.STREAM or not circuit.levels or _is_scratch(array, accesses, own):
+        if array.space is Space.STREAM or not levels or _is_scratch(array, accesses, own):
             continue
         loads, stores = _by_shape(accesses, False), _by_shape(accesses, True)
         paired = _only_pairs(accesses, own)
         for stored_shape, writers in stores.items():
             for loaded_shape, readers in loads.items():
-                between = _between(circuit.levels, loaded_shape, readers, stored_shape, writers)
-                found += [
-                    replace(r, is_only_pair=r.sinks[0] in paired, is_bound=bool(own.type))
-                    for r in between
-                ]
+                for store, sources, distance, is_exact in _between(
+                    levels, loaded_shape, readers, stored_shape, writers
+                ):
+                    is_certain = is_exact and not store.guard and rows_are_known
+                    facts = is_exact, store.node in paired, bool(own.type), is_certain
+                    found.append(Recurrence(array, sources, (store.node,), distance, *facts))
     return found
 
 
-def _is_scratch(array: Array, accesses: Sequence[Access], storage: Storage) -> bool:
+def _is_scratch(array: Array, accesses: Sequence[MemoryOp], storage: Storage) -> bool:
     """Is it registers that each iteration begins by overwriting, so that they carry nothing?"""
     first = takewhile(lambda access: access.is_store and not access.guard, accesses)
     elements = {a.index for a in first if not any(position.terms for position in a.index)}
     return len(elements) == array.size and is_registers(array, storage)
 
 
-def _only_pairs(accesses: Sequence[Access], storage: Storage) -> set[Node]:
+def _only_pairs(accesses: Sequence[MemoryOp], storage: Storage) -> set[Node]:
     """The accesses that share their memory with just one other. Each bank is a memory."""
     banks = [banks_of(access, storage) for access in accesses]
     if any(len(candidates) > 1 for own in banks for candidates in own):
@@ -75,8 +81,8 @@ def _only_pairs(accesses: Sequence[Access], storage: Storage) -> set[Node]:
     return {access.node for access, own in zip(accesses, banks, strict=True) if users[own] == 2}
 
 
-def _by_shape(accesses: Sequence[Access], is_store: bool) -> dict[_Shape, list[Access]]:
-    groups: dict[_Shape, list[Access]] = {}
+def _by_shape(accesses: Sequence[MemoryOp], is_store: bool) -> dict[_Shape, list[MemoryOp]]:
+    groups: dict[_Shape, list[MemoryOp]] = {}
     for access in accesses:
         is_beat = len(access.index) < len(access.array.shape)
         if access.is_store == is_store and not (is_beat or access.starts_row):
@@ -87,10 +93,11 @@ def _by_shape(accesses: Sequence[Access], is_store: bool) -> dict[_Shape, list[A
 def _between(
     levels: Sequence[Level],
     loaded: _Shape,
-    loads: Sequence[Access],
+    loads: Sequence[MemoryOp],
     stored: _Shape,
-    stores: Sequence[Access],
-) -> Iterator[Recurrence]:
+    stores: Sequence[MemoryOp],
+) -> Iterator[tuple[MemoryOp, tuple[Node, ...], int, bool]]:
+    """Each store, with the loads that read it at one distance, and whether that is exact."""
     counters = {level.iteration for level in levels}
     # The dimensions along which both indices are the same function of the counters.
     exact = [
@@ -103,34 +110,29 @@ def _between(
         for a, b in zip(loaded, stored, strict=True)
     ]
 
-    def residues(access: Access) -> tuple[int, ...]:
+    def residues(access: MemoryOp) -> tuple[int, ...]:
         return tuple(
             [i.offset % m if m else i.offset for i, m in zip(access.index, moduli, strict=True)]
         )
 
-    readers: dict[tuple[int, ...], list[Access]] = {}
+    readers: dict[tuple[int, ...], list[MemoryOp]] = {}
     for load in loads:
         readers.setdefault(residues(load), []).append(load)
     factors = [[loads[0].index[d].factor(level.iteration) for d in exact] for level in levels]
     is_exact = len(exact) == len(loaded)
+    distance_of = cache(partial(_distance, levels, factors))
     for store in stores:
         at_distance: dict[int, list[Node]] = {}
         for load in readers.get(residues(store), ()):
-            gaps = [store.index[d].offset - load.index[d].offset for d in exact]
-            if distance := _distance(levels, factors, gaps, store.ends_row):
+            gaps = tuple([store.index[d].offset - load.index[d].offset for d in exact])
+            if distance := distance_of(gaps, store.ends_row):
                 at_distance.setdefault(distance, []).append(load.node)
         for distance, sources in at_distance.items():
-            is_certain = (
-                is_exact and not store.guard and (len(levels) == 1 or bool(levels[-1].trips))
-            )
-            sinks = (store.node,)
-            yield Recurrence(
-                store.array, tuple(sources), sinks, distance, is_exact, is_certain=is_certain
-            )
+            yield store, tuple(sources), distance, is_exact
 
 
 def _distance(
-    levels: Sequence[Level], factors: list[list[int]], gaps: list[int], ends_row: bool
+    levels: Sequence[Level], factors: list[list[int]], gaps: Sequence[int], ends_row: bool
 ) -> int | None:
     """The fewest iterations after which an index that moves by `factors` has closed `gaps`."""
     trips = levels[-1].trips
@@ -152,7 +154,7 @@ def _distance(
     return None
 
 
-def _steps(factors: list[int], gaps: list[int]) -> int | None:
+def _steps(factors: list[int], gaps: Sequence[int]) -> int | None:
     """The number by which all the factors multiply to their gaps, if there is one."""
     steps = next((gap // factor for gap, factor in zip(gaps, factors, strict=True) if factor), 0)
     fits = all(gap == factor * steps for gap, factor in zip(gaps, factors, strict=True))

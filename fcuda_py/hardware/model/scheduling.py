@@ -20,7 +20,7 @@ from fcuda_py.hardware.model.bursts import (
     moved_by_iteration,
     request_latency,
 )
-from fcuda_py.hardware.model.circuit import Access, Circuit
+from fcuda_py.hardware.model.circuit import Circuit, MemoryOp
 from fcuda_py.hardware.model.elaborate import Target
 from fcuda_py.hardware.model.placement import SLACK, place
 from fcuda_py.hardware.model.recurrences import Recurrence, find_recurrences
@@ -42,6 +42,8 @@ class Limit:
 
 @dataclass(frozen=True)
 class Scheduled:
+    """The timing of one circuit."""
+
     depth: int  # cycles that one iteration takes
     setup: int  # cycles before the first, for what is computed only once
     reported_limit: Limit  # the tightest that Vitis sees
@@ -59,6 +61,7 @@ class Scheduled:
 def schedule(
     target: Target, storage: Mapping[Array, Storage], circuit: Circuit, asked: Schedule
 ) -> Scheduled:
+    """Find a circuit's initiation interval, depth and traffic."""
     traffic = find_traffic(target.design, circuit)
     _time_accesses(target, storage, circuit, traffic)
     wanted = asked.pipeline if isinstance(asked.pipeline, int) else 1
@@ -71,14 +74,14 @@ def schedule(
             denied.append(recurrence)
         if distance:
             # A pragma that states a distance takes the bypass away, as binding does.
-            is_bound = recurrence.is_bound or recurrence.symbol in claims
-            believed = replace(recurrence, distance=distance, is_bound=is_bound)
-            limit = _tightest(limit, _recurrence_limit(believed, asked, limit, target))
+            if recurrence.symbol in claims:
+                recurrence = replace(recurrence, distance=distance, is_bound=True)
+            limit = _tightest(limit, _recurrence_limit(recurrence, asked, limit, target))
     placed = place(storage, target.design.interfaces, circuit)
     if circuit.levels:  # a word may be read from a RAM before it is known to be needed
         limit = _tightest(limit, Limit(placed.exit_known - 1, "the test that ends it"))
     waits = [Limit(flow.least_interval, _waiting(flow)) for flow in traffic]
-    violated = [r for r in denied if _round_trip(r) > r.distance * limit.interval]
+    violated = [r for r in denied if _store_latency(r) > r.distance * limit.interval]
     return Scheduled(
         placed.depth,
         placed.setup,
@@ -105,7 +108,7 @@ def _recurrence_limit(recurrence: Recurrence, asked: Schedule, met: Limit, targe
     return Limit(interval, f"{kind} through '{recurrence.symbol.name}'")
 
 
-def _round_trip(recurrence: Recurrence) -> int:
+def _store_latency(recurrence: Recurrence) -> int:
     """The cycles from a load until the store that follows from it can be read, at the least."""
     if recurrence.sinks[0] not in _on_cycle(recurrence):
         return 0
@@ -136,7 +139,7 @@ def _time_accesses(
                 access.node.operator = Operator("request", latency, 1.0)
 
 
-def _on_chip(access: Access, storage: Storage, ram: Operator, target: Target) -> Operator:
+def _on_chip(access: MemoryOp, storage: Storage, ram: Operator, target: Target) -> Operator:
     array = access.array
     choices = math.prod(len(candidates) for candidates in banks_of(access, storage))
     if is_registers(array, storage):
@@ -185,7 +188,7 @@ def _on_cycle(recurrence: Recurrence) -> list[Node]:
 
 
 def _recurrence_interval(recurrence: Recurrence, timing_first: bool) -> int:
-    """Asked for an interval, Vitis lets a core's last stage share a cycle with the next's first."""
+    """The least initiation interval that the recurrence allows."""
     ends = {*recurrence.sources, *recurrence.sinks} if isinstance(recurrence.symbol, Array) else ()
     longest: dict[Node, float] = {}
     for node in _on_cycle(recurrence):
@@ -194,7 +197,7 @@ def _recurrence_interval(recurrence: Recurrence, timing_first: bool) -> int:
             picks = node in recurrence.sources and any(source.varies for source in node.inputs)
             latency, delay = 0, _BYPASS if picks else 0.0
         elif latency and node not in ends and not timing_first:
-            delay = 0.0
+            delay = 0.0  # a core's last stage shares a cycle with the next one's first
         before = max([longest.get(source, 0.0) for source in node.inputs], default=0.0)
         longest[node] = before + latency + delay
     cycles = max(longest.get(sink, 0.0) for sink in recurrence.sinks)

@@ -13,7 +13,7 @@ from fcuda_py.analyses.scalars.liveness import live_before
 from fcuda_py.hardware.model.steps import Block, Pipeline, Step, Straight, statements
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Array, Symbol
-from fcuda_py.ir.hls_design import Design
+from fcuda_py.ir.hls_design import HlsModule
 
 
 class _Placed(NamedTuple):
@@ -22,7 +22,8 @@ class _Placed(NamedTuple):
     writes: frozenset[Symbol]
 
 
-def find_stages(design: Design, steps: Sequence[Step]) -> tuple[int, ...]:
+def find_stages(design: HlsModule, steps: Sequence[Step]) -> tuple[int, ...]:
+    """The stage of each step. Steps of one stage run side by side."""
     stages: list[int] = []
     placed: list[_Placed] = []
     first = 0

@@ -17,6 +17,8 @@ from fcuda_py.ir.statements import Body, Copy, If, Scope, Stmt
 
 @dataclass(frozen=True, eq=False)
 class Straight:
+    """Code with no rolled loop in it, as one circuit."""
+
     body: Body
     circuit: Circuit
 
@@ -55,6 +57,8 @@ class Branch:
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    """A scope, which is a call if it has a `callee`."""
+
     scope: Scope
     inside: Sequence
     callee: Callee | None
@@ -74,6 +78,8 @@ class Sequence:
 
 @dataclass(frozen=True)
 class Plan:
+    """A design as Vitis would build it: its steps, and the timing of their circuits."""
+
     target: Target
     top: Sequence
     scheduled: Mapping[Circuit, Scheduled]
@@ -83,6 +89,7 @@ class Plan:
 
 
 def statements(step: Step) -> Body:
+    """The code that the step stands for."""
     match step:
         case Straight(body):
             return body
@@ -93,6 +100,7 @@ def statements(step: Step) -> Body:
 
 
 def sequences(step: Step) -> tuple[Sequence, ...]:
+    """The sequences directly inside the step."""
     match step:
         case Repeat() | Block():
             return (step.inside,)
@@ -103,6 +111,7 @@ def sequences(step: Step) -> tuple[Sequence, ...]:
 
 
 def all_steps(sequence: Sequence) -> Iterator[Step]:
+    """Every step at any depth, in the order of the text."""
     for step in sequence.steps:
         yield step
         for inner in sequences(step):

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from fcuda_py.hardware.model.circuit import Access, Circuit
+from fcuda_py.hardware.model.circuit import Circuit, MemoryOp
 from fcuda_py.hardware.model.cost import Cost, End
 from fcuda_py.hardware.model.steps import Step, statements
 from fcuda_py.ir.directives import Storage
@@ -38,7 +38,7 @@ def stream_windows(
     return windows
 
 
-def _window(circuit: Circuit, access: Access) -> tuple[float, float]:
+def _window(circuit: Circuit, access: MemoryOp) -> tuple[float, float]:
     """A guard such as `row == 0` pins one loop's counter."""
     pinned = {}
     for node, holds in access.guard:
@@ -51,12 +51,13 @@ def _window(circuit: Circuit, access: Access) -> tuple[float, float]:
         if not level.trips:
             break
         share /= level.trips
-        if (trip := pinned.get(level.iteration)) is not None:
-            first, last = first + trip * share, last - (level.trips - 1 - trip) * share
+        if (iteration := pinned.get(level.iteration)) is not None:
+            first, last = first + iteration * share, last - (level.trips - 1 - iteration) * share
     return first, last
 
 
 def overlap_tasks(tasks: Sequence[tuple[Step, Cost]], storage: Mapping[Array, Storage]) -> Cost:
+    """The cost of a dataflow region, from those of its tasks."""
     region = Cost()
     written: dict[Symbol, float] = {}
     for step, cost in tasks:

@@ -1,4 +1,4 @@
-"""Counts the cycles of a plan, for given arguments.
+"""Counts the cycles of a scheduled design, for given arguments.
 
 A long loop is sampled. Its first and last iterations are run, since edges differ; between them,
 a stretch whose ends and middle lie on one line is taken to be that line, and any other is halved.
@@ -44,10 +44,13 @@ _COPY_DEPTH = 3
 _ONE_REQUEST = Moved(requests=1, jumps=1)
 _MOST_IN_ORDER = 64  # iterations of a loop with state that are run; the last stands for the rest
 _HALVINGS = 4
+_WORK_OF_A_STEP = 5
 _WORK_LIMIT = 40_000  # operations evaluated, after which each loop gets a single sample
 
 
 class Timer:
+    """Runs the steps of a design for given arguments, and adds up their costs."""
+
     def __init__(self, plan: Plan, arguments: Mapping[Var, Const | Unknown]) -> None:
         self._plan, self.bandwidth = plan, Bandwidth(plan.target)
         self._inputs = Inputs(plan.target.design.top.body)
@@ -101,7 +104,7 @@ class Timer:
         return cost
 
     def _step(self, step: Step) -> Cost:
-        self.control.work += 5
+        self.control.work += _WORK_OF_A_STEP
         match step:
             case Straight():
                 self.control.run(step.body)
@@ -203,25 +206,25 @@ class Timer:
         control, loop = self.control, step.loop
         trips, total = control.trips(loop), Cost(1)
 
-        def iteration(trip: int) -> Cost:
+        def cost_of(iteration: int) -> Cost:
             control.leaving = None
-            control.enter(loop, trip)
+            control.enter(loop, iteration)
             cost = self.sequence(step.inside)
             cost.cycles += _overhead(loop, step.inside, cost)
             return cost
 
         if control.has_state(loop) and not (trips > _MOST_IN_ORDER and self._is_steady(step)):
             run = min(trips, _MOST_IN_ORDER if control.work < _WORK_LIMIT else 1)
-            for trip in range(run):
-                total.append(iteration(trip), 1 if trip < run - 1 else trips - trip)
+            for iteration in range(run):
+                total.append(cost_of(iteration), 1 if iteration < run - 1 else trips - iteration)
             if run < trips:
                 control.forget((loop,), Unknown())
         elif trips and (self._is_steady(step) or control.work > _WORK_LIMIT):
-            total.append(iteration(trips - 1 if effects(loop).exits else trips // 2), trips)
+            total.append(cost_of(trips - 1 if effects(loop).exits else trips // 2), trips)
             if control.has_state(loop):
                 control.forget((loop,), Unknown())
         elif trips:
-            _sample(cache(iteration), trips, total)
+            _sample(cache(cost_of), trips, total)
         total.overlap = 0.0
         total.iterations[step], total.spent[step] = trips, total.cycles
         return total
@@ -233,14 +236,14 @@ def _overhead(loop: Loop, inside: Sequence, cost: Cost) -> int:
     return 0 if cost.cycles and (starts_straight or loop.schedule.dataflow) else 1
 
 
-def _sample(iteration: Callable[[int], Cost], trips: int, total: Cost) -> None:
+def _sample(cost_of: Callable[[int], Cost], trips: int, total: Cost) -> None:
     def stretch(first: int, last: int, halvings: int) -> None:
         if last - first < 3:
-            for trip in range(first, last + 1):
-                total.append(iteration(trip))
+            for iteration in range(first, last + 1):
+                total.append(cost_of(iteration))
             return
         middle = (first + last) // 2
-        low, mid, high = iteration(first), iteration(middle), iteration(last)
+        low, mid, high = cost_of(first), cost_of(middle), cost_of(last)
         on_line = low.cycles + (high.cycles - low.cycles) * (middle - first) / (last - first)
         if halvings and not math.isclose(mid.cycles, on_line, rel_tol=0.01):
             stretch(first, middle, halvings - 1)
@@ -250,7 +253,7 @@ def _sample(iteration: Callable[[int], Cost], trips: int, total: Cost) -> None:
         total.append(mid, (last - first) / 2)
         total.append(high, (last - middle + 1) / 2)
 
-    total.append(iteration(0))
+    total.append(cost_of(0))
     if trips > 1:
         stretch(1, trips - 2, _HALVINGS)
-        total.append(iteration(trips - 1))
+        total.append(cost_of(trips - 1))

@@ -56,6 +56,8 @@ class Inputs:
 
 
 class Control:
+    """Interprets the statements that assign `relevant` variables."""
+
     def __init__(
         self, body: Body, values: Mapping[Var, Const | Unknown], relevant: set[Symbol]
     ) -> None:
@@ -153,25 +155,27 @@ class Control:
 
     def _step_through(self, loop: Loop) -> int:
         most = self._counted_trips(loop) if isinstance(loop, For) else None
-        for trip in range(_MOST_STEPPED):
-            if isinstance(loop, For) and trip != most:
-                self.enter(loop, trip)
-            elif trip == most or (isinstance(loop, While) and not self.value(loop.condition).value):
-                return trip
+        for iteration in range(_MOST_STEPPED):
+            if isinstance(loop, For) and iteration != most:
+                self.enter(loop, iteration)
+            elif iteration == most or (
+                isinstance(loop, While) and not self.value(loop.condition).value
+            ):
+                return iteration
             before = dict(self.values) if most is None else None
             self.run(loop.body)
             if self.leaving:
-                return trip + 1
+                return iteration + 1
             if self.work > _MOST_WORK:
                 break
             if before is not None and _same(before, self.values):
                 break  # only data can end it
         raise Unknown
 
-    def enter(self, loop: Loop, trip: int) -> None:
+    def enter(self, loop: Loop, iteration: int) -> None:
         if isinstance(loop, For) and loop.counter in self._relevant:
             try:
-                value = self.integer(loop.start) + trip * self.integer(loop.step)
+                value = self.integer(loop.start) + iteration * self.integer(loop.step)
                 self.values[loop.counter] = const(value, loop.counter.type)
             except Unknown as reason:
                 self.values[loop.counter] = reason
@@ -210,17 +214,17 @@ class Control:
             return self._step_through(loop)
         most = self._counted_trips(loop)
 
-        def leaves(trip: int) -> bool:
+        def leaves(iteration: int) -> bool:
             if self.work > _MOST_WORK and self.has_state(loop):
                 raise Unknown
             self.leaving = None
-            self.enter(loop, trip)
+            self.enter(loop, iteration)
             self.run(loop.body)
             return self.leaving is not None
 
         if self.has_state(loop):
             stepped = range(min(most, _MOST_STEPPED))
-            return next((trip + 1 for trip in stepped if leaves(trip)), most)
+            return next((iteration + 1 for iteration in stepped if leaves(iteration)), most)
         return min(bisect.bisect_left(range(most), True, key=leaves) + 1, most)
 
     def _assume(self, loop: Loop, reason: Unknown) -> int:

@@ -109,6 +109,7 @@ def number(value: int) -> Value:
 
 
 def bare(node: Node) -> Value:
+    """The value that is just this node."""
     return Value(((node, 1),))
 
 

@@ -8,12 +8,12 @@ from fcuda_py.analyses.scalars.liveness import exposed, killed
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.effects import effects, variables_among
 from fcuda_py.ir.expressions import Symbol, Var
-from fcuda_py.ir.hls_design import Design
+from fcuda_py.ir.hls_design import HlsModule
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.statements import Body, For, Scope, Stmt, While
 
 
-def check_carried_scalars(design: Design) -> Iterator[Diagnostic]:
+def check_carried_scalars(design: HlsModule) -> Iterator[Diagnostic]:
     for loop in walk((design.top,)):
         if isinstance(loop, For | While) and loop.schedule.dataflow:
             yield from _carried(loop.body)

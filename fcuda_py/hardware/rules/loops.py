@@ -9,7 +9,7 @@ from fcuda_py.hardware.model.scheduling import Scheduled
 from fcuda_py.hardware.model.steps import Pipeline, Plan, Straight, all_steps, statements
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.directives import Schedule
-from fcuda_py.ir.hls_design import Design
+from fcuda_py.ir.hls_design import HlsModule
 from fcuda_py.ir.rewrite import bodies, walk
 from fcuda_py.ir.statements import Copy, For, Scope, Stmt, While
 
@@ -44,7 +44,7 @@ def _defeated(plan: Plan) -> Iterator[Diagnostic]:
             yield Diagnostic("error", "variable-bound", message, obstacle.loc)
 
 
-def _conflicts(design: Design) -> Iterator[Diagnostic]:
+def _conflicts(design: HlsModule) -> Iterator[Diagnostic]:
     def asked(stmt: Stmt) -> Schedule:
         if isinstance(stmt, Scope) and stmt.label in design.callees:
             return design.callees[stmt.label].schedule

@@ -8,7 +8,7 @@ from fcuda_py.hardware.model.bandwidth import aliased_ports
 from fcuda_py.hardware.model.steps import Memcpy, Pipeline, Plan, all_steps
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.expressions import Space
-from fcuda_py.ir.hls_design import Design
+from fcuda_py.ir.hls_design import HlsModule
 
 _SHORT_BURST = 4  # neighbours in one iteration, from which their request counts as a burst
 
@@ -53,7 +53,7 @@ def _dependences(plan: Plan) -> Iterator[Diagnostic]:
                 yield Diagnostic("error", "pragma-conflict", message, directive.loc)
 
 
-def _aliases(design: Design) -> Iterator[Diagnostic]:
+def _aliases(design: HlsModule) -> Iterator[Diagnostic]:
     named: set[str] = set()
     for alias in (d for d in design.directives if d.name == "alias" and d.in_top):
         ports = aliased_ports(design, alias)

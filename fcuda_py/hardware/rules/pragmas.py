@@ -17,7 +17,7 @@ from fcuda_py.hardware.rules.pragma_table import (
     Pragma,
 )
 from fcuda_py.ir.diagnostics import Diagnostic
-from fcuda_py.ir.hls_design import Design, Directive
+from fcuda_py.ir.hls_design import Directive, HlsModule
 
 _PLACES = {
     "loop": (("loop",), "in the body of a loop"),
@@ -28,7 +28,7 @@ _LEAST = {"factor": 1, "ii": 1, "distance": 1, "dim": 0, "depth": 0, "min": 0, "
 _INSTEAD_ON_PORTS = {"stream": "'ap_fifo' or 'axis'", "bind_storage": "'storage_type='"}
 
 
-def check_pragmas(design: Design) -> Iterator[Diagnostic]:
+def check_pragmas(design: HlsModule) -> Iterator[Diagnostic]:
     for directive in design.directives:
         name, loc = directive.name, directive.loc
         if name in DEPRECATED:

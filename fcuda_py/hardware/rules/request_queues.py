@@ -19,7 +19,7 @@ from fcuda_py.hardware.model.trip_counts import Control, Inputs, Unknown, decide
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.effects import effects, uses
 from fcuda_py.ir.expressions import Array, Expr, Load
-from fcuda_py.ir.hls_design import Design
+from fcuda_py.ir.hls_design import HlsModule
 from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Body, For, If, Request, Scope, Stmt, Store, While
@@ -36,7 +36,7 @@ class _Open:
     most: float
 
 
-def check_request_queues(design: Design) -> Iterator[Diagnostic]:
+def check_request_queues(design: HlsModule) -> Iterator[Diagnostic]:
     requests = find(design.top.body, Request)
     for array, direction in dict.fromkeys((r.array, r.direction) for r in requests):
         port = _Port(design, array, direction == "store")
@@ -45,7 +45,7 @@ def check_request_queues(design: Design) -> Iterator[Diagnostic]:
 
 
 class _Port:
-    def __init__(self, design: Design, array: Array, is_store: bool) -> None:
+    def __init__(self, design: HlsModule, array: Array, is_store: bool) -> None:
         self._design, self._array, self._is_store = design, array, is_store
         self._interface, body = design.interfaces[array], design.top.body
         deciding = [s for s in walk(body) if isinstance(s, Request | If)]
@@ -76,11 +76,9 @@ class _Port:
                     self._settle()
 
     def _asks(self, stmt: Stmt) -> bool:
-        direction = "store" if self._is_store else "load"
-        return isinstance(stmt, Request) and (stmt.array, stmt.direction) == (
-            self._array,
-            direction,
-        )
+        if not isinstance(stmt, Request):
+            return False
+        return stmt.array is self._array and (stmt.direction == "store") == self._is_store
 
     def _settles(self, stmt: Stmt) -> bool:
         """On such a port an access with an index waits for memory, and any other is a beat."""
@@ -130,9 +128,9 @@ class _Port:
         trips = 1
         if any(map(self._asks, walk(loop.body))) and not self._has_settling(loop):
             trips = self._trips(loop)
-        for trip in range(min(trips, max(_MOST_FOLLOWED - self._followed, 1))):
+        for iteration in range(min(trips, max(_MOST_FOLLOWED - self._followed, 1))):
             self._followed += 1
-            self._control.enter(loop, trip)
+            self._control.enter(loop, iteration)
             self.follow(loop.body)
         self._control.forget((loop,), Unknown())
 
