@@ -109,7 +109,7 @@ def _read_part(path: Path, bases: dict[str, Part]) -> Part:
         return Refusal("part", f"cannot use the part file '{path}': {problem}")
 
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8"))
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise refuse(str(error.strerror)) from None
     except ValueError as error:

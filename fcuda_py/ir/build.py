@@ -119,11 +119,11 @@ def cast(expr: Expr, type: Scalar) -> Expr:
 def converted(number: Const, type: Scalar) -> Const:
     """A constant in another type, as the GPU converts it."""
     if number.type.is_float and type.is_integer:
-        return const(_saturated(number, _converted_through(type)), type)
+        return const(_saturated(number, converted_through(type)), type)
     return const(number.value, type)
 
 
-def _converted_through(type: Scalar) -> Scalar:
+def converted_through(type: Scalar) -> Scalar:
     """The type by way of which the GPU converts a float: at least 32 bits."""
     return Scalar(type.kind, max(type.bits, 32))
 
@@ -138,7 +138,7 @@ def saturating_cast(number: Expr, type: Scalar) -> Expr:
     """A float as an integer, with the GPU's result for a NaN or a value out of range."""
     if isinstance(number, Const):
         return cast(number, type)
-    wide = _converted_through(type)
+    wide = converted_through(type)
     return cast(Call(_CONVERSION_HELPERS[number.type, wide], (number,), wide), type)
 
 

@@ -15,9 +15,9 @@ from fcuda_py.frontend.preprocess.preprocessor import preprocess
 from fcuda_py.frontend.preprocess.tokens import Token, TokenStream
 from fcuda_py.frontend.semantics.entities import Class, Value
 from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Type, innermost
-from fcuda_py.frontend.source import read_source
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.source import Source
 
 FIFO, LANES, BEAT = "fcuda_fifo", "fcuda_lanes", "fcuda_beat"  # as library.h names them
 SIGNED = {"ap_int": True, "ap_uint": False, "ap_fixed": True, "ap_ufixed": False}
@@ -56,7 +56,7 @@ def _in_pragmas(tokens: list[Token]) -> Iterator[Token]:
 
 @cache
 def _load(topics: tuple[str, ...]) -> list[Token]:
-    return preprocess(read_source(_TEXT), topics, [], Log()).tokens
+    return preprocess(Source(str(_TEXT), _TEXT.read_text("utf-8")), topics, [], Log()).tokens
 
 
 def instance_of(type: Type, name: str) -> Class | None:
