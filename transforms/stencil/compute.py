@@ -37,7 +37,7 @@ from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Receive, Send
 from fcuda_py.ir.types import I32, I64, U64
 from fcuda_py.transforms.axi.words import enabled, word_of
 from fcuda_py.transforms.common.iteration_space import unrolled_nest
-from fcuda_py.transforms.stencil.scan_addresses import PIPELINE, Tile, scan_counters, scan_loop
+from fcuda_py.transforms.stencil.scan_addresses import Tile, scan_counters, scan_loop
 from fcuda_py.transforms.stencil.sizing import (
     LEAST_ROW_TRIPS,
     Shape,
@@ -143,9 +143,7 @@ class ComputeTask:
             started.append(combine("<", done[-1], tile.groups))
         iteration = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
         apart = tuple(Dependence(buffer, LEAST_ROW_TRIPS, "raw") for buffer in self._buffers)
-        scan = scan_loop(
-            self._position, tile.steps, iteration, replace(PIPELINE, dependences=apart)
-        )
+        scan = scan_loop(self._position, tile.steps, iteration, apart)
         return Task("compute", (*self._setup, *scan), loc=body[0].loc)
 
     def _on_chip(self, stmt: Stmt, known: Definitions) -> Stmt | Body:
