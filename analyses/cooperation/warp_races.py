@@ -1,8 +1,8 @@
-"""Through which arrays do the lanes of a warp hand values on, with no barrier between them?
+"""Through which arrays do the lanes of a warp pass values, with no barrier between them?
 
-That is a race by the letter, but much code was written for GPUs whose warps ran in lockstep. A
-rehearsal of some warps looks for two lanes that touch one element. Different warps were never in
-step, so a race between them has no meaning to keep.
+That is a race by the letter, but much code is warp-synchronous: written for GPUs whose warps ran in
+lockstep. Some warps are interpreted, in search of two lanes that access one element. Different
+warps were never in lockstep, so a race between them has no meaning to keep.
 """
 
 from __future__ import annotations
@@ -12,17 +12,16 @@ from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from fcuda_py.analyses.cooperation.sample_launch import (
+from fcuda_py.analyses.cooperation.block_barriers import is_block_barrier
+from fcuda_py.analyses.cooperation.interpreter import (
     Element,
-    Guess,
     Launch,
     Thread,
-    Touch,
-    holds_the_block,
+    TracedAccess,
     integer_parameters,
-    sliced,
+    slice_for,
 )
-from fcuda_py.analyses.cooperation.waits import find_waits
+from fcuda_py.analyses.cooperation.spin_waits import find_spin_waits
 from fcuda_py.ir.effects import effects_of, own_reads, own_writes
 from fcuda_py.ir.expressions import BLOCK_IDX, WARP_SIZE, Array, Space
 from fcuda_py.ir.kernel import Kernel
@@ -30,66 +29,71 @@ from fcuda_py.ir.rewrite import loads, walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Atomic, Barrier, Body, Collective, If, Stmt, Store, While
 
-_Phase: TypeAlias = list[tuple[int, Touch]]  # each with its thread
-_Touches: TypeAlias = dict[tuple[int, int, bool], Touch]  # by thread, statement and direction
+_Phase: TypeAlias = list[tuple[int, TracedAccess]]  # each with its thread
+_ElementTrace: TypeAlias = dict[
+    tuple[int, int, bool], TracedAccess
+]  # by thread, statement and direction
+_Seen: TypeAlias = frozenset[tuple[Array, bool, bool]]  # an array, if written, and if atomically
 
-_MOST_STEPS = 1500  # of one thread
+_MAX_THREAD_STEPS = 1500
 
 
 @dataclass(frozen=True)
-class Race:
+class WarpRace:
+    """Two lanes of a warp access one element of `array`, and one of them stores."""
+
     array: Array
     lanes: tuple[int, int]
     loc: Loc  # of the store
 
 
-def warp_races(kernel: Kernel) -> list[Race]:
-    """One for each array. The code must be free of exits."""
-    suspects = _Neighbours(kernel.body).arrays
-    if not suspects or kernel.threads == 1:
+def warp_races(kernel: Kernel) -> list[WarpRace]:
+    """One race for each array on which any is seen. The code must be free of exits."""
+    candidates = _Candidates(kernel.body).arrays
+    if not candidates or kernel.threads == 1:
         return []
-    body = sliced(kernel.body, suspects)
+    body = slice_for(kernel.body, candidates)
     launch = Launch.of(kernel, 2, _large_argument)
-    launch = replace(launch, open_branches=frozenset(integer_parameters(kernel)))
+    launch = replace(launch, free_symbols=frozenset(integer_parameters(kernel)))
     last_warp = (launch.threads - 1) // WARP_SIZE
     last_block = int(BLOCK_IDX[0] in effects_of(body).reads)
     positions = {id(stmt): position for position, stmt in enumerate(walk(body))}
-    races: dict[Array, Race] = {}
-    untried = {id(s) for s in walk(body) if suspects & (own_reads(s) | own_writes(s))}
+    races: dict[Array, WarpRace] = {}
+    unreached = {id(s) for s in walk(body) if candidates & (own_reads(s) | own_writes(s))}
     for block, warp in dict.fromkeys([(0, 0), (0, last_warp), (last_block, 0)]):
         ranks = range(warp * WARP_SIZE, min((warp + 1) * WARP_SIZE, launch.threads))
         for phase in _phases(body, [Thread(launch, block, rank) for rank in ranks], positions):
-            untried -= {id(touch.stmt) for _, touch in phase}
-            for race in _races(phase, suspects - races.keys(), positions):
+            unreached -= {id(access.stmt) for _, access in phase}
+            for race in _races(phase, candidates - races.keys(), positions):
                 races.setdefault(race.array, race)
-        if not untried:
+        if not unreached:
             break
     return list(races.values())
 
 
 def _large_argument(position: int) -> int:
-    """As a size, a pitch or a row, it keeps the lanes apart. No two are alike."""
+    """A value for an argument that keeps lanes apart, as a size or a pitch. No two are alike."""
     return 4096 - 96 * (position % 32)
 
 
-class _Neighbours:
+class _Candidates:
     """The arrays that are written and accessed again, with perhaps no barrier between."""
 
     def __init__(self, body: Body) -> None:
         self.arrays: set[Array] = set()
         self._walk(body, frozenset(), False)
 
-    def _walk(
-        self, body: Body, seen: frozenset[tuple[Array, bool, bool]], atomic: bool
-    ) -> frozenset[tuple[Array, bool, bool]]:
-        """`seen` has each array since the last barrier, whether written, and whether atomically."""
+    def _walk(self, body: Body, seen: _Seen, atomic: bool) -> _Seen:
+        """Note the conflicts in `body`, given the accesses since the last barrier. Return those."""
         for stmt in body:
             own = [(load.array, False) for load in loads(stmt)]
             if isinstance(stmt, Store):
                 own.append((stmt.array, True))
             for array, writes in own:
-                meets = any(a is array and (w or writes) and not (t and atomic) for a, w, t in seen)
-                if meets and array.space in (Space.SHARED, Space.GLOBAL):
+                conflicts = any(
+                    a is array and (w or writes) and not (t and atomic) for a, w, t in seen
+                )
+                if conflicts and array.space in (Space.SHARED, Space.GLOBAL):
                     self.arrays.add(array)
                 seen |= {(array, writes, atomic)}
             match stmt:
@@ -106,67 +110,70 @@ class _Neighbours:
 
 
 def _phases(body: Body, lanes: list[Thread], positions: Mapping[int, int]) -> Iterator[_Phase]:
-    """What the lanes touch from one barrier to the next. Those furthest behind go on first.
+    """What the lanes access from one barrier to the next. Those furthest behind run first.
 
-    A lane that has been through a wait is in order with the others, until the block next meets.
+    A lane that has been through a spin-wait is ordered with the others, until a block barrier.
     """
-    wait_places = {wait.loop.loc for wait in find_waits(body) if not wait.only_retries}
+    wait_locs = {wait.loop.loc for wait in find_spin_waits(body) if not wait.only_retries}
     runs = {lane: lane.run(body) for lane in lanes}
-    stops: dict[Thread, Stmt] = {}
-    going = lanes
-    while going:
+    points: dict[Thread, Stmt] = {}
+    running = lanes
+    while running:
         phase: _Phase = []
-        for lane in going:
-            stops.pop(lane, None)
-            for pause in runs[lane]:
-                if lane.steps > _MOST_STEPS:
+        for lane in running:
+            points.pop(lane, None)
+            for point in runs[lane]:
+                if lane.steps > _MAX_THREAD_STEPS:
                     break
-                if not isinstance(pause, While):
-                    stops[lane] = pause
+                if not isinstance(point, While):
+                    points[lane] = point
                     break
-            if lane.visited.isdisjoint(wait_places):
-                phase += [(lane.rank, touch) for touch in lane.touches]
-            lane.touches.clear()
-            if lane in stops and holds_the_block(stops[lane]):
+            if lane.visited.isdisjoint(wait_locs):
+                phase += [(lane.rank, access) for access in lane.trace]
+            lane.trace.clear()
+            if lane in points and is_block_barrier(points[lane]):
                 lane.visited.clear()
         yield phase
-        order = {lane: (holds_the_block(s), positions[id(s)]) for lane, s in stops.items()}
+        order = {lane: (is_block_barrier(s), positions[id(s)]) for lane, s in points.items()}
         first = min(order.values(), default=None)
-        going = [lane for lane, place in order.items() if place == first]
+        running = [lane for lane, place in order.items() if place == first]
 
 
-def _races(phase: _Phase, arrays: Set[Array], positions: Mapping[int, int]) -> Iterator[Race]:
-    by_element: defaultdict[Element, _Touches] = defaultdict(dict)
-    for rank, touch in phase:
-        if touch.element[0] in arrays:
-            by_element[touch.element][rank, id(touch.stmt), touch.writes] = touch
-    for (array, _), touches in by_element.items():
-        touches = _without_peeks(touches, positions)
-        stores = ((rank, touch) for (rank, *_), touch in touches.items() if touch.writes)
+def _races(phase: _Phase, arrays: Set[Array], positions: Mapping[int, int]) -> Iterator[WarpRace]:
+    """A race for each element of `arrays` that has one in this phase."""
+    by_element: defaultdict[Element, _ElementTrace] = defaultdict(dict)
+    for rank, access in phase:
+        if access.element[0] in arrays:
+            by_element[access.element][rank, id(access.stmt), access.writes] = access
+    for (array, _), trace in by_element.items():
+        trace = _without_early_loads(trace, positions)
+        stores = ((rank, access) for (rank, *_), access in trace.items() if access.writes)
         races = (
-            Race(array, (rank, other), store.stmt.loc)
+            WarpRace(array, (rank, other), store.stmt.loc)
             for rank, store in stores
-            for (other, *_), touch in touches.items()
-            if other != rank and _order_matters(store, touch)
+            for (other, *_), access in trace.items()
+            if other != rank and _order_matters(store, access)
         )
         if race := next(races, None):
             yield race
 
 
-def _without_peeks(touches: _Touches, positions: Mapping[int, int]) -> _Touches:
-    """A load ahead of an atomic, as in `if (v > *p) atomicMax(p, v)`, may see any older value."""
-    last = max((positions[id(t.stmt)] for t in touches.values() if t.atomic), default=-1)
-    return {key: t for key, t in touches.items() if t.writes or positions[id(t.stmt)] > last}
+def _without_early_loads(trace: _ElementTrace, positions: Mapping[int, int]) -> _ElementTrace:
+    """Drop loads ahead of an atomic, as in `if (v > *p) atomicMax(p, v)`: any value serves."""
+    last = max((positions[id(t.stmt)] for t in trace.values() if t.atomic), default=-1)
+    return {key: t for key, t in trace.items() if t.writes or positions[id(t.stmt)] > last}
 
 
-def _order_matters(store: Touch, other: Touch) -> bool:
-    """An index from data may lie anywhere in a buffer, but a shared array is small."""
-    guesses = store.guessed + other.guessed
-    if guesses > (store.element[0].space is Space.SHARED) or (store.atomic and other.atomic):
+def _order_matters(store: TracedAccess, other: TracedAccess) -> bool:
+    """Does the result depend on which of two lanes' accesses to an element comes first?"""
+    opaque_indices = store.opaque_index + other.opaque_index
+    # An index from data may lie anywhere in a buffer, but a shared array is small.
+    allowed = 1 if store.element[0].space is Space.SHARED else 0
+    if opaque_indices > allowed or (store.atomic and other.atomic):
         return False
     if any((branch, not side) in other.arms for branch, side in store.arms):
         return False
     if not other.writes:
         return True
-    are_known = not any(isinstance(touch.value, Guess) for touch in (store, other))
-    return store.stmt is not other.stmt and not (are_known and store.value == other.value)
+    store_the_same = store.value.known and store.value == other.value
+    return store.stmt is not other.stmt and not store_the_same

@@ -1,12 +1,12 @@
-"""On what do threads that run in step agree?
+"""What is uniform among threads that run in lockstep?
 
 Each variable is *uniform*, or differs by the *thread*'s number alone, or by *data*. The kinds are
 ordered, and a variable takes the highest among those that it is computed from and those of the
 conditions that decide whether it changes. Kinds only rise, so passing over the code until nothing
 changes ends.
 
-This asks less than `uniformity` does: threads in step share a loop's counter, and a load from one
-address is one load, whatever other threads do to the element.
+This asks less than `uniformity` does: threads in lockstep share a loop's counter, and a load from
+one address is one load, whatever other threads do to the element.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import IntEnum
 
-from fcuda_py.analyses.scalars.liveness import Live, exposed, walk_live
+from fcuda_py.analyses.scalars.liveness import Live, exposed
+from fcuda_py.analyses.threads.divergence import propagate
 from fcuda_py.ir.effects import effects, variables_among
 from fcuda_py.ir.expressions import Expr, Load, Symbol, Var
 from fcuda_py.ir.rewrite import expressions, operands
@@ -28,32 +29,29 @@ class Kind(IntEnum):
 
 
 class Agreement:
-    """For the code of one lane. No variable may pass from one lane to the next."""
+    """The kind of each variable in one lane's code. None may pass from one lane to the next."""
 
     def __init__(self, body: Body, lane: Var) -> None:
         self.varying: dict[Var, Kind] = {lane: Kind.THREAD}
-        statements, before = list(walk_live(body)), None
-        while before != self.varying:
-            before = dict(self.varying)
-            for stmt, after in statements:
-                self._spread(stmt, after)
+        propagate(body, self._transfer)
 
     def of(self, expr: Expr) -> Kind:
+        """How the expression differs between lanes."""
         if isinstance(expr, Var):
             return self.varying.get(expr, Kind.UNIFORM)
         kind = self._highest(operands(expr))
         return Kind.DATA if kind and isinstance(expr, Load) else kind
 
     def of_head(self, stmt: Stmt) -> Kind:
-        """Of the statement's own expressions, such as its condition."""
+        """How the statement's own expressions, such as its condition, differ between lanes."""
         counter = [stmt.counter] if isinstance(stmt, For) else []
         return self._highest([*expressions(stmt), *counter])
 
     def _highest(self, exprs: Iterable[Expr]) -> Kind:
         return max(map(self.of, exprs), default=Kind.UNIFORM)
 
-    def _spread(self, stmt: Stmt, after: Live) -> None:
-        written = effects(stmt).writes
+    def _transfer(self, stmt: Stmt, after: Live) -> bool:
+        written, before = effects(stmt).writes, dict(self.varying)
         match stmt:
             case Assign():
                 self._raise(written, self.of(stmt.value))
@@ -63,6 +61,7 @@ class Agreement:
                 self._raise(written & (after | exposed(stmt)), self.of_head(stmt))
         if isinstance(stmt, For):
             self._raise([stmt.counter], self._highest([stmt.start, stmt.step]))
+        return self.varying != before
 
     def _raise(self, symbols: Iterable[Symbol], kind: Kind) -> None:
         self.varying |= {v: kind for v in variables_among(symbols) if self.of(v) < kind}

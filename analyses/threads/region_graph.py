@@ -14,7 +14,7 @@ import networkx as nx
 from fcuda_py.ir.rewrite import bodies
 from fcuda_py.ir.statements import Barrier, Body, For, If, Stmt, Threads, Transfer, While
 
-Kind = Literal["compute", "transfer", "barrier", "control", "uniform"]
+_NodeKind = Literal["compute", "transfer", "barrier", "control", "uniform"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Node:
     parent: Node | None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> _NodeKind:
         match self.stmt:
             case Threads():
                 return "compute"
@@ -37,10 +37,11 @@ class Node:
 
 
 def region_graph(body: Body) -> nx.DiGraph[Node]:
+    """Build the graph of a body whose regions are formed."""
     graph: nx.DiGraph[Node] = nx.DiGraph()
 
     def add(body: Body, before: list[Node], parent: Node | None) -> list[Node]:
-        """Returns the nodes from which control leaves `body`."""
+        """Add `body` after the nodes `before`. Return those from which control leaves it."""
         for stmt in body:
             graph.add_node(node := Node(stmt, parent))
             graph.add_edges_from((earlier, node) for earlier in before)

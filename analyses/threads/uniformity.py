@@ -8,7 +8,7 @@
 
 A load from a uniform address is uniform, since in a race-free kernel nobody changes the element
 meanwhile. After an atomic whose result is used that no longer holds: it may be a lock.
-The code must be free of exits, and its variables split into webs, or this is needlessly gloomy.
+The code must be free of exits, and its variables split into webs, or this is too conservative.
 """
 
 from __future__ import annotations
@@ -17,16 +17,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from fcuda_py.analyses.scalars.liveness import Live, exposed, live_inside, walk_live, with_liveness
-from fcuda_py.ir.effects import (
-    arrays_among,
-    effects,
-    effects_of,
-    own_reads,
-    reads_memory,
-    uses,
-    variables_among,
-)
-from fcuda_py.ir.expressions import THREAD_IDX, Expr, Space, Symbol, Var
+from fcuda_py.analyses.threads.divergence import divergence_sources
+from fcuda_py.ir.effects import effects, effects_of, own_reads, reads_memory, uses, variables_among
+from fcuda_py.ir.expressions import THREAD_IDX, Expr, Symbol, Var
 from fcuda_py.ir.rewrite import bodies, find
 from fcuda_py.ir.statements import (
     Assign,
@@ -46,6 +39,8 @@ _THREAD = THREAD_IDX[0]
 
 @dataclass(frozen=True)
 class Uniformity:
+    """The symbols that may differ between the threads of a block."""
+
     varying: frozenset[Symbol]
 
     def is_uniform(self, expr: Expr) -> bool:
@@ -59,12 +54,11 @@ class Uniformity:
 def find_uniformity(
     body: Body, after: Live = frozenset(), varying: Live = frozenset()
 ) -> Uniformity:
-    """`varying` are the symbols that come from elsewhere and are known to vary."""
-    flow = _Flow()
+    """Find what varies in `body`, given what is live `after` it and known to be `varying`."""
+    flow = _TaintGraph()
     flow.trace(body, after, locked=False)
-    private = [a for a in arrays_among(effects_of(body).symbols) if a.space is Space.PRIVATE]
     tainted: set[Symbol] = set()
-    pending: list[Symbol] = [*THREAD_IDX, *private, *varying]
+    pending: list[Symbol] = [*divergence_sources(effects_of(body).symbols), *varying]
     while pending:
         if (symbol := pending.pop()) not in tainted:
             tainted.add(symbol)
@@ -74,12 +68,11 @@ def find_uniformity(
 
 def may_lock(stmt: Stmt, after: Live) -> bool:
     """Is this an atomic through which threads may learn of one another's progress?"""
-    return isinstance(stmt, Atomic) and any(
-        isinstance(s, Var) for s in effects(stmt).writes & after
-    )
+    return isinstance(stmt, Atomic) and bool(variables_among(effects(stmt).writes & after))
 
 
 def communicates(body: Body) -> bool:
+    """Does the code use the result of an atomic?"""
     return any(may_lock(stmt, live) for stmt, live in walk_live(body))
 
 
@@ -88,7 +81,7 @@ def may_wait(body: Body) -> bool:
     return any(communicates((loop,)) for loop in find(body, While))
 
 
-class _Flow:
+class _TaintGraph:
     def __init__(self) -> None:
         self.taints: defaultdict[Symbol, set[Symbol]] = defaultdict(set)
 
@@ -131,9 +124,8 @@ class _Flow:
             self._link({_THREAD}, written & after if locked else frozenset())
             self._link({_THREAD}, written & exposed(stmt) - after)
         elif isinstance(stmt, If):  # both arms will run, one after the other
-            self._link(
-                own_reads(stmt), effects_of(stmt.then).writes & effects_of(stmt.otherwise).reads
-            )
+            crossing = effects_of(stmt.then).writes & effects_of(stmt.otherwise).reads
+            self._link(own_reads(stmt), crossing)
         inside = live_inside(stmt, after)
         ends = [self.trace(inner, inside, locked) for inner in bodies(stmt)]
         if any(ends) and not locked and not isinstance(stmt, If):
@@ -142,7 +134,7 @@ class _Flow:
 
 
 def private_symbols(body: Body) -> Live:
-    """Once regions are formed: all that can differ between threads, or within one region's run."""
+    """All that can differ between threads, or within a region's run, once regions are formed."""
     regions = find(body, Threads)
     written = variables_among(effects_of(regions).writes)
     return frozenset([*THREAD_IDX, *written, *(loop.counter for loop in find(regions, For))])

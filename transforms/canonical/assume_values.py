@@ -2,7 +2,7 @@
 
     for (level <= levels) A   =>   if (levels == 9) { A; A; ... A } else { for (level <= levels) A }
 
-With constants in their place, rounds can be written out, and strides tell lanes and banks apart.
+With constants in their place, loops can be unrolled, and strides tell lanes and banks apart.
 The two designs are made separately, and meet only in the top function.
 """
 
@@ -20,5 +20,6 @@ Values: TypeAlias = tuple[tuple[Var, int], ...]
 
 
 def assume_values(kernel: Kernel, values: Values) -> Kernel:
+    """Put each of the values in its variable's place."""
     constants = {variable: const(value, variable.type) for variable, value in values}
     return replace(kernel, body=substitute_in(kernel.body, constants))

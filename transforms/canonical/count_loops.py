@@ -3,7 +3,7 @@
     while (i < n) { A(i); i += s; }    =>   for (i' = i; i' < n; i' += s) A(i')
     while (i > n) { A(i); i -= 1; }    =>   for (k = 0; k < i - n; k++) A(i - k)
 
-A copy of the variable goes on counting, in case it is read after the loop. If not, it is dead code.
+A copy of the induction variable goes on counting, in case it is read after the loop.
 A loop whose variable may wrap around and go on stays as it is.
 """
 
@@ -26,10 +26,11 @@ _MIRRORED: dict[BinaryOp, BinaryOp] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=
 
 
 def count_loops(kernel: Kernel) -> Kernel:
+    """Turn each `While` with a basic induction variable and an invariant bound into a `For`."""
     ranges = Ranges(kernel)
 
     def count(stmt: Stmt, known: Definitions) -> Stmt | Body:
-        return (isinstance(stmt, While) and _Counter(stmt, known, ranges).counted()) or stmt
+        return (isinstance(stmt, While) and _LoopMatcher(stmt, known, ranges).counted()) or stmt
 
     return replace(kernel, body=rewrite_known(kernel.body, count))
 
@@ -43,7 +44,7 @@ def _uncast(expr: Expr, bits: int) -> Expr:
     return expr
 
 
-class _Counter:
+class _LoopMatcher:
     def __init__(self, loop: While, known: Definitions, ranges: Ranges) -> None:
         self._loop, self._known, self._ranges = loop, known, ranges
 
@@ -51,10 +52,11 @@ class _Counter:
         return self._ranges.of_index(self._known.close(expr))
 
     def _is_stride(self, step: Expr) -> bool:
-        """`i += blockDim.x` is unsigned by accident: an `int` that counts so does not overflow."""
+        """Is the step small enough for an `int` not to overflow, as in `i += blockDim.x`?"""
         return self._ranges.most_travel(self._known.close(step)) <= 1 << 64
 
     def counted(self) -> Body | None:
+        """The loop as a `For`, if it ends by stepping the variable that its condition compares."""
         loop, test = self._loop, self._loop.condition
         if not (loop.body and isinstance(update := loop.body[-1], Assign)):
             return None
@@ -62,22 +64,22 @@ class _Counter:
         change = _uncast(update.value, bits)
         if not (isinstance(test, Binary) and test.op in _MIRRORED and isinstance(change, Binary)):
             return None
-        op, seen, bound = test.op, test.left, test.right
+        op, compared, bound = test.op, test.left, test.right
         if _uncast(bound, bits) is variable:
-            op, seen, bound = _MIRRORED[op], bound, seen
+            op, compared, bound = _MIRRORED[op], bound, compared
         base, step = change.left, change.right
         if change.op == "+" and _uncast(step, bits) is variable:
             base, step = step, base
-        fixed = effects_of(loop.body).writes.isdisjoint(uses(bound) | uses(step))
+        is_invariant = effects_of(loop.body).writes.isdisjoint(uses(bound) | uses(step))
         if not (
             _uncast(base, bits) is variable
-            and seen == cast(variable, seen.type)
-            and seen.type.is_integer
-            and seen.type.bits >= bits
+            and compared == cast(variable, compared.type)
+            and compared.type.is_integer
+            and compared.type.bits >= bits
             and variable.type.is_integer
             and bits >= 32
             and variable not in effects_of(loop.body[:-1]).writes
-            and fixed
+            and is_invariant
             and not reads_memory(step)
             and self._range(step).low > 0
             and self._range(step).fits(variable.type)
@@ -86,12 +88,12 @@ class _Counter:
         if variable.type.signed and not (change.type.signed or self._is_stride(step)):
             return None
         if change.op == "+" and op in ("<", "<="):
-            return self._rising(variable, op, bound, step)
-        if change.op == "-" and op in (">", ">=") and seen is variable and variable.type.signed:
-            return self._falling(variable, op, bound, step)
+            return self._counting_up(variable, op, bound, step)
+        if change.op == "-" and op in (">", ">=") and compared is variable and variable.type.signed:
+            return self._counting_down(variable, op, bound, step)
         return None
 
-    def _rising(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body | None:
+    def _counting_up(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body | None:
         type = variable.type
         compares_values = self._range(variable).fits(bound.type)
         if compares_values and self._range(bound).fits(type):
@@ -111,7 +113,7 @@ class _Counter:
         start, step = cast(variable, stop.type), cast(step, stop.type)
         return self._as_for(variable, counter, start, stop, step, cast(counter, type))
 
-    def _falling(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body | None:
+    def _counting_down(self, variable: Var, op: BinaryOp, bound: Expr, step: Expr) -> Body | None:
         if (amount := int_value(step)) is None:
             return None
         first, name = Var(f"{variable.name}_first", variable.type), f"{variable.name}_down"
@@ -132,6 +134,7 @@ class _Counter:
     def _as_for(
         self, variable: Var, counter: Var, start: Expr, stop: Expr, step: Expr, value: Expr
     ) -> Body:
+        """Build the `For`, in which `variable` has `value` in terms of `counter`."""
         loop = self._loop
         before: Body = ()
         if reads_memory(stop):

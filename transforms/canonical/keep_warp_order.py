@@ -1,4 +1,4 @@
-"""Keep a warp in lockstep where its lanes hand values on with no barrier and no `volatile`.
+"""Keep a warp in lockstep where its lanes pass values with no barrier and no `volatile`.
 
     s[t] += s[t + 16]   =>   stored = s[t] + s[t + 16]; warp barrier; s[t] = stored; warp barrier
 
@@ -22,6 +22,7 @@ from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Stmt, Store
 
 
 def keep_warp_order(kernel: Kernel, log: Log) -> Kernel:
+    """Put warp barriers around the stores to each array on which lanes race."""
     races = warp_races(kernel)
     for race in races:
         message = (
@@ -29,31 +30,28 @@ def keep_warp_order(kernel: Kernel, log: Log) -> Kernel:
             f"'{race.array.name}' with no barrier between them, so warps use it in lockstep"
         )
         log.applied("warp-order", message, race.loc)
-    if not races:
-        return kernel
     return replace(kernel, body=_in_lockstep(kernel.body, {race.array for race in races}))
 
 
 def _in_lockstep(body: Body, arrays: Set[Array]) -> Body:
-    result: list[Stmt] = []
-    for stmt in body:
+    def change(stmt: Stmt) -> Body:
         if arrays.isdisjoint(effects(stmt).writes):
-            result.append(stmt)
-        elif isinstance(stmt, Store | Atomic):
-            result += _between_barriers(stmt)
-        else:
-            result.append(map_bodies(stmt, lambda inner: _in_lockstep(inner, arrays)))
-    return tuple(result)
+            return (stmt,)
+        if isinstance(stmt, Store | Atomic):
+            return _between_barriers(stmt)
+        return (map_bodies(stmt, lambda inner: _in_lockstep(inner, arrays)),)
+
+    return tuple(new for stmt in body for new in change(stmt))
 
 
 def _between_barriers(stmt: Store | Atomic) -> Body:
     reads: list[Stmt] = []
 
-    def held(expr: Expr) -> Expr:
+    def loaded_first(expr: Expr) -> Expr:
         if not reads_memory(expr):
             return expr
         reads.append(Assign(variable := Var("stored", expr.type), expr, loc=stmt.loc))
         return variable
 
-    write, barrier = map_expressions(stmt, held), Barrier("warp", loc=stmt.loc)
+    write, barrier = map_expressions(stmt, loaded_first), Barrier("warp", loc=stmt.loc)
     return *reads, barrier, write, replace(barrier)

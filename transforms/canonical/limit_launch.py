@@ -35,7 +35,7 @@ from fcuda_py.ir.rewrite import loads
 from fcuda_py.ir.statements import Assign, Store, While
 
 _LAST_INDEX = (1 << 31) - (1 << 24)  # the rest is room for halos, and for merged blocks
-_MOST_ELEMENTS = 64  # for each thread. A larger factor would rule out launches that people make
+_MAX_ELEMENTS_PER_THREAD = 64  # a larger factor would rule out launches that people make
 
 
 class _Term(NamedTuple):
@@ -48,6 +48,7 @@ class _Term(NamedTuple):
 
 
 def limit_launch(kernel: Kernel) -> Kernel:
+    """Set the limits from the largest factor of `blockIdx.x` or `gridDim.x` in a global index."""
     values: defaultdict[Expr, list[Expr]] = defaultdict(list)
     pending: list[_Term] = []
     for stmt, before in walk_known(kernel.body):
@@ -61,23 +62,23 @@ def limit_launch(kernel: Kernel) -> Kernel:
     per_thread, per_block, seen = 1, kernel.block[0] if kernel.block else 1, set[_Term]()
     while pending:
         term = pending.pop()
-        most = _MOST_ELEMENTS * (1 if term.in_blocks else kernel.threads)
+        most = _MAX_ELEMENTS_PER_THREAD * (1 if term.in_blocks else kernel.threads)
         if term in seen or term.factor > most:
             continue
         seen.add(term)
         if term.expr not in (BLOCK_IDX[0], GRID_DIM[0]):
             inner = values[term.expr] if isinstance(term.expr, Var) else []
-            pending += [*_parts(term), *(term._replace(expr=value) for value in inner)]
+            pending += [*_operand_terms(term), *(term._replace(expr=value) for value in inner)]
         elif term.in_blocks:
             per_thread = max(per_thread, term.factor)
         else:
             per_block = max(per_block, term.factor)
-    return replace(
-        kernel, max_launch=_LAST_INDEX // per_thread, max_blocks=_LAST_INDEX // per_block
-    )
+    threads, blocks = _LAST_INDEX // per_thread, _LAST_INDEX // per_block
+    return replace(kernel, max_launch=threads, max_blocks=blocks)
 
 
-def _parts(term: _Term) -> list[_Term]:
+def _operand_terms(term: _Term) -> list[_Term]:
+    """The operands in which the term is linear, each with its factor."""
     expr = term.expr
     if isinstance(expr, Binary) and expr.type.bits == 32 and not cannot_wrap(expr):
         term = term._replace(wraps=True)

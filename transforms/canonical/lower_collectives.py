@@ -4,7 +4,7 @@
 
 Each place in the code has an array of its own, so no barrier is needed after the read. Where
 warps will run in lockstep, a shuffle becomes an exchange between lanes, and needs no array.
-Masks are dropped: by now, lanes that must meet stand at the same place.
+Masks are dropped: by now, lanes that must reconverge stand at the same place.
 """
 
 from __future__ import annotations
@@ -12,9 +12,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.ir.build import cast, const, thread_rank
-from fcuda_py.ir.expressions import WARP_SIZE, Array, Load, Space
+from fcuda_py.ir.expressions import WARP_SIZE, Array, Expr, Load, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, rewrite
+from fcuda_py.ir.rewrite import find, placed, rewrite
 from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Collective, Declare, If, Store
 from fcuda_py.ir.types import I32, U32
 
@@ -26,35 +26,40 @@ def suits_lockstep(kernel: Kernel) -> bool:
 
 
 def lower_collectives(kernel: Kernel, lockstep: bool) -> Kernel:
+    """Replace each collective. With `lockstep`, shuffles become exchanges where they can."""
     warps = -(-kernel.threads // WARP_SIZE)
-    shuffle = _exchange if lockstep and suits_lockstep(kernel) else _shuffle
-    spellings = {"shuffle": shuffle, "ballot": _ballot, "sync": _sync, "count": _count}
+    exchanges = lockstep and suits_lockstep(kernel)
 
-    def expand(stmt: Collective) -> Body:
-        steps = spellings[stmt.op](stmt, warps)
-        return rewrite(steps, lambda step: replace(step, loc=stmt.loc))
+    def lower(stmt: Collective) -> Body:
+        match stmt.op:
+            case "shuffle":
+                return _exchange(stmt) if exchanges else _shuffle(stmt, warps)
+            case "ballot":
+                votes = Array("votes", U32, (warps,), Space.SHARED, temporary=True, loc=stmt.loc)
+                tally = Load(votes, (thread_rank() / WARP_SIZE,))
+                bit = const(1, U32) << (thread_rank() % WARP_SIZE)
+                return _vote(stmt, tally, tally | bit, Barrier("warp"))
+            case "count":
+                votes = Array("votes", I32, (1,), Space.SHARED, temporary=True, loc=stmt.loc)
+                tally = Load(votes, (const(0),))
+                return _vote(stmt, tally, tally + 1, Barrier("block"))
+        return (Barrier("warp"),)
 
-    body = rewrite(kernel.body, lambda s: expand(s) if isinstance(s, Collective) else s)
+    body = rewrite(kernel.body, lambda s: placed(lower(s), s.loc) if type(s) is Collective else s)
     return replace(kernel, body=body)
 
 
-def _exchange(stmt: Collective, warps: int) -> Body:
-    """The barriers keep loops outside its region. They go where they order no memory."""
+def _exchange(stmt: Collective) -> Body:
+    """A shuffle in lockstep. Its barriers keep loops outside its region, and go if not needed."""
     exchange = replace(stmt, op="exchange", operands=stmt.operands[:-1])
     return Barrier("warp"), exchange, Barrier("cut")
 
 
-def _sync(stmt: Collective, warps: int) -> Body:
-    return (Barrier("warp"),)
-
-
 def _shuffle(stmt: Collective, warps: int) -> Body:
     value, lane, _ = stmt.operands
-    lanes = Array(
-        "lanes", value.type, (warps * WARP_SIZE,), Space.SHARED, temporary=True, loc=stmt.loc
-    )
-    first = thread_rank() / WARP_SIZE * WARP_SIZE
-    source = first + cast(lane, U32)
+    size = warps * WARP_SIZE
+    lanes = Array("lanes", value.type, (size,), Space.SHARED, temporary=True, loc=stmt.loc)
+    source = thread_rank() / WARP_SIZE * WARP_SIZE + cast(lane, U32)
     return (
         Declare(lanes),
         Store(lanes, (thread_rank(),), value),
@@ -63,30 +68,13 @@ def _shuffle(stmt: Collective, warps: int) -> Body:
     )
 
 
-def _ballot(stmt: Collective, warps: int) -> Body:
-    votes = Array("votes", U32, (warps,), Space.SHARED, temporary=True, loc=stmt.loc)
-    warp = (thread_rank() / WARP_SIZE,)
-    bit = const(1, U32) << (thread_rank() % WARP_SIZE)
-    vote = Store(votes, warp, Load(votes, warp) | bit)
+def _vote(stmt: Collective, tally: Load, with_vote: Expr, barrier: Barrier) -> Body:
+    """Clear `tally`, let each thread whose condition holds add its vote, and read the result."""
     return (
-        Declare(votes),
-        Store(votes, warp, const(0, U32)),
+        Declare(tally.array),
+        Store(tally.array, tally.index, const(0, tally.type)),
         Barrier("cut"),
-        If(stmt.operands[0], (Atomic((vote,)),)),
-        Barrier("warp"),
-        Assign(stmt.target, Load(votes, warp)),
-    )
-
-
-def _count(stmt: Collective, warps: int) -> Body:
-    total = Array("votes", I32, (1,), Space.SHARED, temporary=True, loc=stmt.loc)
-    only = (const(0),)
-    vote = Store(total, only, Load(total, only) + 1)
-    return (
-        Declare(total),
-        Store(total, only, const(0)),
-        Barrier("cut"),
-        If(stmt.operands[0], (Atomic((vote,)),)),
-        Barrier("block"),
-        Assign(stmt.target, Load(total, only)),
+        If(stmt.operands[0], (Atomic((Store(tally.array, tally.index, with_vote),)),)),
+        barrier,
+        Assign(stmt.target, tally),
     )

@@ -26,6 +26,7 @@ Labels = frozenset[Label]
 
 
 def remove_exits(kernel: Kernel) -> Kernel:
+    """Replace every `Scope` and `Exit` by branches and flags."""
     return replace(kernel, body=_Remover().body(kernel.body, frozenset()))
 
 
@@ -34,7 +35,7 @@ class _Remover:
         self._flags: dict[Label, Var] = {}
 
     def body(self, body: Body, ending: Labels) -> Body:
-        """`ending` are the scopes that end where `body` does: leaving them needs no flag."""
+        """Rewrite `body`. The scopes in `ending` end with it, so leaving them needs no flag."""
         done: list[Stmt] = []
         for position, stmt in enumerate(body):
             if not effects(stmt).exits:
@@ -47,7 +48,7 @@ class _Remover:
                 stmt, rest = replace(stmt, then=stmt.then + rest), ()
             done += self._statement(stmt, frozenset() if rest else ending)
             if rest:
-                done.append(If(self._stayed(stmt), self.body(rest, ending), loc=rest[0].loc))
+                done.append(If(self._not_exited(stmt), self.body(rest, ending), loc=rest[0].loc))
             break
         return tuple(done)
 
@@ -61,15 +62,15 @@ class _Remover:
                 return (Assign(flag, FALSE, loc=stmt.loc), *inner) if flag else inner
             case While(condition, body):
                 inner = self.body(body, frozenset())
-                condition = binary("&&", self._stayed(stmt), condition)
+                condition = binary("&&", self._not_exited(stmt), condition)
                 return (replace(stmt, condition=condition, body=inner),)
-        return (self._tidy(map_bodies(stmt, lambda inner: self.body(inner, ending))),)
+        return (self._simplified(map_bodies(stmt, lambda inner: self.body(inner, ending))),)
 
-    def _tidy(self, stmt: Stmt) -> Stmt:
+    def _simplified(self, stmt: Stmt) -> Stmt:
         """`if (c) left = true;` is `left = c;`, since a thread that gets there has not left."""
         match stmt:
             case If(condition, (), otherwise) if otherwise:
-                return self._tidy(If(negate(condition), otherwise, loc=stmt.loc))
+                return self._simplified(If(negate(condition), otherwise, loc=stmt.loc))
             case If(condition, (Assign(flag, value),), ()) if flag in self._flags.values():
                 return Assign(flag, condition, loc=stmt.loc) if value == TRUE else stmt
         return stmt
@@ -79,7 +80,8 @@ class _Remover:
             self._flags[label] = Var(f"did_{label.name}", BOOL)
         return self._flags[label]
 
-    def _stayed(self, stmt: Stmt) -> Expr:
+    def _not_exited(self, stmt: Stmt) -> Expr:
+        """The condition that a thread has taken none of the exits in `stmt`."""
         exits = effects(stmt).exits
         return all_of(
             map(negate, in_order(f for label, f in self._flags.items() if label in exits))

@@ -1,4 +1,4 @@
-"""Give shifts, conversions and divisions the GPU's result where C leaves it open.
+"""Give shifts, conversions and divisions the GPU's result where C leaves it undefined.
 
     1u << n        =>   n < 32 ? 1u << n : 0
     (unsigned)x    =>   x <= 0 ? 0 : x >= 2^32 ? 0xffffffff : (unsigned)x
@@ -29,6 +29,7 @@ from fcuda_py.ir.statements import Stmt, While
 
 
 def saturate_arithmetic(kernel: Kernel) -> Kernel:
+    """Call a helper for each operation whose operands may lie where C leaves it undefined."""
     roots = (expr for stmt in walk(kernel.body) for expr in expressions(stmt))
     if not any(_is_partial(node) for root in roots for node in subexpressions(root)):
         return kernel
@@ -54,10 +55,10 @@ def saturate_arithmetic(kernel: Kernel) -> Kernel:
                     return saturating_cast(number, type)
                 case Binary(op, left, right), Binary(_, new_left, new_right):
                     if op in SHIFTS:
-                        is_open = bounds(right).low < 0 or bounds(right).high >= left.type.bits
+                        is_undefined = bounds(right).low < 0 or bounds(right).high >= left.type.bits
                     else:
-                        is_open = bounds(right).holds(-1) and bounds(left).holds(left.type.min)
-                    return total_binary(op, new_left, new_right) if is_open else new
+                        is_undefined = bounds(right).holds(-1) and bounds(left).holds(left.type.min)
+                    return total_binary(op, new_left, new_right) if is_undefined else new
             return new
 
         return map_expressions(stmt, saturated)
@@ -66,7 +67,7 @@ def saturate_arithmetic(kernel: Kernel) -> Kernel:
 
 
 def _is_partial(expr: Expr) -> bool:
-    """Whether C leaves the result open for some values of the operands."""
+    """Whether C leaves the result undefined for some values of the operands."""
     match expr:
         case Cast(operand, type):
             return operand.type.is_float and type.is_integer

@@ -1,5 +1,7 @@
 """Build in what is known of the launch: the block size, and values that are promised exactly.
 
+    y[blockIdx.x * blockDim.x]   =>   y[blockIdx.x * 64]
+
 A device variable that only holds settings is fetched once, and is then as good as a parameter.
 """
 
@@ -18,6 +20,7 @@ _MOST_SETTINGS = 16  # in one variable; more are a table, which comes in one bur
 
 
 def specialise_launch(kernel: Kernel) -> Kernel:
+    """Substitute the launch's constants, and fetch read-only device variables ahead."""
     values: dict[Var, Expr] = {}
     for axis, size in enumerate(kernel.block or ()):
         values[BLOCK_DIM[axis]] = const(size, BLOCK_DIM[axis].type)
@@ -30,23 +33,18 @@ def specialise_launch(kernel: Kernel) -> Kernel:
 
 
 def _with_settings_fetched(body: Body) -> Body:
-    acts = effects_of(body)
-    variables = [
-        a for a in arrays_among(acts.reads - acts.writes) if a.space is Space.GLOBAL and a.size
-    ]
+    accessed = effects_of(body)
+    read_only = arrays_among(accessed.reads - accessed.writes)
     fetched: dict[Expr, Expr] = {}
-    for array in (array for array in variables if not (array.may_alias or array.volatile)):
+    for array in read_only:
+        if array.space is not Space.GLOBAL or not array.size or array.may_alias or array.volatile:
+            continue
         elements = dict.fromkeys(e for stmt in walk(body) for e in loads(stmt) if e.array is array)
-        are_fixed = all(_is_fixed(e) for e in elements)
-        if are_fixed and len(elements) <= _MOST_SETTINGS:
+        if all(map(_has_constant_index, elements)) and len(elements) <= _MOST_SETTINGS:
             fetched |= {e: Fetched(f"{array.name}_value", e.type, element=e) for e in elements}
-
-    def held(expr: Expr) -> Expr:
-        return fetched.get(expr, expr) if isinstance(expr, Load) else expr
-
-    return rewrite_expressions(body, held) if fetched else body
+    return rewrite_expressions(body, lambda e: fetched.get(e, e) if type(e) is Load else e)
 
 
-def _is_fixed(element: Load) -> bool:
+def _has_constant_index(element: Load) -> bool:
     index = int_value(element.index[0])
     return index is not None and 0 <= index < element.array.size

@@ -2,8 +2,8 @@
 
     (salt * 31 + i) % 1000   =>   (int)((unsigned)salt * 31 + (unsigned)i) % 1000
 
-C++ leaves signed overflow open, and the analyses assume that indices and conditions have none. But
-where a result is cut down to some of its bits, or comes from a large factor, its author meant it.
+C++ leaves signed overflow undefined, and the analyses assume that indices and conditions have none.
+But where a result is cut down to some of its bits, or comes from a large factor, it is meant.
 """
 
 from __future__ import annotations
@@ -35,6 +35,7 @@ class _Wraps(IntEnum):
 
 
 def wrap_hashes(kernel: Kernel) -> Kernel:
+    """Make unsigned the signed arithmetic that may overflow and is meant to."""
     ranges, variables = Ranges(kernel), _hashed_variables(kernel.body)
     moving = {*THREAD_IDX, *BLOCK_IDX, *(loop.counter for loop in find(kernel.body, For))}
 
@@ -75,6 +76,7 @@ def _signed_arithmetic(expr: Expr) -> Iterator[Binary | Unary]:
 
 
 def _operand_wraps(expr: Expr, wraps: _Wraps) -> _Wraps:
+    """What may be meant to wrap in the operands of `expr`, if `wraps` may in its result."""
     if not expr.type.is_integer:
         return _Wraps.NOTHING
     match expr:
@@ -88,6 +90,7 @@ def _operand_wraps(expr: Expr, wraps: _Wraps) -> _Wraps:
 
 
 def _hashed_variables(body: Body) -> defaultdict[Var, _Wraps]:
+    """For each variable, what may be meant to wrap in the values that it is assigned."""
     found: defaultdict[Var, _Wraps] = defaultdict(lambda: _Wraps.NOTHING)
     values: defaultdict[Var, list[Expr]] = defaultdict(list)
     for assign in find(body, Assign):

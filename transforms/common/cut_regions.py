@@ -20,15 +20,16 @@ from fcuda_py.ir.rewrite import rewrite
 from fcuda_py.ir.statements import Barrier, Body, For, Stmt, Threads, While
 from fcuda_py.transforms.common.split_webs import split_webs
 from fcuda_py.transforms.regions.form_regions import regions_of
-from fcuda_py.transforms.regions.predicate_barriers import mask_body
+from fcuda_py.transforms.regions.predicate_barriers import predicate_body
 
 
 def with_cut(loop: For | While) -> For | While:
+    """The loop with a cut at the end of its body, which moves it out of its region."""
     return replace(loop, body=(*loop.body, Barrier("cut")))
 
 
 def cut_regions(kernel: Kernel, place_cuts: Callable[[Threads, Definitions], Body]) -> Kernel:
-    """`place_cuts` gives a region's body, with a cut in each loop that is to move out."""
+    """Split regions at the cuts that `place_cuts` puts into their bodies."""
     private = private_symbols(kernel.body)
 
     def place(stmt: Stmt, known: Definitions) -> Stmt:
@@ -40,8 +41,8 @@ def cut_regions(kernel: Kernel, place_cuts: Callable[[Threads, Definitions], Bod
         if not (isinstance(stmt, Threads) and effects(stmt).synchronises):
             return stmt
         varying = private & (exposed(stmt) | after)
-        masked = mask_body(stmt.body, after, varying)
-        pieces = regions_of(masked, find_uniformity(masked, after, varying), after)
+        predicated = predicate_body(stmt.body, after, varying)
+        pieces = regions_of(predicated, find_uniformity(predicated, after, varying), after)
         return rewrite(
             pieces, lambda s: replace(s, ordered=stmt.ordered) if isinstance(s, Threads) else s
         )

@@ -1,4 +1,4 @@
-"""Keep in a variable the global element that a thread comes back to.
+"""Scalar replacement: keep in a variable the global element that a thread comes back to.
 
     y[row] = 0; for (...) y[row] += a[k];   =>   v = 0; for (...) v += a[k]; y[row] = v;
 
@@ -29,7 +29,7 @@ from fcuda_py.ir.statements import Assert, Assign, Atomic, Body, For, If, Stmt, 
 
 
 def replace_scalars(kernel: Kernel) -> Kernel:
-    """Needs one thread's code, with no barrier and no atomic whose result is used."""
+    """Promote elements in one thread's code with no barrier and no atomic whose result is used."""
     return replace(kernel, body=_promoted(kernel.body))
 
 
@@ -47,9 +47,9 @@ def _promote_from(body: Body) -> Body | None:
     """Promote one element that the first statement accesses."""
     first = body[0]
     for element in _surely_accessed(first):
-        if _may_keep(element, span := _span(body, element.array), span):
+        if _can_promote(element, span := _up_to_last_access(body, element.array), span):
             kept = _in_variable(element, span)
-            if _count(element, kept) < _count(element, span):
+            if _access_count(element, kept) < _access_count(element, span):
                 return *kept, *body[len(span) :]
     match first:
         case If(Binary("&&", left, right), then, ()) if reads_memory(right):
@@ -57,7 +57,7 @@ def _promote_from(body: Body) -> Body | None:
                 return replace(first, condition=left, then=inner), *body[1:]
         case For(body=then) | While(body=then):
             for element in (e for stmt in then for e in _surely_accessed(stmt)):
-                if _may_keep(element, (first,), then):
+                if _can_promote(element, (first,), then):
                     kept = _in_variable(element, (first,))
                     return If(_is_entered(first), kept, loc=first.loc), *body[1:]
     return None
@@ -67,7 +67,7 @@ def _is_entered(loop: For | While) -> Expr:
     return binary("<", loop.start, loop.stop) if isinstance(loop, For) else loop.condition
 
 
-def _span(body: Body, array: Array) -> Body:
+def _up_to_last_access(body: Body, array: Array) -> Body:
     return body[: 1 + max(i for i, stmt in enumerate(body) if array in effects(stmt).symbols)]
 
 
@@ -76,6 +76,8 @@ def _stored(stmt: Stmt) -> list[Load]:
 
 
 def _surely_accessed(stmt: Stmt) -> list[Load]:
+    """The global elements that the statement itself accesses whenever it runs."""
+
     def evaluated(expr: Expr) -> list[Load]:
         is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
         inner = [load for e in operands(expr)[: 1 if is_lazy else None] for load in evaluated(e)]
@@ -90,12 +92,12 @@ def _accesses(array: Array, body: Body) -> list[Load]:
     return [e for stmt in walk(body) for e in loads(stmt) + _stored(stmt) if e.array is array]
 
 
-def _count(element: Load, body: Body) -> int:
+def _access_count(element: Load, body: Body) -> int:
     return _accesses(element.array, body).count(element)
 
 
-def _may_keep(element: Load, body: Body, certain: Body) -> bool:
-    """Throughout `body`, of which the statements in `certain` are sure to run."""
+def _can_promote(element: Load, body: Body, certain: Body) -> bool:
+    """May `element` stay in a variable throughout `body`, of which `certain` is sure to run?"""
     array, written = element.array, effects_of(body).writes
     changing = written | {loop.counter for loop in find(body, For)}
     if any(uses(index) & changing or reads_memory(index) for index in element.index):
@@ -107,6 +109,7 @@ def _may_keep(element: Load, body: Body, certain: Body) -> bool:
 
 
 def _in_variable(element: Load, body: Body) -> Body:
+    """`body` with a variable for `element`, loaded before and stored after if need be."""
     array, loc = element.array, element.loc
     kept = Var(f"{array.name}_value", array.type)
 

@@ -11,6 +11,7 @@ ending a region early is always right.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from fcuda_py.analyses.scalars.liveness import Live, live_inside, walk_live, with_liveness
 from fcuda_py.analyses.threads.uniformity import Uniformity, find_uniformity, may_lock
@@ -33,11 +34,12 @@ from fcuda_py.ir.statements import (
 
 
 def form_regions(kernel: Kernel) -> Kernel:
+    """Turn one thread's code into the program of a block."""
     return replace(kernel, body=regions_of(kernel.body, find_uniformity(kernel.body), frozenset()))
 
 
 def dissolve_regions(body: Body) -> Body:
-    """Back to one thread's code. No region may rely on the order of its threads."""
+    """Turn a block's program back into one thread's code. No region may rely on thread order."""
     cut, result = Barrier("cut"), list[Stmt]()
     for stmt in body:
         if isinstance(stmt, Threads | Store):
@@ -48,24 +50,28 @@ def dissolve_regions(body: Body) -> Body:
 
 
 def regions_of(body: Body, uniformity: Uniformity, after: Live) -> Body:
+    """Group the statements of `body` into regions, and hoist the uniform ones out of them."""
     result: list[Stmt] = []
     region: list[Stmt] = []
     locked = False  # the region may hold a lock, so that it must not end by our choice
 
     def end_region() -> None:
         nonlocal locked
-        result.extend([Threads(tuple(region), loc=region[0].loc)] if region else [])
+        if region:
+            result.append(Threads(tuple(region), loc=region[0].loc))
         region.clear()
         locked = False
 
     for stmt, live in with_liveness(body, after):
         if isinstance(stmt, Barrier):
             end_region()
-            result += [stmt] if stmt.kind != "cut" else []
+            if stmt.kind != "cut":
+                result.append(stmt)
         elif effects(stmt).synchronises or _sets_uniform_values(stmt, live, uniformity):
             end_region()
-            result.append(_with_regions_inside(stmt, uniformity, live))
-        elif _is_for_the_block(stmt, uniformity):
+            inner = partial(regions_of, uniformity=uniformity, after=live_inside(stmt, live))
+            result.append(map_bodies(stmt, inner))
+        elif _runs_once_per_block(stmt, uniformity):
             hoists = not any(effects(stmt).conflicts(effects(earlier)) for earlier in region)
             if isinstance(stmt, Store) and (locked or not hoists):
                 region.append(stmt)
@@ -80,17 +86,12 @@ def regions_of(body: Body, uniformity: Uniformity, after: Live) -> Body:
     return tuple(result)
 
 
-def _with_regions_inside(stmt: Stmt, uniformity: Uniformity, after: Live) -> Stmt:
-    inside = live_inside(stmt, after)
-    return map_bodies(stmt, lambda inner: regions_of(inner, uniformity, inside))
-
-
 def _sets_uniform_values(stmt: Stmt, after: Live, uniformity: Uniformity) -> bool:
     results = variables_among(effects(stmt).writes & after)
     return isinstance(stmt, If | For | While) and not uniformity.varying.issuperset(results)
 
 
-def _is_for_the_block(stmt: Stmt, uniformity: Uniformity) -> bool:
+def _runs_once_per_block(stmt: Stmt, uniformity: Uniformity) -> bool:
     match stmt:
         case Assign(target=symbol) | Declare(symbol=symbol):
             return symbol not in uniformity.varying

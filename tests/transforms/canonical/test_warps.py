@@ -91,7 +91,7 @@ def test_a_kernel_without_races_gets_no_barriers(body):
     assert not translate(kernel(body + tail, BUFFERS), level=0).remarks("warp-order")
 
 
-MEETINGS = {
+RECONVERGING = {
     "butterfly": (
         """int v = x[i];
         if (t & 1) v = __shfl_xor_sync(~0u, v, 1) - v; else v = __shfl_xor_sync(~0u, v, 1) + v;
@@ -121,6 +121,22 @@ MEETINGS = {
         if (t % 32 >= 16) { s[t] = x[i]; __syncwarp(); }""",
         np.hstack([WARPS[:, 16:], 0 * WARPS[:, 16:]]).ravel(),
     ),
+    "two loops": (
+        """int v = x[i], k = 0;
+        for (; k < t % 2; k++) v = __shfl_xor_sync(~0u, v, 1);
+        for (; k < 1; k++) v = __shfl_xor_sync(~0u, v, 1);
+        y[i] = v;""",
+        X[np.arange(128) ^ 1],
+    ),
+    "one branch in two iterations": (
+        "for (int k = 0; k < 2; k++) if (t % 2 == k) y[i] = __shfl_xor_sync(~0u, x[i], 1);",
+        X[np.arange(128) ^ 1],
+    ),
+    "a branch inside a uniform one": (
+        """if (n) { y[i] = 1; if (t & 1) y[i] = __shfl_xor_sync(~0u, x[i], 1); }
+        if (!(t & 1)) y[i] = __shfl_xor_sync(~0u, x[i], 1);""",
+        X[np.arange(128) ^ 1],
+    ),
     "tiles": (
         """namespace cg = cooperative_groups;
         auto tile = cg::tiled_partition<8>(cg::this_thread_block());
@@ -130,10 +146,18 @@ MEETINGS = {
 }
 
 
-@pytest.mark.parametrize("name", MEETINGS)
+@pytest.mark.parametrize("name", RECONVERGING)
 def test_lanes_meet_from_the_two_sides_of_a_branch(name):
-    body, expected = MEETINGS[name]
+    body, expected = RECONVERGING[name]
     assert (simulated(framework(kernel(body, BUFFERS))) == expected).all()
+
+
+def test_a_branch_that_divides_only_a_warp_of_a_later_block():
+    body = """if (i < 141) y[i] = __shfl_xor_sync(~0u, x[i], 1);
+    else y[i] = -__shfl_xor_sync(~0u, x[i], 1);"""
+    i = np.arange(192, dtype=np.int32)
+    result = run(framework(kernel(body, BUFFERS)), 3, x=i, y=0 * i, n=0)
+    assert (result == np.where(i < 141, i ^ 1, -(i ^ 1))).all()
 
 
 @pytest.mark.parametrize(
@@ -145,7 +169,7 @@ def test_lanes_meet_from_the_two_sides_of_a_branch(name):
         ("x[i]", "__activemask()", "__activemask()"),
     ],
 )
-def test_lanes_that_cannot_meet_across_a_branch_do_not_take_turns(condition, first, second):
+def test_lanes_that_cannot_meet_across_a_branch_need_no_coroutines(condition, first, second):
     body = f"""if ({condition}) y[i] = __shfl_xor_sync({first}, t, 1);
     else y[i] = __shfl_xor_sync({second}, t, 2);"""
     assert not translate(kernel(body), level=0).remarks("turns")
