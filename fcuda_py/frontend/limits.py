@@ -21,7 +21,7 @@ ROM_BYTES = 2 << 20
 BUFFERS = 128  # behind the pointers in one variable or parameter
 
 
-class Budget:
+class TokenBudget:
     """Counts tokens. Work that is not a token is charged at its rough cost in tokens."""
 
     def __init__(self) -> None:

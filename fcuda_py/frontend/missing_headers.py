@@ -18,7 +18,7 @@ from fcuda_py.frontend.preprocess.tokens import Doubt, Doubts, Token, TokenStrea
 from fcuda_py.frontend.semantics.context import Context
 from fcuda_py.frontend.syntax import nodes
 from fcuda_py.frontend.syntax.keywords import CLASS_KEYS, KEYWORDS
-from fcuda_py.frontend.syntax.name_table import Region, Slice, Unit
+from fcuda_py.frontend.syntax.name_table import Slice, Unit
 from fcuda_py.frontend.syntax.slicer import slice_file
 from fcuda_py.ir.diagnostics import Refusal
 
@@ -39,7 +39,7 @@ SHARED_BYTES = LaunchPart(3, "shared bytes", "--shared-bytes")
 
 @contextmanager
 def checking_code(cx: Context, kernel: Slice, stream: TokenStream) -> Iterator[None]:
-    """Around the walk of `kernel`. If that is refused, a wrong guess may be the cause."""
+    """Refuse what the walk of `kernel` found in doubt, also if a wrong guess made it fail."""
     try:
         yield
     except Refusal as refusal:
@@ -63,7 +63,7 @@ def _check_code(cx: Context, kernel: Slice, doubts: Doubts) -> None:
 
 
 def check_built_in(variables: Iterable[str], stream: TokenStream) -> None:
-    """Variables that nothing seems to write may be written in a branch that was skipped."""
+    """Refuse to take variables as constant if a skipped branch that is in doubt mentions them."""
     names = set(variables)
     for doubts in (stream.doubts, stream.host_doubts):
         skipped = doubts.skipped.items()
@@ -72,7 +72,7 @@ def check_built_in(variables: Iterable[str], stream: TokenStream) -> None:
 
 
 def check_launches(kernel: str, part: LaunchPart, stream: TokenStream) -> None:
-    """Where the design takes this part of its launches from the file."""
+    """Refuse to take this part of a kernel's launches from the file if it is in doubt."""
     if doubts := stream.host_doubts:
         launches = _Launches(HostCode(stream.host_tokens), kernel, part.position)
         what = f"the {part.meaning} of the kernel's launch"
@@ -98,10 +98,6 @@ def _matters(tokens: Iterable[Token]) -> bool:
 
 def _packs(tokens: Iterable[Token]) -> bool:
     return any(token.kind == "pragma" and token.text.startswith("pack") for token in tokens)
-
-
-def _slices(region: Region) -> Iterator[Slice]:
-    return (piece for inner in region.with_inner() for piece in inner.slices)
 
 
 class _Code:
@@ -154,7 +150,9 @@ class _Code:
             return _matters(tokens)
         if self._changes_what_follows(position, tokens):
             return True
-        if any(piece.start < position + self._offset < piece.end for piece in _slices(self._root)):
+        if any(
+            piece.start < position + self._offset < piece.end for piece in self._root.all_slices()
+        ):
             return False
         code = [token for token in tokens if token.kind != "pragma"]
         is_prefix = bool(code) and code[-1].text not in (";", "}", "{")  # as in `__constant__`
@@ -166,7 +164,9 @@ class _Code:
         """`#pragma pack` changes later classes, and `using namespace` what later names mean."""
         changed = set(CLASS_KEYS) if _packs(tokens) else set()
         for namespace in filter(None, map(self._root.namespace, _namespaces_used(tokens))):
-            changed.update(*(piece.names for piece in _slices(namespace) if not piece.in_library))
+            changed.update(
+                *(piece.names for piece in namespace.all_slices() if not piece.in_library)
+            )
         later = (span for span in self._spans if changed and span.start >= position)
         return any(self._tokens[index].text in changed for span in later for index in span)
 
@@ -195,7 +195,7 @@ def _declared_for_the_device(tokens: list[Token]) -> set[str]:
     """The names that this text declares; or all that it mentions, if it is no whole text."""
     with suppress(Refusal):
         root, names = slice_file(Unit(tokens)), set[str]()
-        for piece in _slices(root):
+        for piece in root.all_slices():
             if not (piece.has_body and piece.words.isdisjoint(_FOR_THE_DEVICE)):
                 names |= {piece.qualifier} if piece.qualifier else set(piece.names)
         return names
@@ -211,7 +211,7 @@ class _Launches:
         self._spans: list[range] = []
         self._variables: set[int] = set()  # each by where it is declared
         for name in code.uses.get(kernel, ()):
-            start = (code.closing_angle(name + 1) or name) + 1
+            start = code.after_name(name)
             given = code.split(range(start + 2, code.end_of_launch(start)))
             if given or start > name + 1:  # a launch, or an instance of a template
                 self._sites.append(name)
@@ -266,11 +266,9 @@ class _Launches:
 
 
 def _writes(code: HostCode, index: int) -> bool:
-    """Or declares anew."""
-    span = range(index, index + (3 if code.text(index + 1) == "." else 1))
-    return not code.is_member(index) and (code.is_name(index - 1) or may_write(code, span))
+    """Whether this mention of a variable may change it, or declares it anew."""
+    return not code.is_member(index) and (code.is_name(index - 1) or may_write(code, index))
 
 
 def _may_launch(code: HostCode, name: int) -> bool:
-    after = (code.closing_angle(name + 1) or name) + 1
-    return code.text(after) != "(" and not code.is_member(name)
+    return code.text(code.after_name(name)) != "(" and not code.is_member(name)

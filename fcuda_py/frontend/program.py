@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from fcuda_py.frontend import missing_headers
 from fcuda_py.frontend.fcuda_pragmas import is_for_original_fcuda, pragmas_of, warn_of_strays
-from fcuda_py.frontend.host.launches import Host, Launch, PointerParameter
+from fcuda_py.frontend.host.launches import Host, HostLaunch, PointerParameter
 from fcuda_py.frontend.host.pointers import Member
 from fcuda_py.frontend.prelude import prelude_tokens
 from fcuda_py.frontend.prelude.refusals import refusal_for
@@ -69,7 +69,7 @@ class Program:
     def kernel(
         self, name: str | None, shared_bytes: int | None, needs_block: bool = False
     ) -> Kernel:
-        """`needs_block`: the user gives no block size, so that of the launches will count."""
+        """The IR of a kernel. With `needs_block`, its launches' block size must be beyond doubt."""
         try:
             kernel = self._kernel(name or self._only_kernel(), shared_bytes)
             self._check_launches(kernel, name, shared_bytes, needs_block)
@@ -186,7 +186,7 @@ class Program:
             cx.refuse("overloaded-kernel", f"{problem} named '{entry}': choose one", *choices)
         return entry, fitting[0]
 
-    def _launches(self, cx: Context, entry: _Entry, instance: Instance) -> list[Launch]:
+    def _launches(self, cx: Context, entry: _Entry, instance: Instance) -> list[HostLaunch]:
         launched = self._launched(cx, entry, self._host.launches(entry.name))
         return [launch for launch, i in launched if i in (None, instance)]
 
@@ -243,13 +243,13 @@ class Program:
         return Refusal("template-arguments", message, loc, *_choices(self._spellings(entry)))
 
     def _launched(
-        self, cx: Context, entry: _Entry, launches: Sequence[Launch]
-    ) -> Iterator[tuple[Launch, Instance | None]]:
+        self, cx: Context, entry: _Entry, launches: Sequence[HostLaunch]
+    ) -> Iterator[tuple[HostLaunch, Instance | None]]:
         """Each launch, with its instance if that can be told from the launch's text."""
         for launch in launches:
             yield launch, unless_ill_formed(partial(self._launched_instance, cx, entry, launch))
 
-    def _launched_instance(self, cx: Context, entry: _Entry, launch: Launch) -> Instance | None:
+    def _launched_instance(self, cx: Context, entry: _Entry, launch: HostLaunch) -> Instance | None:
         if launch.template_arguments is None:
             return None
         opener, closer = (Token("punct", text, launch.loc) for text in "<>")
@@ -278,7 +278,7 @@ def _entries(root: Region) -> Iterator[_Entry]:
 
 def _definitions(region: Region) -> Iterator[Slice]:
     """The kernels that the file itself defines, in any namespace."""
-    pieces = (piece for inner in region.with_inner() for piece in inner.slices)
+    pieces = region.all_slices()
     return (p for p in pieces if "__global__" in p.words and p.has_body and not p.in_library)
 
 

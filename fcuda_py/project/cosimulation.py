@@ -18,7 +18,7 @@ from fcuda_py.ir.expressions import Array
 from fcuda_py.project.component import Component
 
 
-class _Access(NamedTuple):
+class _PortUse(NamedTuple):
     """A port on one of the test's allocations."""
 
     port: str
@@ -59,10 +59,10 @@ def cosimulation_warnings(component: Component) -> Iterator[str]:
             )
 
 
-def _groups(component: Component) -> dict[str, list[list[_Access]]]:
+def _groups(component: Component) -> dict[str, list[list[_PortUse]]]:
     """For each allocation, its ports in groups that must see each other's writes."""
     writes = effects_of(component.translation.kernel.body).writes
-    found: dict[str, dict[object, list[_Access]]] = defaultdict(lambda: defaultdict(list))
+    found: dict[str, dict[object, list[_PortUse]]] = defaultdict(lambda: defaultdict(list))
     for name, port in component.ports.items():
         if not (isinstance(array := port.parameter, Array) and port.interface):
             continue
@@ -70,6 +70,6 @@ def _groups(component: Component) -> dict[str, list[list[_Access]]]:
         if argument.terms and (address := component.address(argument)):
             aligned = not address.offset % argument.terms.alignment
             group = (port.interface.bundle, None if array.may_alias else name)
-            access = _Access(name, port.source, array in writes, aligned)
+            access = _PortUse(name, port.source, array in writes, aligned)
             found[address.allocation][group].append(access)
     return {allocation: list(groups.values()) for allocation, groups in found.items()}

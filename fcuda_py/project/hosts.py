@@ -15,6 +15,7 @@ from fcuda_py.verify.layout import Element
 
 _MOST_SCALARS = 16  # of a struct, that the library compares with the kernel's
 _DIGITS_IN_A_LINE = 80
+_literal = json.dumps  # C++ spells our strings and truth values as JSON does
 
 
 def host_files(places: Mapping[Component, str]) -> dict[str, str]:
@@ -41,10 +42,6 @@ def host_files(places: Mapping[Component, str]) -> dict[str, str]:
     }
 
 
-def _literal(text: str) -> str:
-    return json.dumps(text)
-
-
 def _variable(name: str, argument: Argument) -> str:
     assert argument.terms
     digits = bytes.fromhex(argument.terms.initial or "").rstrip(b"\0").hex()
@@ -65,11 +62,7 @@ def _type(element: Element) -> str:
     scalars = (name for leaf in element.leaves for name in repeat(leaf.type_name, leaf.count))
     names = ", ".join(map(_literal, islice(scalars, _MOST_SCALARS)))
     is_struct = any(leaf.path or leaf.count > 1 for leaf in element.leaves)
-    return f"{{{element.size}, {{{names}}}, {_truth(is_struct)}}}"
-
-
-def _truth(value: bool) -> str:
-    return "true" if value else "false"
+    return f"{{{element.size}, {{{names}}}, {_literal(is_struct)}}}"
 
 
 def _launch(component: Component) -> str:
@@ -121,7 +114,7 @@ def _contract(component: Component) -> Iterator[tuple[str, list[str]]]:
             yield "declare", words
     for pair in contract.overlaps:
         names = [arguments[pair.first].name, arguments[pair.second].name]
-        yield "require_apart", [*names, _truth(pair.allowed == "equal")]
+        yield "require_apart", [*names, _literal(pair.allowed == "equal")]
 
 
 def _range(promised: Range, holder: str) -> tuple[str, list[str]]:
@@ -130,7 +123,7 @@ def _range(promised: Range, holder: str) -> tuple[str, list[str]]:
     bounds = max(promised.low, least), min(promised.high, least + (1 << bits) - 1)
     type = f"std::{'int' if promised.signed else 'uint'}{bits}_t"
     words = [_literal(promised.name), f"&{holder}", str(promised.offset), *map(_integer, bounds)]
-    return f"require_range<{type}>", [*words, _truth(promised.power_of_two)]
+    return f"require_range<{type}>", [*words, _literal(promised.power_of_two)]
 
 
 def _integer(value: int) -> str:

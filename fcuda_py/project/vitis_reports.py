@@ -55,9 +55,8 @@ def read_reports(folder: Path) -> list[VitisReport]:
     if not folder.is_dir():
         raise Refusal("report", f"'{folder}' is not a folder: give that of a project")
     if not (paths := sorted(folder.rglob("csynth.xml"))):
-        raise Refusal(
-            "report", f"there is no csynth.xml under '{folder}': run `make synth` there first"
-        )
+        message = f"there is no csynth.xml under '{folder}': run `make synth` there first"
+        raise Refusal("report", message)
     return [_read(path, folder) for path in paths]
 
 

@@ -68,7 +68,7 @@ def check_design(
     on_gpu: bool = False,
     twice: bool = False,
 ) -> Verification:
-    """The CPU tells what may differ, even where a GPU gives the expected results."""
+    """Run the design and judge it. The CPU tells what may differ, even if `on_gpu`."""
     start = time.monotonic()
     allowed = latitudes(reference, sample, tolerance)
     seconds = _LEAST_SECONDS * reference.seconds + _SLOWDOWN * (time.monotonic() - start)
@@ -92,20 +92,10 @@ def check_design(
 
     warnings = [latitude.explain(name) for name, latitude in allowed.items() if latitude.cause]
     warnings += simulator.warnings
-    before, wanted, got = (
-        _arrays(memory, reference.signature, sample)
-        for memory in (sample.inputs, sample.expected, actual)
-    )
-    return Verification(
-        verdict,
-        tuple(findings),
-        tuple(warnings),
-        tuple(mismatches),
-        before,
-        wanted,
-        got,
-        sample.notes,
-    )
+    memories = sample.inputs, sample.expected, actual
+    before, wanted, got = (_arrays(memory, reference.signature, sample) for memory in memories)
+    outcome = tuple(findings), tuple(warnings), tuple(mismatches)
+    return Verification(verdict, *outcome, before, wanted, got, sample.notes)
 
 
 def _from_pointer(mismatch: Mismatch, signature: Signature, sample: Sample) -> Mismatch:

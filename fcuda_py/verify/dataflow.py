@@ -8,14 +8,14 @@
 
 A task waits for the end of the first one that names a local array or scalar of its own, as over a
 ping-pong buffer. The body of a dataflow loop becomes a function, so that iterations overlap. A
-region that is not canonical stays sequential, and keeps its pragma.
+dataflow region that is not canonical stays sequential, and keeps its pragma.
 """
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from fcuda_py.verify.outline import (
     Item,
@@ -50,9 +50,7 @@ def with_concurrent_tasks(items: Sequence[Item]) -> list[Item]:
         declaration = f"fcuda_hls::Region<{tasks}> fcuda_region"
         if counter := _counter(done[-2:]):
             loop = Item(f"fcuda_hls::Loop<{tasks}> fcuda_loop;")
-            begin = (
-                f"fcuda_loop.iterate([&, {counter}](auto fcuda_turn) {{ {declaration}(fcuda_turn);"
-            )
+            begin = f"fcuda_loop.iterate([&, {counter}](auto fcuda_i) {{ {declaration}(fcuda_i);"
             done[-2:] = [Item("{", inside=[loop, *done[-2:], Item(begin), *body, Item("});")])]
         else:
             done.append(replace(item, inside=[Item(f"{declaration};"), *body]))
@@ -60,9 +58,8 @@ def with_concurrent_tasks(items: Sequence[Item]) -> list[Item]:
 
 
 def sequential_regions(items: Sequence[Item]) -> list[str]:
-    """The places of those that `with_concurrent_tasks` has left as they were."""
-    pragmas = (item for item in flatten(items) if _is_dataflow(item))
-    return [f"{os.path.basename(item.file[1:-1])}:{item.line}" for item in pragmas]
+    """The places of the dataflow regions that `with_concurrent_tasks` has left as they were."""
+    return [Path(item.place).name for item in flatten(items) if _is_dataflow(item)]
 
 
 def _is_dataflow(item: Item) -> bool:

@@ -28,7 +28,7 @@ _NOT_TYPES = {"return", "else", "do", "case"}
 
 
 def with_late_writes(items: Sequence[Item], outer: Mapping[str, str]) -> list[Item]:
-    """`outer` gives the first extent of each array that is in scope."""
+    """Add a watcher for each dependence pragma. `outer` has the first extent of visible arrays."""
     extents = {**outer, **_arrays(items)}
     done: list[Item] = []
     for original in items:
@@ -42,8 +42,8 @@ def with_late_writes(items: Sequence[Item], outer: Mapping[str, str]) -> list[It
         body = with_late_writes(original.inside, visible)
         claims = list(_claims(original.inside, extents)) if is_loop else []
         names = [f"fcuda_late_{number}" for number in range(len(claims))]
-        steps = [Item(f"fcuda_hls::LateWrites::Iteration {n}_step{{{n}}};") for n in names]
-        done.append(replace(original, inside=[*steps, *body]))
+        guards = [Item(f"fcuda_hls::LateWrites::Iteration {n}_guard{{{n}}};") for n in names]
+        done.append(replace(original, inside=[*guards, *body]))
         if claims:
             pairs = zip(names, claims, strict=True)
             watches = [Item(f"fcuda_hls::LateWrites {name}({claim});") for name, claim in pairs]

@@ -84,7 +84,7 @@ def default_tolerance(reference: Reference, fast_math: bool) -> float:
 
 
 def latitudes(reference: Reference, sample: Sample, tolerance: float) -> dict[str, Latitude]:
-    """For each allocation."""
+    """How each allocation may differ from the reference's."""
     buffers = reference.signature.buffers
     if not (other := _rerun(reference, sample, Order.BACKWARDS)):
         cause = _UNDEFINED if not _rerun(reference, sample, Order.FORWARDS) else _ORDER

@@ -89,9 +89,8 @@ class Simulator:
                 command = [str(program), str(padding), *ports]
                 done = tools.run(command, folder, seconds=seconds, environment=environment)
             except subprocess.TimeoutExpired:
-                raise Fault(
-                    f"seems to loop without end: it is not done after {seconds:.0f} s"
-                ) from None
+                message = f"seems to loop without end: it is not done after {seconds:.0f} s"
+                raise Fault(message) from None
             if done.returncode:
                 raise self._fault(done.stderr, folder, placement)
             copies = placement.groups
@@ -156,10 +155,8 @@ void fcuda_harness::call_top() {{ fcuda_harness::call<{len(self._sources)}>(::{s
         if breach := re.search(r'Assertion .*"contract: (.*)"', errors):
             message = f"the launch breaks the design's contract: {breach[1]}"
             raise Refusal("launch", message, Loc(self._design))
-        if failure := re.search(
-            r"runtime error: (.*)|(Assertion .*) failed|^hls: (.*)", errors, re.M
-        ):
-            return Fault(f"fails: {failure[failure.lastindex or 0]}", place)
+        if failed := re.search(r"(?m)runtime error: (.*)|(Assertion .*) failed|^hls: (.*)", errors):
+            return Fault(f"fails: {failed[failed.lastindex or 0]}", place)
         if found := re.search(r"AddressSanitizer: \S+ on (?:unknown )?address (0x\w+)", errors):
             address = int(found[1], 16)
             starts = dict(map(str.split, (folder / "addresses").read_text().splitlines()))

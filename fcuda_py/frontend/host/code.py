@@ -88,6 +88,17 @@ class HostCode:
         """The index after this token or, if it opens a bracket, after that."""
         return max(index, self._partner.get(index, index)) + 1
 
+    def outermost(self, span: range) -> Iterator[int]:
+        """The tokens of `span` that no bracket within it encloses."""
+        index = span.start
+        while index < span.stop:
+            yield index
+            index = self.step(index)
+
+    def after_name(self, name: int) -> int:
+        """The index after a name and its template arguments."""
+        return (self.closing_angle(name + 1) or name) + 1
+
     def find(self, start: int, *texts: str) -> int:
         """The first of `texts` from `start` on, outside further brackets; else the closing one."""
         end = self.partner(self.parent(start))
@@ -143,11 +154,7 @@ class HostCode:
 
     def heading(self, brace: int) -> list[str]:
         """What stands before a brace, such as `__global__ void f (`, less what is in brackets."""
-        texts, index = [], self.statement_start(brace)
-        while index < brace:
-            texts.append(self.text(index))
-            index = self.step(index)
-        return texts
+        return [self.text(i) for i in self.outermost(range(self.statement_start(brace), brace))]
 
     def is_plain_block(self, brace: int) -> bool:
         """Whether these are the braces of a statement, which runs where it stands."""

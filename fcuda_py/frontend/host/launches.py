@@ -25,8 +25,8 @@ _ONLY_INSPECT = ("cudaFuncSet", "cudaFuncGet", "cudaOccupancy", "cudaMemcpyFromS
 
 
 @dataclass(frozen=True)
-class Launch:
-    """A field is None where it is not a known constant."""
+class HostLaunch:
+    """One launch as host code spells it. A field is None where it is not a known constant."""
 
     template_arguments: Tokens | None  # without the angle brackets, and without defaults
     block: Dim3 | None
@@ -52,7 +52,7 @@ class Host:
         self._templates = HostTemplates(Writes(self._code))
         self.launches = cache(self._find_launches)
 
-    def _find_launches(self, kernel: str) -> list[Launch]:
+    def _find_launches(self, kernel: str) -> list[HostLaunch]:
         """One in a host template is listed once for each instance of that template."""
         code = self._code
         return [
@@ -62,7 +62,7 @@ class Host:
             for values in self._templates.values_at(index)
         ]
 
-    def instantiations(self, kernel: str) -> list[Launch]:
+    def instantiations(self, kernel: str) -> list[HostLaunch]:
         """`template __global__ void kernel<float>(...)`, for a launch in another file."""
         code, found = self._code, []
         for index in code.uses.get(kernel, ()):
@@ -73,17 +73,17 @@ class Host:
                 ]
         return found
 
-    def _launch(self, name: int, values: HostValues) -> Launch:
+    def _launch(self, name: int, values: HostValues) -> HostLaunch:
         code, loc = self._code, self._code.tokens[name].loc
         arguments = self._templates.arguments_of(name, values)
         listed = [
             token for part in arguments for token in (Token("punct", ",", loc), *(part or ()))
         ]
         spelled = tuple(listed[1:]) if arguments and None not in arguments else None
-        start = (code.closing_angle(name + 1) or name) + 1
+        start = code.after_name(name)
         parts = code.split(range(start + 2, code.end_of_launch(start)))
         if len(parts) < 2:
-            return Launch(spelled, None, None, loc)
+            return HostLaunch(spelled, None, None, loc)
         shared_bytes = values.integer(parts[2]) if len(parts) > 2 else 0
         x, y, z = (*values.extents(parts[1]), 1, 1)[:3]
         block = (x, y, z) if x and y and z and x * y * z <= MAX_THREADS else None
@@ -91,9 +91,11 @@ class Host:
         call = code.end_of_launch(start) + 2
         given = code.split(code.inside(call)) if code.text(call) == "(" else []
         numbers = tuple(map(values.integer, given))
-        return Launch(spelled, block, shared_bytes, loc, grid, numbers, tuple(given))
+        return HostLaunch(spelled, block, shared_bytes, loc, grid, numbers, tuple(given))
 
-    def sharings(self, launch: Launch, pointers: Sequence[PointerParameter]) -> Iterator[Sharing]:
+    def sharings(
+        self, launch: HostLaunch, pointers: Sequence[PointerParameter]
+    ) -> Iterator[Sharing]:
         """The pairs of pointers for which the launch passes one buffer."""
         host = HostPointers(self._code)
         given = [pointer for pointer in pointers if pointer.position < len(launch.spans)]

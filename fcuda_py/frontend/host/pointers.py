@@ -56,7 +56,7 @@ class HostPointers:
         opening = code.find(code.statement_start(body), "(")
         names = [code.find(p.start, ",", "=", "[") - 1 for p in code.split(code.inside(opening))]
         for use in code.uses.get(code.text(opening - 1), ()):
-            call = (code.closing_angle(use + 1) or use) + 1
+            call = code.after_name(use)
             if code.text(call) == "(" and not code.declares_function(use):
                 arguments = dict(zip(names, code.split(code.inside(call)), strict=False))
                 yield from (Frame(arguments, caller) for caller in self._frames(use, depth - 1))
@@ -88,9 +88,9 @@ class HostPointers:
     def _unwrapped(self, span: range) -> tuple[range, bool] | None:
         """The pointer within a sum, `&p[i]`, a cast or parentheses, and whether this moves it."""
         code, first, last = self._code, span.start, span.stop - 1
-        if "?" in (code.text(index) for index in self._outermost(span)):
+        if "?" in (code.text(index) for index in code.outermost(span)):
             return None
-        signs = [index for index in self._outermost(span) if code.text(index) in ("+", "-")]
+        signs = [index for index in code.outermost(span) if code.text(index) in ("+", "-")]
         if signs:
             ends = zip([first - 1, *signs], [*signs, span.stop], strict=True)
             terms = [range(before + 1, stop) for before, stop in ends]
@@ -109,12 +109,6 @@ class HostPointers:
                 return code.inside(code.partner(last)), False
         return None
 
-    def _outermost(self, span: range) -> Iterator[int]:
-        index = span.start
-        while index < span.stop:
-            yield index
-            index = self._code.step(index)
-
     def _is_pointer(self, span: range) -> bool:
         declaration = self._code.declaration_of(span.start) if len(span) == 1 else None
         return bool(declaration and declaration.stars)
@@ -122,7 +116,7 @@ class HostPointers:
     def _is_place(self, span: range) -> bool:
         """A variable, with members, subscripts, and methods that take nothing, such as `data()`."""
         code = self._code
-        for index in self._outermost(span):
+        for index in code.outermost(span):
             is_getter = code.text(index + 1) == ")" and index > span.start + 1
             if code.text(index) in ("?", "new", "{") or (code.text(index) == "(" and not is_getter):
                 return False

@@ -14,15 +14,7 @@ from fcuda_py.frontend.host.values import HostValues, Tokens
 from fcuda_py.frontend.host.writes import Writes
 from fcuda_py.frontend.preprocess.tokens import Token
 
-_NOT_PART_OF_A_TYPE = (
-    "const",
-    "constexpr",
-    "static",
-    "volatile",
-    "__restrict__",
-    "__restrict",
-    "&",
-)
+_QUALIFIERS = {"const", "constexpr", "static", "volatile", "__restrict__", "__restrict", "&"}
 _MOST_INSTANCES = 256
 _DEEPEST = 4
 
@@ -75,7 +67,7 @@ class HostTemplates:
         template = self._template_named(code.text(callee))
         if template is None:
             return arguments
-        call = (close or callee) + 1
+        call = code.after_name(callee)
         if code.text(call) == "<<":
             call = code.end_of_launch(call) + 2
         for part in _template_parameters(code, template)[len(arguments) :]:
@@ -103,7 +95,7 @@ def _deduce(
 ) -> Tokens | None:
     arguments = code.split(code.inside(call)) if code.text(call) == "(" else []
     for parameter, argument in zip(code.split(code.inside(parameters)), arguments, strict=False):
-        words = [word for word in code.texts(parameter)[:-1] if word not in _NOT_PART_OF_A_TYPE]
+        words = [word for word in code.texts(parameter)[:-1] if word not in _QUALIFIERS]
         if words not in ([name], [name, "*"]) or not (found := _type_of(code, argument)):
             continue
         specifiers, stars = found
@@ -112,7 +104,7 @@ def _deduce(
         if stars != len(words) - 1 or (keeps_const and "const" in code.texts(specifiers)):
             continue
         spelled = values.spelled(specifiers) or ()
-        tokens = tuple(token for token in spelled if token.text not in _NOT_PART_OF_A_TYPE)
+        tokens = tuple(token for token in spelled if token.text not in _QUALIFIERS)
         if tokens and not {"auto", "extern", "&&", "*"} & {token.text for token in tokens}:
             return tokens
     return None
@@ -126,7 +118,7 @@ def _type_of(code: HostCode, expression: range) -> tuple[range, int] | None:
     close = code.closing_angle(start + 1) if code.text(start).endswith("_cast") else None
     if close and code.text(close - 1) == "*" and code.step(close + 1) == expression.stop:
         return range(start + 2, close - 1), 1
-    bracket = (code.closing_angle(start + 1) or start) + 1
+    bracket = code.after_name(start)
     is_class = any(
         code.text(use - 1) in ("struct", "class") for use in code.uses.get(code.text(start), ())
     )

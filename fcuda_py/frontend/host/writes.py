@@ -64,15 +64,16 @@ class Writes:
         code = self.code
         if index == variable.at or code.is_member(index) or code.is_name(index - 1):
             return False  # a declaration, or something else of this name
-        return may_write(code, range(index, index + (3 if code.text(index + 1) == "." else 1)))
+        return may_write(code, index)
 
     def _is_assignment(self, at: int) -> bool:
         equals = at + 3 if self.code.text(at + 1) == "." else at + 1
         return self.code.text(at - 1) in (";", "{", "}") and self.code.text(equals) == "="
 
 
-def may_write(code: HostCode, span: range) -> bool:
-    """Whether the variable or element that `span` names may be changed there, or through there."""
+def may_write(code: HostCode, name: int) -> bool:
+    """Whether the variable named here, or its member, may be changed here or through here."""
+    span = range(name, name + (3 if code.text(name + 1) == "." else 1))
     while code.text(span.start - 1) == "(" and code.text(span.stop) == ")":
         if code.is_name(span.start - 2) or code.text(span.start - 2) in (">", ")", "]"):
             break

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
-from fcuda_py.frontend.limits import Budget
+from fcuda_py.frontend.limits import TokenBudget
 from fcuda_py.frontend.preprocess.tokens import Token, TokenKind
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc, Source
@@ -67,13 +67,13 @@ class Lexeme:
 
 def tokenize(source: Source) -> list[Token]:
     """The tokens of a text that needs no preprocessing."""
-    return [lexeme.token() for line in scan_lines(source, Budget()) for lexeme in line]
+    return [lexeme.token() for line in scan_lines(source, TokenBudget()) for lexeme in line]
 
 
 def scan_text(text: str, loc: Loc) -> list[Lexeme]:
     """The lexemes of a text that the preprocessor made, all placed at `loc`."""
     try:
-        lines = list(scan_lines(Source(loc.source.name, text), Budget()))
+        lines = list(scan_lines(Source(loc.source.name, text), TokenBudget()))
     except Refusal:
         return [Lexeme("other", text, loc)]
     return [Lexeme(item.kind, item.text, loc, item.spaced) for line in lines for item in line]
@@ -84,7 +84,7 @@ def spell(lexemes: Iterable[Lexeme]) -> str:
     return "".join(f" {item.text}" if item.spaced else item.text for item in lexemes).lstrip()
 
 
-def scan_lines(source: Source, budget: Budget) -> Iterator[list[Lexeme]]:
+def scan_lines(source: Source, budget: TokenBudget) -> Iterator[list[Lexeme]]:
     """Each line that holds a token, with continued lines joined and comments dropped."""
     places = _Places(source)
     line: list[Lexeme] = []

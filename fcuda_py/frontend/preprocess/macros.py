@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from fcuda_py.frontend.limits import MACRO_DEPTH, NESTING, Budget
+from fcuda_py.frontend.limits import MACRO_DEPTH, NESTING, TokenBudget
 from fcuda_py.frontend.preprocess.lexer import Lexeme, scan_text, spell
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
@@ -96,7 +96,7 @@ class _Input:
 
 
 class Expander:
-    def __init__(self, find: Callable[[Lexeme], Macro | None], budget: Budget) -> None:
+    def __init__(self, find: Callable[[Lexeme], Macro | None], budget: TokenBudget) -> None:
         self._find = find
         self.budget = budget
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fcuda_py.frontend.limits import INCLUDE_DEPTH, Budget
+from fcuda_py.frontend.limits import INCLUDE_DEPTH, TokenBudget
 from fcuda_py.frontend.preprocess.branches import CONDITIONALS, Branches, directive_of
 from fcuda_py.frontend.preprocess.conditions import evaluate_guessing
 from fcuda_py.frontend.preprocess.doubts import DoubtTracker
@@ -106,7 +106,7 @@ class _Preprocessor:
         self._for_host = for_host
         self.tokens: list[Token] = []
         self.doubts = DoubtTracker(macros, undefines, self.tokens)
-        self._budget = Budget()
+        self._budget = TokenBudget()
         self._expander = Expander(self._find_macro, self._budget)
         self._files: list[_File] = []
         self._scanned: dict[Path, list[list[Lexeme]]] = {}
@@ -126,7 +126,7 @@ class _Preprocessor:
         self.doubts.end_use()
 
     def expand(self, source: Source) -> list[Token]:
-        budget = Budget()
+        budget = TokenBudget()
         lexemes = (lexeme for line in scan_lines(source, budget) for lexeme in line)
         return [lexeme.token() for lexeme in Expander(self._find_quietly, budget).expand(lexemes)]
 

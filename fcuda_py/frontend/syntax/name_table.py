@@ -139,6 +139,8 @@ class Slice:
 
 @dataclass(eq=False)
 class Region:
+    """The names that one C++ scope declares, with their kinds and their declarations."""
+
     parent: Region | None = None
     name: str = ""
     is_class: bool = False
@@ -164,6 +166,10 @@ class Region:
         for name, inner in self.namespaces.items():
             if inner.parent is self and inner.name == name:
                 yield from inner.with_inner()
+
+    def all_slices(self) -> Iterator[Slice]:
+        """The declarations here and in all the namespaces within."""
+        return (piece for inner in self.with_inner() for piece in inner.slices)
 
     def with_used(self) -> list[Region]:
         """This region, and all that its `using namespace` lines reach."""
