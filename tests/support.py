@@ -1,6 +1,6 @@
 """What the tests of the passes share: translating with the IR checked, and running a design."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from fcuda_py.api import Design
@@ -8,19 +8,17 @@ from fcuda_py.backend.printer import show
 from fcuda_py.driver.compile import Translation, compile_with, load_program
 from fcuda_py.evaluate.design import schedule_design
 from fcuda_py.hardware.rules import lint
-from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
 from fcuda_py.options.settings import apply_settings
-from fcuda_py.pipeline.passes import Builder
-from fcuda_py.pipeline.plan import Plan
+from fcuda_py.pipeline.manager import PassManager
+from fcuda_py.pipeline.plan import Lanes, TiledPlan
 from fcuda_py.support.recursion import with_deep_stack
-from fcuda_py.tuning.tiles import as_tiled
+from fcuda_py.tuning.tiles import double_buffered
 
 ROOT = Path(__file__).parents[1]
-TILED = as_tiled(Plan(), port_bits=512)
 
 
 def dim3(sizes):
@@ -64,11 +62,12 @@ class Translated:
     def matches(self, *launches, grid=3, block=None):
         """Assert that the design is lint-clean, and does what the CUDA does for these arguments."""
         assert not self.lint()
-        design = self.design
+        design, results = self.design, []
         for arguments in launches or [{}]:
             result = design.verify(arguments, grid=grid, block=block)
             assert result.verdict != "mismatch", f"{arguments}: {result}\n{self.code}"
-            assert result or len(launches) > 1, str(result)
+            results.append(result)
+        assert any(results), f"no launch is conclusive: {results[0]}"
         return self
 
 
@@ -83,9 +82,9 @@ def translate(text_or_path, block=64, plan=None, **options):
     def work():
         read = load_program(source, options, log).kernel(options.kernel, options.shared_bytes)
         kernel, settled = apply_settings(read, options, log)
-        translation = compile_with(Builder(kernel, log), settled, log, plan)
-        for stage in translation.history:
-            check_kernel(stage.kernel)
+        translation = compile_with(PassManager(kernel, log), settled, log, plan)
+        for snapshot in translation.history:
+            snapshot.check()
         return Translated(source, translation, {s.name: s.kernel for s in translation.history})
 
     return with_deep_stack(work)
@@ -96,9 +95,10 @@ def framework(text_or_path, block=64, **options):
     return translate(text_or_path, block, **{"level": 1} | options)
 
 
-def tiled(text_or_path, block=64, options=None, **choices):
-    """At -O2, with the plan that the tuner starts from, changed by `choices`."""
-    return translate(text_or_path, block, replace(TILED, **choices), **options or {})
+def tiled(text_or_path, block=64, options=None, merge=None, port_bits=512, fabric=False, **lanes):
+    """At -O2, with the plan that the tuner starts from. `lanes` are fields of `Lanes`."""
+    plan = TiledPlan(merge, lanes=Lanes(lanes.pop("lanes", 16), fabric_adders=fabric, **lanes))
+    return translate(text_or_path, block, double_buffered(plan, port_bits), **options or {})
 
 
 def kernel(body, parameters="const int *x, int *y, int n"):

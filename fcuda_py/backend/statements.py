@@ -1,7 +1,7 @@
 """Statements as indented lines of C.
 
 The IR does not say where a scalar is declared. It goes into the innermost block that holds all its
-uses, unless a loop there carries its value from one round to the next.
+uses, unless a loop there carries its value from one iteration to the next.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import xor
 from pathlib import PurePath
@@ -41,7 +41,7 @@ from fcuda_py.ir.expressions import (
     Symbol,
     Var,
 )
-from fcuda_py.ir.rewrite import bodies
+from fcuda_py.ir.rewrite import bodies, find
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.ir.statements import (
     Assert,
@@ -80,6 +80,7 @@ _COMMENT_WIDTH = 90
 class Line:
     text: str
     loc: Loc = NOWHERE  # the source that it came from
+    runs_threads: bool = False  # it opens a thread loop, or a loop around one
 
 
 def comment(text: str) -> str:
@@ -171,9 +172,12 @@ class StatementPrinter:
         )
 
     def _block(self, head: str, stmt: Stmt, body: Body, undeclared: frozenset[Symbol]) -> None:
+        first = len(self.lines)
         self._emit(f"{head} {{".lstrip(), stmt.loc)
         self._depth += 1
         if isinstance(stmt, For | While):
+            if any(loop.over == "threads" for loop in find([stmt], For)):
+                self.lines[first] = replace(self.lines[first], runs_threads=True)
             self.pragmas(loop_pragmas(stmt.schedule, self._names), stmt.loc)
         with self._names.scope():
             self.body(body, undeclared)

@@ -19,7 +19,7 @@ from fcuda_py.frontend.source import load_source
 from fcuda_py.ir.diagnostics import Log, Refusal, printable
 from fcuda_py.options import Options
 from fcuda_py.options.settings import apply_settings
-from fcuda_py.pipeline.passes import Builder
+from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.support.files import refuse_to_overwrite, write_files
 from fcuda_py.support.recursion import with_deep_stack
 from fcuda_py.tuning.exploration import Explorer, Point, pareto_front
@@ -50,7 +50,7 @@ def _explore(arguments: argparse.Namespace) -> int:
     finally:
         for warning in log.warnings:
             print(warning, file=sys.stderr)
-    explorer = Explorer(Builder(kernel, log), options)
+    explorer = Explorer(PassManager(kernel, log), options)
     if not (front := pareto_front(_points(explorer, arguments.seconds))):
         raise Refusal("budget", "no design that was tried is within the budgets", kernel.loc)
     launch, part = explorer.launch, options.target

@@ -21,9 +21,9 @@ from fcuda_py.explain.spelling import program_text
 from fcuda_py.frontend import Program
 from fcuda_py.frontend.source import load_source
 from fcuda_py.ir.diagnostics import Diagnostic, Log, Refusal
-from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.options.launch import takes_argument
+from fcuda_py.pipeline.manager import Snapshot
 from fcuda_py.pipeline.passes import PASS_NAMES
 from fcuda_py.support.files import make_folder, refuse_to_overwrite, write_files
 from fcuda_py.support.recursion import with_deep_stack
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--remarks", action="store_true", help="print every remark, not only the summary")
     add("--dump-after", action="append", default=[], choices=(*PASS_NAMES, "all"), metavar="PASS",
         help=f"print the IR after a pass: {', '.join(PASS_NAMES)}, or all")
+    add("--verify-each", action="store_true", help="check the IR after each pass, to find a bug")
     # fmt: on
 
 
@@ -65,14 +66,16 @@ def _translate(
 ) -> Translation:
     awaited = dict.fromkeys(name for name in arguments.dump_after if name != "all")
 
-    def dump(name: str, kernel: Kernel) -> None:
-        if name in arguments.dump_after or "all" in arguments.dump_after:
-            print(f"// after {name}\n{program_text(kernel.body)}", file=sys.stderr)
+    def observe(snapshot: Snapshot) -> None:
+        if (name := snapshot.name) in arguments.dump_after or "all" in arguments.dump_after:
+            print(f"// after {name}\n{program_text(snapshot.kernel.body)}", file=sys.stderr)
             awaited.pop(name, None)
+        if arguments.verify_each:
+            snapshot.check()
 
     shown = len(log.warnings)
     try:
-        translation = compile_kernel(program, options, log, dump if arguments.dump_after else None)
+        translation = compile_kernel(program, options, log, observe)
         for name in awaited:
             print(f"// {name} has no part in this design\n", file=sys.stderr)
         _print_warnings(translation.warnings[shown:])

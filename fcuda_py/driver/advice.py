@@ -8,7 +8,7 @@ from fcuda_py.hardware.model.area import Area
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
-from fcuda_py.pipeline.plan import Plan
+from fcuda_py.pipeline.plan import DecoupledPlan, PlainPlan, Plan, StencilPlan, TiledPlan
 from fcuda_py.tuning.decoupled import advise_on_decoupling
 
 _TOPICS = {"burst": "wide"}  # the id of the remarks on a flag, where it is not the flag's name
@@ -28,6 +28,7 @@ _BESIDE_DECOUPLING = {
 
 
 def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
+    """Say what the plan gave up, which flags had no effect, and which would help."""
     if plan.given_up:
         budget = options.as_stated("bram", options.bram)
         log.missed("budget", f"to fit {budget}, gave up {', '.join(plan.given_up)}")
@@ -41,12 +42,12 @@ def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
         if not any(remark.applied for remark in remarks):
             message = f"{options.as_stated(flag, value)} does not apply: {remarks[0].message}"
             log.warn(flag, message, options.pragmas.get(flag, kernel).loc)
-    if kernel.block is None and plan.optimise and not plan.decoupling:
+    if kernel.block is None and isinstance(plan, TiledPlan | StencilPlan):
         message = (
             f"the block size is a run-time port, so buffers have room for {kernel.max_threads} "
             "threads; --block would shrink them, fix the loop bounds and allow more lanes"
         )
-        if plan.merge or plan.stencil:
+        if isinstance(plan, StencilPlan) or plan.merge:
             message = "the block size is a run-time port; --block would save only a little logic"
         log.missed("block", message)
     if options.level == 2 and not options.grid:
@@ -54,6 +55,7 @@ def advise(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
 
 
 def warn_of_excess(area: Area, options: Options, log: Log) -> None:
+    """Warn of each resource of which the design takes more than it may."""
     part = options.target
     for name, used in asdict(area).items():
         limit, whose = getattr(part, name), f"{part.name} has"
@@ -83,8 +85,8 @@ def _pinned(options: Options) -> dict[str, object]:
 def _why_untried(flag: str, plan: Plan, options: Options) -> str:
     if options.level < (2 if flag in ("burst", "decouple") else 1):
         return f"-O{options.level} leaves it out"
-    if plan.decoupling:
+    if isinstance(plan, DecoupledPlan):
         return _BESIDE_DECOUPLING.get(flag, "there is one thread in each work-item")
-    if flag in _NOTHING_TO_DO and plan.optimise:
+    if flag in _NOTHING_TO_DO and not isinstance(plan, PlainPlan):
         return _NOTHING_TO_DO[flag]
     return "no design that has it fits the budgets"

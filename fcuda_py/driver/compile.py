@@ -20,24 +20,26 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
 from fcuda_py.options.settings import apply_settings
-from fcuda_py.pipeline.passes import Builder, Stage
+from fcuda_py.pipeline.manager import PassManager, Snapshot
 from fcuda_py.pipeline.plan import Plan
 from fcuda_py.support.recursion import with_deep_stack
 from fcuda_py.tuning import choose_plan
 from fcuda_py.tuning.stencils import say_why_no_stencil
 
-Observer = Callable[[str, Kernel], None]
+Observer = Callable[[Snapshot], None]
 
 
 @dataclass(frozen=True)
 class Translation:
+    """A finished design, with how it came about."""
+
     source_kernel: Kernel  # as the front end read it, with the settings applied
     kernel: Kernel
     listing: Listing
     options: Options
     log: Log
-    history: tuple[Stage, ...]
-    builder: Builder
+    history: tuple[Snapshot, ...]
+    manager: PassManager
     plan: Plan
 
     @property
@@ -57,12 +59,13 @@ class Translation:
         return draw_up(self.kernel)
 
     def with_depths(self, depths: Mapping[str, int]) -> Translation:
+        """The same design, with the sizes of its buffers for co-simulation."""
         options = replace(self.options, depths=depths)
-        return with_deep_stack(lambda: compile_with(self.builder, options, Log(), self.plan))
+        return with_deep_stack(lambda: compile_with(self.manager, options, Log(), self.plan))
 
     @cached_property
     def estimate(self) -> Estimate | None:
-        """Made when it is first asked for. The design stands without one, with a warning."""
+        """Estimate the design, on first use. If the model refuses it, warn and return None."""
         try:
             found = with_deep_stack(
                 lambda: estimate_design(self.kernel, self.listing, self.options)
@@ -70,15 +73,12 @@ class Translation:
         except Refusal as refusal:
             self.log.warn("estimate", f"there is no estimate: {refusal.diagnostic.message}")
             return None
-        except Exception as error:
-            self.log.warn("estimate", f"there is no estimate, through a bug in fcuda: {error!r}")
-            return None
         warn_of_excess(found.area, self.options, self.log)
         return found
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        """With those that only the estimate can give."""
+        """All the warnings, with those that only the estimate can give."""
         _ = self.estimate
         return tuple(self.log.warnings)
 
@@ -89,6 +89,7 @@ class Translation:
 
 
 def load_program(source: Source, options: Options, log: Log) -> Program:
+    """Preprocess and parse a file."""
     given = options.defines, options.include_dirs
     return with_deep_stack(lambda: read_program(source, *given, log, options.undefines))
 
@@ -96,6 +97,7 @@ def load_program(source: Source, options: Options, log: Log) -> Program:
 def compile_source(
     source: Source, options: Options, observer: Observer | None = None
 ) -> Translation:
+    """Translate the kernel that the options name in a file."""
     log = Log()
     return compile_kernel(load_program(source, options, log), options, log, observer)
 
@@ -103,21 +105,21 @@ def compile_source(
 def compile_kernel(
     program: Program, options: Options, log: Log, observer: Observer | None = None
 ) -> Translation:
-    """`observer` is shown the kernel after each pass, also if a later one fails."""
+    """Translate one kernel. `observer` sees it after each pass, also if a later one fails."""
 
-    def show(history: Iterable[Stage]) -> None:
+    def show(history: Iterable[Snapshot]) -> None:
         if observer:
-            for stage in history:
-                observer(stage.name, stage.kernel)
+            for snapshot in history:
+                observer(snapshot)
 
     def work() -> Translation:
         read = program.kernel(options.kernel, options.shared_bytes, not options.block)
         kernel, settled = apply_settings(read, options, log)
-        builder = Builder(kernel, log)
+        manager = PassManager(kernel, log)
         try:
-            translation = compile_with(builder, settled, log)
+            translation = compile_with(manager, settled, log)
         except Exception:
-            show(builder.latest)
+            show(manager.latest)
             raise
         show(translation.history)
         return translation
@@ -126,13 +128,15 @@ def compile_kernel(
 
 
 def compile_with(
-    builder: Builder, options: Options, log: Log, plan: Plan | None = None
+    manager: PassManager, options: Options, log: Log, plan: Plan | None = None
 ) -> Translation:
-    plan = plan or choose_plan(builder, options)
-    history = tuple(builder.history(plan, options))
+    """Build and print the design of a plan, by default of the one that the tuner chooses."""
+    tuning = Log()
+    plan = plan or choose_plan(manager, options, tuning)
+    history = tuple(manager.history(plan, options))
     design, said = history[-1].kernel, history[-1].log.copy()
-    log.warnings, log.remarks = said.warnings, said.remarks
-    advise(builder.regions(), plan, options, log)
-    say_why_no_stencil(builder, plan, options, log)
+    log.warnings, log.remarks = said.warnings, said.remarks + tuning.remarks
+    advise(manager.regions(), plan, options, log)
+    say_why_no_stencil(manager, plan, options, log)
     listing = list_design(design, options)
-    return Translation(builder.kernel, design, listing, options, log, history, builder, plan)
+    return Translation(manager.kernel, design, listing, options, log, history, manager, plan)

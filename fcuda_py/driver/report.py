@@ -28,6 +28,7 @@ def build_report(
     estimate: Estimate | None,
     log: Log,
 ) -> dict[str, Any]:
+    """What `--report` writes."""
     ports = zip(listing.port_names, design.ports, strict=True)
     barriers = _barriers(source.body)
     return {
@@ -60,11 +61,8 @@ def _port(name: str, source: str, contract: Contract) -> dict[str, str]:
     return described
 
 
-# The design that the tuner picks is one of the last few that it has estimated.
-
-
 def _barriers(body: Body) -> Counter[Loc]:
-    """By their places, since passes copy them."""
+    """Count block barriers by their places in the source, since passes copy them."""
     return Counter(
         stmt.loc
         for stmt in walk(all_code(body))

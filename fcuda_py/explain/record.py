@@ -29,7 +29,7 @@ class Record:
     def again(self, level: int, bram: int | None) -> Record:
         options = replace(self.translation.options, level=level, bram=bram)
         return Record(
-            self.program, compile_with(self.translation.builder, options, Log()), self.first or self
+            self.program, compile_with(self.translation.manager, options, Log()), self.first or self
         )
 
     @cached_property

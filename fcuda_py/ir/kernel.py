@@ -98,6 +98,8 @@ class Merging:
 
 @dataclass(frozen=True)
 class Kernel:
+    """A kernel at any stage. The last fields are set only in some forms (`pipeline/forms.py`)."""
+
     name: str  # as `--kernel` spells it, such as `ops::reduce<float, 128>`
     ports: tuple[Port, ...]
     body: Body
@@ -118,10 +120,11 @@ class Kernel:
     counts: frozenset[Literal["blocks", "threads"]] = frozenset()  # of a launch, in 32 bits
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
+    # From REGIONS on: the banks that lanes need, which STORAGE puts into the declarations.
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
-    merging: Merging | None = None
-    pipelines: int = 1  # copies of the body that run side by side in one core
-    # What runs once for the launch, for as long as `body` is the program of one block.
+    merging: Merging | None = None  # from REGIONS until PORTS
+    pipelines: int = 1  # from WHOLE_GRID on: copies of the body that run side by side in one core
+    # From REGIONS until WHOLE_GRID: what runs once for the launch, around all the blocks.
     before_grid: Body = ()
     after_grid: Body = ()
     loc: Loc = field(default=NOWHERE, compare=False)

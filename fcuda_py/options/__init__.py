@@ -84,6 +84,14 @@ class Options:
         return self.target.dsp_budget if self.dsp is None else self.dsp
 
     @property
+    def core_count(self) -> int:
+        return self.cores or 1
+
+    @property
+    def core_dsps(self) -> int:
+        return self.dsps // self.core_count
+
+    @property
     def luts(self) -> int:
         return self.target.lut_budget if self.lut is None else self.lut
 

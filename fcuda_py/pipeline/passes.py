@@ -1,16 +1,9 @@
-"""The ordered passes of each -O level."""
+"""Every pass, once, by stage: its label, its function, and the forms of IR it needs and gives."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-
-from fcuda_py.hardware.parts import Part
-from fcuda_py.ir.diagnostics import Log, Remark
-from fcuda_py.ir.expressions import THREAD_IDX
-from fcuda_py.ir.kernel import Kernel
-from fcuda_py.options import Options
-from fcuda_py.pipeline.plan import Plan
+from fcuda_py.pipeline.forms import Form
+from fcuda_py.pipeline.step import Pass
 from fcuda_py.transforms.atomics.keep_atomics_on_chip import keep_atomics_on_chip
 from fcuda_py.transforms.atomics.privatise_atomics import privatise_atomics
 from fcuda_py.transforms.axi.legalise_memcpy import legalise_memcpy
@@ -18,8 +11,8 @@ from fcuda_py.transforms.axi.lower_transfers import lower_transfers
 from fcuda_py.transforms.buffers.isolate_accesses import isolate_accesses, rejoin_statements
 from fcuda_py.transforms.buffers.split_select_loads import split_select_loads
 from fcuda_py.transforms.buffers.stack_tiles import stack_tiles
-from fcuda_py.transforms.buffers.tile_accesses import Room, tile_accesses
-from fcuda_py.transforms.canonical.assume_values import Values, assume_values
+from fcuda_py.transforms.buffers.tile_accesses import tile_accesses
+from fcuda_py.transforms.canonical.assume_values import assume_values
 from fcuda_py.transforms.canonical.check_barriers import check_barriers
 from fcuda_py.transforms.canonical.count_loops import count_loops
 from fcuda_py.transforms.canonical.keep_warp_order import keep_warp_order
@@ -45,8 +38,8 @@ from fcuda_py.transforms.grid.hoist_loads import hoist_loads
 from fcuda_py.transforms.grid.mask_stores import mask_stores
 from fcuda_py.transforms.grid.move_transfers import move_transfers
 from fcuda_py.transforms.lanes.expand_private_arrays import expand_private_arrays
-from fcuda_py.transforms.lanes.vectorise_threads import LaneBudget, vectorise_threads
-from fcuda_py.transforms.lanes.widen_ports import Widths, widen_ports
+from fcuda_py.transforms.lanes.vectorise_threads import vectorise_threads
+from fcuda_py.transforms.lanes.widen_ports import widen_ports
 from fcuda_py.transforms.pipelines.bind_adders import bind_adders
 from fcuda_py.transforms.pipelines.coarsen_threads import coarsen_threads
 from fcuda_py.transforms.pipelines.flatten_pipelines import flatten_pipelines
@@ -68,7 +61,6 @@ from fcuda_py.transforms.restructure.strip_mine import strip_mine
 from fcuda_py.transforms.restructure.unify_stride_loops import unify_stride_loops
 from fcuda_py.transforms.restructure.unroll_barrier_loops import unroll_barrier_loops
 from fcuda_py.transforms.restructure.version_addresses import version_addresses
-from fcuda_py.transforms.stencil.sizing import Budget
 from fcuda_py.transforms.stencil.stream_stencil import stream_stencil
 from fcuda_py.transforms.storage.bind_storage import bind_storage
 from fcuda_py.transforms.storage.share_memories import share_memories
@@ -78,237 +70,107 @@ from fcuda_py.transforms.threads.interchange_loops import interchange_loops
 from fcuda_py.transforms.threads.tighten_bounds import tighten_bounds
 from fcuda_py.transforms.threads.unroll_short_loops import unroll_short_loops
 
+# What each stage starts from.
+SOURCE = Form.ONE_THREAD | Form.ONE_BLOCK
+_STRUCTURED = SOURCE | Form.NO_EXITS
+_CANONICAL = _STRUCTURED | Form.NO_COLLECTIVES
+_BLOCK = Form.ONE_BLOCK | Form.NO_EXITS | Form.NO_COLLECTIVES | Form.REGIONS
+_EXPANDED = _BLOCK | Form.LOCAL_SCALARS
+_GRID = Form.WHOLE_GRID | Form.REGIONS | Form.LOCAL_SCALARS
+_LOOPS = Form.WHOLE_GRID | Form.STORAGE | Form.THREAD_LOOPS
 
-@dataclass(frozen=True)
-class Step:
-    """A pass with its settings. `then` are the clean-ups that it calls for."""
+_TIDY = split_webs, simplify
 
-    name: str
-    function: Callable[..., Kernel | tuple[Kernel, object]]
-    settings: tuple[object, ...] = ()
-    logs: bool = False
-    then: tuple[Callable[[Kernel], Kernel], ...] = ()
+# canonical
+ASSUME_VALUES = Pass("specialise", assume_values, SOURCE)
+SPECIALISE_LAUNCH = Pass("launch", specialise_launch, SOURCE, then=(propagate, evaluate_sizes))
+CHECK_BARRIERS = Pass("barrier-check", check_barriers, SOURCE)
+REMOVE_EXITS = Pass("exits", remove_exits, SOURCE, gives=Form.NO_EXITS, then=_TIDY)
+KEEP_WARP_ORDER = Pass("warp-order", keep_warp_order, _STRUCTURED)
+LOWER_WAITS = Pass("waits", lower_waits, _STRUCTURED)
+RECONVERGE_WARPS = Pass("meetings", reconverge_warps, _STRUCTURED)
+LOWER_COLLECTIVES = Pass("collectives", lower_collectives, _STRUCTURED, gives=Form.NO_COLLECTIVES, then=(specialise_launch, *_TIDY))
+LIMIT_LAUNCH = Pass("launch-limits", limit_launch, _CANONICAL)
+COUNT_LOOPS = Pass("counted-loops", count_loops, _CANONICAL, then=_TIDY)
+WRAP_HASHES = Pass("hashes", wrap_hashes, _CANONICAL)
+SATURATE_ARITHMETIC = Pass("saturation", saturate_arithmetic, _CANONICAL)
 
-    def run(self, kernel: Kernel, log: Log) -> tuple[Kernel, object]:
-        result = self.function(kernel, *[log] * self.logs, *self.settings)
-        kernel, fact = result if isinstance(result, tuple) else (result, None)
-        for clean_up in self.then:
-            kernel = clean_up(kernel)
-        return kernel, fact
+# regions
+PREDICATE_BARRIERS = Pass("masks", predicate_barriers, _CANONICAL, gives=Form.UNIFORM_BARRIERS)
+_UNIFORM = Form.ONE_THREAD | Form.UNIFORM_BARRIERS
+FORM_REGIONS = Pass("regions", form_regions, _UNIFORM, gives=Form.REGIONS, ends=_UNIFORM)
+CHECK_ANNOTATIONS = Pass("annotations", check_annotations, _BLOCK)
 
+# restructure
+UNROLL_BARRIER_LOOPS = Pass("rounds", unroll_barrier_loops, _BLOCK, then=_TIDY)
+SPLIT_LIVE_RANGES = Pass("lives", split_live_ranges, _BLOCK)
+FORWARD_SHARED = Pass("forwarding", forward_shared, _BLOCK, then=(simplify,))
+COARSEN_BLOCKS = Pass("merging", coarsen_blocks, _BLOCK)
+UNIFY_STRIDE_LOOPS = Pass("stride-loops", unify_stride_loops, _BLOCK, then=(simplify,))
+CACHE_CONSTANTS = Pass("constants", cache_constants, _BLOCK)
+REMOVE_BARRIERS = Pass("barriers", remove_barriers, _BLOCK)
+STRIP_MINE = Pass("strips", strip_mine, _BLOCK)
+VERSION_ADDRESSES = Pass("versions", version_addresses, _BLOCK)
 
-def _to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
-    """From one thread's code to a block's."""
-    if assumed:
-        yield Step("specialise", assume_values, (assumed,))
-    # Before the check, since constants make conditions uniform.
-    yield Step("launch", specialise_launch, then=(propagate, evaluate_sizes))
-    yield Step("barrier-check", check_barriers, logs=True)  # while exits still show who is live
-    yield Step("exits", remove_exits, then=(split_webs, simplify))
-    yield Step("warp-order", keep_warp_order, logs=True)
-    yield Step("waits", lower_waits, logs=True)
-    yield Step("meetings", reconverge_warps, logs=True)
-    tidy = specialise_launch, split_webs, simplify
-    yield Step("collectives", lower_collectives, (lockstep,), then=tidy)
-    yield Step("launch-limits", limit_launch)
-    yield Step("counted-loops", count_loops, then=(split_webs, simplify))
-    yield Step("hashes", wrap_hashes)  # after counting, or a counter would be one
-    yield Step("saturation", saturate_arithmetic)  # once loops' counters have ranges
-    yield Step("masks", predicate_barriers)
-    yield Step("regions", form_regions)
-    yield Step("annotations", check_annotations, logs=True)
+# buffers
+ISOLATE_ACCESSES = Pass("split", isolate_accesses, _BLOCK)
+TILE_ACCESSES = Pass("bursts", tile_accesses, _BLOCK, then=(rejoin_statements, simplify))
+STACK_TILES = Pass("stacking", stack_tiles, _BLOCK)
+SPLIT_SELECT_LOADS = Pass("choices", split_select_loads, _BLOCK)
 
+# threads
+UNROLL_SHORT_LOOPS = Pass("short-loops", unroll_short_loops, _BLOCK)
+INTERCHANGE_LOOPS = Pass("interchange", interchange_loops, _BLOCK)
+EXPAND_SCALARS = Pass("private-values", expand_scalars, _BLOCK, gives=Form.LOCAL_SCALARS, then=(split_webs, remove_dead_code))
+TIGHTEN_BOUNDS = Pass("narrow", tighten_bounds, _EXPANDED)
+GUARD_ABSENT_THREADS = Pass("presence", guard_absent_threads, _EXPANDED)
 
-def _restructuring(plan: Plan, part: Part, dsps: int) -> Iterator[Step]:
-    if plan.streamlined:
-        yield Step("rounds", unroll_barrier_loops, logs=True, then=(split_webs, simplify))
-        yield Step("lives", split_live_ranges, logs=True)
-    if plan.forward:
-        yield Step("forwarding", forward_shared, logs=True, then=(simplify,))
-    if plan.merge:
-        yield Step("merging", coarsen_blocks, (plan.merge,), logs=True)
-    yield Step("stride-loops", unify_stride_loops, logs=True, then=(simplify,))
-    yield Step("constants", cache_constants, (plan.tile, plan.direct), logs=True)
-    # Before the bursts, since fused regions share tiles.
-    in_order = not (plan.gapped or plan.streamlined)  # such a dependence would cost the lanes
-    yield Step("barriers", remove_barriers, (plan.roomy, in_order), logs=True)
-    yield Step("strips", strip_mine, (plan.strip, plan.strip_length), logs=True)
-    yield Step("versions", version_addresses, logs=True)
-    yield Step("split", isolate_accesses, logs=True)
-    room = Room(plan.tile, plan.direct, not plan.overlap, plan.port_bits > 0)
-    yield Step("bursts", tile_accesses, (room,), True, (rejoin_statements, simplify))
-    if plan.port_bits:
-        yield Step("stacking", stack_tiles)
-    if plan.streamlined:
-        yield Step("choices", split_select_loads)
-    yield Step("short-loops", unroll_short_loops, (part, dsps, plan.copies))
-    if plan.interchange:  # after the bursts, whose tiles then serve all rounds of these loops
-        yield Step("interchange", interchange_loops, logs=True)
+# atomics
+PRIVATISE_ATOMICS = Pass("partials", privatise_atomics, _EXPANDED)
+KEEP_ATOMICS_ON_CHIP = Pass("residence", keep_atomics_on_chip, _EXPANDED)
 
+# lanes
+WIDEN_PORTS = Pass("widening", widen_ports, _EXPANDED)
+VECTORISE_THREADS = Pass("unroll", vectorise_threads, _EXPANDED)
+EXPAND_PRIVATE_ARRAYS = Pass("lane-arrays", expand_private_arrays, _EXPANDED)
 
-def _to_memories(plan: Plan, options: Options) -> Iterator[Step]:
-    part, lutram, cores = options.target, options.lutram_bytes, options.cores or 1
-    dsps = options.dsps // cores
-    yield from _to_regions(plan.assumed, plan.lockstep)
-    if plan.decoupling:
-        if plan.merge:
-            yield Step("merging", coarsen_blocks, (plan.merge,), logs=True)
-        yield Step("short-loops", unroll_short_loops, (part, dsps, plan.copies))
-        yield Step("decoupling", decouple_threads, (plan.decoupling, part), logs=True)
-        yield Step("binding", bind_storage, (lutram, options.uram or 0))
-        return
-    if plan.stencil:
-        limits = Budget(
-            part, options.luts, dsps, options.brams, lutram, plan.lanes, bool(options.unroll), cores
-        )
-        yield Step("forwarding", forward_shared, logs=True, then=(simplify,))
-        yield Step("stencil", stream_stencil, (limits,), logs=True)
-        yield Step("binding", bind_storage, (lutram, options.uram or 0))
-        return
-    if plan.optimise:
-        yield from _restructuring(plan, part, dsps)
-    yield Step("private-values", expand_scalars, (), True, (split_webs, remove_dead_code))
-    if plan.optimise:
-        yield Step("narrow", tighten_bounds, logs=True)  # once no variable outlives a region
-        if plan.merge:
-            yield Step("presence", guard_absent_threads)
-        if plan.roomy and options.level == 2:
-            yield Step("partials", privatise_atomics, (plan.lanes, options.fast_math), logs=True)
-            yield Step("residence", keep_atomics_on_chip, logs=True)
-        if plan.port_bits:
-            banks = min(plan.banks, plan.tile_banks)
-            widths = Widths(plan.lanes, banks, plan.port_bits, options.burst == "loop")
-            yield Step("widening", widen_ports, (widths, part), logs=True)
-        pinned = plan.coarsen or bool(options.unroll)
-        style = plan.coarsen, plan.gapped, plan.across_blocks, plan.fabric
-        budget = LaneBudget(plan.lanes, pinned, plan.banks, plan.tile_banks, dsps, *style)
-        yield Step("unroll", vectorise_threads, (budget, part), logs=True)
-        if plan.coarsen or plan.lockstep:
-            yield Step("lane-arrays", expand_private_arrays, (plan.coarsen,))
-        if plan.roomy:
-            yield Step("motion", move_transfers, logs=True)
-    yield Step("grid", add_grid_loops)
-    if plan.optimise:
-        yield Step("tables", hoist_loads, (not plan.overlap,), logs=True)
-        yield Step("masked-writes", mask_stores, (cores == 1 and not plan.overlap,))
-    if cores > 1:
-        yield Step("dealing", deal_blocks, (cores, part), logs=True)
-    if plan.overlap:
-        yield Step("overlap", double_buffer, (part,), logs=True)
-    if plan.port_bits:
-        yield Step("wide-transfers", lower_transfers)
-    if plan.optimise:
-        yield Step("staging", legalise_memcpy)
-    if plan.share:  # last, when every array's life is final
-        yield Step("colouring", share_memories, (lutram > 0,), logs=True)
-    yield Step("binding", bind_storage, (lutram, options.uram or 0))
+# grid
+MOVE_TRANSFERS = Pass("motion", move_transfers, _EXPANDED)
+ADD_GRID_LOOPS = Pass("grid", add_grid_loops, _EXPANDED, gives=Form.WHOLE_GRID, ends=Form.ONE_BLOCK)
+HOIST_LOADS = Pass("tables", hoist_loads, _GRID)
+MASK_STORES = Pass("masked-writes", mask_stores, _GRID)
+DEAL_BLOCKS = Pass("dealing", deal_blocks, _GRID)
+DOUBLE_BUFFER = Pass("overlap", double_buffer, _GRID)
 
+# axi
+LOWER_TRANSFERS = Pass("wide-transfers", lower_transfers, _GRID)
+LEGALISE_MEMCPY = Pass("staging", legalise_memcpy, _GRID)
 
-def _to_loops(plan: Plan, options: Options) -> Iterator[Step]:
-    yield Step("thread-loops", make_thread_loops, (plan.optimise,))
-    if plan.optimise:
-        yield Step("rotation", route_banks)
-    if plan.lockstep:
-        yield Step("lockstep", run_in_lockstep, logs=True)
-    if plan.coarsen:
-        yield Step("coarsening", coarsen_threads, (plan.converge,), logs=True)
-    if plan.optimise and options.fast_math:
-        yield Step("tree-sums", reassociate_sums, logs=True)
-    if plan.optimise and options.level == 2:
-        yield Step("requests", overlap_requests, logs=True)
-    if plan.streamlined:
-        yield Step("coalescing", flatten_pipelines)
-    if plan.fabric:
-        yield Step("adders", bind_adders, logs=True)
-    yield Step("pipelining", pipeline_loops)
+# stencil and decoupling: each takes the place of the stages from restructure to axi
+_STREAMS, _BLOCKS = Form.WHOLE_GRID | Form.THREAD_LOOPS, Form.ONE_BLOCK | Form.REGIONS
+STREAM_STENCIL = Pass("stencil", stream_stencil, _BLOCK, gives=_STREAMS, ends=_BLOCKS)
+DECOUPLE_THREADS = Pass("decoupling", decouple_threads, _BLOCK, gives=_STREAMS, ends=_BLOCKS)
 
+# storage
+SHARE_MEMORIES = Pass("colouring", share_memories, _GRID)
+BIND_STORAGE = Pass("binding", bind_storage, Form.WHOLE_GRID, gives=Form.STORAGE)
 
-def _to_functions(plan: Plan, options: Options, fallback: Kernel | None) -> Iterator[Step]:
-    if plan.assumed:
-        yield Step("fallback", add_fallback, (plan.assumed, fallback), logs=True)
-    yield Step("ports", assign_ports, (options.target, options.depths), logs=True)
-    if plan.optimise:
-        yield Step("outlining", outline_tasks)
-    if plan.decoupling:
-        yield Step("cores", replicate_cores, (plan.decoupling.copies, "pipeline"))
-    elif (options.cores or 1) > 1:
-        yield Step("cores", replicate_cores, (options.cores,))
+# pipelines
+MAKE_THREAD_LOOPS = Pass("thread-loops", make_thread_loops, _GRID, gives=Form.THREAD_LOOPS, ends=Form.REGIONS)
+ROUTE_BANKS = Pass("rotation", route_banks, _LOOPS)
+RUN_IN_LOCKSTEP = Pass("lockstep", run_in_lockstep, _LOOPS)
+COARSEN_THREADS = Pass("coarsening", coarsen_threads, _LOOPS)
+REASSOCIATE_SUMS = Pass("tree-sums", reassociate_sums, _LOOPS)
+OVERLAP_REQUESTS = Pass("requests", overlap_requests, _LOOPS)
+FLATTEN_PIPELINES = Pass("coalescing", flatten_pipelines, _LOOPS)
+BIND_ADDERS = Pass("adders", bind_adders, _LOOPS)
+PIPELINE_LOOPS = Pass("pipelining", pipeline_loops, _LOOPS)
 
+# functions
+ADD_FALLBACK = Pass("fallback", add_fallback, _LOOPS)
+ASSIGN_PORTS = Pass("ports", assign_ports, _LOOPS, gives=Form.PORTS)
+OUTLINE_TASKS = Pass("outlining", outline_tasks, _LOOPS | Form.PORTS)
+REPLICATE_CORES = Pass("cores", replicate_cores, _LOOPS | Form.PORTS)
 
-def _steps(plan: Plan, options: Options, fallback: Kernel | None = None) -> list[Step]:
-    ending = _to_functions(plan, options, fallback)
-    return [*_to_memories(plan, options), *_to_loops(plan, options), *ending]
-
-
-def fallback_options(options: Options) -> Options:
-    """A fallback leaves all the LUTRAM and URAM to the design that it stands beside."""
-    return replace(options, level=1, unroll=1, lutram=0, uram=0)
-
-
-_EVERYTHING = Plan(
-    forward=True,
-    merge=(1, 1, 1),
-    coarsen=True,
-    lockstep=True,
-    streamlined=True,
-    port_bits=1,
-    overlap=True,
-    fabric=True,
-    assumed=((THREAD_IDX[0], 0),),
-)
-PASS_NAMES = (
-    "frontend",
-    *(step.name for step in _steps(_EVERYTHING, Options(cores=2, fast_math=True))),
-    "decoupling",
-    "stencil",
-)
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The kernel as a pass left it, with all that has been said up to there."""
-
-    step: Step | None  # None for the front end
-    kernel: Kernel
-    log: Log
-    continued: list[Stage] = field(default_factory=list, repr=False)
-
-    @property
-    def name(self) -> str:
-        return self.step.name if self.step else "frontend"
-
-
-class Builder:
-    """Builds one kernel's designs. Each starts from where an earlier one had the same steps."""
-
-    def __init__(self, kernel: Kernel, log: Log) -> None:
-        self.kernel, self._start = kernel, Stage(None, kernel, log.copy())
-        self.latest = [self._start]  # the stages of the last design, as far as it got
-
-    def regions(self, assumed: Values = ()) -> Kernel:
-        return self._run(_to_regions(assumed))[-1].kernel
-
-    def memories(self, plan: Plan, options: Options) -> Kernel:
-        """As far as it takes to count the BRAM."""
-        return self._run(_to_memories(plan, options))[-1].kernel
-
-    def remarks(self, plan: Plan, options: Options) -> list[Remark]:
-        return self._run(_to_memories(plan, options))[-1].log.remarks
-
-    def history(self, plan: Plan, options: Options) -> list[Stage]:
-        """The last stage is the finished design."""
-        fallback = None
-        if plan.fallback:
-            spare = plan.fallback, fallback_options(options)
-            fallback = self._run([*_to_memories(*spare), *_to_loops(*spare)])[-1].kernel
-        return self._run(_steps(plan, options, fallback))
-
-    def _run(self, steps: Iterable[Step]) -> list[Stage]:
-        history = self.latest = [self._start]
-        for step in steps:
-            last = history[-1]
-            if not (stage := next((s for s in last.continued if s.step == step), None)):
-                log = last.log.copy()
-                last.continued.append(stage := Stage(step, step.run(last.kernel, log)[0], log))
-            history.append(stage)
-        return history
+PASSES = tuple(value for value in globals().values() if isinstance(value, Pass))
+PASS_NAMES = ("frontend", *(each.label for each in PASSES))

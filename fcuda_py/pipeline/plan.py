@@ -1,9 +1,10 @@
-"""The choices that trade speed for memory, and the order in which a tight budget gives them up."""
+"""The choices that make one design of a kernel. There is a kind of plan for each kind of design."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from enum import Enum, auto
+from typing import Self, TypeAlias
 
 from fcuda_py.ir.expressions import Array, Dim3
 from fcuda_py.ir.kernel import Kernel
@@ -12,62 +13,164 @@ from fcuda_py.transforms.canonical.assume_values import Values
 from fcuda_py.transforms.decoupling.decouple_threads import Decoupling
 from fcuda_py.transforms.storage.bind_storage import bram18_by_array
 
-T = TypeVar("T")
-
-_DEFAULT_LANES = 16
 _CONVERGING_LANES = 4  # more would seldom agree
 
 
-@dataclass(frozen=True)
-class Plan:
-    optimise: bool = True
-    stencil: bool = False  # one scan through line buffers, in place of the choices below
-    forward: bool = False  # whether shared arrays that only stage data give way to tiles
-    merge: Dim3 | None = None  # blocks that become one
-    decoupling: Decoupling | None = None  # in place of the choices below
-    tile: int = 16384  # the most elements in one buffer
-    strip: int = 4096  # the same, where we are free to choose
-    strip_length: int = 256  # the most rounds of a loop in one strip
-    direct: frozenset[Array] = frozenset()  # global arrays that get no buffer
-    roomy: bool = True  # whether buffers may live long: tables, renamed arrays, moved transfers
-    interchange: bool = True
-    lanes: int = _DEFAULT_LANES
-    copies: int = 32  # of a statement in one lane, from unrolled loops
-    coarsen: bool = False  # whether the lanes' statements are interleaved
-    gapped: bool = False
-    converge: bool = False  # whether merged threads test at run time that they agree on a branch
-    across_blocks: bool = False  # whether lanes serve different blocks, where they can
-    lockstep: bool = False  # whether a warp runs side by side where it shuffles
-    fabric: bool = False  # whether adders leave their DSPs to the multipliers
-    banks: int = 256  # the most in one array
-    tile_banks: int = 1024  # the same, in the buffer of a transfer
-    streamlined: bool = False  # known rounds are written out, and nests become one pipeline
-    port_bits: int = 0  # the widest port; 0 leaves every burst a `memcpy`
-    overlap: bool = False
-    share: bool = True
-    assumed: Values = ()  # the arguments that it is built for
-    fallback: Plan | None = None  # of the design for all others
-    given_up: tuple[str, ...] = ()
+class Strategy(Enum):
+    """How the threads reach one global array."""
 
-    def without(self, loss: str) -> Plan:
+    TILE = auto()  # through an on-chip buffer, wherever its footprint is known
+    DIRECT = auto()  # through its port, one access at a time
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """The buffers between the regions and global memory."""
+
+    largest: int = 16384  # the most elements in one
+    largest_strip: int = 4096  # the same, where strip-mining is free to choose
+    longest_strip: int = 256  # the most iterations of a loop in one strip
+    port_bits: int = 0  # the widest port; 0 leaves every burst a `memcpy`
+    double_buffered: bool = False  # loading, computing and storing overlap
+    forward_shared: bool = False  # they replace shared arrays that only stage data
+    split_selects: bool = False  # a load whose index is a choice becomes a choice of loads
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """The threads of a region that run side by side."""
+
+    count: int = 16
+    coarsened: bool = False  # their statements are interleaved
+    gapped: bool = False  # they lie spread over the block, not next to one another
+    converge: bool = False  # they test at run time that they agree on a branch
+    across_blocks: bool = False  # each serves another of the merged blocks, where it can
+    lockstep: bool = False  # they are a warp, where it shuffles
+    fabric_adders: bool = False  # their adders leave the DSPs to the multipliers
+
+
+@dataclass(frozen=True)
+class Banks:
+    """The most banks that may feed the lanes."""
+
+    per_array: int = 256
+    per_tile: int = 1024
+
+
+@dataclass(frozen=True)
+class Loops:
+    """How the loops in and around regions are reshaped."""
+
+    interchange: bool = True  # a thread's loop moves outside its region
+    most_copies: int = 32  # of a statement in one lane, from unrolled loops
+    unroll_around_barriers: bool = False
+    fuse_in_order: bool = True  # regions fuse even if threads must then run in order, without lanes
+    flatten: bool = False  # a nest becomes one pipeline
+
+
+@dataclass(frozen=True)
+class LiveRanges:
+    """How long on-chip arrays live. The first three spend memory on speed."""
+
+    rename: bool = True  # a second array takes the place of a barrier
+    atomics_on_chip: bool = True
+    move_transfers: bool = True  # loads start early, and stores late
+    share_memories: bool = True  # among arrays that are never live together
+
+
+@dataclass(frozen=True)
+class Specialisation:
+    """The arguments that a design is built for, and the plan of the design for all others."""
+
+    values: Values
+    fallback: Plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AnyPlan:
+    specialisation: Specialisation | None = None
+    given_up: tuple[str, ...] = ()  # to fit a budget, in words for the user
+
+    @property
+    def assumed(self) -> Values:
+        """The arguments that it is built for, if it is specialised."""
+        return self.specialisation.values if self.specialisation else ()
+
+    def without(self, loss: str) -> Self:
+        """The same plan, with a note of what it has given up."""
         return replace(self, given_up=tuple(dict.fromkeys([*self.given_up, loss])))
 
 
-def first_plan(options: Options) -> Plan:
-    merge = options.coarsen_blocks
-    plan = Plan(forward=bool(merge), merge=merge, lanes=options.unroll or _DEFAULT_LANES)
-    return _coarsened(plan, options)
+@dataclass(frozen=True)
+class PlainPlan(_AnyPlan):
+    """Loops over blocks and threads, which access global memory where the source does."""
+
+    share_memories: bool = False
+
+
+@dataclass(frozen=True)
+class TiledPlan(_AnyPlan):
+    """Bursts move tiles on and off chip, and lanes of threads compute on them."""
+
+    merge: Dim3 | None = None  # blocks that become one
+    strategies: frozenset[tuple[Array, Strategy]] = frozenset()  # any other array is tiled
+    tiles: Tiles = Tiles()
+    lanes: Lanes = Lanes()
+    banks: Banks = Banks()
+    loops: Loops = Loops()
+    live_ranges: LiveRanges = LiveRanges()
+
+    @property
+    def fuses_in_order(self) -> bool:
+        """May fused regions rely on the order of their threads? Gapped lanes have none."""
+        return self.loops.fuse_in_order and not self.lanes.gapped
+
+    def with_lanes(self, count: int) -> TiledPlan:
+        return replace(self, lanes=replace(self.lanes, count=count))
+
+    def with_tile_banks(self, most: int) -> TiledPlan:
+        return replace(self, banks=replace(self.banks, per_tile=most))
+
+    def with_port_bits(self, bits: int) -> TiledPlan:
+        return replace(self, tiles=replace(self.tiles, port_bits=bits))
+
+    def with_strategy(self, array: Array, strategy: Strategy) -> TiledPlan:
+        chosen = dict(self.strategies) | {array: strategy}
+        return replace(self, strategies=frozenset(chosen.items()))
+
+    def arrays(self, strategy: Strategy) -> frozenset[Array]:
+        """The arrays for which this strategy was chosen."""
+        return frozenset(array for array, chosen in self.strategies if chosen is strategy)
+
+
+@dataclass(frozen=True)
+class StencilPlan(_AnyPlan):
+    """The grid becomes one scan through line buffers."""
+
+    lanes: int = Lanes.count
+
+
+@dataclass(frozen=True)
+class DecoupledPlan(_AnyPlan):
+    """Threads become work-items, each of which goes through its loops at its own pace."""
+
+    decoupling: Decoupling
+    merge: Dim3 | None = None
+
+
+Plan: TypeAlias = PlainPlan | TiledPlan | StencilPlan | DecoupledPlan
+
+
+def first_plan(options: Options) -> TiledPlan:
+    """The plan with the choices that the user has pinned, and defaults for the rest."""
+    lanes, merge = Lanes(options.unroll or Lanes.count), options.coarsen_blocks
+    converge = options.convergence == "dynamic"
+    if options.coarsen or converge:  # with `--unroll` too, so many merged threads run side by side
+        factor, gapped = options.coarsen or (1 if options.unroll else _CONVERGING_LANES, False)
+        lanes = Lanes(factor * (options.unroll or 1), True, gapped, converge)
+    return TiledPlan(merge, tiles=Tiles(forward_shared=bool(merge)), lanes=lanes)
 
 
 def bram18(design: Kernel) -> int:
+    """The BRAM18 of one core's buffers."""
     return sum(bram18_by_array(design).values())
-
-
-def _coarsened(plan: Plan, options: Options) -> Plan:
-    """With `--unroll` as well, that many merged threads run side by side."""
-    converge = options.convergence == "dynamic"
-    if not (options.coarsen or converge):
-        return plan
-    factor, gapped = options.coarsen or (1 if options.unroll else _CONVERGING_LANES, False)
-    lanes = factor * (options.unroll or 1)
-    return replace(plan, lanes=lanes, coarsen=True, gapped=gapped, converge=converge)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
-from fcuda_py.pipeline.plan import Plan, first_plan
+from fcuda_py.pipeline.plan import DecoupledPlan, Plan, first_plan
 from fcuda_py.transforms.decoupling.decouple_threads import (
     Decoupling,
     has_divergent_loops,
@@ -21,24 +21,25 @@ from fcuda_py.tuning.default_launch import launch_values
 _MOST_UNASKED = 4  # each takes a set of the part's memory ports, which other kernels may want
 
 
-def decoupled_plans(kernel: Kernel, launch: Options) -> Iterator[Plan]:
-    """The fastest first. `kernel` has its regions formed."""
+def decoupled_plans(kernel: Kernel, launch: Options) -> Iterator[DecoupledPlan]:
+    """The plans to try for a kernel whose regions are formed, the fastest first."""
     part = launch.target
     if (_pins_tiles(launch) and not launch.decouple) or obstacle_to_decoupling(kernel, part):
         return
-    most, cores = most_pipelines(kernel, part)[0], launch.cores or 1
+    most, cores = most_pipelines(kernel, part)[0], launch.core_count
     cores = cores if cores * (launch.decouple or 1) <= most else 1
     unasked = max(1, min(_MOST_UNASKED, unhindered_pipelines(kernel, part) // cores))
     counts = range(min(launch.decouple or unasked, most // cores), 0, -1)
-    choices = [(count, roomy) for count in counts for roomy in (True, False)]
+    choices = [(count, buffered) for count in counts for buffered in (True, False)]
     if not launch.decouple:  # a pipeline fewer costs less than stores that make no bursts
         choices.sort(key=lambda choice: not choice[1])
     typical = tuple(launch_values(kernel, launch).items())
     pinned = first_plan(launch)
-    lanes = Lanes(pinned.lanes, pinned.gapped, pinned.converge) if pinned.coarsen else Lanes()
+    asked = pinned.lanes
+    lanes = Lanes(asked.count, asked.gapped, asked.converge) if asked.coarsened else Lanes()
     merge = pinned.merge if kernel.block else None
-    for count, roomy in choices:
-        yield Plan(merge=merge, decoupling=Decoupling(count, cores, typical, lanes, roomy))
+    for count, buffered in choices:
+        yield DecoupledPlan(Decoupling(count, cores, typical, lanes, buffered), merge)
 
 
 def _pins_tiles(options: Options) -> bool:
@@ -46,8 +47,10 @@ def _pins_tiles(options: Options) -> bool:
 
 
 def advise_on_decoupling(kernel: Kernel, plan: Plan, options: Options, log: Log) -> None:
-    wanted, cores = options.decouple, options.cores or 1
-    if choice := plan.decoupling:
+    """Say why the design has no decoupled threads, or fewer pipelines than were asked for."""
+    wanted, cores = options.decouple, options.core_count
+    if isinstance(plan, DecoupledPlan):
+        choice = plan.decoupling
         most, limit = most_pipelines(kernel, options.target)
         if choice.cores < cores:
             log.missed("cores", f"one core: {limit}", kernel.loc)

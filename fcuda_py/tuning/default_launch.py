@@ -32,11 +32,11 @@ from fcuda_py.options.launch import read_number, typical_pointers
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block
 
 _THREADS = {0: 1, 1: 1 << 20, 2: 1024, 3: 128}  # along each axis, by how many the grid uses
-_SMALL, _EXPONENT, _ROUNDS, _PITCH = 2, 8, 64, 1024
+_SMALL, _EXPONENT, _TRIP_COUNT, _PITCH = 2, 8, 64, 1024
 
 
 def with_typical_launch(kernel: Kernel, options: Options) -> Options:
-    """`kernel` has its regions formed."""
+    """Complete the user's launch of a kernel whose regions are formed."""
     read, block = effects_of(kernel.body).reads, nominal_block(kernel)
     axes = [axis for axis in range(3) if BLOCK_IDX[axis] in read]
     x, y, z = (-(-_THREADS[len(axes)] // block[a]) if a in axes else 1 for a in range(3))
@@ -64,6 +64,8 @@ def launch_values(kernel: Kernel, launch: Options) -> dict[Var, Const]:
 
 
 class _Uses:
+    """Guesses each parameter's value from the most telling of its uses."""
+
     def __init__(self, kernel: Kernel, threads: list[int]) -> None:
         self._threads = threads
         self._found: dict[Symbol, tuple[int, int]] = {}  # how telling the use is, and the value
@@ -74,7 +76,7 @@ class _Uses:
                     if isinstance(node, Binary):
                         self._operation(node)
             if isinstance(stmt, For | While):
-                self._note(known.close(tests[0] if tests else expressions(stmt)[0]), 1, _ROUNDS)
+                self._note(known.close(tests[0] if tests else expressions(stmt)[0]), 1, _TRIP_COUNT)
 
     def values(self) -> dict[Symbol, int]:
         return {symbol: value for symbol, (_, value) in self._found.items()}

@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 
 from fcuda_py.evaluate.design import estimate_design, list_design
 from fcuda_py.hardware.estimate import Estimate
-from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.options import Options
-from fcuda_py.pipeline.passes import Builder
+from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.tuning import choose_plan
 from fcuda_py.tuning.default_launch import with_typical_launch
 
@@ -19,6 +19,8 @@ Choice: TypeAlias = Mapping[str, Any]  # settings of `Options`
 
 @dataclass(frozen=True)
 class Point:
+    """The design that a choice of flags gives."""
+
     choice: Choice
     estimate: Estimate
     cycles: int
@@ -30,12 +32,14 @@ class Point:
 
 
 class Explorer:
-    def __init__(self, builder: Builder, options: Options) -> None:
-        self._builder, self._options = builder, options
-        self.launch = with_typical_launch(builder.regions(), options)
+    """Builds and estimates one kernel's designs under several choices of flags."""
+
+    def __init__(self, manager: PassManager, options: Options) -> None:
+        self._manager, self._options = manager, options
+        self.launch = with_typical_launch(manager.regions(), options)
 
     def choices(self) -> list[Choice]:
-        """Those that leave the user's own settings standing, the most telling first."""
+        """The choices that leave the user's own settings standing, the most telling first."""
         options = self._options
         return [
             choice
@@ -46,10 +50,11 @@ class Explorer:
         ]
 
     def point(self, choice: Choice) -> Point | None:
-        """None if no such design is within the budgets."""
+        """Estimate a choice's design. None if it is refused or over budget, as many will be."""
         options = replace(self._options, **choice)
         try:
-            design = self._builder.history(choose_plan(self._builder, options), options)[-1].kernel
+            plan = choose_plan(self._manager, options, Log())
+            design = self._manager.history(plan, options)[-1].kernel
             found = estimate_design(design, list_design(design, options), self.launch)
         except Refusal:
             if choice:
@@ -70,7 +75,7 @@ def _choices(options: Options) -> Iterator[Choice]:
 
 
 def pareto_front(points: Iterable[Point]) -> list[Point]:
-    """Fastest first. Of equal designs, the one with the fewest flags stays."""
+    """The points that no other beats, fastest first. Of equals, that with the fewest flags."""
     front: list[Point] = []
     for point in sorted(points, key=lambda point: (point.costs, len(point.choice))):
         if not any(all(a <= b for a, b in zip(p.costs, point.costs, strict=True)) for p in front):

@@ -13,8 +13,9 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For, While
 from fcuda_py.options import Options
-from fcuda_py.pipeline.passes import Builder, fallback_options
-from fcuda_py.pipeline.plan import Plan, first_plan
+from fcuda_py.pipeline.manager import PassManager
+from fcuda_py.pipeline.sequences import fallback_options
+from fcuda_py.pipeline.plan import Specialisation, TiledPlan, first_plan
 from fcuda_py.transforms.canonical.assume_values import Values
 from fcuda_py.tuning.budget import fit
 
@@ -22,21 +23,21 @@ _LARGEST = 64  # a larger value is a size, which changes from launch to launch
 _FALLBACK_SHARE = 8  # it gets one part in so many of the BRAM
 
 
-def specialised_start(builder: Builder, options: Options) -> Plan | None:
-    """The plan for the tuner to start from, if any argument lends itself."""
-    kernel = builder.regions()
+def specialised_start(manager: PassManager, options: Options) -> TiledPlan | None:
+    """The plan for the tuner to start from, if any argument lends itself.
+
+    A refusal on the way needs no remark: nobody asked for this, and the general design stands.
+    """
+    kernel = manager.regions()
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
     has_ports = 2 * buffers <= options.target.memory_ports
-    plain = kernel.block and (options.cores or 1) == 1 and not options.coarsen_blocks
+    plain = kernel.block and options.core_count == 1 and not options.coarsen_blocks
     if not (has_ports and plain and (values := _shaping_values(kernel, options))):
         return None
-    bram = options.target.bram_budget if options.bram is None else options.bram
-    spare = fallback_options(options)
     with suppress(Refusal):
-        small = replace(spare, bram=bram // _FALLBACK_SHARE)
-        fallback = fit(builder.kernel, small, lambda plan: builder.memories(plan, spare))
-        builder.regions(values)
-        return replace(first_plan(options), assumed=values, fallback=fallback)
+        fallback = fit(manager, fallback_options(options), options.brams // _FALLBACK_SHARE)
+        manager.regions(values)
+        return replace(first_plan(options), specialisation=Specialisation(values, fallback))
     return None
 
 

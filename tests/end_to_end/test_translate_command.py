@@ -159,8 +159,29 @@ def test_a_design_that_may_not_serve_comes_with_a_warning(options, warning, caps
     assert warning in Path("r.json").read_text()
 
 
-@pytest.mark.parametrize("failure", [Refusal("too-large", "it is too large"), KeyError("x")])
-def test_the_design_is_written_even_without_an_estimate(failure, monkeypatch, capsys):
+def test_a_bug_in_the_estimator_is_an_internal_error(monkeypatch, capsys):
+    monkeypatch.setattr("fcuda_py.evaluate.design.estimate_plan", Mock(side_effect=KeyError("x")))
+    assert main(["translate", str(SAXPY), "-O0"]) == 70
+    assert "internal error" in capsys.readouterr().err
+
+
+def test_the_tuner_says_that_it_passed_over_a_design(monkeypatch, capsys):
+    failure = Refusal("too-large", "it is too large")
+    monkeypatch.setattr("fcuda_py.evaluate.design.estimate_plan", Mock(side_effect=failure))
+    assert main(["translate", str(SAXPY), "--remarks"]) == 0
+    assert "cannot estimate: it is too large [estimate]" in capsys.readouterr().err
+
+
+def test_verify_each_names_the_pass_that_breaks_its_promise(monkeypatch, capsys):
+    command = ["translate", str(SAXPY), "-O0", "--verify-each"]
+    assert main(command) == 0
+    monkeypatch.setattr("fcuda_py.pipeline.passes.ADD_GRID_LOOPS.function", lambda kernel: kernel)
+    assert main(command) == 70
+    assert "'grid': the kernel is not in the form WHOLE_GRID" in capsys.readouterr().err
+
+
+def test_the_design_is_written_even_without_an_estimate(monkeypatch, capsys):
+    failure = Refusal("too-large", "it is too large")
     monkeypatch.setattr("fcuda_py.evaluate.design.estimate_plan", Mock(side_effect=failure))
     assert main(["translate", str(SAXPY), "-O0", "--report", "r.json"]) == 0
     assert "warning: there is no estimate" in capsys.readouterr().err

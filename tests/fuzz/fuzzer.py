@@ -20,8 +20,8 @@ from fcuda_py.cli.arguments import add_translation_options, options_from
 from fcuda_py.driver.compile import compile_source
 from fcuda_py.evaluate.design import schedule_design
 from fcuda_py.hardware.rules import lint
-from fcuda_py.ir.check import check_kernel
 from fcuda_py.ir.source import Source
+from fcuda_py.pipeline.manager import Snapshot
 from fcuda_py.support.recursion import with_deep_stack
 
 
@@ -50,7 +50,7 @@ def _with_known_pointers(launch, text):
 
 def _check(case, reference):
     source, options = Source("fuzzed.cu", str(case.kernel)), _options(case)
-    translation = compile_source(source, options, lambda _, kernel: check_kernel(kernel))
+    translation = compile_source(source, options, Snapshot.check)
     design = fcuda_py.Design(source, translation)
     reached = frozenset(remark.id for remark in design.remarks if remark.applied)
     for launch in case.launches:

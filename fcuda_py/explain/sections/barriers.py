@@ -12,6 +12,7 @@ from fcuda_py.explain.record import Record
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
+from fcuda_py.pipeline.plan import TiledPlan
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Barrier
 
@@ -39,7 +40,7 @@ def barriers(record: Record) -> Section:
         remarks = [remark for remark in record.remarks("barrier") if remark.loc == loc]
         inside: list[Block] = [Quote([loc], remarks)]
         if number < _MOST_WITNESSES:
-            for_lanes = loc in kept and (plan.streamlined or plan.gapped)
+            for_lanes = loc in kept and isinstance(plan, TiledPlan) and not plan.fuses_in_order
             inside += _evidence(witnesses.at(loc), loc in kept, for_lanes, record.example.block)
         title = f"Line {loc.line}" + ", within a warp" * (kind == "warp")
         cards.append(Card(title, inside, "kept" if loc in kept else "removed", loc not in kept))

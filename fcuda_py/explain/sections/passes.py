@@ -10,7 +10,7 @@ from itertools import pairwise
 from fcuda_py.explain.document import Block, Card, Code, Diff, Prose, Remarks, Section, Stepper
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import program_text
-from fcuda_py.pipeline.passes import Stage
+from fcuda_py.pipeline.manager import Snapshot
 
 _FRONT_END = (
     "The kernel as one thread runs it: typed, with every call inlined, and with each pointer "
@@ -36,8 +36,8 @@ def passes(record: Record) -> Section:
     return Section("passes", "The passes", [Prose(introduction), Stepper(cards)])
 
 
-def _lesson(stage: Stage) -> Iterator[Block]:
-    docstring = stage.step and inspect.getdoc(inspect.getmodule(stage.step.function))
+def _lesson(stage: Snapshot) -> Iterator[Block]:
+    docstring = stage.step and inspect.getdoc(inspect.getmodule(stage.step.definition.function))
     for paragraph in (docstring or "").split("\n\n"):
         is_code = paragraph.startswith(" ") or "  =>  " in paragraph
         yield Code(textwrap.dedent(paragraph)) if is_code else Prose(" ".join(paragraph.split()))

@@ -1,0 +1,90 @@
+"""Run sequences of passes, and remember each result, so that designs share their first steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from fcuda_py.ir.check import BrokenIR
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.options import Options
+from fcuda_py.pipeline.forms import Form, check_forms
+from fcuda_py.pipeline.passes import SOURCE
+from fcuda_py.pipeline.plan import Plan, StencilPlan, TiledPlan
+from fcuda_py.pipeline.sequences import fallback_options, to_functions, to_pipelines, to_regions, to_storage
+from fcuda_py.pipeline.step import Step
+from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.transforms.stencil.stream_stencil import Streaming
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The kernel as a step left it, with all that has been said up to there."""
+
+    step: Step | None  # None for the front end
+    kernel: Kernel
+    log: Log
+    forms: Form
+    fact: object = None  # what the pass returned beside the kernel
+    continued: list[Snapshot] = field(default_factory=list, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.step.definition.label if self.step else "frontend"
+
+    def after(self, step: Step) -> Snapshot:
+        """Apply a step, or recall what it gave before."""
+        if not (known := next((s for s in self.continued if s.step == step), None)):
+            forms, log = step.definition.forms_after(self.forms), self.log.copy()
+            kernel, fact = step.run(self.kernel, log)
+            self.continued.append(known := Snapshot(step, kernel, log, forms, fact))
+        return known
+
+    def check(self) -> None:
+        """Hold the kernel to the forms that the passes so far have promised."""
+        try:
+            check_forms(self.kernel, self.forms)
+        except BrokenIR as error:
+            raise BrokenIR(f"after the pass '{self.name}': {error}") from error
+
+
+class PassManager:
+    """Builds one kernel's designs, each only as far as a question about it needs."""
+
+    def __init__(self, kernel: Kernel, log: Log) -> None:
+        self.kernel, self._start = kernel, Snapshot(None, kernel, log.copy(), SOURCE)
+        self.latest = [self._start]  # the history of the last design, as far as it got
+
+    def regions(self, assumed: Values = ()) -> Kernel:
+        """The kernel with its regions formed, from which every kind of design starts."""
+        return self._run(to_regions(assumed))[-1].kernel
+
+    def block_program(self, plan: TiledPlan, options: Options) -> Kernel:
+        """One block's finished code, before loops over the grid enclose it."""
+        steps = to_storage(plan, options)
+        return self._run(takewhile(lambda s: Form.ONE_BLOCK not in s.definition.ends, steps))[-1].kernel
+
+    def memories(self, plan: Plan, options: Options) -> Kernel:
+        """The design with its storage bound, so that its BRAM can be counted."""
+        return self._run(to_storage(plan, options))[-1].kernel
+
+    def streaming(self, plan: StencilPlan, options: Options) -> Streaming:
+        """Whether the kernel becomes a scan, and of what kind."""
+        facts = (snapshot.fact for snapshot in self._run(to_storage(plan, options)))
+        return next(fact for fact in facts if isinstance(fact, Streaming))
+
+    def history(self, plan: Plan, options: Options) -> list[Snapshot]:
+        """The kernel after each step. The last is the finished design."""
+        fallback = None
+        if plan.specialisation:
+            steps = to_pipelines(plan.specialisation.fallback, fallback_options(options))
+            fallback = self._run(steps)[-1].kernel
+        return self._run(to_functions(plan, options, fallback))
+
+    def _run(self, steps: Iterable[Step]) -> list[Snapshot]:
+        history = self.latest = [self._start]
+        for step in steps:
+            history.append(history[-1].after(step))
+        return history

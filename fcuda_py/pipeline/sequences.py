@@ -1,0 +1,214 @@
+"""The steps for each kind of plan. Each stage is named like its folder under `transforms`.
+
+    plain      canonical regions                     threads               grid     storage ...
+    tiled      canonical regions restructure buffers threads atomics lanes grid axi storage ...
+    stencil    canonical regions stencil                                            storage ...
+    decoupled  canonical regions decoupling                                         storage ...
+
+All end with the stages pipelines and functions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.options import Options
+from fcuda_py.pipeline import passes
+from fcuda_py.pipeline.plan import DecoupledPlan, Loops, PlainPlan, Plan, StencilPlan, Strategy, TiledPlan
+from fcuda_py.pipeline.step import Step
+from fcuda_py.transforms.buffers.tile_accesses import Room
+from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.transforms.lanes.vectorise_threads import LaneBudget
+from fcuda_py.transforms.lanes.widen_ports import Widths
+from fcuda_py.transforms.stencil.sizing import Budget
+
+
+def to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
+    """The stages canonical and regions: from one thread's code to a block's."""
+    if assumed:
+        yield passes.ASSUME_VALUES(assumed)
+    yield passes.SPECIALISE_LAUNCH()  # before the check, since constants make conditions uniform
+    yield passes.CHECK_BARRIERS()  # while exits still show who is live
+    yield passes.REMOVE_EXITS()
+    yield passes.KEEP_WARP_ORDER()
+    yield passes.LOWER_WAITS()
+    yield passes.RECONVERGE_WARPS()
+    yield passes.LOWER_COLLECTIVES(lockstep)
+    yield passes.LIMIT_LAUNCH()
+    yield passes.COUNT_LOOPS()
+    yield passes.WRAP_HASHES()  # after counting, or an induction variable would be one
+    yield passes.SATURATE_ARITHMETIC()  # once induction variables have ranges
+    yield passes.PREDICATE_BARRIERS()
+    yield passes.FORM_REGIONS()
+    yield passes.CHECK_ANNOTATIONS()
+
+
+def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
+    """The stages up to storage, after which the BRAM can be counted."""
+    yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
+    match plan:
+        case PlainPlan():
+            yield from _plain(plan, options)
+        case TiledPlan():
+            for stage in (_restructure, _buffers, _threads, _atomics, _lanes, _grid, _axi):
+                yield from stage(plan, options)
+            if plan.live_ranges.share_memories:  # last, when every live range is final
+                yield passes.SHARE_MEMORIES(options.lutram_bytes > 0)
+        case StencilPlan():
+            yield from _stencil(plan, options)
+        case DecoupledPlan():
+            yield from _decoupling(plan, options)
+    yield passes.BIND_STORAGE(options.lutram_bytes, options.uram or 0)
+
+
+def to_pipelines(plan: Plan, options: Options) -> Iterator[Step]:
+    """The stages up to pipelines, after which a design lacks only its ports and functions."""
+    yield from to_storage(plan, options)
+    match plan:
+        case PlainPlan():
+            yield passes.MAKE_THREAD_LOOPS(False)
+        case TiledPlan():
+            yield from _tiled_pipelines(plan, options)
+        case StencilPlan() | DecoupledPlan():
+            yield passes.ROUTE_BANKS()
+            yield from _hide_latencies(options)
+    yield passes.PIPELINE_LOOPS()
+
+
+def to_functions(plan: Plan, options: Options, fallback: Kernel | None) -> Iterator[Step]:
+    """All the stages. `fallback` is the design that stands beside a specialised one."""
+    yield from to_pipelines(plan, options)
+    if fallback:
+        yield passes.ADD_FALLBACK(plan.assumed, fallback)
+    yield passes.ASSIGN_PORTS(options.target, options.depths)
+    if not isinstance(plan, PlainPlan):
+        yield passes.OUTLINE_TASKS()
+    if isinstance(plan, DecoupledPlan):
+        yield passes.REPLICATE_CORES(plan.decoupling.copies, "pipeline")
+    elif options.core_count > 1:
+        yield passes.REPLICATE_CORES(options.core_count)
+
+
+def fallback_options(options: Options) -> Options:
+    """The options of a fallback, which leaves all LUTRAM and URAM to the design beside it."""
+    return replace(options, level=1, unroll=1, lutram=0, uram=0)
+
+
+def _plain(plan: PlainPlan, options: Options) -> Iterator[Step]:
+    yield passes.EXPAND_SCALARS()
+    yield passes.ADD_GRID_LOOPS()
+    if options.core_count > 1:
+        yield passes.DEAL_BLOCKS(options.core_count, options.target)
+    if plan.share_memories:
+        yield passes.SHARE_MEMORIES(options.lutram_bytes > 0)
+
+
+def _stencil(plan: StencilPlan, options: Options) -> Iterator[Step]:
+    resources = options.luts, options.core_dsps, options.brams, options.lutram_bytes
+    budget = Budget(options.target, *resources, plan.lanes, bool(options.unroll), options.core_count)
+    yield passes.FORWARD_SHARED()
+    yield passes.STREAM_STENCIL(budget)
+
+
+def _decoupling(plan: DecoupledPlan, options: Options) -> Iterator[Step]:
+    if plan.merge:
+        yield passes.COARSEN_BLOCKS(plan.merge)
+    yield passes.UNROLL_SHORT_LOOPS(options.target, options.core_dsps, Loops.most_copies)
+    yield passes.DECOUPLE_THREADS(plan.decoupling, options.target)
+
+
+def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    if plan.loops.unroll_around_barriers:
+        yield passes.UNROLL_BARRIER_LOOPS()
+        yield passes.SPLIT_LIVE_RANGES()
+    if plan.tiles.forward_shared:
+        yield passes.FORWARD_SHARED()
+    if plan.merge:
+        yield passes.COARSEN_BLOCKS(plan.merge)
+    yield passes.UNIFY_STRIDE_LOOPS()
+    yield passes.CACHE_CONSTANTS(plan.tiles.largest, plan.arrays(Strategy.DIRECT))
+    # Before the buffers, since fused regions share tiles.
+    yield passes.REMOVE_BARRIERS(plan.live_ranges.rename, plan.fuses_in_order)
+    yield passes.STRIP_MINE(plan.tiles.largest_strip, plan.tiles.longest_strip)
+    yield passes.VERSION_ADDRESSES()
+
+
+def _buffers(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    tiles, direct = plan.tiles, plan.arrays(Strategy.DIRECT)
+    yield passes.ISOLATE_ACCESSES()
+    yield passes.TILE_ACCESSES(Room(tiles.largest, direct, not tiles.double_buffered, tiles.port_bits > 0))
+    if tiles.port_bits:
+        yield passes.STACK_TILES()
+    if tiles.split_selects:
+        yield passes.SPLIT_SELECT_LOADS()
+
+
+def _threads(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    yield passes.UNROLL_SHORT_LOOPS(options.target, options.core_dsps, plan.loops.most_copies)
+    if plan.loops.interchange:  # after the buffers, which then serve all of a loop's iterations
+        yield passes.INTERCHANGE_LOOPS()
+    yield passes.EXPAND_SCALARS()
+    yield passes.TIGHTEN_BOUNDS()
+    if plan.merge:
+        yield passes.GUARD_ABSENT_THREADS()
+
+
+def _atomics(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    if plan.live_ranges.atomics_on_chip and options.level == 2:
+        yield passes.PRIVATISE_ATOMICS(plan.lanes.count, options.fast_math)
+        yield passes.KEEP_ATOMICS_ON_CHIP()
+
+
+def _lanes(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    lanes, banks = plan.lanes, (plan.banks.per_array, plan.banks.per_tile)
+    if plan.tiles.port_bits:
+        widths = Widths(lanes.count, min(banks), plan.tiles.port_bits, options.burst == "loop")
+        yield passes.WIDEN_PORTS(widths, options.target)
+    pinned = lanes.coarsened or bool(options.unroll)
+    style = lanes.coarsened, lanes.gapped, lanes.across_blocks, lanes.fabric_adders
+    budget = LaneBudget(lanes.count, pinned, *banks, options.core_dsps, *style)
+    yield passes.VECTORISE_THREADS(budget, options.target)
+    if lanes.coarsened or lanes.lockstep:
+        yield passes.EXPAND_PRIVATE_ARRAYS(lanes.coarsened)
+
+
+def _grid(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    cores, overlaps = options.core_count, plan.tiles.double_buffered
+    if plan.live_ranges.move_transfers:
+        yield passes.MOVE_TRANSFERS()
+    yield passes.ADD_GRID_LOOPS()
+    yield passes.HOIST_LOADS(not overlaps)
+    yield passes.MASK_STORES(cores == 1 and not overlaps)
+    if cores > 1:
+        yield passes.DEAL_BLOCKS(cores, options.target)
+    if overlaps:
+        yield passes.DOUBLE_BUFFER(options.target)
+
+
+def _axi(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    if plan.tiles.port_bits:
+        yield passes.LOWER_TRANSFERS()
+    yield passes.LEGALISE_MEMCPY()
+
+
+def _tiled_pipelines(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    yield passes.MAKE_THREAD_LOOPS(True)
+    yield passes.ROUTE_BANKS()
+    if plan.lanes.lockstep:
+        yield passes.RUN_IN_LOCKSTEP()
+    if plan.lanes.coarsened:
+        yield passes.COARSEN_THREADS(plan.lanes.converge)
+    yield from _hide_latencies(options)
+    if plan.loops.flatten:
+        yield passes.FLATTEN_PIPELINES()
+    if plan.lanes.fabric_adders:
+        yield passes.BIND_ADDERS()
+
+
+def _hide_latencies(options: Options) -> Iterator[Step]:
+    if options.fast_math:
+        yield passes.REASSOCIATE_SUMS()
+    if options.level == 2:
+        yield passes.OVERLAP_REQUESTS()
