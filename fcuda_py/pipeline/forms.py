@@ -11,7 +11,7 @@ from fcuda_py.ir.effects import effects, effects_of, on_chip_arrays, variables_a
 from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, THREAD_IDX, Array
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import all_code, bodies, find, outside_regions, walk
-from fcuda_py.ir.statements import Barrier, Collective, Declare, Scope, Threads
+from fcuda_py.ir.statements import Barrier, Collective, Declare, For, Scope, Threads
 
 
 class Form(Flag):
@@ -48,7 +48,7 @@ def _is_in_form(kernel: Kernel, form: Form) -> bool:
         case Form.ONE_THREAD:
             return not (find(body, Threads) or around_grid or kernel.partitions or kernel.merging)
         case Form.ONE_BLOCK:
-            return kernel.pipelines == 1 and effects_of(body).writes.isdisjoint(BLOCK_IDX)
+            return kernel.pipelines == 1 and all(s.over != "blocks" for s in find(body, For))
         case Form.NO_EXITS:
             return not find(body, Scope)
         case Form.NO_COLLECTIVES:

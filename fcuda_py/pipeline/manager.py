@@ -11,9 +11,15 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline.forms import Form, check_forms
-from fcuda_py.pipeline.passes import SOURCE
+from fcuda_py.pipeline.passes import ADD_GRID_LOOPS, SOURCE
 from fcuda_py.pipeline.plan import Plan, StencilPlan, TiledPlan
-from fcuda_py.pipeline.sequences import fallback_options, to_functions, to_pipelines, to_regions, to_storage
+from fcuda_py.pipeline.sequences import (
+    fallback_options,
+    to_functions,
+    to_pipelines,
+    to_regions,
+    to_storage,
+)
 from fcuda_py.pipeline.step import Step
 from fcuda_py.transforms.canonical.assume_values import Values
 from fcuda_py.transforms.stencil.stream_stencil import Streaming
@@ -63,8 +69,8 @@ class PassManager:
 
     def block_program(self, plan: TiledPlan, options: Options) -> Kernel:
         """One block's finished code, before loops over the grid enclose it."""
-        steps = to_storage(plan, options)
-        return self._run(takewhile(lambda s: Form.ONE_BLOCK not in s.definition.ends, steps))[-1].kernel
+        steps = takewhile(lambda s: s.definition is not ADD_GRID_LOOPS, to_storage(plan, options))
+        return self._run(steps)[-1].kernel
 
     def memories(self, plan: Plan, options: Options) -> Kernel:
         """The design with its storage bound, so that its BRAM can be counted."""

@@ -89,7 +89,13 @@ REMOVE_EXITS = Pass("exits", remove_exits, SOURCE, gives=Form.NO_EXITS, then=_TI
 KEEP_WARP_ORDER = Pass("warp-order", keep_warp_order, _STRUCTURED)
 LOWER_WAITS = Pass("waits", lower_waits, _STRUCTURED)
 RECONVERGE_WARPS = Pass("meetings", reconverge_warps, _STRUCTURED)
-LOWER_COLLECTIVES = Pass("collectives", lower_collectives, _STRUCTURED, gives=Form.NO_COLLECTIVES, then=(specialise_launch, *_TIDY))
+LOWER_COLLECTIVES = Pass(
+    "collectives",
+    lower_collectives,
+    _STRUCTURED,
+    gives=Form.NO_COLLECTIVES,
+    then=(specialise_launch, *_TIDY),
+)
 LIMIT_LAUNCH = Pass("launch-limits", limit_launch, _CANONICAL)
 COUNT_LOOPS = Pass("counted-loops", count_loops, _CANONICAL, then=_TIDY)
 WRAP_HASHES = Pass("hashes", wrap_hashes, _CANONICAL)
@@ -121,7 +127,13 @@ SPLIT_SELECT_LOADS = Pass("choices", split_select_loads, _BLOCK)
 # threads
 UNROLL_SHORT_LOOPS = Pass("short-loops", unroll_short_loops, _BLOCK)
 INTERCHANGE_LOOPS = Pass("interchange", interchange_loops, _BLOCK)
-EXPAND_SCALARS = Pass("private-values", expand_scalars, _BLOCK, gives=Form.LOCAL_SCALARS, then=(split_webs, remove_dead_code))
+EXPAND_SCALARS = Pass(
+    "private-values",
+    expand_scalars,
+    _BLOCK,
+    gives=Form.LOCAL_SCALARS,
+    then=(split_webs, remove_dead_code),
+)
 TIGHTEN_BOUNDS = Pass("narrow", tighten_bounds, _EXPANDED)
 GUARD_ABSENT_THREADS = Pass("presence", guard_absent_threads, _EXPANDED)
 
@@ -156,7 +168,9 @@ SHARE_MEMORIES = Pass("colouring", share_memories, _GRID)
 BIND_STORAGE = Pass("binding", bind_storage, Form.WHOLE_GRID, gives=Form.STORAGE)
 
 # pipelines
-MAKE_THREAD_LOOPS = Pass("thread-loops", make_thread_loops, _GRID, gives=Form.THREAD_LOOPS, ends=Form.REGIONS)
+MAKE_THREAD_LOOPS = Pass(
+    "thread-loops", make_thread_loops, _GRID, gives=Form.THREAD_LOOPS, ends=Form.REGIONS
+)
 ROUTE_BANKS = Pass("rotation", route_banks, _LOOPS)
 RUN_IN_LOCKSTEP = Pass("lockstep", run_in_lockstep, _LOOPS)
 COARSEN_THREADS = Pass("coarsening", coarsen_threads, _LOOPS)

@@ -16,7 +16,15 @@ from dataclasses import replace
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline import passes
-from fcuda_py.pipeline.plan import DecoupledPlan, Loops, PlainPlan, Plan, StencilPlan, Strategy, TiledPlan
+from fcuda_py.pipeline.plan import (
+    DecoupledPlan,
+    Loops,
+    PlainPlan,
+    Plan,
+    StencilPlan,
+    Strategy,
+    TiledPlan,
+)
 from fcuda_py.pipeline.step import Step
 from fcuda_py.transforms.buffers.tile_accesses import Room
 from fcuda_py.transforms.canonical.assume_values import Values
@@ -107,7 +115,9 @@ def _plain(plan: PlainPlan, options: Options) -> Iterator[Step]:
 
 def _stencil(plan: StencilPlan, options: Options) -> Iterator[Step]:
     resources = options.luts, options.core_dsps, options.brams, options.lutram_bytes
-    budget = Budget(options.target, *resources, plan.lanes, bool(options.unroll), options.core_count)
+    budget = Budget(
+        options.target, *resources, plan.lanes, bool(options.unroll), options.core_count
+    )
     yield passes.FORWARD_SHARED()
     yield passes.STREAM_STENCIL(budget)
 
@@ -138,7 +148,9 @@ def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
 def _buffers(plan: TiledPlan, options: Options) -> Iterator[Step]:
     tiles, direct = plan.tiles, plan.arrays(Strategy.DIRECT)
     yield passes.ISOLATE_ACCESSES()
-    yield passes.TILE_ACCESSES(Room(tiles.largest, direct, not tiles.double_buffered, tiles.port_bits > 0))
+    yield passes.TILE_ACCESSES(
+        Room(tiles.largest, direct, not tiles.double_buffered, tiles.port_bits > 0)
+    )
     if tiles.port_bits:
         yield passes.STACK_TILES()
     if tiles.split_selects:

@@ -14,10 +14,10 @@ from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import Plan, first_plan
 from fcuda_py.tuning.budget import fit
 from fcuda_py.tuning.decoupled import decoupled_plans
+from fcuda_py.tuning.evaluator import Evaluator, Trial
 from fcuda_py.tuning.specialised import specialised_start
 from fcuda_py.tuning.stencils import GOOD_STENCIL, GOOD_TILES, stencil_plans
 from fcuda_py.tuning.tiles import TileSearch
-from fcuda_py.tuning.evaluator import Evaluator, Trial
 
 _WORTH_SPECIALISING = 2  # times as fast, to earn its fallback
 _POOR = 0.2  # of the bound

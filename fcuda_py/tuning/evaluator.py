@@ -13,8 +13,8 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
-from fcuda_py.pipeline.sequences import fallback_options
 from fcuda_py.pipeline.plan import Plan, StencilPlan, TiledPlan, bram18
+from fcuda_py.pipeline.sequences import fallback_options
 from fcuda_py.tuning.default_launch import with_typical_launch
 
 _EQUALLY_FAST = 1.03
@@ -107,7 +107,9 @@ class Evaluator:
         """The fastest trial or, of several that are about as fast, the smallest."""
         trials = [trial for trial in self._trials.values() if trial]
         fewest = min((trial.cycles for trial in trials), default=0)
-        plain = [t for t in trials if not _has_wide_ports(t.plan) and t.cycles <= fewest * _MEMCPY_MARGIN]
+        plain = [
+            t for t in trials if not _has_wide_ports(t.plan) and t.cycles <= fewest * _MEMCPY_MARGIN
+        ]
         equals = plain or [trial for trial in trials if trial.cycles <= fewest * _EQUALLY_FAST]
         return min(equals, key=self._share_of_part, default=None)
 
@@ -122,7 +124,9 @@ class Evaluator:
 
 
 def _has_wide_ports(plan: Plan) -> bool:
-    return plan.tiles.port_bits > 0 if isinstance(plan, TiledPlan) else isinstance(plan, StencilPlan)
+    return (
+        plan.tiles.port_bits > 0 if isinstance(plan, TiledPlan) else isinstance(plan, StencilPlan)
+    )
 
 
 def _is_double_buffered(plan: Plan) -> bool:

@@ -14,8 +14,8 @@ from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For, While
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
-from fcuda_py.pipeline.sequences import fallback_options
 from fcuda_py.pipeline.plan import Specialisation, TiledPlan, first_plan
+from fcuda_py.pipeline.sequences import fallback_options
 from fcuda_py.transforms.canonical.assume_values import Values
 from fcuda_py.tuning.budget import fit
 

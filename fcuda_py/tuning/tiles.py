@@ -25,7 +25,7 @@ from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstac
 from fcuda_py.transforms.storage.bind_storage import bram18_if_scaled
 from fcuda_py.tuning.evaluator import Evaluator, Trial
 
-_TILE_BYTES = 16384  # enough to hide the wait for memory behind a 512-bit burst
+_ENOUGH_BYTES = 12288  # in a tile, to hide the wait for memory behind a 512-bit burst
 _NEAR_BOUND = 0.82
 _WORTH_GROWING = 0.9  # of the cycles
 _COMPUTE_BOUND = 0.5  # of the cycles, spent in thread loops
@@ -35,12 +35,13 @@ _MOST_LANES = 256
 _LARGE_LUTS = 80_000  # beside which narrower ports save next to nothing
 _WAIT = 100  # cycles for each tile, roughly, to wait for memory and to fill the pipelines
 _FEWER_BANKS = 0.8  # of the speed, as a guess
-_NEARLY_FULL = 0.75  # of `_TILE_BYTES`, from which no more blocks are merged
 _FAR_FROM_BOUND = 1 / 4  # below which the lanes are quadrupled at once
-_PORT_BITS_PER_LANE = 16
+_PORT_BITS_PER_LANE = 32
 _LEAST_WIDE_BITS = 24  # needed in a cycle, below which `memcpy` will do
 _BANK_CAPS = (1, 2, 4, 8, 16, 32, 64, 128)
-_LARGE_TILES = Tiles(1 << 16, 1 << 14, 16, double_buffered=True, forward_shared=True, split_selects=True)
+_LARGE_TILES = Tiles(
+    1 << 16, 1 << 14, 16, double_buffered=True, forward_shared=True, split_selects=True
+)
 
 _Trial: TypeAlias = Trial[TiledPlan]
 
@@ -59,7 +60,8 @@ class TileSearch:
     """Proposes tiled plans to an evaluator, which keeps the results."""
 
     def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator, self._options, self._kernel = evaluator, evaluator.options, evaluator.kernel
+        self._evaluator = evaluator
+        self._options, self._kernel = evaluator.options, evaluator.kernel
 
     def begin(self) -> None:
         """Find a first tiled design that fits."""
@@ -96,7 +98,7 @@ class TileSearch:
         grid = [loop for loop in find(design.body, For) if loop.over == "blocks"]
         tiles = [t.buffer.size * t.buffer.type.bytes for t in find(grid, Transfer)]
         size, merge = max([*tiles, design.threads]), single.merge or (1, 1, 1)
-        while size * math.prod(merge) < _TILE_BYTES * _NEARLY_FULL and (more := self._larger(merge)):
+        while size * math.prod(merge) < _ENOUGH_BYTES and (more := self._larger(merge)):
             merge = more
         merged = replace(plan, merge=merge) if max(merge) > 1 else single
         # Lanes gather their atomics in tables, which the blocks' copies of an array can outgrow.
@@ -109,7 +111,9 @@ class TileSearch:
         elif self._direct_accesses(single):
             unforwarded = replace(single, tiles=replace(single.tiles, forward_shared=False))
             single = min(single, unforwarded, key=self._direct_accesses)
-        is_wanted = not (self._evaluator.tiled() or self._evaluator.is_spent or self._evaluator.is_long)
+        is_wanted = not (
+            self._evaluator.tiled() or self._evaluator.is_spent or self._evaluator.is_long
+        )
         if self._direct_accesses(merged) > self._direct_accesses(single) or is_wanted:
             yield single
 
@@ -120,7 +124,7 @@ class TileSearch:
         return count_table_updates(self._evaluator.manager.block_program(plan, self._options))
 
     def _larger(self, merge: Dim3, choice: int = 0) -> Dim3 | None:
-        """Double the merge on one axis: the shortest, for square tiles, if it has threads to share."""
+        """Double the merge on the shortest axis with threads: square tiles share most."""
         grid, block = self._evaluator.launch.grid or merge, nominal_block(self._kernel)
         axes = [a for a in range(3) if merge[a] < grid[a]]
         axes.sort(key=lambda a: (block[a] == 1, merge[a], a))
@@ -168,7 +172,10 @@ class TileSearch:
             (math.prod(p.banks for p in own) for own in design.partitions.values()), default=1
         )
         least = lanes if self._options.pins_lanes else 2
-        caps = [banks.per_array, *(n for n in _BANK_CAPS if least <= n < min(most, banks.per_array))]
+        caps = [
+            banks.per_array,
+            *(n for n in _BANK_CAPS if least <= n < min(most, banks.per_array)),
+        ]
 
         def speed(choice: tuple[int, int]) -> tuple[float, int]:
             halved, cap = choice
@@ -199,7 +206,7 @@ class TileSearch:
         if plan.lanes.count == 1 or plan.lanes.lockstep or self._options.pins_lanes:
             return None
         lanes = plan.lanes.count // 2
-        bits = min(plan.tiles.port_bits, plan.lanes.count * _PORT_BITS_PER_LANE)
+        bits = min(plan.tiles.port_bits, lanes * _PORT_BITS_PER_LANE)
         return plan.with_lanes(lanes).with_port_bits(bits)
 
     def _grown(self, trial: _Trial) -> _Trial:
@@ -254,7 +261,9 @@ class TileSearch:
         room = min(room, self._options.luts // max(trial.estimate.logic.lut, 1))
         factor = 4 if room >= 4 and trial.share_of_bound < _FAR_FROM_BOUND else 2
         more = min(lanes * factor, _MOST_LANES)
-        wider = replace(plan.with_lanes(more), banks=Banks(max(banks.per_array, more), banks.per_tile))
+        wider = replace(
+            plan.with_lanes(more), banks=Banks(max(banks.per_array, more), banks.per_tile)
+        )
         if self._evaluator.fits(wider) or len(regions) == 1:
             return wider
         return wider.with_tile_banks(min(banks.per_tile, lanes))

@@ -12,9 +12,9 @@ from fcuda_py.explain.record import Record
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
-from fcuda_py.pipeline.plan import TiledPlan
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Barrier
+from fcuda_py.pipeline.plan import TiledPlan
 
 _MOST_WITNESSES = 16
 _HAZARDS = {"raw": "read after write", "war": "write after read", "waw": "write after write"}
