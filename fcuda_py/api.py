@@ -26,7 +26,7 @@ from fcuda_py.options import Coarsening, Options
 from fcuda_py.options.launch import check_launch
 from fcuda_py.project.component import make_component
 from fcuda_py.project.writer import write_project
-from fcuda_py.support.recursion import with_deep_stack
+from fcuda_py.support.recursion import raised_limits, with_deep_stack
 from fcuda_py.verify.check import Verification, check_design
 from fcuda_py.verify.reference import DEFAULT_SECONDS
 from fcuda_py.verify.rig import Rig
@@ -131,6 +131,7 @@ class Design:
     def __repr__(self) -> str:
         return f"<fcuda design '{self.top}'>"
 
+    @raised_limits()
     def _repr_html_(self) -> str:
         """In Jupyter, a design shows the page of `fcuda explain`."""
         program = load_program(self._source, self._translation.options, Log())
@@ -160,6 +161,7 @@ class Design:
     def warnings(self) -> tuple[Diagnostic, ...]:
         return self._translation.warnings
 
+    @raised_limits()
     def estimate(
         self,
         arguments: Mapping[str, object] | None = None,
@@ -176,6 +178,7 @@ class Design:
         estimate = partial(estimate_design, translation.kernel, translation.listing, options)
         return with_deep_stack(estimate).as_dict()
 
+    @raised_limits()
     def simulate(
         self,
         arguments: Mapping[str, object] | None = None,
@@ -189,6 +192,7 @@ class Design:
         launch = self._rig.launch(_sizes("grid", grid), _sizes("block", block))
         return self._rig.simulate(launch, self._given(arguments, named))
 
+    @raised_limits()
     def verify(
         self,
         arguments: Mapping[str, object] | None = None,
@@ -222,6 +226,7 @@ class Design:
         on_gpu, twice = reference == "gpu", design is not None
         return check_design(rig.reference, simulator, sample, tolerance, on_gpu=on_gpu, twice=twice)
 
+    @raised_limits()
     def write_project(
         self,
         folder: PathName,

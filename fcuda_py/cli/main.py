@@ -13,6 +13,7 @@ from types import ModuleType
 
 from fcuda_py.backend.headers import INCLUDE_DIR
 from fcuda_py.ir.diagnostics import Refusal
+from fcuda_py.support.recursion import raised_limits
 from fcuda_py.version import VERSION
 
 # Each is a module here with `add_arguments(parser)` and `run(arguments) -> int`. Only the chosen
@@ -75,7 +76,8 @@ def _run(words: Sequence[str]) -> int:
         return 0
     if "run" not in arguments:
         parser.error(f"choose a command: {', '.join(COMMANDS)}")
-    return int(arguments.run(arguments))
+    with raised_limits():
+        return int(arguments.run(arguments))
 
 
 def main(words: Sequence[str] | None = None) -> int:

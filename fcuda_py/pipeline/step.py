@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Concatenate, Generic, ParamSpec, TypeAlias, overload
 
 from fcuda_py.ir.check import BrokenIR
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import distinct
 from fcuda_py.pipeline.forms import NO_FORM, Form
 
 Settings = ParamSpec("Settings")
@@ -67,6 +68,8 @@ class Step:
         given = (kernel, log) if self.definition.takes_log else (kernel,)
         result = self.definition.function(*given, *self.settings, **self.named)
         kernel, fact = result if isinstance(result, tuple) else (result, None)
+        if (body := distinct(kernel.body)) is not kernel.body:  # passes tell statements by `id`
+            kernel = replace(kernel, body=body)
         for clean_up in self.definition.then:
             kernel = clean_up(kernel)
         return kernel, fact
