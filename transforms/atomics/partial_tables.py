@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from fcuda_py.analyses.memory.index_bounds import Reach
 from fcuda_py.analyses.memory.reductions import Update, identity
-from fcuda_py.ir.build import binary, cast, const, select, split_index, tree, unrolled
+from fcuda_py.ir.build import binary, cast, const, loop, select, split_index, tree, unrolled
 from fcuda_py.ir.directives import Partition, Schedule
 from fcuda_py.ir.expressions import LANE, Array, BinaryOp, Expr, Load, Space, Var
 from fcuda_py.ir.rewrite import placed
@@ -25,15 +25,17 @@ _ZERO, _ONE = const(0), const(1)
 def on_chip(
     beside: Array, suffix: str, shape: tuple[int, ...], type: Scalar | None = None
 ) -> Array:
+    """A new shared array, named after `beside`."""
     name = f"{beside.name}_{suffix}"
     return Array(name, type or beside.type, shape, Space.SHARED, temporary=True, loc=beside.loc)
 
 
 def each_element(size: int, name: str, body: Callable[[Expr], Body]) -> Body:
+    """A loop over `size` elements, or only its body if there is one."""
     if size == 1:
         return body(_ZERO)
     k = Var("k", I32)
-    return (For(k, _ZERO, const(size), _ONE, body(k), name),)
+    return (loop(k, 0, size, body(k), name),)
 
 
 def _combined(array: Array, index: tuple[Expr, ...], op: BinaryOp, operand: Expr) -> Store:
@@ -42,6 +44,8 @@ def _combined(array: Array, index: tuple[Expr, ...], op: BinaryOp, operand: Expr
 
 @dataclass(frozen=True)
 class PartialTable:
+    """Partial results of a reduction into `array`, in one row or in a row for each lane."""
+
     array: Array
     op: BinaryOp
     reach: Reach
@@ -59,18 +63,20 @@ class PartialTable:
         return {self.table: (Partition(0, "complete", self.rows),)} if self.rows > 1 else {}
 
     def cleared(self) -> Body:
+        """Code that declares the table and fills it with the identity."""
         code = each_element(self.reach.size, "clear", self._reset)
         return placed((Declare(self.table), *code), self.loc)
 
     def updated(self, update: Update, apart: bool) -> Stmt:
+        """The update, made in the lane's row. `apart` says that lanes never meet."""
         place = self.reach.place(update.index) if self.reach.size > 1 else _ZERO
         store = _combined(self.table, self._at(LANE, place), self.op, update.operand)
         return placed((Atomic((store,), apart),), update.store.loc)[0]
 
     def merged(self) -> Body:
-        """Leaves the table clear for its next use."""
+        """Code that combines the table into the array, and clears it for its next use."""
         if self.array.space is Space.GLOBAL:  # the mark tells that blocks meet in this array
-            return placed((Atomic(self._through_bursts(again=True)),), self.loc)
+            return placed((Atomic(self._merged_in_bursts(clears=True)),), self.loc)
 
         def merge(k: Expr) -> Body:
             return *self._merged_element(k), *self._reset(k)
@@ -78,7 +84,8 @@ class PartialTable:
         return placed(each_element(self.reach.size, "merge", merge), self.loc)
 
     def written_out(self) -> Stmt:
-        transfer = Transfer("store", self.array, self.table, self._through_bursts(again=False))
+        """A transfer that combines the table into the global array, after the last block."""
+        transfer = Transfer("store", self.array, self.table, self._merged_in_bursts(clears=False))
         return placed((transfer,), self.loc)[0]
 
     @property
@@ -105,18 +112,17 @@ class PartialTable:
         store = _combined(self.array, index, self.op, total.target)
         return total, If(matters, (store,))
 
-    def _through_bursts(self, again: bool) -> Body:
+    def _merged_in_bursts(self, clears: bool) -> Body:
+        """Fold the rows, then update the span that changes with one read and one write burst."""
         size, k = self.reach.size, Var("k", I32)
+        reset = self._reset(k if size > 1 else _ZERO) if clears else ()
         if size == 1:
-            return self._merged_element(_ZERO) + self._reset(_ZERO) * again
-        first, end, sums = (
-            Var("first", I32),
-            Var("end", I32),
-            on_chip(self.array, "totals", (size,)),
-        )
+            return self._merged_element(_ZERO) + reset
+        first, end = Var("first", I32), Var("end", I32)
+        sums = on_chip(self.array, "totals", (size,))
         total, matters = self._total(k)
         found = Assign(first, binary("min", first, k)), Assign(end, k + 1)
-        fold = total, Store(sums, (k,), total.target), If(matters, found), *self._reset(k) * again
+        fold = total, Store(sums, (k,), total.target), If(matters, found), *reset
         element, own = Load(self.array, (self.reach.element(k),)), Load(sums, (k,))
         old = Assign(Var("old", self.array.type), element)
         new = binary(self.op, old.target, own)
@@ -127,7 +133,7 @@ class PartialTable:
             Declare(sums),
             Assign(first, const(size)),
             Assign(end, _ZERO),
-            For(k, _ZERO, const(size), _ONE, fold, "fold"),
+            loop(k, 0, size, fold, "fold"),
             For(k, first, end, _ONE, (old, Store(sums, (k,), new)), "read", span),
             For(k, first, end, _ONE, (Store(self.array, element.index, own),), "write", span),
         )
@@ -145,18 +151,17 @@ class Overflow:
     @staticmethod
     def make(table: PartialTable, capacity: int, wide: bool) -> Overflow:
         array = table.array
-        return Overflow(
-            table,
-            on_chip(array, "queued", (1,), I32),
-            on_chip(array, "indices", (capacity,), I64 if wide else I32),
-            on_chip(array, "operands", (capacity,)),
-        )
+        count = on_chip(array, "queued", (1,), I32)
+        indices = on_chip(array, "indices", (capacity,), I64 if wide else I32)
+        return Overflow(table, count, indices, on_chip(array, "operands", (capacity,)))
 
     def emptied(self) -> Body:
+        """Code that declares the queue, empty."""
         declares = map(Declare, (self.count, self.indices, self.operands))
         return placed((*declares, Store(self.count, (_ZERO,), _ZERO)), self.table.loc)
 
     def updated(self, update: Update) -> Stmt:
+        """The update, made in the table if it falls there, and queued otherwise."""
         slot = Assign(Var("slot", I32), Load(self.count, (_ZERO,)))
         enqueue = (
             slot,
@@ -170,10 +175,10 @@ class Overflow:
         return placed((choice,), update.store.loc)[0]
 
     def drained(self) -> Body:
+        """Code that makes the queued updates in the array itself."""
         k = Var("k", I32)
         index = Assign(Var("at", self.indices.type), Load(self.indices, (k,)))
-        store = _combined(
-            self.table.array, (index.target,), self.table.op, Load(self.operands, (k,))
-        )
-        loop = For(k, _ZERO, Load(self.count, (_ZERO,)), _ONE, (index, store), "overflow")
-        return placed((Atomic((loop,)),), self.table.loc)
+        operand = Load(self.operands, (k,))
+        store = _combined(self.table.array, (index.target,), self.table.op, operand)
+        drain = loop(k, 0, Load(self.count, (_ZERO,)), (index, store), "overflow")
+        return placed((Atomic((drain,)),), self.table.loc)

@@ -1,4 +1,4 @@
-"""Gather atomic updates in tables on chip, a row for each lane, and merge those at the end.
+"""Privatise atomic reductions in tables on chip, a row for each lane, merged at the end.
 
     for (block) threads { atomicAdd(&bins[v], 1) }
       =>   for (block) threads { bins_partial[lane][v] += 1 }
@@ -43,17 +43,17 @@ _MOST_ELEMENTS = 1 << 16  # in all rows together, or in a queue
 
 
 @dataclass(frozen=True, eq=False)
-class _Site:
+class _UpdateSite:
     update: Update
     access: Access
     region: Threads
 
 
 @dataclass(frozen=True)
-class _Gathering:
+class _Reduction:
     """Updates with one operator that will share a table."""
 
-    sites: list[_Site]
+    sites: list[_UpdateSite]
     reach: Reach
     scope: Stmt | None  # after which the table is merged; None is the grid
     overflows: bool = False
@@ -64,71 +64,72 @@ class _Gathering:
 
 
 def privatise_atomics(kernel: Kernel, log: Log, lanes: int, reorders_floats: bool) -> Kernel:
-    """No region will have more than `lanes`."""
+    """Give each atomic reduction a table of partial results, with up to `lanes` rows."""
     if not find(kernel.body, Atomic):
         return kernel
-    finder = _Finder(kernel, reorders_floats)
-    gatherings = list(finder.gatherings())
-    changes, tables, partitions = _Changes(), [], dict(kernel.partitions)
-    for gathering in gatherings:
-        rows = finder.rows(gathering, gatherings, lanes)
-        if gathering.array.space is Space.GLOBAL or rows > 1:
-            table = PartialTable.make(gathering.sites[0].update, gathering.reach, rows)
-            changes.add(gathering, table, finder, kernel.threads)
-            tables.append((table, gathering.scope))
+    finder = _ReductionFinder(kernel, reorders_floats)
+    reductions = list(finder.reductions())
+    edits, tables, partitions = _Edits(), [], dict(kernel.partitions)
+    for reduction in reductions:
+        rows = finder.rows(reduction, reductions, lanes)
+        if reduction.array.space is Space.GLOBAL or rows > 1:
+            table = PartialTable.make(reduction.sites[0].update, reduction.reach, rows)
+            edits.add(reduction, table, finder, kernel.threads)
+            tables.append((table, reduction.scope))
             partitions |= table.partitions()
-            log.applied("atomics", _describe(gathering, rows), gathering.sites[0].access.loc)
-            log.withdraw("burst", [site.access.loc for site in gathering.sites])
+            log.applied("atomics", _describe(reduction, rows), reduction.sites[0].access.loc)
+            log.withdraw("burst", [site.access.loc for site in reduction.sites])
     return replace(
         kernel,
-        body=changes.applied(kernel.body),
+        body=edits.applied(kernel.body),
         before_grid=(*kernel.before_grid, *(s for table, _ in tables for s in table.cleared())),
         after_grid=(*kernel.after_grid, *(t.written_out() for t, scope in tables if not scope)),
         partitions=partitions,
     )
 
 
-def _describe(gathering: _Gathering, rows: int) -> str:
-    which = f"the first {gathering.reach.size} elements of " * gathering.overflows
-    each = f", by each of {rows} lanes," * (rows > 1)
-    when = "after the code that makes them" if gathering.scope else "once, after the last block"
-    return (
-        f"updates of {which}'{gathering.array.name}' are gathered on chip{each} and merged {when}"
-    )
+def _describe(reduction: _Reduction, rows: int) -> str:
+    which = f"the first {reduction.reach.size} elements of " if reduction.overflows else ""
+    each = f", by each of {rows} lanes," if rows > 1 else ""
+    when = "after the code that makes them" if reduction.scope else "once, after the last block"
+    name = reduction.array.name
+    return f"updates of {which}'{name}' are gathered on chip{each} and merged {when}"
 
 
-class _Finder:
+class _ReductionFinder:
     def __init__(self, kernel: Kernel, reorders_floats: bool) -> None:
         self._kernel, self._reaches = kernel, Reaches(kernel)
         atomics = ((s, live) for s, live in walk_live(kernel.body) if isinstance(s, Atomic))
         found = (update_in(atomic, live, reorders_floats) for atomic, live in atomics)
         updates = {id(update.store): update for update in found if update}
         self._sites = [
-            _Site(updates[id(access.stmt)], access, region)
+            _UpdateSite(updates[id(access.stmt)], access, region)
             for region, known in walk_known(kernel.body)
             if isinstance(region, Threads) and find(region.body, Atomic)
             for access in find_accesses(region.body, known)
             if access.writes and id(access.stmt) in updates
         ]
 
-    def gatherings(self) -> Iterator[_Gathering]:
+    def reductions(self) -> Iterator[_Reduction]:
+        """The reductions that are worth a table, each with the largest scope that it can have."""
         body = self._kernel.body
         for array in arrays_among({site.access.array for site in self._sites}):
             if array.may_alias or array.space is Space.PRIVATE:
                 continue
-            whole = array.space is Space.GLOBAL and self._within(array, body, None)
-            yield from whole or self._inside(array, body)
+            whole = array.space is Space.GLOBAL and self._covering(array, body, None)
+            yield from whole or self._largest_scopes(array, body)
 
-    def _inside(self, array: Array, body: Body) -> Iterator[_Gathering]:
+    def _largest_scopes(self, array: Array, body: Body) -> Iterator[_Reduction]:
+        """The array's reductions in the outermost statements that do nothing else with it."""
         for stmt in (stmt for stmt in body if array in effects(stmt).writes):
-            if found := self._within(array, (stmt,), stmt):
-                yield from filter(self._pays, found)
+            if found := self._covering(array, (stmt,), stmt):
+                yield from filter(self._is_profitable, found)
             elif not isinstance(stmt, Threads):
                 for inner in bodies(stmt):
-                    yield from self._inside(array, inner)
+                    yield from self._largest_scopes(array, inner)
 
-    def _within(self, array: Array, body: Body, scope: Stmt | None) -> list[_Gathering]:
-        """Empty if `body` does more with the array than update stretches that stay put."""
+    def _covering(self, array: Array, body: Body, scope: Stmt | None) -> list[_Reduction]:
+        """The reductions that cover all uses of the array in `body`, at invariant footprints."""
         present = set(map(id, walk(body)))
         sites = [s for s in self._sites if s.access.array is array and id(s.region) in present]
         others = replace_statements(body, {id(site.update.atomic): () for site in sites})
@@ -138,29 +139,30 @@ class _Finder:
         groups = [[site for site in sites if site.update.op == op] for op in ops]
         changing = changed_by(body) if scope else changed_by_grid(self._kernel)
         reaches = (self._reaches.of([site.access for site in group], changing) for group in groups)
-        steady = [reach for reach in reaches if reach]
-        if not (steady or scope) and len(groups) == 1 and self._may_overflow(sites):
-            return [_Gathering(sites, Reach(const(0), 0, LONGEST_REACH - 1), scope, overflows=True)]
-        if len(steady) < len(groups) or not all(
-            a.is_apart_from(b) for a, b in combinations(steady, 2)
-        ):
+        invariant = [reach for reach in reaches if reach]
+        if not (invariant or scope) and len(groups) == 1 and self._may_overflow(sites):
+            return [_Reduction(sites, Reach(const(0), 0, LONGEST_REACH - 1), scope, overflows=True)]
+        apart = all(a.is_apart_from(b) for a, b in combinations(invariant, 2))
+        if len(invariant) < len(groups) or not apart:
             return []
-        return [
-            _Gathering(group, reach, scope) for group, reach in zip(groups, steady, strict=True)
-        ]
+        return [_Reduction(*pair, scope) for pair in zip(groups, invariant, strict=True)]
 
-    def _may_overflow(self, sites: list[_Site]) -> bool:
+    def _may_overflow(self, sites: list[_UpdateSite]) -> bool:
+        """Do the indices come from data, and would a queue for all these updates be small?"""
         bounded = all(can_pipeline(site.region.body) for site in sites)
-        small = bounded and self._kernel.threads * sum(map(_repeats, sites)) <= _MOST_ELEMENTS
+        small = (
+            bounded
+            and self._kernel.threads * sum(map(_updates_per_thread, sites)) <= _MOST_ELEMENTS
+        )
         return small and all(self._reaches.follows_data(site.access) for site in sites)
 
-    def _pays(self, gathering: _Gathering) -> bool:
-        """Merging takes a cycle for each element, and is then done in every block."""
-        repeats = isinstance(gathering.scope, For | While)
-        threads = max(math.prod(self._extents(site.region).values()) for site in gathering.sites)
-        if gathering.array.space is Space.GLOBAL:  # in place, only updates that meet must wait
-            return (repeats or threads > 1) and not all(map(self.is_regular, gathering.sites))
-        return repeats or 2 * gathering.reach.size <= threads
+    def _is_profitable(self, reduction: _Reduction) -> bool:
+        """Does it save more than the merge costs, at a cycle an element in every block?"""
+        repeats = isinstance(reduction.scope, For | While)
+        threads = max(math.prod(self._extents(site.region).values()) for site in reduction.sites)
+        if reduction.array.space is Space.GLOBAL:  # in place, only updates that meet must wait
+            return (repeats or threads > 1) and not all(map(self.is_regular, reduction.sites))
+        return repeats or 2 * reduction.reach.size <= threads
 
     def _extents(self, region: Threads) -> dict[int, int]:
         """The most threads along each axis, innermost first."""
@@ -168,30 +170,30 @@ class _Finder:
         stops = thread_stops(region, self._kernel).items()
         return {axis: (int_value(stop) or most[axis]) - region.starts[axis] for axis, stop in stops}
 
-    def is_regular(self, site: _Site) -> bool:
+    def is_regular(self, site: _UpdateSite) -> bool:
         """Do its lanes go to neighbouring elements? Then banks keep them apart."""
         axes = self._extents(site.region)
         return bool(axes) and self._reaches.steps_with(site.access, THREAD_IDX[min(axes)])
 
-    def rows(self, gathering: _Gathering, everything: list[_Gathering], lanes: int) -> int:
-        """One for each lane that could be used."""
-        gathered = {id(site.update.atomic): () for g in everything for site in g.sites}
+    def rows(self, reduction: _Reduction, everything: list[_Reduction], lanes: int) -> int:
+        """How many rows its table gets: one for each lane that could be used."""
+        privatised = {id(site.update.atomic): () for r in everything for site in r.sites}
 
         def takes_lanes(region: Threads) -> bool:
-            rest = replace_statements(region.body, gathered)
+            rest = replace_statements(region.body, privatised)
             in_place = any(a.space is Space.GLOBAL for a in arrays_among(effects_of(rest).symbols))
             return can_pipeline(rest) and not (in_place or find(rest, Atomic))
 
-        if gathering.overflows or not any(
-            takes_lanes(site.region) and not self.is_regular(site) for site in gathering.sites
+        if reduction.overflows or not any(
+            takes_lanes(site.region) and not self.is_regular(site) for site in reduction.sites
         ):
             return 1
-        widths = (next(iter(self._extents(site.region).values()), 1) for site in gathering.sites)
+        widths = (next(iter(self._extents(site.region).values()), 1) for site in reduction.sites)
         rows = min(lanes, max(widths))
-        return rows if rows * gathering.reach.size <= _MOST_ELEMENTS else 1
+        return rows if rows * reduction.reach.size <= _MOST_ELEMENTS else 1
 
 
-def _repeats(site: _Site) -> int:
+def _updates_per_thread(site: _UpdateSite) -> int:
     """How often a thread comes by, in a region whose loops are all unrolled."""
     spans = site.access.context.spans
     return math.prod(
@@ -199,7 +201,7 @@ def _repeats(site: _Site) -> int:
     )
 
 
-class _Changes:
+class _Edits:
     """What replaces a statement, and what goes around one, by its `id`."""
 
     def __init__(self) -> None:
@@ -207,18 +209,21 @@ class _Changes:
         self._around: dict[int, tuple[Body, Body]] = {}
 
     def add(
-        self, gathering: _Gathering, table: PartialTable, finder: _Finder, threads: int
+        self, reduction: _Reduction, table: PartialTable, finder: _ReductionFinder, threads: int
     ) -> None:
-        for site in gathering.sites:
+        """Send the reduction's updates to the table, and place its merge and its queue."""
+        for site in reduction.sites:
             apart = table.rows > 1 or finder.is_regular(site)
             self._instead[id(site.update.atomic)] = table.updated(site.update, apart)
-        if gathering.scope:
-            self._surround(gathering.scope, (), table.merged())
-        if gathering.overflows:
-            wide = any(site.update.index.type.bits == 64 for site in gathering.sites)
-            queue = Overflow.make(table, threads * sum(map(_repeats, gathering.sites)), wide)
-            self._instead |= {id(s.update.atomic): queue.updated(s.update) for s in gathering.sites}
-            for region in {id(site.region): site.region for site in gathering.sites}.values():
+        if reduction.scope:
+            self._surround(reduction.scope, (), table.merged())
+        if reduction.overflows:
+            wide = any(site.update.index.type.bits == 64 for site in reduction.sites)
+            queue = Overflow.make(
+                table, threads * sum(map(_updates_per_thread, reduction.sites)), wide
+            )
+            self._instead |= {id(s.update.atomic): queue.updated(s.update) for s in reduction.sites}
+            for region in {id(site.region): site.region for site in reduction.sites}.values():
                 self._surround(region, queue.emptied(), queue.drained())
 
     def _surround(self, stmt: Stmt, before: Body, after: Body) -> None:
@@ -229,9 +234,5 @@ class _Changes:
         result: list[Stmt] = []
         for stmt in body:
             before, after = self._around.get(id(stmt), ((), ()))
-            result += (
-                *before,
-                self._instead.get(id(stmt)) or map_bodies(stmt, self.applied),
-                *after,
-            )
+            result += *before, self._instead.get(id(stmt)) or map_bodies(stmt, self.applied), *after
         return tuple(result)

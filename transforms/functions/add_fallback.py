@@ -20,7 +20,7 @@ from fcuda_py.transforms.canonical.assume_values import Values
 
 
 def add_fallback(kernel: Kernel, log: Log, values: Values, fallback: Kernel) -> Kernel:
-    """Needs two designs that lack only their ports."""
+    """Run `kernel` for these `values` and `fallback` for others. Both lack only their ports."""
     own = {array: replace(array) for array in on_chip_arrays(fallback.body)}
     other = rewrite(rename_arrays(fallback.body, own), lambda s: () if type(s) is Barrier else s)
     tests = (binary("==", variable, const(value, variable.type)) for variable, value in values)

@@ -1,4 +1,9 @@
-"""Complete the top function's ports: the launch's sizes, and an AXI adapter for each buffer."""
+"""Complete the top function's ports: the launch's sizes, and an AXI adapter for each buffer.
+
+    k(x, n) { ... gridDim.x ... }   =>   k(x on gmem0, n, gridDim_x) { ... gridDim_x ... }
+
+Elements that no thread changes are fetched before all else.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +24,7 @@ from fcuda_py.ir.types import I32, U32
 
 
 def assign_ports(kernel: Kernel, log: Log, part: Part, depths: Mapping[str, int]) -> Kernel:
-    """`depths` are the bytes that co-simulation will provide, by the port's source."""
+    """Give the kernel its final ports. `depths` are co-simulation's bytes, by port source."""
     arrays = [port.parameter for port in kernel.ports if isinstance(port.parameter, Array)]
     bundles = share_bundles(arrays, part.memory_ports)
     if len(set(bundles.values())) < len(bundles):
@@ -29,14 +34,7 @@ def assign_ports(kernel: Kernel, log: Log, part: Part, depths: Mapping[str, int]
         if PortSource.parse(port.source).kind != "value" and port.parameter not in read:
             continue
         if isinstance(array := port.parameter, Array):
-            size = depths.get(port.source) or array.size * array.type.bytes
-            depth = -(-size // (array.type.bytes * max(array.word, 1))) or None
-            adapter = port.interface or Interface("")
-            adapter = replace(
-                adapter, bundle=adapter.bundle or f"gmem{bundles[array]}", depth=depth
-            )
-            if array.may_alias:  # it may start anywhere in a buffer, and Vitis widens as if aligned
-                adapter = replace(adapter, widen_bits=0)
+            adapter = _adapter(array, port.interface, bundles[array], depths.get(port.source))
             port = replace(port, interface=adapter)
         ports.append(port)
     # CUDA's limits keep these below 2^31. As ints, they spare the text most of its casts.
@@ -44,27 +42,32 @@ def assign_ports(kernel: Kernel, log: Log, part: Part, depths: Mapping[str, int]
     needed = read | {promise.variable for promise in kernel.promises}  # a promise is asserted
     ports += [Port(size.name, signed[size]) for size in GRID_DIM + BLOCK_DIM if size in needed]
 
-    def recount(stmt: Stmt) -> Stmt:
+    def with_signed_counter(stmt: Stmt) -> Stmt:
         if not (isinstance(stmt, For) and stmt.counter in signed):
             return stmt
         start, stop, step = (cast(bound, I32) for bound in expressions(stmt))
         return replace(stmt, counter=signed[stmt.counter], start=start, stop=stop, step=step)
 
-    fetches = (
-        Assign(v, v.element, loc=v.element.loc) for v in in_order(read) if isinstance(v, Fetched)
-    )
-    body = (
-        *fetches,
-        *substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()}),
-    )
+    fetched = [variable for variable in in_order(read) if isinstance(variable, Fetched)]
+    fetches = tuple(Assign(v, v.element, loc=v.element.loc) for v in fetched)
+    body = substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()})
+    body = rewrite(fetches + body, with_signed_counter)
     block = kernel.merging.block if kernel.merging else kernel.block
-    return replace(
-        kernel, ports=tuple(ports), body=rewrite(body, recount), block=block, merging=None
-    )
+    return replace(kernel, ports=tuple(ports), body=body, block=block, merging=None)
+
+
+def _adapter(array: Array, chosen: Interface | None, bundle: int, size: int | None) -> Interface:
+    """Complete what earlier passes have `chosen`. Co-simulation provides `size` bytes."""
+    size = size or array.size * array.type.bytes
+    depth = -(-size // (array.type.bytes * max(array.word, 1))) or None
+    adapter = chosen or Interface("")
+    adapter = replace(adapter, bundle=adapter.bundle or f"gmem{bundle}", depth=depth)
+    # An alias may start anywhere in a buffer, and Vitis widens as if it were aligned.
+    return replace(adapter, widen_bits=0) if array.may_alias else adapter
 
 
 def share_bundles(arrays: list[Array], most: int) -> dict[Array, int]:
-    """An adapter each while there are enough. Only one adapter keeps aliased accesses in order."""
+    """Deal arrays to `most` adapters. Aliases share one, which keeps their accesses in order."""
     bundles: dict[Array, int] = {}
     members: list[list[Array]] = []
     for array in arrays:

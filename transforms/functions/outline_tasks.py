@@ -1,5 +1,7 @@
 """Make a function of each transfer, and of each stretch of computation between transfers.
 
+    load x; for (threads) A; store y   =>   load_x(...); compute(...); store_y(...)
+
 Vitis then builds, and reports on, each as a module of its own. A statement whose scalar result is
 needed later stays in the caller, so that arguments go in by value. Tasks and dataflow regions
 become functions as they are, which is Vitis's canonical form.
@@ -31,10 +33,12 @@ from fcuda_py.ir.statements import (
 
 
 def outline_tasks(kernel: Kernel) -> Kernel:
+    """Replace transfers, computation and tasks by calls of new functions."""
     return replace(kernel, body=_outline(kernel.body, frozenset()))
 
 
 def _outline(body: Body, after: Live) -> Body:
+    """Outline each part of `body`, after which the symbols in `after` are live."""
     result: list[Stmt] = []  # both are built from the end
     run: list[Stmt] = []
     needed = after
@@ -42,7 +46,7 @@ def _outline(body: Body, after: Live) -> Body:
     def end_run() -> None:
         task = tuple(reversed(run))
         loops = [loop for loop in find(task, For) if loop.over == "threads"]
-        result.extend([_call("compute", task, loops[0].loc)] if loops else run)
+        result.extend([_as_call("compute", task, loops[0].loc)] if loops else run)
         run.clear()
 
     for stmt, live in reversed(with_liveness(body, after)):
@@ -54,7 +58,7 @@ def _outline(body: Body, after: Live) -> Body:
         if isinstance(stmt, Task | Dataflow) or (isinstance(stmt, For) and is_dataflow(stmt)):
             result.append(_outline_scope(stmt, live))
         elif isinstance(stmt, Transfer):
-            result.append(_call(f"{stmt.direction}_{stmt.array.name}", stmt.body, stmt.loc))
+            result.append(_as_call(f"{stmt.direction}_{stmt.array.name}", stmt.body, stmt.loc))
         elif isinstance(stmt, For) and stmt.over == "threads":
             result.append(stmt)
         else:
@@ -64,14 +68,15 @@ def _outline(body: Body, after: Live) -> Body:
 
 
 def _outline_scope(stmt: Task | Dataflow | For, after: Live) -> Invoke:
+    """Make one function of a task, a dataflow region or a dataflow loop."""
     if isinstance(stmt, Task):
-        has_regions = any(map(is_dataflow, walk(stmt.body)))
-        body = _outline(stmt.body, after) if has_regions else rewrite(stmt.body, _unwrapped)
-        return _call(stmt.name, body, stmt.loc, after)
-    return _call(stmt.name, (_outline_inside(stmt, after),), stmt.loc)
+        has_dataflow = any(map(is_dataflow, walk(stmt.body)))
+        body = _outline(stmt.body, after) if has_dataflow else rewrite(stmt.body, _inline_transfer)
+        return _as_call(stmt.name, body, stmt.loc, after)
+    return _as_call(stmt.name, (_outline_inside(stmt, after),), stmt.loc)
 
 
-def _unwrapped(stmt: Stmt) -> Stmt | Body:
+def _inline_transfer(stmt: Stmt) -> Stmt | Body:
     return stmt.body if isinstance(stmt, Transfer) else stmt
 
 
@@ -80,14 +85,15 @@ def _outline_inside(stmt: Stmt, after: Live) -> Stmt:
 
 
 def _is_computation(stmt: Stmt, needed: Live) -> bool:
+    """May it join a `compute` function, after which the symbols in `needed` are live?"""
     walks_grid = isinstance(stmt, For) and stmt.over == "blocks"
     results = variables_among(effects(stmt).writes & needed)
-    parts = any(isinstance(s, Transfer | Task) for s in walk([stmt]))
-    return not (walks_grid or results or isinstance(stmt, Declare) or parts)
+    has_tasks = any(isinstance(s, Transfer | Task) for s in walk([stmt]))
+    return not (walks_grid or results or isinstance(stmt, Declare) or has_tasks)
 
 
-def _call(name: str, body: Body, loc: Loc, after: Live = frozenset()) -> Invoke:
-    """The scalars in `after` that the body assigns are its results."""
+def _as_call(name: str, body: Body, loc: Loc, after: Live = frozenset()) -> Invoke:
+    """Call a new function with this body. Its results are the scalars of `after` that it sets."""
     own = {declare.symbol for declare in find(body, Declare)}
     used = effects_of(body)
     inputs = variables_among(live_before(body))

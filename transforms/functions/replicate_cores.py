@@ -1,6 +1,9 @@
 """Make a function of the design, and call it once for each core, with memory ports of its own.
 
-A   =>   core(id) { A }   dataflow { core(0); core(1); core(2) }
+    A   =>   core(id) { A }   dataflow { core(0); core(1); core(2) }
+
+What follows the blocks merges a core's partial results into memory. It runs for one core after
+another, through one port, once all are done.
 """
 
 from __future__ import annotations
@@ -16,27 +19,14 @@ from fcuda_py.ir.expressions import Array, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.kernel import Kernel, Port, Record
 from fcuda_py.ir.rewrite import find, replace_statements, walk
 from fcuda_py.ir.source import NOWHERE
-from fcuda_py.ir.statements import (
-    Body,
-    Dataflow,
-    Declare,
-    For,
-    Function,
-    Invoke,
-    Stmt,
-    Store,
-)
+from fcuda_py.ir.statements import Body, Dataflow, Declare, For, Function, Invoke, Stmt, Store
 from fcuda_py.ir.types import I32
-from fcuda_py.transforms.grid.deal_blocks import CORE, buffer_ports
-from fcuda_py.transforms.storage.bind_storage import Replica
+from fcuda_py.transforms.common.iteration_space import CORE
+from fcuda_py.transforms.grid.deal_blocks import buffer_ports
 
 
 def replicate_cores(kernel: Kernel, cores: int, name: str = "core") -> Kernel:
-    """Needs a finished design.
-
-    What follows the blocks merges a core's partial results into memory. It runs for one core after
-    another, through one port, once all are done.
-    """
+    """Run `cores` copies of a finished design, if its work was dealt out by `CORE`."""
     dealt = [n for n, stmt in enumerate(kernel.body, 1) if CORE in effects(stmt).reads]
     if not dealt:
         return kernel
@@ -55,22 +45,22 @@ def replicate_cores(kernel: Kernel, cores: int, name: str = "core") -> Kernel:
         for declare in passed if number else ():
             table = declare.symbol
             assert isinstance(table, Array)
-            own[table] = twin = Replica(
-                f"{table.name}_{number}", table.type, table.shape, table.space
-            )
+            own[table] = twin = _replica(table, f"{table.name}_{number}", table.space)
             tables.append(replace(declare, symbol=twin))
         for member in arrays_among(members):  # an array has one reader in a dataflow region
-            own[member] = twin = Replica(member.name, member.type, member.shape, Space.SHARED)
+            own[member] = twin = _replica(member, member.name, Space.SHARED)
             registers = tuple(Partition(d, "complete", n) for d, n in enumerate(twin.shape))
             tables.append(Declare(twin, Storage(registers)))
-            copies.append(_copied(member, twin))
-        merges += [_call(merger, own)] * bool(merge)
+            copies.append(_copy_loop(member, twin))
+        if merge:
+            merges.append(_call(merger, own))
         for port in buffer_ports(kernel) if number else ():
             array = port.parameter
             assert isinstance(array, Array) and port.interface
             own[array] = alias = replace(array, name=f"{array.name}_{number}")
             adapter = replace(port.interface, bundle=f"{port.interface.bundle}_{number}")
-            ports += [Port(port.source, alias, adapter)] * (array in core.parameters)
+            if array in core.parameters:
+                ports.append(Port(port.source, alias, adapter))
         calls.append(_call(core, own))
     body: Body = (Dataflow(tuple(calls)),)
     if merge or members:  # a task's argument must be a plain variable
@@ -79,7 +69,11 @@ def replicate_cores(kernel: Kernel, cores: int, name: str = "core") -> Kernel:
     return replace(kernel, ports=tuple(ports), body=body)
 
 
-def _copied(source: Array, target: Array) -> For:
+def _replica(array: Array, name: str, space: Space) -> Array:
+    return Array(name, array.type, array.shape, space, replica=True)
+
+
+def _copy_loop(source: Array, target: Array) -> For:
     i = Var("i", I32)
     index = split_index(i, source.shape)
     move = Store(target, index, Load(source, index))
@@ -87,10 +81,12 @@ def _copied(source: Array, target: Array) -> For:
 
 
 def _function(name: str, body: Body, given: list[Symbol]) -> Function:
+    """A function whose parameters are those of `given` that the body needs."""
     needed = live_before(body) | set(arrays_among(effects_of(body).symbols))
     loc = next((stmt.loc for stmt in walk(body) if stmt.loc.line), NOWHERE)
     return Function(name, tuple(symbol for symbol in given if symbol in needed), body, loc)
 
 
 def _call(function: Function, own: Mapping[Symbol, Expr | Array]) -> Invoke:
+    """Call it with its own parameters as arguments, except those that `own` replaces."""
     return Invoke(function, tuple(own.get(p, p) for p in function.parameters), loc=function.loc)

@@ -16,6 +16,8 @@ from fcuda_py.ir.statements import Assign, For, Stmt
 
 
 def bind_adders(kernel: Kernel, log: Log) -> Kernel:
+    """Mark the floating-point sums in loops over lanes to be built without DSPs."""
+
     def bind(stmt: Stmt) -> Stmt:
         return replace(stmt, in_fabric=True) if isinstance(stmt, Assign) and stmt.adder else stmt
 

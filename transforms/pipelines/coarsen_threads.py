@@ -26,7 +26,7 @@ from fcuda_py.transforms.pipelines.interleave import Interleaver
 
 
 def coarsen_threads(kernel: Kernel, log: Log, dynamic: bool) -> Kernel:
-    """`dynamic` asks for a test at run time where the threads may disagree, and not for masks."""
+    """Interleave each region's lanes. `dynamic` tests divergence at run time, without masks."""
     regions = [loop for loop in find(kernel.body, For) if loop.over == "threads"]
     of_threads = {loop.counter for loop in find(regions, For) if loop.over == "lanes"}
 
@@ -39,7 +39,7 @@ def coarsen_threads(kernel: Kernel, log: Log, dynamic: bool) -> Kernel:
 
 
 def merge_lanes(loop: For, dynamic: bool, log: Log, after: Live = frozenset()) -> Body:
-    """Each round of the loop is a thread."""
+    """Interleave the iterations of a loop over threads, or say why they cannot be."""
     if reason := _obstacle(loop, after):
         log.missed("coarsen", f"these threads run one after another: {reason}", loop.loc)
         return (loop,)
@@ -49,6 +49,7 @@ def merge_lanes(loop: For, dynamic: bool, log: Log, after: Live = frozenset()) -
 
 
 def _obstacle(loop: For, after: Live) -> str | None:
+    """Why the threads must run one after another, if they must."""
     if may_wait(loop.body):
         return "one may wait for another, in a loop around an atomic"
     carried = variables_among(effects(loop).writes & (after | exposed(loop)))

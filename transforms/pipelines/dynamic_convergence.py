@@ -23,8 +23,10 @@ from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 
 class Converger(Interleaver):
+    """Interleaves a branch or a loop only while a test at run time finds the threads agree."""
+
     def divergent_branch(self, branch: If, after: Live) -> Body:
-        taken, loc = self.flag("taken", branch.condition), branch.loc
+        taken, loc = self.new_flag("taken", branch.condition), branch.loc
         self.log.applied("convergence", "merged threads that agree here stay interleaved", loc)
         test = self.side_by_side(Assign(taken, branch.condition, loc=loc))
         rest = self._one_by_one(replace(branch, condition=taken), after)
@@ -34,7 +36,7 @@ class Converger(Interleaver):
         return *test, If(all_of(self.copies(taken)), self.body(branch.then, after), rest, loc=loc)
 
     def divergent_loop(self, loop: While, after: Live) -> Body:
-        again = self.flag("again", loop.condition)
+        again = self.new_flag("again", loop.condition)
         message = "merged threads go round together until the first is done"
         self.log.applied("convergence", message, loop.loc)
         test = self.side_by_side(Assign(again, loop.condition, loc=loop.loc))
@@ -43,6 +45,7 @@ class Converger(Interleaver):
         return *test, together, *self._one_by_one(loop, after)
 
     def _one_by_one(self, stmt: If | While, after: Live) -> Body:
+        """Run the statement for one thread after another, in copies or in a loop over them."""
         if can_pipeline((stmt,)):
             local = variables_among(effects(stmt).writes - after - exposed(stmt))
             copies = (rename_variables((stmt,), {v: replace(v) for v in local}) for _ in self.lanes)
@@ -52,7 +55,7 @@ class Converger(Interleaver):
         own = {variable: replace(variable) for variable in variables_among(changing)}
         inputs = variables_among(live_before((stmt,), after & written) & changing)
         results = variables_among(written & after)
-        body: list[Stmt] = [Assign(own[v], self._picked(v, lane), loc=loc) for v in inputs]
+        body: list[Stmt] = [Assign(own[v], self._copy_in_lane(v, lane), loc=loc) for v in inputs]
         body += rename_variables((stmt,), own | {self.lane: lane})
         for n in self.lanes if results else ():
             back = tuple(Assign(self.copies(v)[n], own[v], loc=loc) for v in results)
@@ -61,7 +64,8 @@ class Converger(Interleaver):
         count = const(len(self.lanes))
         return *fresh, For(lane, const(0), count, const(1), tuple(body), "one_by_one", loc=loc)
 
-    def _picked(self, variable: Var, lane: Var) -> Expr:
+    def _copy_in_lane(self, variable: Var, lane: Var) -> Expr:
+        """The variable's value in a lane that is chosen at run time."""
         if variable not in self.agreement.varying:
             return variable
         picked: Expr = self.copies(variable)[-1]

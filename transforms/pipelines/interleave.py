@@ -21,6 +21,7 @@ from fcuda_py.analyses.scalars.liveness import (
     live_inside,
     with_liveness,
 )
+from fcuda_py.analyses.scalars.trip_counts import is_rolled
 from fcuda_py.analyses.threads.lane_uniformity import Agreement, Kind
 from fcuda_py.ir.build import any_of, binary, const, negate, select
 from fcuda_py.ir.diagnostics import Log
@@ -55,51 +56,54 @@ _VERDICTS = {
 
 
 @dataclass(frozen=True)
-class _Activity:
+class _Predicates:
     masks: tuple[Expr, ...]  # whether each lane takes part
     kept: Live = frozenset()  # the variables whose values the others still need
 
 
 class Interleaver:
+    """Rewrites the body of a loop over lanes as one thread that does the work of them all."""
+
     def __init__(self, lanes: For, count: int, log: Log) -> None:
         self.lane, self.lanes, self.log = lanes.counter, range(count), log
         self.agreement = Agreement(lanes.body, self.lane)
         self._copies: dict[Var, list[Var]] = {}
         self._names: Counter[str] = Counter()
-        self._active = _Activity((TRUE,) * count)
+        self._active = _Predicates((TRUE,) * count)
         self._needs_a_lane = False  # whether the arm in hand is unsafe with none active
 
     def body(self, body: Body, after: Live = frozenset()) -> Body:
+        """Interleave `body`, after which the symbols in `after` are live."""
         parts = (self._statement(stmt, live) for stmt, live in with_liveness(body, after))
         return tuple([stmt for part in parts for stmt in part])
 
     def copies(self, variable: Var) -> list[Var]:
         """A varying variable in each lane."""
         if variable not in self._copies:
-            self._copies[variable] = [
-                Var(f"{variable.name}_{n}", variable.type) for n in self.lanes
-            ]
+            name, type = variable.name, variable.type
+            self._copies[variable] = [Var(f"{name}_{n}", type) for n in self.lanes]
         return self._copies[variable]
 
     def in_lane(self, stmt: Stmt, lane: int) -> Stmt:
+        """The statement as one lane runs it, on that lane's copies of the variables."""
         own = [v for v in variables_among(effects(stmt).symbols) if v in self.agreement.varying]
         body = substitute_in((stmt,), {self.lane: const(lane)})
         return rename_variables(body, {v: self.copies(v)[lane] for v in own})[0]
 
-    def flag(self, name: str, condition: Expr) -> Var:
+    def new_flag(self, name: str, condition: Expr) -> Var:
         """A new variable of the threads, which will hold `condition`."""
         flag = Var(self._numbered(name), BOOL)
         self.agreement.varying[flag] = self.agreement.of(condition)
         return flag
 
     def _numbered(self, name: str) -> str:
-        """The printer's own `name_2` would read as a lane's."""
+        """A name that is not yet used. The printer's own `name_2` would read as a lane's."""
         self._names[name] += 1
         return name if self._names[name] == 1 else f"{name}{self._names[name]}"
 
     def _statement(self, stmt: Stmt, after: Live) -> Body:
         kind = self.agreement.of_head(stmt)
-        is_loop = isinstance(stmt, For | While) and stmt.schedule.unroll != "full"
+        is_loop = is_rolled(stmt)
         if (is_loop or isinstance(stmt, If)) and stmt.loc.line:
             what = "loop" if is_loop else "branch"
             self.log.applied("branch", f"this {what} {_VERDICTS[kind]}", stmt.loc)
@@ -109,13 +113,13 @@ class Interleaver:
             case While() if kind:
                 return self.divergent_loop(stmt, after)
             case For() if kind:
-                return self._divergent_count(stmt, after)
+                return self._divergent_for(stmt, after)
             case Declare(Var() as variable) if variable in self._active.kept:
                 return ()
             case Declare(Var() as variable) if variable in self.agreement.varying:
                 return tuple(replace(stmt, symbol=copy) for copy in self.copies(variable))
             case Atomic() | Print():
-                return self._one_each(stmt)
+                return self._for_each_lane(stmt)
         if kind or (isinstance(stmt, Assign) and stmt.target in self.agreement.varying):
             return self.side_by_side(stmt)
         is_harmless = isinstance(stmt, Assign | Declare | If | For) and not is_loop
@@ -123,20 +127,17 @@ class Interleaver:
         return (map_bodies(stmt, lambda inner: self.body(inner, live_inside(stmt, after))),)
 
     def side_by_side(self, stmt: Stmt) -> Body:
-        """A statement with no others inside it."""
-        once, rest = self._factored(stmt)
-        return *once, *self._one_each(rest)
+        """Copy a simple statement for each lane, with its uniform parts computed once."""
+        once, rest = self._hoist_uniform(stmt)
+        return *once, *self._for_each_lane(rest)
 
-    def _factored(self, stmt: Stmt) -> tuple[Body, Stmt]:
+    def _hoist_uniform(self, stmt: Stmt) -> tuple[Body, Stmt]:
         """The costly parts that the threads agree on, and the statement that uses them."""
         common: dict[Expr, Var] = {}
 
         def factor(expr: Expr, certain: bool = True) -> Expr:
-            if (
-                not self.agreement.of(expr)
-                and _is_costly(expr)
-                and (certain or not may_fault(expr))
-            ):
+            is_common = not self.agreement.of(expr) and _is_costly(expr)
+            if is_common and (certain or not may_fault(expr)):
                 if expr not in common:
                     name = f"{expr.array.name}_value" if isinstance(expr, Load) else "common"
                     common[expr] = Var(self._numbered(name), expr.type)
@@ -147,7 +148,8 @@ class Interleaver:
         self._needs_a_lane |= any(map(may_fault, common))
         return tuple(Assign(name, value, loc=stmt.loc) for value, name in common.items()), rest
 
-    def _one_each(self, stmt: Stmt) -> Body:
+    def _for_each_lane(self, stmt: Stmt) -> Body:
+        """Copy the statement for each lane, under that lane's predicate where it needs one."""
         result: list[Stmt] = []
         for lane, mask in enumerate(self._active.masks):
             own = self.in_lane(stmt, lane)
@@ -162,7 +164,8 @@ class Interleaver:
                 result.append(If(mask, (own,), loc=stmt.loc))
         return tuple(result)
 
-    def _divergent_count(self, loop: For, after: Live) -> Body:
+    def _divergent_for(self, loop: For, after: Live) -> Body:
+        """Interleave a counted loop whose bounds differ between lanes, as a `while`."""
         counter, stop, loc = loop.counter, loop.stop, loop.loc
         start = [Assign(counter, loop.start, loc=loc)]
         if reads_memory(stop):
@@ -175,38 +178,43 @@ class Interleaver:
         return *self.body(tuple(start)), *self.divergent_loop(plain, after)
 
     def divergent_branch(self, branch: If, after: Live) -> Body:
+        """Run both arms, each under the predicates of the lanes that take it."""
         in_both = effects_of(branch.then).symbols & effects_of(branch.otherwise).symbols
         if arrays_among(in_both) and can_pipeline((branch,)):
-            return self._one_each(branch)  # arms that exclude each other share a memory's ports
+            return self._for_each_lane(
+                branch
+            )  # arms that exclude each other share a memory's ports
         outer, loc = self._active, branch.loc
-        taken = self.flag("active", branch.condition)
-        result = self._narrowed(taken, branch.condition, branch)
+        taken = self.new_flag("active", branch.condition)
+        result = self._set_flag(taken, branch.condition, branch)
         result += self._arm(branch.then, after, taken, live_before(branch.otherwise, after))
         if branch.otherwise:
-            other = self.flag("active", branch.condition)
+            other = self.new_flag("active", branch.condition)
             for mask, one, rest in zip(outer.masks, *map(self.copies, (taken, other)), strict=True):
                 result += (Assign(rest, binary("&&", mask, negate(one)), loc=loc),)
             result += self._arm(branch.otherwise, after, other, after)
         return result
 
     def divergent_loop(self, loop: While, after: Live) -> Body:
-        active = self.flag("active", loop.condition)
-        start = self._narrowed(active, loop.condition, loop)
+        """Iterate under predicates until the last lane is done."""
+        active = self.new_flag("active", loop.condition)
+        start = self._set_flag(active, loop.condition, loop)
         outer = self._enter(active, after)
         body = self.body(loop.body, live_inside(loop, after))
-        body += self._narrowed(active, loop.condition, loop)
+        body += self._set_flag(active, loop.condition, loop)
         self._active, self._needs_a_lane = outer
         return *start, replace(loop, condition=any_of(self.copies(active)), body=body)
 
-    def _narrowed(self, flag: Var, condition: Expr, stmt: Stmt) -> Body:
+    def _set_flag(self, flag: Var, condition: Expr, stmt: Stmt) -> Body:
         """Set `flag` in the active lanes that meet the condition, and clear it in all others."""
-        once, test = self._factored(Assign(flag, condition, loc=stmt.loc))
+        once, test = self._hoist_uniform(Assign(flag, condition, loc=stmt.loc))
         return once + tuple(
             map_expressions(self.in_lane(test, lane), partial(binary, "&&", mask))
             for lane, mask in enumerate(self._active.masks)
         )
 
     def _arm(self, body: Body, after: Live, flag: Var, kept: Live) -> Body:
+        """Interleave `body` for the lanes with `flag` set, skipped if it is unsafe with none."""
         outer = self._enter(flag, kept)
         arm = self.body(body, after)
         if self._needs_a_lane:
@@ -217,15 +225,16 @@ class Interleaver:
         self._active, self._needs_a_lane = outer
         return arm
 
-    def _enter(self, flag: Var, kept: Live) -> tuple[_Activity, bool]:
+    def _enter(self, flag: Var, kept: Live) -> tuple[_Predicates, bool]:
         """Go on with only the lanes whose flag is set. Returns the state to come back to."""
         outer = self._active, self._needs_a_lane
-        self._active = _Activity(tuple(self.copies(flag)), self._active.kept | kept)
+        self._active = _Predicates(tuple(self.copies(flag)), self._active.kept | kept)
         self._needs_a_lane = False
         return outer
 
 
 def _may_skip(expr: Expr, operand: Expr) -> bool:
+    """Does `expr` evaluate this operand only under a condition?"""
     is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
     return is_lazy and operand is not operands(expr)[0]
 

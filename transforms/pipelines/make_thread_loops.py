@@ -1,5 +1,7 @@
 """Turn each region into real loops over its threads, and tell Vitis what it may assume of them.
 
+    threads { A }   =>   for (i < 64) pipelined { for (lane < 4) unrolled { t = 4*i + lane; A } }
+
 In a race-free kernel no thread depends on another within a region, which Vitis cannot see from
 the addresses. A `dependence` pragma says so, except where there are atomics, or a dependence whose
 barrier we removed.
@@ -8,11 +10,10 @@ barrier we removed.
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import reduce
 
 from fcuda_py.analyses.scalars.closed_forms import size
 from fcuda_py.analyses.threads.axes import lane_gap, thread_stops
-from fcuda_py.ir.build import binary, cast, const, int_value, unrolled
+from fcuda_py.ir.build import Code, binary, cast, combine, const, int_value, unrolled
 from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import arrays_among, effects, uses
 from fcuda_py.ir.expressions import BLOCK_DIM, LANE, THREAD_IDX, Array, Expr, Space, Var
@@ -20,14 +21,18 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, loads, map_bodies, substitute_in, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, Threads, Transfer
 from fcuda_py.ir.types import I32, U32
+from fcuda_py.transforms.common.iteration_space import delinearise
 from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 _ZERO, _ONE = const(0), const(1)
+_SHORT = 3  # nodes of a bound that needs no name
 
 
 def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
+    """Replace each region by a nest of loops, or by one pipelined loop over sets of lanes."""
+
     def lower(body: Body, flattens: bool) -> Body:
-        """`flattens` says that Vitis may merge a loop of `body` with the loop around it."""
+        """Lower its regions. With `flattens`, Vitis may merge their loops with an outer one."""
         result: list[Stmt] = []
         for stmt in body:
             if not isinstance(stmt, Threads):
@@ -35,9 +40,9 @@ def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
             elif stmt.lanes > 1 or (
                 optimise and can_pipeline(stmt.body) and thread_stops(stmt, kernel)
             ):
-                result += _pipeline(stmt, kernel, flattens)
+                result += _flat_loop(stmt, kernel, flattens)
             else:
-                result += _nest(stmt, kernel, Schedule())
+                result += _loop_nest(stmt, kernel, Schedule())
         return tuple(result)
 
     def lower_inside(stmt: Stmt, flattens: bool) -> Stmt:
@@ -48,8 +53,9 @@ def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
     return replace(kernel, body=lower(kernel.body, False))
 
 
-def _nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
-    counters, body = _own_counters(region, _ZERO)
+def _loop_nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
+    """A loop for each axis of the region that needs one."""
+    counters, body = _signed_counters(region, _ZERO)
     for axis, stop in thread_stops(region, kernel).items():
         bounds = const(region.starts[axis]), cast(stop, I32), _ONE
         name = f"threads_{'xyz'[axis]}"
@@ -57,38 +63,39 @@ def _nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
     return body
 
 
-def _own_counters(region: Threads, lane: Expr) -> tuple[list[Var], Body]:
+def _signed_counters(region: Threads, lane: Expr) -> tuple[list[Var], Body]:
     """Signed stand-ins for `threadIdx`, which spare the text most of its casts."""
     counters = [Var(index.name, I32) for index in THREAD_IDX]
     values = {index: cast(new, U32) for index, new in zip(THREAD_IDX, counters, strict=True)}
     return counters, substitute_in(region.body, values | {LANE: lane})
 
 
-def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
+def _flat_loop(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     """One loop for all axes, so that the pipeline does not drain at the end of each row."""
     stops = {axis: cast(stop, I32) for axis, stop in thread_stops(region, kernel).items()}
     fast, lanes, loc = next(iter(stops)), region.lanes, region.loc
-    named = {a: Assign(Var(f"end_{'xyz'[a]}", I32), s) for a, s in stops.items() if size(s) > 3}
+    named = {
+        a: Assign(Var(f"end_{'xyz'[a]}", I32), s) for a, s in stops.items() if size(s) > _SHORT
+    }
     stops |= {axis: assign.target for axis, assign in named.items()}
-    counts = [_count(region.starts[axis], stop) for axis, stop in stops.items()]
+    counts = [_extent(region.starts[axis], stop) for axis, stop in stops.items()]
     ragged = lanes > 1 and ((int_value(counts[0]) or 1) % lanes or region.extra_gap)
     gap = lane_gap(region, kernel)
     if region.gapped:
         counts[0] = binary("min", counts[0], gap)
     else:
         counts[0] = (counts[0] + (lanes - 1)) / lanes
-    total = reduce(lambda a, b: a * b, counts)
+    total = combine("*", *counts)
     dependences = _dependences(region, int_value(total), flattens)
-    schedule = Schedule(region.interval, dependences=dependences)
-    if not can_pipeline(region.body):
-        schedule = Schedule()
+    pipelined = Schedule(region.interval, dependences=dependences)
+    schedule = pipelined if can_pipeline(region.body) else Schedule()
     if len(stops) == 1 and lanes == 1:
-        return _nest(region, kernel, schedule)
+        return _loop_nest(region, kernel, schedule)
 
-    turn, lane = Var("turn", I32), replace(LANE)
+    iteration, lane = Var("turn", I32), replace(LANE)
     own = lane if lanes > 1 else _ZERO
-    counters, body = _own_counters(region, own)
-    places, setup, advance = _odometer(turn, counts)
+    counters, body = _signed_counters(region, own)
+    places, setup, advance = _coordinates(iteration, counts)
     places[0] = places[0] * (1 if region.gapped else lanes) + own * gap
     first, *others = (
         Assign(counters[axis], place + region.starts[axis], loc=loc)
@@ -100,26 +107,21 @@ def _pipeline(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     if lanes > 1:
         body = (replace(unrolled(lane, lanes, body), loc=loc),)
     body = (*others, *body, *advance)
-    setup = (*named.values(), *setup)
-    return *setup, For(turn, _ZERO, total, _ONE, body, "threads", schedule, "threads", loc=loc)
+    loop = For(iteration, _ZERO, total, _ONE, body, "threads", schedule, "threads", loc=loc)
+    return *named.values(), *setup, loop
 
 
-def _count(start: int, stop: Expr) -> Expr:
+def _extent(start: int, stop: Expr) -> Expr:
     return binary("max", stop, start) - start if start else stop
 
 
-def _odometer(turn: Var, counts: list[Expr]) -> tuple[list[Expr], Body, Body]:
-    """The digits of `turn`, fastest first, with the code that starts and advances them.
+def _coordinates(iteration: Var, counts: list[Expr]) -> tuple[list[Expr], Body, Body]:
+    """The coordinates of `iteration`, fastest first, with the code that starts and advances them.
 
-    Dividing is free only by a power of two, so other digits are counted up.
+    Dividing is free only by a power of two, so other coordinates are counted up.
     """
     if all((int_value(count) or 0).bit_count() == 1 for count in counts[:-1]):
-        digits: list[Expr] = []
-        rest: Expr = turn
-        for count in counts[:-1]:
-            digits.append(rest % count)
-            rest = rest / count
-        return [*digits, rest], (), ()
+        return delinearise(iteration, counts[::-1], Code())[::-1], (), ()
     counters = [Var(f"turn_{name}", I32) for name in "xyz"[: len(counts)]]
     advance: Body = ()
     for counter, count in reversed(list(zip(counters, counts, strict=True))):
@@ -128,7 +130,8 @@ def _odometer(turn: Var, counts: list[Expr]) -> tuple[list[Expr], Body, Body]:
     return list(counters), tuple(Assign(counter, _ZERO) for counter in counters), advance
 
 
-def _dependences(region: Threads, turns: int | None, flattens: bool) -> tuple[Dependence, ...]:
+def _dependences(region: Threads, trips: int | None, flattens: bool) -> tuple[Dependence, ...]:
+    """What a `dependence` pragma may promise of the shared arrays that the region updates."""
     if find(region.body, Atomic):  # it may order plain accesses too, as a lock or a ticket
         return ()
     updated = arrays_among(effects(region).reads & effects(region).writes)
@@ -137,12 +140,13 @@ def _dependences(region: Threads, turns: int | None, flattens: bool) -> tuple[De
     if not flattens:
         free = [array for array in arrays if (array, "raw") not in region.ordered]
         return tuple(Dependence(a, direction="raw" if a in ordered else None) for a in free)
-    # Flattened, the loop comes back to each thread's own element a whole round later.
-    own = [a for a in arrays if turns and a not in ordered and _is_one_element_each(a, region)]
-    return tuple(Dependence(array, turns) for array in own)
+    # Flattened, the loop comes back to each thread's own element `trips` iterations later.
+    own = [a for a in arrays if trips and a not in ordered and _is_thread_private(a, region)]
+    return tuple(Dependence(array, trips) for array in own)
 
 
-def _is_one_element_each(array: Array, region: Threads) -> bool:
+def _is_thread_private(array: Array, region: Threads) -> bool:
+    """Is the array used at one index only, which depends on just the thread?"""
     places = {load.index for s in walk(region.body) for load in loads(s) if load.array is array}
     places |= {store.index for store in find(region.body, Store) if store.array is array}
     read = frozenset().union(*(uses(part) for index in places for part in index))

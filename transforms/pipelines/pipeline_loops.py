@@ -1,4 +1,9 @@
-"""Give every loop an explicit directive. Left alone, Vitis picks in ways hard to foresee."""
+"""Give every loop an explicit directive.
+
+    for (i) for (j) A   =>   for (i) pipeline off { for (j) pipeline II=1 { A } }
+
+Left alone, Vitis picks in ways that are hard to foresee.
+"""
 
 from __future__ import annotations
 
@@ -6,26 +11,26 @@ from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.trip_counts import is_rolled
 from fcuda_py.ir.expressions import Const
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, walk
 from fcuda_py.ir.statements import Body, Copy, For, Stmt, While
 
-_TELLING_TRIPS = 1 << 14  # a larger bound is only the limit of a type or of the grid
+_MOST_STATED_TRIPS = 1 << 14  # a larger bound is only the limit of a type or of the grid
 
 
 def can_pipeline(body: Body) -> bool:
-    return not any(
-        isinstance(stmt, Copy) or (isinstance(stmt, For | While) and stmt.schedule.unroll != "full")
-        for stmt in walk(body)
-    )
+    """Is it free of rolled loops and `memcpy`, so that a loop around it can be pipelined?"""
+    return not any(isinstance(stmt, Copy) or is_rolled(stmt) for stmt in walk(body))
 
 
 def pipeline_loops(kernel: Kernel) -> Kernel:
+    """Pipeline the innermost rolled loops, and state the trip counts that have a bound."""
     ranges = Ranges(kernel)
 
     def direct(loop: Stmt, known: Definitions) -> Stmt:
-        if not isinstance(loop, For | While) or loop.schedule.unroll == "full":
+        if not isinstance(loop, For | While) or not is_rolled(loop):
             return loop
         schedule = loop.schedule
         if schedule.pipeline is None and not schedule.dataflow:
@@ -33,7 +38,7 @@ def pipeline_loops(kernel: Kernel) -> Kernel:
         is_counted = isinstance(loop, For) and not schedule.trips
         if is_counted and not all(isinstance(e, Const) for e in expressions(loop)):
             most = ranges.most_trips(*map(known.close, expressions(loop)))
-            schedule = replace(schedule, trips=(0, most) if most <= _TELLING_TRIPS else None)
+            schedule = replace(schedule, trips=(0, most) if most <= _MOST_STATED_TRIPS else None)
         return replace(loop, schedule=schedule)
 
     return replace(kernel, body=rewrite_known(kernel.body, direct))

@@ -25,6 +25,8 @@ _FEWEST_TERMS = 4  # with fewer, a tree is no shallower than a chain
 
 
 def reassociate_sums(kernel: Kernel, log: Log) -> Kernel:
+    """Turn chains of floating-point additions, and unrolled reductions, into trees."""
+
     def balance(stmt: Stmt) -> Stmt | Body:
         balanced = map_expressions(stmt, _balanced)
         if balanced != stmt:
@@ -34,7 +36,7 @@ def reassociate_sums(kernel: Kernel, log: Log) -> Kernel:
         before: Body = ()
         after: Body = ()
         for total in variables_among(effects(stmt).writes):
-            if found := _with_terms_kept(stmt, total):
+            if found := _with_terms_expanded(stmt, total):
                 declare, stmt, addition = found
                 before, after = (*before, declare), (*after, addition)
                 log.applied("fast-math", "this loop's terms are added up as a tree", addition.loc)
@@ -44,7 +46,7 @@ def reassociate_sums(kernel: Kernel, log: Log) -> Kernel:
 
 
 def _balanced(expr: Expr) -> Expr:
-    """`a + b + c + d` as it is written. Brackets on the right are taken to be meant."""
+    """Make a tree of each chain `a + b + c + d`. Brackets on the right are taken to be meant."""
     terms, rest = [], expr
     while isinstance(rest, Binary) and rest.op == "+" and rest.type.is_float:
         terms.append(rest.right)
@@ -59,7 +61,7 @@ def _is_sum(expr: Expr) -> bool:
     return isinstance(expr, Binary) and expr.op == "+"
 
 
-def _term(assign: Assign) -> Expr | None:
+def _added_term(assign: Assign) -> Expr | None:
     """What the assignment adds to its target."""
     match assign.value:
         case Binary("+" | "-" as op, left, term) if left is assign.target:
@@ -69,10 +71,12 @@ def _term(assign: Assign) -> Expr | None:
     return None
 
 
-def _with_terms_kept(loop: For, total: Var) -> tuple[Stmt, For, Stmt] | None:
-    """A declaration, the loop without `total`, and the addition. None unless it only adds to it."""
+def _with_terms_expanded(loop: For, total: Var) -> tuple[Stmt, For, Stmt] | None:
+    """Keep a reduction's terms in registers: their declaration, the loop, and their sum."""
     additions = [assign for assign in find(loop.body, Assign) if assign.target is total]
-    terms = [term for assign in additions if (term := _term(assign)) and total not in uses(term)]
+    terms = [
+        term for assign in additions if (term := _added_term(assign)) and total not in uses(term)
+    ]
     count = (constant_trips(loop) or 0) * len(terms)
     if not total.type.is_float or len(terms) < len(additions) or count < _FEWEST_TERMS - 1:
         return None
@@ -80,9 +84,9 @@ def _with_terms_kept(loop: For, total: Var) -> tuple[Stmt, For, Stmt] | None:
     if total in effects_of(others).symbols | effects_of(find(loop.body, For)).writes:
         return None
     kept, declare = registers(f"{total.name}_terms", total.type, (count,))
-    trip = cast((loop.counter - loop.start) / loop.step, I32)
+    iteration = cast((loop.counter - loop.start) / loop.step, I32)
     stores = {
-        id(assign): Store(kept, (trip * len(terms) + n,), term, loc=assign.loc)
+        id(assign): Store(kept, (iteration * len(terms) + n,), term, loc=assign.loc)
         for n, (assign, term) in enumerate(zip(additions, terms, strict=True))
     }
     certain = set(map(id, loop.body))

@@ -3,7 +3,7 @@
     for (lane < 32) { v = x[t]; r = exchange(v, source); y[t] = v + r }
       =>   for (lane < 32) v[lane] = x[t];   for (lane < 32) y[t] = v[lane] + v[source]
 
-Both loops are unrolled in one pipeline, which takes a whole warp in each round. What a thread
+Both loops are unrolled in one pipeline, which takes a whole warp in each iteration. What a thread
 carries from one to the next is computed again if it is a formula, and is in registers otherwise.
 """
 
@@ -45,6 +45,7 @@ from fcuda_py.transforms.common.simplify import without_dead_assignments
 
 
 def run_in_lockstep(kernel: Kernel, log: Log) -> Kernel:
+    """Split each loop over a warp's lanes at its shuffles."""
     algebra = Algebra(Ranges(kernel), frozenset())
 
     def split(loop: Stmt) -> Stmt | Body:
@@ -52,13 +53,13 @@ def run_in_lockstep(kernel: Kernel, log: Log) -> Kernel:
             return loop
         for exchange in find(loop.body, Collective):
             log.applied("lockstep", "a warp's lanes shuffle within one pipeline", exchange.loc)
-        return _Warp(replace(loop, body=_with_known_lane(loop, algebra))).loops()
+        return _WarpLoop(replace(loop, body=_with_known_lane(loop, algebra))).loops()
 
     return replace(kernel, body=rewrite(kernel.body, split))
 
 
 def _with_known_lane(loop: For, algebra: Algebra) -> Body:
-    """`threadIdx.x % 32` is the loop's counter, which is a constant once the loop is unrolled."""
+    """Replace `threadIdx.x % 32` by the loop's counter, which is a constant once unrolled."""
 
     def is_lane(expr: Expr, known: Definitions) -> bool:
         if not (isinstance(expr, Binary) and expr.type.is_integer):
@@ -80,7 +81,7 @@ def _with_known_lane(loop: For, algebra: Algebra) -> Body:
     return rewrite_known(loop.body, in_statement)
 
 
-class _Warp:
+class _WarpLoop:
     def __init__(self, loop: For) -> None:
         self._loop, self._lane = loop, (loop.counter,)
         settings = (stmt for stmt in walk(loop.body) if isinstance(stmt, Assign | Collective))
@@ -88,22 +89,25 @@ class _Warp:
         self._registers: dict[Var, tuple[Array, Declare]] = {}
 
     def loops(self) -> Body:
+        """The registers' declarations, and a loop over the lanes for each piece."""
         body = self._loop.body
         carried = self._carried(self._pieces(body))
         self._registers.clear()  # that cut was a trial, to find what needs a formula
         pieces = self._pieces(_with_formulas(body, carried))
         for variable in variables_among(self._carried(pieces)):
-            self._array(variable)
+            self._registers_of(variable)
         values = {v: Load(array, self._lane) for v, (array, _) in self._registers.items()}
         arrays = [d for d in find(body, Declare) if isinstance(d.symbol, Array)]
-        pieces = [substitute_in(rewrite(piece, self._store), values) for piece in pieces]
+        pieces = [
+            substitute_in(rewrite(piece, self._with_register_stores), values) for piece in pieces
+        ]
         return (
             *dict.fromkeys([*arrays, *(declare for _, declare in self._registers.values())]),
             *(replace(self._loop, body=p) for p in map(without_dead_assignments, pieces) if p),
         )
 
     def _pieces(self, body: Body) -> list[Body]:
-        """All lanes finish one piece before any starts the next."""
+        """Split `body` at its shuffles. All lanes finish one piece before any starts the next."""
         return _joined(map(self._cut, body))
 
     def _cut(self, stmt: Stmt) -> list[Body]:
@@ -121,6 +125,7 @@ class _Warp:
         return _joined(parts)
 
     def _exchange(self, stmt: Collective) -> list[Body]:
+        """A shuffle as two pieces: each lane offers its value, and then reads another's."""
         value, source = stmt.operands
         send: Body = ()
         if not (isinstance(value, Var) and self._assigned[value] == 1 and value is not stmt.target):
@@ -130,30 +135,34 @@ class _Warp:
         each = (Definitions(formulas={self._loop.counter: const(lane)}) for lane in lanes)
         if not all(int_value(known.close(source)) in lanes for known in each):
             source = source & (WARP_SIZE - 1)  # a lane that takes no part may hold junk
-        return [send, (Assign(stmt.target, Load(self._array(value), (source,)), loc=stmt.loc),)]
+        return [
+            send,
+            (Assign(stmt.target, Load(self._registers_of(value), (source,)), loc=stmt.loc),),
+        ]
 
     def _carried(self, pieces: list[Body]) -> set[Var]:
+        """The variables that one piece writes and a later one reads."""
         written = itertools.accumulate((effects_of(p).writes for p in pieces), lambda a, b: a | b)
         pairs = zip(written, pieces[1:], strict=False)
         return {v for before, piece in pairs for v in variables_among(before & live_before(piece))}
 
-    def _array(self, variable: Var) -> Array:
+    def _registers_of(self, variable: Var) -> Array:
         if variable not in self._registers:
             name = f"{variable.name}_lanes"
             self._registers[variable] = registers(name, variable.type, (WARP_SIZE,))
         return self._registers[variable][0]
 
-    def _store(self, stmt: Stmt) -> Stmt | Body:
+    def _with_register_stores(self, stmt: Stmt) -> Stmt | Body:
         match stmt:
             case Assign(target, value) if target in self._registers:
-                return Store(self._array(target), self._lane, value, loc=stmt.loc)
+                return Store(self._registers_of(target), self._lane, value, loc=stmt.loc)
             case Declare(symbol) if isinstance(symbol, Array) or symbol in self._registers:
                 return ()
         return stmt
 
 
 def _joined(parts: Iterable[list[Body]]) -> list[Body]:
-    """The first piece of each part goes on with the last piece before it."""
+    """Concatenate lists of pieces, each going on with the last piece before it."""
     pieces: list[Body] = [()]
     for first, *others in parts:
         pieces[-1] += first
@@ -162,7 +171,7 @@ def _joined(parts: Iterable[list[Body]]) -> list[Body]:
 
 
 def _with_formulas(body: Body, variables: set[Var]) -> Body:
-    """Vitis can tell the bank of a formula, but not always that of a register's value."""
+    """Inline the variables' formulas, whose bank Vitis can tell, unlike a register's."""
 
     def close(stmt: Stmt, known: Definitions) -> Stmt:
         if not isinstance(stmt, Assign | Store | If | Collective):

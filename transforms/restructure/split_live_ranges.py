@@ -3,9 +3,10 @@
     a[t] = x[i];  barrier;  v = a[2*t];  barrier;  a[t] = f(v);  ... a[t] ...
       =>   a[t] = x[i];  barrier;  v = a[2*t];  barrier;  b[t] = f(v);  ... b[t] ...
 
-GPU kernels reuse shared memory because it is scarce. Apart, each life gets the banks that it needs,
-and one that only stages global data can go altogether. A life starts at a region that surely writes
-all that is read later on.
+GPU kernels reuse shared memory because it is scarce. Apart, each live range gets the banks that it
+needs, and one that only stages global data can go altogether. A live range starts at a region that
+surely writes all that is read later on. Only regions at the top level of the kernel are tried: one
+inside an `if` or a loop starts none, since the code after that may read either name.
 """
 
 from __future__ import annotations
@@ -22,14 +23,15 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, effects_of
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import rename_arrays, rewrite
+from fcuda_py.ir.rewrite import outside_regions, rename_arrays
 from fcuda_py.ir.statements import Body, Threads
 
 _MOST_TRIES = 32  # each looks at all the code after it
 
 
 def split_live_ranges(kernel: Kernel, log: Log) -> Kernel:
-    space, body, known = Polyhedra(kernel), kernel.body, Definitions()
+    """Rename each shared array from every top-level region that overwrites it."""
+    sets, body, known = Polyhedra(kernel), kernel.body, Definitions()
     tries = 0
     for position in range(len(body)):
         if tries >= _MOST_TRIES:
@@ -40,32 +42,38 @@ def split_live_ranges(kernel: Kernel, log: Log) -> Kernel:
             if array.space is not Space.SHARED:
                 continue
             tries += 1
-            if new := _reborn(array, body[position:], known, space):
+            if new := _array_for_live_range(array, body[position:], known, sets):
                 log.applied("lives", f"'{array.name}' starts a new life here", stmt.loc)
                 body = body[:position] + rename_arrays(body[position:], {array: new})
         known.step(stmt)
     return replace(kernel, body=body)
 
 
-def _reborn(array: Array, life: Body, known: Definitions, space: Polyhedra) -> Array | None:
-    outside = rewrite(life, lambda stmt: () if isinstance(stmt, Threads) else stmt)
-    if array in effects_of(outside).symbols:
+def _array_for_live_range(
+    array: Array, rest: Body, known: Definitions, sets: Polyhedra
+) -> Array | None:
+    """A new array for `rest`, if its first region surely writes all that `rest` reads."""
+    if array in effects_of(outside_regions(rest)).symbols:
         return None
     try:
         with bounded_effort():
-            first = [elements(store, space) for store in _accesses(array, life[:1], known)]
+            first = [
+                elements(store, sets) for store in _accesses_in_regions(array, rest[:1], known)
+            ]
             sure = [points for points, exact in first if exact and not parameters_of(points)]
-            touched = [(a.writes, elements(a, space)[0]) for a in _accesses(array, life, known)]
+            touched = [
+                (a.writes, elements(a, sets)[0]) for a in _accesses_in_regions(array, rest, known)
+            ]
             if not sure or not all(w or points.is_subset(union(sure)) for w, points in touched):
                 return None
             rows = bounds(union([points for _, points in touched]), 0)
-    except Unknown:
+    except Unknown:  # no remark is owed: the array stays as the source has it
         return None
     length = min(rows.high + 1, array.shape[0]) if rows else array.shape[0]
     return replace(array, name=f"{array.name}_new", shape=(length, *array.shape[1:]))
 
 
-def _accesses(array: Array, body: Body, known: Definitions) -> list[Access]:
+def _accesses_in_regions(array: Array, body: Body, known: Definitions) -> list[Access]:
     return [
         access
         for region, here in walk_known(body, known)

@@ -28,39 +28,41 @@ from fcuda_py.ir.types import I64, U32, U64
 from fcuda_py.transforms.common.cut_regions import cut_regions, with_cut
 from fcuda_py.transforms.common.simplify import simplify
 
-_STRIPS = (256, 128, 64, 32, 16, 8, 4)
+_STRIP_LENGTHS = (256, 128, 64, 32, 16, 8, 4)
 _DEEPEST_NEST = 4
+_SPARSEST = 4  # elements of a tile for each one that is touched
 
 
-def strip_mine(kernel: Kernel, log: Log, largest: int, longest: int) -> Kernel:
-    """`largest` is the most elements that a tile should have, and `longest` the most rounds."""
+def strip_mine(kernel: Kernel, log: Log, largest_tile: int, longest_strip: int) -> Kernel:
+    """Move out of their regions the uniform loops whose tiles would exceed `largest_tile`."""
     for _ in range(_DEEPEST_NEST):  # a loop can move out only once those around it have
-        miner = _Miner(kernel, largest, longest, log)
-        cut = cut_regions(kernel, miner.region)
+        miner = _StripMiner(kernel, largest_tile, longest_strip, log)
+        cut = cut_regions(kernel, miner.place_cuts)
         if not miner.changed:
             break
         kernel = simplify(cut)
     return kernel
 
 
-class _Miner:
-    def __init__(self, kernel: Kernel, largest: int, longest: int, log: Log) -> None:
+class _StripMiner:
+    def __init__(self, kernel: Kernel, largest_tile: int, longest_strip: int, log: Log) -> None:
         self._algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
-        self._threads, self._largest, self._log = kernel.threads, largest, log
-        self._lengths = [length for length in _STRIPS if length <= longest]
+        self._threads, self._largest, self._log = kernel.threads, largest_tile, log
+        self._lengths = [length for length in _STRIP_LENGTHS if length <= longest_strip]
         self.changed = False
 
-    def region(self, region: Threads, known: Definitions) -> Body:
+    def place_cuts(self, region: Threads, known: Definitions) -> Body:
         return self._body(region.body, known)
 
     def _body(self, body: Body, known: Definitions) -> Body:
         known, result = known.copy(), []
         for stmt in body:
-            result.append(self._statement(stmt, known))
+            result.append(self._mined(stmt, known))
             known.step(stmt)
         return tuple(result)
 
-    def _statement(self, stmt: Stmt, known: Definitions) -> Stmt:
+    def _mined(self, stmt: Stmt, known: Definitions) -> Stmt:
+        """Put a cut in a loop whose footprint is too large, strip-mining it where that helps."""
         if isinstance(stmt, If):
             return map_bodies(stmt, lambda inner: self._body(inner, known))
         if not isinstance(stmt, For):
@@ -76,15 +78,14 @@ class _Miner:
         lengths = self._lengths if int_value(step) == 1 else []
         strip = next((n for n in lengths if all(self._fits(a, n) for a in accesses)), None)
         if strip is None:
-            self._log.applied(
-                "strip-mine", "each round of this loop has bursts of its own", loop.loc
-            )
+            message = "each round of this loop has bursts of its own"
+            self._log.applied("strip-mine", message, loop.loc)
             return with_cut(loop)
         self._log.applied("strip-mine", f"this loop runs in strips of {strip}", loop.loc)
         return with_cut(self._in_strips(loop, strip))
 
     def _in_strips(self, loop: For, strip: int) -> For:
-        """The step past the last strip must not overflow, though the loop may end at `INT_MAX`."""
+        """Make a nest of the loop, in which no step overflows though it may end at `INT_MAX`."""
         counter, start, stop = loop.counter, loop.start, loop.stop
         type, (low, high) = counter.type, self._algebra.ranges.of(counter)
         has_room = high - min(low, 0) + strip <= type.max
@@ -106,7 +107,7 @@ class _Miner:
         """Is its tile small enough with the outermost loop cut to `strip`? Or past helping?"""
         try:
             address = address_of(access, self._algebra)
-        except Unknown:
+        except Unknown:  # tile_accesses says why it gets no tile
             return True
         spans = [span for span in access.context.spans if span.counter in uses(access.index[0])]
         if not all(self._algebra.is_uniform(span.step) for span in spans) or not spans:
@@ -115,23 +116,25 @@ class _Miner:
             return False
         box, count = 1, self._threads
         for span in spans:
-            count *= self._values(span, access, strip)
+            count *= self._trip_count(span, access, strip)
         for coordinate in address.coordinates:
             width = 1
             for factor, atom in terms(coordinate):
                 low, high = self._algebra.interval(atom)
                 own = [s for s in spans if s.counter in uses(self._algebra.meaning(atom))]
-                reach = sum(self._values(s, access, strip) - 1 for s in own) if own else high - low
-                plain = self._algebra.meaning(atom) in self._algebra.varying
-                width += abs(factor) * min(high - low, reach + self._threads * (not plain))
+                reach = (
+                    sum(self._trip_count(s, access, strip) - 1 for s in own) if own else high - low
+                )
+                if self._algebra.meaning(atom) not in self._algebra.varying:
+                    reach += self._threads
+                width += abs(factor) * min(high - low, reach)
             box *= width
-        return min(box, count * 4) <= self._largest
+        return min(box, count * _SPARSEST) <= self._largest
 
-    def _values(self, span: Span, access: Access, strip: int | None) -> int:
+    def _trip_count(self, span: Span, access: Access, strip: int | None) -> int:
+        """An upper bound on the loop's trip count, with the outermost loop cut to `strip`."""
         if strip and span is access.context.spans[0]:
             return strip
         low, high = self._algebra.ranges.of(span.counter)
-        reach = self._algebra.interval(
-            self._algebra.polynomial(span.stop) - self._algebra.polynomial(span.start)
-        )
-        return max(1, min(high - low + 1, reach.high))
+        length = self._algebra.polynomial(span.stop) - self._algebra.polynomial(span.start)
+        return max(1, min(high - low + 1, self._algebra.interval(length).high))

@@ -4,7 +4,7 @@ Each thread starts elsewhere, but all advance together, so one counter serves th
 
     for (i = u + t; i < n; i += s) A   =>   for (b = u; b < n; b += s) { i = b + t; if (i < n) A }
 
-Now the loop can move outside the thread loop, and each round touches one contiguous range.
+Now the loop can move outside the thread loop, and each iteration touches one range.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ _WIDEST_SPREAD = 64 * MAX_THREADS
 
 
 def unify_stride_loops(kernel: Kernel, log: Log) -> Kernel:
+    """Give one induction variable to each loop that threads start apart but step alike."""
     algebra = Algebra(Ranges(kernel), private_symbols(kernel.body))
     partly_run = {  # loops that some threads may skip
         loop.counter
@@ -49,30 +50,28 @@ def unify_stride_loops(kernel: Kernel, log: Log) -> Kernel:
         whole = algebra.polynomial(start) if type == I32 else algebra.value(start)
         if not ((parts := algebra.split(whole)) and all(map(algebra.is_uniform, (stop, step)))):
             return loop
-        base, ahead = parts[0], whole - parts[0]
-        low, high = algebra.interval(ahead)
-        # A thread far ahead of the step would leave the others idle for many rounds.
+        base, lead = parts[0], whole - parts[0]
+        low, high = algebra.interval(lead)
+        # A thread far ahead of the step would leave the others idle for many iterations.
         together = low >= 0 and high < min(algebra.ranges.of_index(step).high, _WIDEST_SPREAD)
         if not together or (not type.signed and algebra.interval(base).low < 0):
             return loop
-        first, own = Var(f"{loop.counter.name}_first", type), algebra.expression(ahead, type)
+        first, own = Var(f"{loop.counter.name}_first", type), algebra.expression(lead, type)
         is_due = binary("<", loop.counter, stop)
-        if not _stays_in_range(loop.counter, ahead, step, algebra):
+        if not _cannot_overflow(loop.counter, lead, step, algebra):
             left = distance(first, stop)
             is_due = binary("<", cast(own, left.type), left)
-        body = (
-            Assign(loop.counter, first + own, loc=loop.loc),
-            If(is_due, loop.body, loc=loop.loc),
-        )
+        body = Assign(loop.counter, first + own, loc=loop.loc), If(is_due, loop.body, loc=loop.loc)
         leads = rewrite_expression(own, _in_first_thread) == const(0, type)
         may_overflow = algebra.ranges.of(stop).high - 1 + algebra.ranges.of(step).high > type.max
         if may_overflow and (loop.counter in partly_run or not leads):
-            # No thread counts as `first` does. One that ran a later round would overflow.
+            # No thread counts as `first` does. One that ran a later iteration would overflow.
             stop = binary("min", stop, const(type.max, type) - (step - 1))
         log.applied("stride-loop", "the threads go through this loop together", loop.loc)
         start = (algebra.expression if algebra.is_exact(start) else algebra.wrapping)(base, type)
-        together_loop = For(first, start, stop, step, body, loop.name, loc=loop.loc)
-        return replace(together_loop, over="rounds" if _keeps_apart(loop, known, algebra) else None)
+        apart = _has_independent_iterations(loop, known, algebra)
+        unified = For(first, start, stop, step, body, loop.name, loc=loop.loc)
+        return replace(unified, over="rounds") if apart else unified
 
     return replace(kernel, body=rewrite_known(kernel.body, unify))
 
@@ -81,22 +80,20 @@ def _in_first_thread(node: Expr) -> Expr:
     return const(0, node.type) if node in THREAD_IDX else refold(node)
 
 
-def _stays_in_range(counter: Var, ahead: Polynomial, step: Expr, algebra: Algebra) -> bool:
+def _cannot_overflow(counter: Var, lead: Polynomial, step: Expr, algebra: Algebra) -> bool:
     """Can a thread's lead be added to any of the counter's values? A whole step can."""
-    if algebra.ranges.of(counter).high + algebra.interval(ahead).high <= counter.type.max:
+    if algebra.ranges.of(counter).high + algebra.interval(lead).high <= counter.type.max:
         return True
     threads, sizes = (list(map(algebra.value, names)) for names in (THREAD_IDX, BLOCK_DIM))
     last = {thread: size - 1 for thread, size in zip(threads, sizes, strict=True)}
-    is_rising = all(c > 0 for c, _ in terms(ahead)) and {*algebra.atoms(ahead)} <= {
-        *threads,
-        *sizes,
-    }
-    spare = (algebra.value(step) - ahead.xreplace(last)).expand()
+    of_block = {*algebra.atoms(lead)} <= {*threads, *sizes}
+    is_rising = of_block and all(factor > 0 for factor, _ in terms(lead))
+    spare = (algebra.value(step) - lead.xreplace(last)).expand()
     return counter.type.signed and is_rising and algebra.interval(spare).low >= 0
 
 
-def _keeps_apart(loop: For, known: Definitions, algebra: Algebra) -> bool:
-    """Does a thread update other elements in each round? Other threads never meet it anyway."""
+def _has_independent_iterations(loop: For, known: Definitions, algebra: Algebra) -> bool:
+    """Does a thread update other elements in each iteration? Other threads never meet it."""
     accesses, counter = find_accesses((loop,), known), algebra.polynomial(loop.counter)
     for array in arrays_among(effects(loop).reads & effects(loop).writes):
         indices = {access.index[0] for access in accesses if access.array is array}

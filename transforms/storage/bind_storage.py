@@ -1,5 +1,7 @@
 """Choose BRAM, URAM, LUTRAM or registers for each on-chip array and FIFO, and declare it so.
 
+    shared a[4096], b[32]   =>   a[4096] in BRAM;  b[32] in LUTRAM
+
 Small banks waste most of a BRAM18, so they go to LUTRAM while its budget lasts, those first that
 free the most blocks for their bytes. URAM likewise takes what frees the most. Every RAM is bound
 explicitly, or Vitis might choose otherwise and our count would not hold.
@@ -16,31 +18,24 @@ from fcuda_py.ir.directives import Partition, Storage
 from fcuda_py.ir.effects import effects, effects_of, on_chip_arrays
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import all_code, find, replace_statements, rewrite, walk
-from fcuda_py.ir.statements import (
-    Body,
-    Dataflow,
-    Declare,
-    For,
-    Stmt,
-    Task,
-    is_dataflow,
-)
+from fcuda_py.ir.rewrite import all_code, find, replace_statements, walk
+from fcuda_py.ir.statements import Body, Dataflow, Declare, For, Stmt, Task, is_dataflow
 
 _HANDSHAKE_WORDS = 2  # a FIFO this shallow is registers
 
 
 def bind_storage(kernel: Kernel, lutram_bytes: int, uram: int) -> Kernel:
-    """A declaration that states a `depth` is that of a FIFO, or of a ping-pong buffer."""
+    """Declare each on-chip array's memory, within `lutram_bytes` and `uram` blocks."""
     lutram_bytes, uram = lutram_bytes // kernel.pipelines, uram // kernel.pipelines
+    # A declaration that states a depth is that of a FIFO, or of a double buffer.
     declared = [(d.symbol, d.storage.depth) for d in find(kernel.body, Declare)]
     depths = {array: depth for array, depth in declared if isinstance(array, Array) and depth}
     storage = {
-        array: _in_bram(array, kernel.partitions.get(array, ()), depths.get(array))
+        array: _default_storage(array, kernel.partitions.get(array, ()), depths.get(array))
         for array in dict.fromkeys([*on_chip_arrays(kernel.body), *depths])
     }
     for array in sorted(storage, key=lambda a: -bram18_of(a, storage[a]) / _bytes(a, storage[a])):
-        small = storage[array].impl and _geometry(array, storage[array])[1] <= LUTRAM_WORDS
+        small = storage[array].impl and geometry(array, storage[array])[1] <= LUTRAM_WORDS
         if small and (size := _bytes(array, storage[array])) <= lutram_bytes:
             storage[array] = replace(storage[array], impl="lutram")
             lutram_bytes -= size
@@ -53,48 +48,34 @@ def bind_storage(kernel: Kernel, lutram_bytes: int, uram: int) -> Kernel:
 
 
 def _declared(body: Body, storage: dict[Array, Storage]) -> Body:
-    """Each array is declared in the innermost task or dataflow region that its whole life is in."""
+    """Declare each array once, in the innermost task or dataflow region around its live range."""
     # Registers are declared where they are used, so that each lane has its own.
     local = {a for a, kept in storage.items() if a.space is Space.PRIVATE and not kept.type}
 
-    def without_marks(stmt: Stmt) -> Stmt | Body:
-        if not (isinstance(stmt, Declare) and stmt.symbol in storage):
-            return stmt
-        assert isinstance(stmt.symbol, Array)
-        return replace(stmt, storage=storage[stmt.symbol]) if stmt.symbol in local else ()
+    def redeclare(stmt: Stmt) -> Stmt | Body:
+        if isinstance(stmt, Declare) and isinstance(a := stmt.symbol, Array) and a in storage:
+            return replace(stmt, storage=storage[a]) if a in local else ()
+        return stmt
 
     def place(body: Body, arrays: list[Array]) -> Body:
         scopes = _outermost_scopes(body)
         bare = effects_of(replace_statements(body, {id(scope): () for scope in scopes})).symbols
-        moved: dict[int, Stmt] = {}
+        placed: dict[int, Stmt | Body] = {}
         for scope in scopes:
             outside = bare | effects_of(s for s in scopes if s is not scope).symbols
-            inside = effects(scope).symbols - outside - live_before(scope.body)
-            inside |= {a for a in effects(scope).symbols - outside if _has_no_past(a)}
-            moved[id(scope)] = replace(
-                scope, body=place(scope.body, [a for a in arrays if a in inside])
-            )
-            arrays = [array for array in arrays if array not in inside]
-        head = tuple(_Home(array, storage[array], loc=array.loc) for array in arrays)
-        return head + replace_statements(body, moved)
+            only_here, live = effects(scope).symbols - outside, live_before(scope.body)
+            own = [a for a in arrays if a in only_here and (a not in live or a.space is Space.ROM)]
+            placed[id(scope)] = replace(scope, body=place(scope.body, own))
+            arrays = [array for array in arrays if array not in own]
+        old = find(body, Declare)  # those within a scope go with it
+        head = tuple(Declare(array, storage[array], loc=array.loc) for array in arrays)
+        return head + replace_statements(body, placed | {id(s): redeclare(s) for s in old})
 
-    placed = place(body, [array for array in storage if array not in local])
-    return rewrite(placed, lambda s: s if isinstance(s, _Home) else without_marks(s))
-
-
-class Replica(Array):
-    """An array of another core than the first."""
-
-
-class _Home(Declare):
-    """The one declaration that stays."""
-
-
-def _has_no_past(symbol: object) -> bool:
-    return isinstance(symbol, Array) and symbol.space is Space.ROM
+    return place(body, [array for array in storage if array not in local])
 
 
 def _outermost_scopes(body: Body) -> list[Task | Dataflow | For]:
+    """The tasks, dataflow regions and dataflow loops that no other one encloses."""
     scopes = [
         stmt
         for stmt in walk(body)
@@ -104,7 +85,8 @@ def _outermost_scopes(body: Body) -> list[Task | Dataflow | For]:
     return [scope for scope in scopes if id(scope) not in nested]
 
 
-def _in_bram(array: Array, partitions: tuple[Partition, ...], depth: int | None) -> Storage:
+def _default_storage(array: Array, partitions: tuple[Partition, ...], depth: int | None) -> Storage:
+    """BRAM, or registers where each bank or FIFO is that small."""
     if array.space is Space.STREAM:
         plain = Storage(depth=depth, fifo=True)
         return replace(plain, type="fifo", impl="bram") if depth != _HANDSHAKE_WORDS else plain
@@ -114,10 +96,10 @@ def _in_bram(array: Array, partitions: tuple[Partition, ...], depth: int | None)
     return Storage(partitions, "rom_1p" if array.space is Space.ROM else "ram_s2p", "bram", depth)
 
 
-def _geometry(array: Array, storage: Storage) -> tuple[int, int, int]:
+def geometry(array: Array, storage: Storage) -> tuple[int, int, int]:
     """How many memories it takes, and the words and the bits of each.
 
-    Each half of a ping-pong buffer is a memory of its own, as Vitis builds one of `ram_s2p`.
+    Each half of a double buffer is a memory of its own, as Vitis builds one of `ram_s2p`.
     """
     count, words = banks(array.shape, storage.partitions)
     bits, depth = array.type.bits * max(array.word, 1), storage.depth or 1
@@ -125,35 +107,36 @@ def _geometry(array: Array, storage: Storage) -> tuple[int, int, int]:
 
 
 def _bytes(array: Array, storage: Storage) -> int:
-    count, words, _ = _geometry(array, storage)
+    count, words, _ = geometry(array, storage)
     return count * words * array.type.bytes * max(array.word, 1)
 
 
 def _urams(array: Array, storage: Storage) -> int:
-    count, words, bits = _geometry(array, storage)
+    count, words, bits = geometry(array, storage)
     return count * uram_blocks(words, bits)
 
 
 def bram18_of(array: Array, storage: Storage) -> int:
-    count, words, bits = _geometry(array, storage)
+    """The BRAM18 blocks that the array takes when it is stored so."""
+    count, words, bits = geometry(array, storage)
     return count * bram18_blocks(words, bits) if storage.impl == "bram" else 0
 
 
 def bram18_by_array(kernel: Kernel) -> dict[Array, int]:
-    """For one core."""
-    declared = find(all_code(kernel.body), Declare)
-    own = ((d.symbol, d.storage) for d in declared if not isinstance(d.symbol, Replica))
+    """The BRAM18 blocks of each array of one core."""
     return {
-        a: bram18_of(a, storage) * kernel.pipelines for a, storage in own if isinstance(a, Array)
+        array: bram18_of(array, declare.storage) * kernel.pipelines
+        for declare in find(all_code(kernel.body), Declare)
+        if isinstance(array := declare.symbol, Array) and not array.replica
     }
 
 
 def bram18_if_scaled(kernel: Kernel, scale: float, most_banks: int, lutram_bytes: int) -> int:
-    """A guess at the same design's BRAM18 if its arrays had another size, and fewer banks."""
+    """Guess the same design's BRAM18 if its arrays had another size, and fewer banks."""
     memories = []
     for declare in find(kernel.body, Declare):
         if isinstance(array := declare.symbol, Array) and declare.storage.impl:
-            count, words, bits = _geometry(array, declare.storage)
+            count, words, bits = geometry(array, declare.storage)
             halves = 1 if declare.storage.fifo else declare.storage.depth or 1
             size, count = count * words * scale, min(count, most_banks * halves)
             words = math.ceil(size / count)

@@ -1,4 +1,6 @@
-"""Let arrays whose lives do not overlap share one memory.
+"""Let arrays whose live ranges do not overlap share one memory.
+
+    a[t] = ...;  b[t] = a[...];  c[t] = b[...]   =>   a_or_c[t] = ...;  ...;  a_or_c[t] = b[...]
 
 This is register allocation with arrays for values: colour the interference graph greedily, the
 dearest array first. An array joins a colour only if that is cheaper, in real BRAM18 geometry, than
@@ -22,11 +24,13 @@ from fcuda_py.ir.rewrite import find, rewrite, rewrite_expressions
 from fcuda_py.ir.statements import Body, Copy, Declare, Stmt, Store, Threads, Transfer
 from fcuda_py.ir.types import Scalar
 
-_FEWEST_REGISTERS = 16  # an array of fewer is not worth sharing
+_FEWEST_REGISTERS_SHARED = 16  # an array of fewer is not worth sharing
 
 
 @dataclass(frozen=True)
 class _Colour:
+    """Arrays that share one memory."""
+
     members: tuple[Array, ...]
     partitions: tuple[Partition, ...]
     copied: frozenset[Scalar]  # the types that `memcpy` moves in or out; it converts nothing
@@ -50,6 +54,7 @@ class _Colour:
         return count * blocks, count * words * self.type.bits
 
     def joined(self, other: _Colour) -> _Colour | None:
+        """One colour for both, if their banks and the types that they copy allow it."""
         ranks = {len(array.shape) for array in self.members + other.members}
         if self.partitions != other.partitions or (self.partitions and len(ranks) > 1):
             return None
@@ -58,36 +63,35 @@ class _Colour:
 
 
 def share_memories(kernel: Kernel, log: Log, lutram: bool) -> Kernel:
-    """`lutram` tells whether small banks are expected to need no BRAM."""
+    """Put arrays of one colour in one array. With `lutram`, small banks count as no BRAM."""
     hosts: dict[Array, Array] = {}
     partitions = dict(kernel.partitions)
-    for colour in _colour(kernel, lutram):
+    for colour in _colours(kernel, lutram):
         if len(colour.members) > 1:
             names = list(dict.fromkeys(array.name for array in colour.members))
             name = "_or_".join(names) if len(names) <= 2 else f"{names[0]}_pool"
             host = Array(name, colour.type, colour.shape, Space.SHARED, loc=colour.members[0].loc)
             hosts |= dict.fromkeys(colour.members, host)
             partitions[host] = colour.partitions
-            listed = ", ".join(f"'{name}'" for name in names) + " buffers" * (len(names) == 1)
+            listed = ", ".join(f"'{name}'" for name in names) + ("" if names[1:] else " buffers")
             log.applied("share", f"{listed} are never live together and share one array", host.loc)
-    return replace(kernel, body=_move_in(kernel.body, hosts), partitions=partitions)
+    return replace(kernel, body=_with_hosts(kernel.body, hosts), partitions=partitions)
 
 
-def _colour(kernel: Kernel, lutram: bool) -> list[_Colour]:
+def _colours(kernel: Kernel, lutram: bool) -> list[_Colour]:
+    """Colour the shared arrays, each with the colour that saves the most."""
     graph = interference_graph(kernel.body)
     copied = {array for copy in find(kernel.body, Copy) for array in (copy.source, copy.target)}
     alone = [
-        _Colour(
-            (array,), kernel.partitions.get(array, ()), frozenset([array.type] * (array in copied))
-        )
-        for array in graph
-        if array.space is Space.SHARED
+        _Colour((a,), kernel.partitions.get(a, ()), frozenset([a.type] if a in copied else []))
+        for a in graph
+        if a.space is Space.SHARED
     ]
     colours: list[_Colour] = []
     for new in sorted(alone, key=lambda colour: colour.cost(lutram), reverse=True):
         best, saved = None, (0, 0)
         count, words = banks(new.shape, new.partitions)
-        is_tiny = words == 1 and count < _FEWEST_REGISTERS
+        is_tiny = words == 1 and count < _FEWEST_REGISTERS_SHARED
         for position, old in enumerate(() if is_tiny else colours):
             if set(graph[new.members[0]]).isdisjoint(old.members) and (both := old.joined(new)):
                 costs = zip(old.cost(lutram), new.cost(lutram), both.cost(lutram), strict=True)
@@ -103,33 +107,34 @@ def _colour(kernel: Kernel, lutram: bool) -> list[_Colour]:
     return colours
 
 
-def _recode(value: Expr, type: Scalar) -> Expr:
+def _reinterpreted(value: Expr, type: Scalar) -> Expr:
     """The same low bits, in another type."""
     if value.type == type:
         return value
     if value.type.is_float:
         value = Bitcast(value, Scalar("uint", value.type.bits))
-    return (
-        Bitcast(cast(value, Scalar("uint", type.bits)), type)
-        if type.is_float
-        else cast(value, type)
-    )
+    if type.is_float:
+        return Bitcast(cast(value, Scalar("uint", type.bits)), type)
+    return cast(value, type)
 
 
-def _move_in(body: Body, hosts: Mapping[Array, Array]) -> Body:
+def _with_hosts(body: Body, hosts: Mapping[Array, Array]) -> Body:
+    """Redirect every use of an array to the one that hosts it."""
+
     def place(array: Array, index: tuple[Expr, ...]) -> tuple[Array, tuple[Expr, ...]]:
         host = hosts.get(array, array)
         return host, index if len(host.shape) == len(index) else (flat_index(index, array.shape),)
 
     def in_load(expr: Expr) -> Expr:
         if isinstance(expr, Load) and expr.array in hosts:
-            return _recode(Load(*place(expr.array, expr.index), expr.loc), expr.type)
+            return _reinterpreted(Load(*place(expr.array, expr.index), expr.loc), expr.type)
         return expr
 
     def in_statement(stmt: Stmt) -> Stmt:
         match stmt:
             case Store(array, index, value) if array in hosts:
-                return Store(*place(array, index), _recode(value, hosts[array].type), loc=stmt.loc)
+                value = _reinterpreted(value, hosts[array].type)
+                return Store(*place(array, index), value, loc=stmt.loc)
             case Copy(target, to, source, at, count):
                 return Copy(*place(target, to), *place(source, at), count, loc=stmt.loc)
             case Declare(symbol=Array() as array):

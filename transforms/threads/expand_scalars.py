@@ -1,6 +1,6 @@
 """Keep each thread's values alive from one region to the next.
 
-A thread loop has one copy of a variable, so a private value that crosses regions needs a home.
+A thread loop has one copy of a variable, so what crosses regions needs scalar expansion.
 If it is a cheap formula, such as an index, the later region computes it again. Otherwise it gets a
 slot for each thread, which costs memory:
 
@@ -43,42 +43,40 @@ from fcuda_py.ir.rewrite import add_dimensions, find, replace_statements, subexp
 from fcuda_py.ir.statements import Assign, Body, Collective, Declare, If, Stmt, Store, Threads
 from fcuda_py.ir.types import I32
 
-_CHEAP = 80  # expression nodes that are worth less than a slot for each thread
+_MOST_RECOMPUTED = 80  # expression nodes that are worth less than a slot for each thread
 
 
 def expand_scalars(kernel: Kernel, log: Log) -> Kernel:
+    """Recompute, or give slots to, the private variables and arrays that outlive a region."""
     private = effects_of(find(kernel.body, Threads)).writes
-    recipes = Definitions(keeps=_is_cheap, closes=False)
-    regions = (
-        (s, known) for s, known in walk_known(kernel.body, recipes) if isinstance(s, Threads)
-    )
-    body = replace_statements(
-        kernel.body, {id(r): _recompute(r, known, private) for r, known in regions}
-    )
+    formulas = Definitions(keeps=_is_cheap, closes=False)
+    regions = ((s, at) for s, at in walk_known(kernel.body, formulas) if isinstance(s, Threads))
+    recomputing = {id(region): _recompute(region, known, private) for region, known in regions}
+    body = replace_statements(kernel.body, recomputing)
     slots = _Slots(kernel, private, log)
     body = rewrite_live(slots.expand_arrays(body), slots.save_and_restore)
     return replace(kernel, body=body)
 
 
 def _is_cheap(value: Expr) -> bool:
-    costly = (
-        (n.type.is_float and bool(uses(n))) or isinstance(n, Call) for n in subexpressions(value)
-    )
+    costly = (isinstance(n, Call) or (n.type.is_float and uses(n)) for n in subexpressions(value))
     return not may_fault(value) and not any(costly)
 
 
 def _recompute(stmt: Threads, known: Definitions, private: Live) -> Threads:
+    """Start the region by computing again those of its inputs that have small formulas."""
     steps: dict[Var, Expr] = {}
     for variable in variables_among(exposed(stmt) & private):
         more = dict(steps)
-        possible = _gather(variable, known, private, more, len(steps) + _CHEAP)
-        if possible and sum(size(value) for v, value in more.items() if v not in steps) <= _CHEAP:
+        possible = _add_formula(variable, known, private, more, len(steps) + _MOST_RECOMPUTED)
+        added = sum(size(value) for v, value in more.items() if v not in steps)
+        if possible and added <= _MOST_RECOMPUTED:
             steps = more
     again = tuple(Assign(variable, value, loc=stmt.loc) for variable, value in steps.items())
     return replace(stmt, body=again + stmt.body)
 
 
-def _gather(
+def _add_formula(
     variable: Var, known: Definitions, private: Live, steps: dict[Var, Expr], room: int
 ) -> bool:
     """Add to `steps` the assignments that make `variable` again, if there are such."""
@@ -86,7 +84,7 @@ def _gather(
         if room <= len(steps) or (formula := known.formulas.get(variable)) is None:
             return False
         inputs = variables_among(uses(formula) & private)
-        if not all(_gather(v, known, private, steps, room - 1) for v in inputs):
+        if not all(_add_formula(v, known, private, steps, room - 1) for v in inputs):
             return False
         steps[variable] = formula
     return True
@@ -111,26 +109,26 @@ class _Slots:
     def _slots_of(self, symbol: Symbol, region: Threads) -> Array:
         if symbol not in self._arrays:
             shape = self._shape + (symbol.shape if isinstance(symbol, Array) else ())
-            name = f"{symbol.name}_slots"
-            self._arrays[symbol] = Array(
-                name, symbol.type, shape, Space.SHARED, temporary=True, loc=region.loc
-            )
+            name, loc = f"{symbol.name}_slots", region.loc
+            slots = Array(name, symbol.type, shape, Space.SHARED, temporary=True, loc=loc)
+            self._arrays[symbol] = slots
             message = f"'{symbol.name}' outlives a region, so each thread gets a slot for it"
-            self._log.applied("expand", message, region.loc)
+            self._log.applied("expand", message, loc)
         return self._arrays[symbol]
 
     def expand_arrays(self, body: Body) -> Body:
+        """Give a thread dimension to the private arrays that outlive a region."""
         regions = find(body, Threads)
-        homes = Counter(a for region in regions for a in arrays_among(effects(region).symbols))
+        users = Counter(a for region in regions for a in arrays_among(effects(region).symbols))
         for region in regions:
             for array in arrays_among(effects(region).symbols):
-                if array.space is Space.PRIVATE and (homes[array] > 1 or array in exposed(region)):
+                if array.space is Space.PRIVATE and (users[array] > 1 or array in exposed(region)):
                     self._slots_of(array, region)
-        return add_dimensions(
-            body, {a: self._arrays[a] for a in arrays_among(self._arrays)}, self._index
-        )
+        expanded = {array: self._arrays[array] for array in arrays_among(self._arrays)}
+        return add_dimensions(body, expanded, self._index)
 
     def save_and_restore(self, stmt: Stmt, after: Live) -> Stmt | Body:
+        """Make a region load its private inputs from slots, and store there what is live after."""
         if not isinstance(stmt, Threads):
             return stmt
         body, fresh = stmt.body, []
@@ -139,13 +137,13 @@ class _Slots:
             needed = variable in after or slots in after
             if needed or variable in exposed(stmt):
                 slots = self._slots_of(variable, stmt)
-                body = self._around(body, variable, slots, needed)
+                body = self._with_spills(body, variable, slots, needed)
                 if variable in killed_by(stmt.body) and variable not in exposed(stmt):
                     fresh.append(Declare(slots, loc=stmt.loc))
         return *fresh, replace(stmt, body=body)
 
-    def _around(self, body: Body, variable: Var, slots: Array, needed: bool) -> Body:
-        """Restore and save close to the uses, so that threads which skip them stay idle."""
+    def _with_spills(self, body: Body, variable: Var, slots: Array, needed: bool) -> Body:
+        """Load and store the slot close to the uses, so that threads which skip them stay idle."""
         places = [i for i, stmt in enumerate(body) if variable in effects(stmt).symbols]
         if [type(body[i]) for i in places] == [Declare, If]:
             del places[0]
@@ -153,7 +151,7 @@ class _Slots:
         span, loc = body[first:last], body[first].loc
         match span:
             case (If(_, then, ()) as only,) if variable not in own_reads(only):
-                span = (replace(only, then=self._around(then, variable, slots, needed)),)
+                span = (replace(only, then=self._with_spills(then, variable, slots, needed)),)
             case _:
                 assigned = (s.target for s in walk(span) if isinstance(s, Assign | Collective))
                 saves = needed and variable in assigned

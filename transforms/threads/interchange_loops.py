@@ -1,8 +1,9 @@
 """Make the thread loop the innermost loop, which is the one that Vitis pipelines.
 
-A short constant loop unrolls into the pipeline. Any other uniform loop moves outside the threads.
-A sum then comes back to the same thread only after all the others have had their turn, so the
-adder's latency is hidden, and no floating-point operation changes its order.
+    threads { for (k < n) A }   =>   for (k < n) threads { A }
+
+This applies to uniform loops that are not unrolled. A sum then comes back to the same thread only
+after all the others, so the adder's latency is hidden, and no operation changes its order.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from dataclasses import replace
 from fcuda_py.analyses.memory.accesses import Context, contexts
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import exposed
+from fcuda_py.analyses.scalars.trip_counts import is_rolled
 from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, bounds
 from fcuda_py.analyses.threads.uniformity import find_uniformity
 from fcuda_py.analyses.unknown import Unknown
@@ -27,31 +29,31 @@ _FEW_THREADS = 4  # too few to fill a pipeline
 
 
 def interchange_loops(kernel: Kernel, log: Log) -> Kernel:
-    space = Polyhedra(kernel)
+    """Move each uniform loop that enough threads run out of its region."""
+    sets = Polyhedra(kernel)
 
     def place_cuts(region: Threads, known: Definitions) -> Body:
         if can_pipeline(region.body):
             return region.body
         trial = rewrite(
-            region.body, lambda s: with_cut(s) if isinstance(s, For | While) and _stays(s) else s
+            region.body, lambda s: with_cut(s) if isinstance(s, For | While) and is_rolled(s) else s
         )
-        varying = space.algebra.varying & exposed(region)
+        varying = sets.algebra.varying & exposed(region)
         uniformity = find_uniformity(trial, varying=varying)
-        crowded = {
+        worth_moving = {
             id(s)
             for s, context, _ in contexts(region.body, known)
-            if _stays(s) and _has_many_threads(space, context)
+            if is_rolled(s) and _has_many_threads(sets, context)
         }
 
         def cut(stmt: Stmt) -> Stmt:
-            if not (isinstance(stmt, For | While) and _stays(stmt)):
+            if not (isinstance(stmt, For | While) and is_rolled(stmt)):
                 return map_bodies(stmt, lambda inner: tuple(map(cut, inner)))
-            if not all(uniformity.has_uniform_head(s) for s in walk([stmt]) if _stays(s)):
-                log.missed(
-                    "interchange", "threads differ in how often they go round here", stmt.loc
-                )
+            if not all(uniformity.has_uniform_head(s) for s in walk([stmt]) if is_rolled(s)):
+                message = "threads differ in how often they go round here"
+                log.missed("interchange", message, stmt.loc)
                 return stmt
-            if id(stmt) not in crowded:
+            if id(stmt) not in worth_moving:
                 return stmt
             log.applied("interchange", "this loop moves outside the thread loop", stmt.loc)
             return with_cut(replace(stmt, body=tuple(map(cut, stmt.body))))
@@ -61,15 +63,11 @@ def interchange_loops(kernel: Kernel, log: Log) -> Kernel:
     return cut_regions(kernel, place_cuts)
 
 
-def _stays(stmt: Stmt) -> bool:
-    """Is it a loop in the hardware too?"""
-    return isinstance(stmt, For | While) and stmt.schedule.unroll != "full"
-
-
-def _has_many_threads(space: Polyhedra, context: Context) -> bool:
+def _has_many_threads(sets: Polyhedra, context: Context) -> bool:
+    """Do enough threads come here to fill a pipeline? If that is unknown, assume so."""
     try:
         with bounded_effort():
-            threads = space.image(context, space.thread())[0]
+            threads = sets.image(context, sets.thread())[0]
             extents = [bounds(threads, axis) for axis in range(3)]
     except Unknown:
         return True

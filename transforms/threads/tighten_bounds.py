@@ -28,28 +28,31 @@ from fcuda_py.ir.rewrite import substitute_in
 from fcuda_py.ir.statements import Assert, If, Print, Stmt, Store, Threads
 from fcuda_py.ir.types import U32
 
-_MOST_CASES = 16
+_MOST_CASES = 16  # different sets of conditions around a region's stores
+_FEW_IDLE = 2  # threads at the end that are not worth leaving out
 
 
 def tighten_bounds(kernel: Kernel, log: Log) -> Kernel:
-    space = Polyhedra(kernel)
+    """Bound each region by the threads that may store, print or assert in it."""
+    sets = Polyhedra(kernel)
 
-    def narrow(region: Stmt, known: Definitions) -> Stmt:
+    def tighten(region: Stmt, known: Definitions) -> Stmt:
         if not isinstance(region, Threads):
             return region
         try:
             with bounded_effort():
-                narrowed = _narrowed(region, _busy_threads(region, known, space), space)
-        except Unknown:
+                tightened = _tightened(region, _busy_threads(region, known, sets), sets)
+        except Unknown:  # no remark is owed: usually every thread has work
             return region
-        if narrowed != region:
+        if tightened != region:
             log.applied("narrow", "the thread loop leaves out the threads with no work", region.loc)
-        return narrowed
+        return tightened
 
-    return replace(kernel, body=rewrite_known(kernel.body, narrow))
+    return replace(kernel, body=rewrite_known(kernel.body, tighten))
 
 
-def _busy_threads(region: Threads, known: Definitions, space: Polyhedra) -> Points:
+def _busy_threads(region: Threads, known: Definitions, sets: Polyhedra) -> Points:
+    """The threads that may have an effect. Raises `Unknown` if none can be ruled out."""
     cases = {}
     for stmt, context, _ in contexts(region.body, known):
         if isinstance(stmt, Store | Print | Assert):
@@ -58,31 +61,32 @@ def _busy_threads(region: Threads, known: Definitions, space: Polyhedra) -> Poin
             cases[tuple(guards)] = replace(context, guards=tuple(guards), spans=())
     if () in cases or not 0 < len(cases) <= _MOST_CASES:
         raise Unknown("every thread has work")
-    return union([space.image(context, space.thread()[::-1])[0] for context in cases.values()])
+    return union([sets.image(context, sets.thread()[::-1])[0] for context in cases.values()])
 
 
-def _narrowed(region: Threads, busy: Points, space: Polyhedra) -> Threads:
+def _tightened(region: Threads, busy: Points, sets: Polyhedra) -> Threads:
+    """The region with the start, limit and stride of the `busy` threads along each axis."""
     starts = [0, 0, 0]
     limits: list[Expr | None] = [None, None, None]
-    everyone = space.image(Context(), space.thread()[::-1])[0]
-    for axis in thread_stops(region, space.kernel):
+    everyone = sets.image(Context(), sets.thread()[::-1])[0]
+    for axis in thread_stops(region, sets.kernel):
         if extent := bounds(busy, axis):
             starts[axis] = extent.low
         if not _reaches_end(busy, everyone, axis):
-            limits[axis] = cast(end(space, busy, axis), U32)
+            limits[axis] = cast(end(sets, busy, axis), U32)
     if in_warps := has_collective(region):  # idle lanes still pass values on
         starts[0] -= starts[0] % WARP_SIZE
         limits[0] = limits[0] and ceiling(limits[0], WARP_SIZE) * WARP_SIZE
     x, y, z = starts
     region = replace(region, starts=(x, y, z), limits=tuple(limits))
-    for axis in thread_stops(region, space.kernel):
+    for axis in thread_stops(region, sets.kernel):
         if axis or not in_warps:
-            region = _thinned(region, axis, *stride(busy, axis), space.kernel)
+            region = _strided(region, axis, *stride(busy, axis), sets.kernel)
     return region
 
 
-def _thinned(region: Threads, axis: int, step: int, first: int, kernel: Kernel) -> Threads:
-    """Only the threads `first`, `first + step` and so on have work."""
+def _strided(region: Threads, axis: int, step: int, first: int, kernel: Kernel) -> Threads:
+    """Run only the threads `first`, `first + step` and so on along the axis."""
     if step == 1:
         return region
     thread, body = THREAD_IDX[axis], region.body
@@ -99,7 +103,6 @@ def _thinned(region: Threads, axis: int, step: int, first: int, kernel: Kernel) 
 
 
 def _reaches_end(busy: Points, everyone: Points, axis: int) -> bool:
-    """Is there little to gain, as where only the last thread or two are idle?"""
-    last, final = busy.dim_max(axis), everyone.dim_max(axis)
-    close = last.add_constant_val(2).ge_set(final)
+    """Are no more than the last few threads along the axis idle?"""
+    close = busy.dim_max(axis).add_constant_val(_FEW_IDLE).ge_set(everyone.dim_max(axis))
     return bool(everyone.params().is_subset(close))

@@ -1,6 +1,8 @@
 """Unroll the short constant loops within a region, so that its thread loop can be pipelined.
 
-threads { for (k < 3) A }   =>   threads { A; A; A }, by an `unroll` directive
+    threads { for (k < 3) A }   =>   threads { A; A; A }
+
+The loop stays in the text, with an `unroll` directive.
 """
 
 from __future__ import annotations
@@ -21,14 +23,8 @@ from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 _MOST_STATEMENTS = 512  # in one lane
 
 
-def _most_copies(body: Body) -> int:
-    return max(
-        (unrolled_copies(s) * _most_copies(inner) for s in body for inner in bodies(s)), default=1
-    )
-
-
-def unroll_short_loops(kernel: Kernel, part: Part, dsps: int, most: int) -> Kernel:
-    """`most` is how many copies of a statement one lane may have."""
+def unroll_short_loops(kernel: Kernel, part: Part, dsps: int, most_copies: int) -> Kernel:
+    """Unroll loops, innermost first, up to `dsps` and `most_copies` of a statement in a lane."""
     ranges = Ranges(kernel)
 
     def unroll(loop: Stmt) -> Stmt:
@@ -37,8 +33,8 @@ def unroll_short_loops(kernel: Kernel, part: Part, dsps: int, most: int) -> Kern
         if not (unrolled := _with_constant_trips(loop, ranges)):
             return loop
         unrolled = replace(unrolled, schedule=Schedule(unroll="full"))
-        copies = _most_copies((unrolled,))
-        small = copies <= most and copies * len(list(walk(loop.body))) <= _MOST_STATEMENTS
+        copies = _replication((unrolled,))
+        small = copies <= most_copies and copies * len(list(walk(loop.body))) <= _MOST_STATEMENTS
         return unrolled if small and dsps_of((unrolled,), part) <= dsps else loop
 
     def in_region(stmt: Stmt) -> Stmt:
@@ -47,8 +43,15 @@ def unroll_short_loops(kernel: Kernel, part: Part, dsps: int, most: int) -> Kern
     return replace(kernel, body=rewrite(kernel.body, in_region))
 
 
+def _replication(body: Body) -> int:
+    """The most copies that unrolling makes of any one statement."""
+    return max(
+        (unrolled_copies(s) * _replication(inner) for s in body for inner in bodies(s)), default=1
+    )
+
+
 def _with_constant_trips(loop: For, ranges: Ranges) -> For | None:
-    """A loop that may stop early, as a last strip does, runs on with its body turned off."""
+    """The loop with a constant trip count. One that may stop early runs on under a predicate."""
     if constant_trips(loop) is not None:
         return loop
     stop = ranges.of(loop.stop).high

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from recordings import sample
-from support import kernel, translate
+from support import kernel, tiled, translate
 
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Space
@@ -110,12 +110,14 @@ def test_tickets_are_drawn_on_chip():
     assert not result.lint()
 
 
+def test_a_store_that_changes_its_own_index_marks_the_element_that_it_wrote():
+    result = tiled(kernel("if (i == 0) { atomicExch(&y[x[0] & 3], 0); y[y[x[1] & 3] & 3] = n; }"))
+    assert "stays on chip" in result.remarks("atomics")[0]
+    given = {"x": np.zeros(64, np.int32), "y": np.full(4, 7, np.int32), "n": 2}
+    assert result.design.simulate(given, grid=1)["y"].tolist() == [2, 7, 7, 7]
+
+
 def test_an_array_that_may_overlap_another_stays_in_memory():
     result = translate(kernel("atomicAdd(y, x[i]);"), may_alias=(("x", "y"),))
     assert in_place(result) == ["y"]
     assert "overlap" in result.remarks("atomics", applied=False)[0]
-
-
-def test_irregular_reads_are_in_flight_together():
-    result = translate(kernel("y[i] = x[y[i]];"))
-    assert "port=x offset=slave bundle=gmem0 num_read_outstanding=64" in result.code

@@ -53,6 +53,22 @@ def test_a_barrier_stays(first, second):
     assert "threads" in remark.message
 
 
+@pytest.mark.parametrize(
+    "second",
+    [
+        "int c = x[i] & 1; if (c) s[t] = v + 1; if (v & 2) c = 1; if (c) v += s[t];",
+        "y[i] = t & 1; if (y[i]) s[t] = v + 1; y[i] = 1; if (y[i]) v += s[t];",
+    ],
+)
+def test_an_array_is_not_renamed_if_a_condition_changes_between_its_store_and_its_load(second):
+    assert not verdict(framework(across("v = s[63 - t];", second)).matches({"n": 0})).applied
+
+
+def test_an_array_is_renamed_if_that_condition_keeps_its_value():
+    second = "int c = x[i] & 1; if (c) { s[t] = v + 1; v += s[t]; }"
+    assert "renamed" in verdict(framework(across("v = s[63 - t];", second))).message
+
+
 def test_a_removed_barrier_leaves_its_dependence_in_the_pragmas():
     result = framework(across("s[t + 1] = t;", "v = s[t];"))
     assert any(region.ordered for region in result.nodes("barriers", Threads))

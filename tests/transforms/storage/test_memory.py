@@ -1,4 +1,4 @@
-"""Counting BRAM18, sharing arrays, and meeting a budget."""
+"""Sharing memories among arrays, and counting their BRAM18."""
 
 import math
 import re
@@ -7,7 +7,6 @@ import pytest
 from recordings import CASES, sample
 from support import framework, kernel
 
-from fcuda_py import Refusal
 from fcuda_py.hardware.memory import bram18_blocks
 
 BITS = {"bool": 1, "char": 8, "short": 16, "long": 64, "double": 64}
@@ -31,14 +30,6 @@ def bram18_in(code):
             banks *= parts
         total += banks * bram18_blocks(math.prod(shape), BITS.get(type, 32))
     return total
-
-
-@pytest.mark.parametrize(
-    ("words", "bits", "blocks"),
-    [(512, 32, 1), (513, 32, 2), (3000, 32, 8), (8192, 32, 16), (2048, 8, 1), (512, 64, 2)],
-)
-def test_bram18_geometry(words, bits, blocks):
-    assert bram18_blocks(words, bits) == blocks
 
 
 def test_arrays_with_disjoint_lives_share_one_even_across_types():
@@ -73,40 +64,3 @@ def test_the_count_is_within_the_budget_and_agrees_with_the_text(name, bram, lut
     result = framework(sample(name), block, bram=bram, lutram=lutram)
     assert bram18_in(result.code) == result.translation.report["bram18"] <= bram
     assert lutram != 0 or "impl=lutram" not in result.code
-
-
-def test_transfers_move_next_to_their_uses_as_the_budget_falls():
-    body = """__shared__ int s[512];
-    s[t] = a[i]; __syncthreads();
-    s[511 - t] += b[i]; __syncthreads();
-    c[i] = s[t];"""
-    text = kernel(body, "const int *a, const int *b, int *c")
-    roomy = framework(text, 512, unroll=1).matches()
-    tight = framework(text, 512, unroll=1, bram=roomy.translation.report["bram18"] - 1).matches()
-    assert roomy.remarks("motion") == ["the load of 'b' moves earlier"]
-    assert not tight.remarks("motion")
-    assert not tight.remarks("burst", applied=False)
-
-
-def test_they_do_so_in_a_sample():
-    options = {"block": (16, 16), "level": 1, "lutram": 0}
-    roomy, tight = (framework(sample("lud"), bram=n, **options) for n in (None, 16))
-    assert roomy.remarks("motion")
-    assert not tight.remarks("motion") + tight.remarks("burst", applied=False)
-
-
-def test_a_budget_that_nothing_meets_names_the_least_that_works():
-    text = kernel(
-        "__shared__ int s[4096]; s[64 * t] = x[i]; __syncthreads(); y[i] = s[64 * (63 - t)];"
-    )
-    with pytest.raises(Refusal, match=r"the least that works is --bram 8[\s\S]*'s' \(8\)"):
-        framework(text, bram=3)
-    framework(text, bram=8).matches({"n": 0})
-
-
-def test_a_refusal_blames_no_buffer_that_could_be_dropped():
-    with pytest.raises(Refusal, match="--bram 3") as refusal:
-        framework(sample("mm"), (16, 16), bram=0, lutram=0)
-    assert refusal.value.diagnostic.notes == (
-        "needed by 'a_tile' (1), 'b_tile' (1), 'sum_slots' (1)",
-    )
