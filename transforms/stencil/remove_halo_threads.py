@@ -15,10 +15,18 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from fcuda_py.analyses.memory.accesses import Context, contexts
-from fcuda_py.analyses.memory.tiles import union
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known, size, walk_known
 from fcuda_py.analyses.symbolic.polynomials import ONE, ZERO, Polynomial, product, terms
-from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort, bounds, renew_effort
+from fcuda_py.analyses.symbolic.sets import (
+    Points,
+    Polyhedra,
+    bounded_effort,
+    bounds,
+    covers,
+    is_empty,
+    renew_effort,
+    union,
+)
 from fcuda_py.analyses.symbolic.substitution import substituted
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import all_of, negate, select
@@ -125,7 +133,7 @@ class _SelectRewriter:
     def _by_global_tests(self, context: Context, choice: Expr) -> Expr:
         """The same choice, by tests on global indices. Raises `Unknown` if they cannot tell."""
         leaves = [(path, value, self._where(context, path)) for path, value in _leaves(choice, ())]
-        leaves = [leaf for leaf in leaves if not leaf[2].is_empty()]
+        leaves = [leaf for leaf in leaves if not is_empty(leaf[2])]
         forms = sorted(dict.fromkeys(value for _, value, _ in leaves), key=size, reverse=True)
         values: dict[Expr, tuple[Expr, list[Points]]] = {}
         for path, value, points in leaves:  # a clamped address also serves where it clamps nothing
@@ -142,10 +150,10 @@ class _SelectRewriter:
             renew_effort()
             own, others, needed = union(parts), union(rest), []
             for test, points in holds.items():
-                if own.is_subset(points) and not others.is_subset(points):
+                if covers([points], own) and not covers([points], others):
                     needed.append(test)
                     others &= points
-            if not others.is_empty():
+            if not is_empty(others):
                 raise Unknown(
                     "what a thread reads, as from a halo, depends on its place in the block"
                 )

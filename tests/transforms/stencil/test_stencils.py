@@ -6,8 +6,8 @@ from support import dim3, kernel, translate
 
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.options import Coarsening
-from fcuda_py.pipeline.passes import Builder
-from fcuda_py.pipeline.plan import Plan
+from fcuda_py.pipeline.manager import PassManager
+from fcuda_py.pipeline.plan import StencilPlan
 
 BLOCK = (8, 4)
 
@@ -29,7 +29,7 @@ STAR = "a[i - 1] + a[i + 1] + a[i - w] + a[i + w]"
 
 def scanned(source, block, lanes, **options):
     """Without the tuner, which would try tiles against so few lanes."""
-    return translate(source, block, Plan(stencil=True, lanes=lanes, port_bits=512), **options)
+    return translate(source, block, StencilPlan(lanes), **options)
 
 
 def agrees(result, launches, block=None):
@@ -105,7 +105,9 @@ def test_a_pointwise_kernel_streams_where_tiles_would_starve():
 def stencil_remarks(source, block=64):
     """Without the tuner, which would go on to build tiles."""
     plain = translate(source, block=block, level=0).translation
-    remarks = Builder(plain.source_kernel, Log()).remarks(Plan(stencil=True), plain.options)
+    manager = PassManager(plain.source_kernel, Log())
+    manager.streaming(StencilPlan(), plain.options)
+    remarks = manager.latest[-1].log.remarks
     return [remark.message for remark in remarks if remark.id == "stencil"]
 
 
