@@ -139,9 +139,8 @@ class Algebra:
 
     def atoms(self, polynomial: Polynomial) -> list[Polynomial]:
         """The polynomial's atoms, oldest first."""
-        return sorted(
-            {a for _, m in terms(polynomial) for a, _ in _powers(m)}, key=lambda a: a.name
-        )
+        named = {a.name: a for _, monomial in terms(polynomial) for a, _ in _powers(monomial)}
+        return [named[name] for name in sorted(named)]
 
     def uniform_atoms(self) -> list[Expr]:
         """The meanings of all the uniform atoms made so far."""

@@ -246,6 +246,7 @@ class Polyhedra:
         self.parameters: dict[str, Polynomial] = {}  # each is a monomial of uniform atoms
         self._names: dict[Polynomial, str] = {}
         self._system = cache(partial(_Constraints, self))  # the accesses of one place share it
+        self.parse = cache(isl.Set)  # and many accesses touch the same points
 
     def parameter(self, monomial: Polynomial) -> str:
         """isl's name for a uniform monomial."""
@@ -336,7 +337,7 @@ class _Constraints:
         names = list(self._parameters)
         dimensions = ", ".join([*outputs, *self._variables.values()])
         constraints = " and ".join(f"({c})" for c in [self._sets.facts(names), *self.constraints])
-        points = isl.Set(f"[{', '.join(names)}] -> {{ [{dimensions}] : {constraints} }}")
+        points = self._sets.parse(f"[{', '.join(names)}] -> {{ [{dimensions}] : {constraints} }}")
         return points.project_out(isl.dim_type.set, len(outputs), len(self._variables)).coalesce()
 
     def _declare(self, expr: Expr) -> str:
