@@ -158,11 +158,9 @@ def _without_data(expr: Expr, known: Set[Array]) -> Expr:
 @remembered
 def _cost(stmt: Stmt) -> int:
     """The expression nodes that it takes to run the statement, or one iteration of it."""
-    inside = (child for body in bodies(stmt) for child in body)
-    own = sum(map(size, expressions(stmt)))
-    return (
-        1 + own + sum(_cost(s) * (_iteration_limit(s) if type(s) is While else 1) for s in inside)
-    )
+    inside = [child for body in bodies(stmt) for child in body]
+    costs = (_cost(s) * (_iteration_limit(s) if isinstance(s, While) else 1) for s in inside)
+    return 1 + sum(map(size, expressions(stmt))) + sum(costs)
 
 
 @remembered

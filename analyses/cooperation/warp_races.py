@@ -30,9 +30,7 @@ from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Atomic, Barrier, Body, Collective, If, Stmt, Store, While
 
 _Phase: TypeAlias = list[tuple[int, TracedAccess]]  # each with its thread
-_ElementTrace: TypeAlias = dict[
-    tuple[int, int, bool], TracedAccess
-]  # by thread, statement and direction
+_ElementTrace: TypeAlias = dict[tuple[int, int, bool], TracedAccess]  # by thread, stmt, writes
 _Seen: TypeAlias = frozenset[tuple[Array, bool, bool]]  # an array, if written, and if atomically
 
 _MAX_THREAD_STEPS = 1500
@@ -90,9 +88,8 @@ class _Candidates:
             if isinstance(stmt, Store):
                 own.append((stmt.array, True))
             for array, writes in own:
-                conflicts = any(
-                    a is array and (w or writes) and not (t and atomic) for a, w, t in seen
-                )
+                earlier = ((wrote, was_atomic) for a, wrote, was_atomic in seen if a is array)
+                conflicts = any((w or writes) and not (a and atomic) for w, a in earlier)
                 if conflicts and array.space in (Space.SHARED, Space.GLOBAL):
                     self.arrays.add(array)
                 seen |= {(array, writes, atomic)}

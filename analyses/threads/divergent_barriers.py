@@ -59,9 +59,7 @@ def is_surely_divergent(found: DivergentBarrier, kernel: Kernel) -> bool:
     for rank in range(launch.threads):
         thread = Thread(launch, 0, rank)
         count = sum(is_block_barrier(s) and s.loc == found.barrier for s in thread.run(body))
-        is_exact = not any(
-            _controls_barrier(control, found) for control in thread.approximated.values()
-        )
+        is_exact = not any(_controls_barrier(c, found) for c in thread.approximated.values())
         if is_exact and found.cause in thread.visited:
             counts.add(count)
         if len(counts) > 1:
@@ -168,10 +166,8 @@ class _Finder:
     def _scope(self, scope: Scope, state: _State, last: bool) -> None:
         if last:
             self._final_scopes.add(scope.label)
-        self._branch_at_entry[scope.label], self._varying_at_exits[scope.label] = (
-            state.branch,
-            set(),
-        )
+        self._branch_at_entry[scope.label] = state.branch
+        self._varying_at_exits[scope.label] = set()
         self._partial_writes[scope.label] = []
         self.body(scope.body, state, last)
         partial_writes = self._partial_writes.pop(scope.label)

@@ -17,6 +17,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from fcuda_py.analyses.scalars.liveness import Live, exposed, live_inside, walk_live, with_liveness
+from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.analyses.threads.divergence import divergence_sources
 from fcuda_py.ir.effects import effects, effects_of, own_reads, reads_memory, uses, variables_among
 from fcuda_py.ir.expressions import THREAD_IDX, Expr, Symbol, Var
@@ -57,13 +58,8 @@ def find_uniformity(
     """Find what varies in `body`, given what is live `after` it and known to be `varying`."""
     flow = _TaintGraph()
     flow.trace(body, after, locked=False)
-    tainted: set[Symbol] = set()
-    pending: list[Symbol] = [*divergence_sources(effects_of(body).symbols), *varying]
-    while pending:
-        if (symbol := pending.pop()) not in tainted:
-            tainted.add(symbol)
-            pending += flow.taints[symbol]
-    return Uniformity(frozenset(tainted))
+    sources = divergence_sources(effects_of(body).symbols) | varying
+    return Uniformity(frozenset(reachable(sources, flow.taints)))
 
 
 def may_lock(stmt: Stmt, after: Live) -> bool:

@@ -82,7 +82,5 @@ class _Remover:
 
     def _not_exited(self, stmt: Stmt) -> Expr:
         """The condition that a thread has taken none of the exits in `stmt`."""
-        exits = effects(stmt).exits
-        return all_of(
-            map(negate, in_order(f for label, f in self._flags.items() if label in exits))
-        )
+        flags = (flag for label, flag in self._flags.items() if label in effects(stmt).exits)
+        return all_of(map(negate, in_order(flags)))
