@@ -20,7 +20,6 @@ from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import find, replace_statements
 from fcuda_py.ir.statements import Atomic, For
 from fcuda_py.transforms.common.flatten import flatten, perfect_nest
-from fcuda_py.transforms.common.iteration_space import CORE as CORE
 from fcuda_py.transforms.common.iteration_space import Share
 
 
