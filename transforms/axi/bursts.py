@@ -30,11 +30,11 @@ from fcuda_py.ir.statements import (
     Task,
     Threads,
 )
-from fcuda_py.ir.types import I32
+from fcuda_py.ir.types import BOOL, I32
 from fcuda_py.transforms.axi.adapters import UNBOUNDED, batch_size
 from fcuda_py.transforms.common.simplify import without_dead_assignments
 from fcuda_py.transforms.common.transfer_parts import Guard, guarded
-from fcuda_py.transforms.decoupling.fifos import Channel, more_flag, until_the_end
+from fcuda_py.transforms.decoupling.fifos import Channel, until_the_end
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def streamed_stores(port: Array, runs: Channel, move_word: Body, trips: int) -> 
 
     A count of 0 ends them. `move_word` sends one word, and a typical launch has `trips` words.
     """
-    left, first, more = Var("left", I32), Var("first", runs.fields[1]), more_flag()
+    left, first, more = Var("left", I32), Var("first", runs.fields[1]), Var("more", BOOL)
     is_over = binary("==", left, 0)
     begin = (
         *runs.receive(left, first),

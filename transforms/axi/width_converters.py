@@ -16,20 +16,19 @@ from fcuda_py.ir.build import (
     binary,
     cast,
     const,
-    difference,
     int_value,
     offset_index,
     registers,
     select,
-    sum_of,
     unrolled,
+    when,
 )
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Var
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Receive, Send, Store, Transfer
 from fcuda_py.ir.types import BOOL, I32, U64, Scalar
 from fcuda_py.transforms.axi.words import enabled, word_of
 from fcuda_py.transforms.common.transfer_parts import TransferPart
-from fcuda_py.transforms.decoupling.fifos import FIFO_DEPTH, Channel, more_flag, until_the_end
+from fcuda_py.transforms.decoupling.fifos import FIFO_DEPTH, Channel, until_the_end
 
 _LONGEST_RUN = FIFO_DEPTH // 2  # its words wait in a FIFO until the run has ended
 
@@ -39,6 +38,12 @@ class MaskedFifo(NamedTuple):
 
     data: Array
     enables: Array
+
+    def store_next(self, port: Array, condition: Expr = TRUE) -> Body:
+        """The code that takes the next word, and sends it to `port` if `condition` holds."""
+        word, enables = word_of(self.data), Var("enables", U64)
+        take = Declare(word), Receive(word, self.data), Receive(enables, self.enables)
+        return *take, *when(condition, Send(port, word, enables))
 
 
 def move_tile_word(transfer: Transfer, part: TransferPart, number: Expr, skip: Expr) -> Body:
@@ -70,7 +75,7 @@ def words_to_groups(words: Array, groups: Array, takes: Expr, offset: Expr, code
     age = unrolled(i, size, (Store(held, (i,), Load(held, (i + size,))),), "age")
     keep = unrolled(i, size, (Store(held, (i + size,), Load(word, (i,))),), "keep")
     code.append(If(takes, (Declare(word), Receive(word, words), age, keep)))
-    pick = Store(group, (i,), Load(held, (sum_of(code.let("offset", offset), i) & (2 * size - 1),)))
+    pick = Store(group, (i,), Load(held, ((code.let("offset", offset) + i) & (2 * size - 1),)))
     code += Declare(group), unrolled(i, groups.word, (pick,), "pick"), Send(groups, group)
     return (declaration,)
 
@@ -92,7 +97,7 @@ def groups_to_words(
     source, element = Var("source", I32), Var("element", word.type)
     lane = source if width == size else binary("min", source, width - 1)
     merge = (
-        Assign(source, difference(i, offset) & (size - 1)),
+        Assign(source, (i - offset) & (size - 1)),
         Assign(element, Load(group, (lane,))),
         Store(word, (i,), select(binary("<", i, offset), Load(pending, (i,)), element)),
         Store(pending, (i,), select(is_full, element, Load(word, (i,)))),
@@ -101,7 +106,7 @@ def groups_to_words(
     shift = code.let("shift", offset * word.type.bytes)
     code.append(Assign(waiting, waiting | (enables << shift)))
     # In two shifts, since one by the whole width is undefined.
-    rest = (enables >> 1) >> difference(size * word.type.bytes - 1, shift)
+    rest = (enables >> 1) >> (const(size * word.type.bytes - 1) - shift)
     send = Send(words.data, word), Send(words.enables, waiting), Assign(waiting, rest)
     code.append(If(is_full, send))
     return declaration, Assign(waiting, const(0, U64))
@@ -117,7 +122,7 @@ def elements_to_words(stores: Channel, words: MaskedFifo, runs: Channel, trips: 
 
     It fills a word while the indices stay in it, and sends `runs` each run of consecutive words.
     """
-    size, word, more = words.data.word, word_of(words.data), more_flag()
+    size, word, more = words.data.word, word_of(words.data), Var("more", BOOL)
     index, wanted, held = (Var(name, stores.fields[0]) for name in ("index", "wanted", "held"))
     value, lane, length = Var("value", word.type), Var("lane", I32), Var("length", I32)
     enables, moves_on, none = Var("enables", U64), Var("moves_on", BOOL), no_index(index.type)

@@ -12,7 +12,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import NamedTuple
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.ir.build import all_of, binary, cast, const, loop, select
@@ -23,15 +22,6 @@ from fcuda_py.ir.rewrite import find, map_accesses, map_bodies, rename_arrays
 from fcuda_py.ir.statements import Assign, Body, Stmt, Transfer
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.common.transfer_parts import TransferPart, after, only_part, with_part
-
-
-class _Row(NamedTuple):
-    """A transfer of one row, in closed form."""
-
-    condition: Expr
-    start: Expr
-    column: Expr
-    length: Expr
 
 
 def stack_tiles(kernel: Kernel) -> Kernel:
@@ -66,18 +56,20 @@ def stack_tiles(kernel: Kernel) -> Kernel:
     return replace(kernel, body=rename_arrays(body, stacks))  # their declarations
 
 
-def _row_of(transfer: Transfer) -> _Row | None:
-    """What the transfer moves, if that is one row with no mask."""
+def _row_of(transfer: Transfer) -> TransferPart | None:
+    """What the transfer moves, in closed form with one condition, if that is one unmasked row."""
     part = only_part(transfer)
     if not part or part.rows or part.mask or len(part.index) > 1:
         return None
     condition = all_of(item for item in part.guard if not isinstance(item, Assign))
     values = condition, part.start, part.index[0], cast(part.count, I32)
-    row = _Row(*map(after(part.guard, Definitions()).close, values))
-    return row if all(effects(transfer).writes.isdisjoint(uses(e)) for e in row) else None
+    known = after(part.guard, Definitions())
+    condition, start, column, count = closed = [known.close(value) for value in values]
+    is_closed = all(effects(transfer).writes.isdisjoint(uses(value)) for value in closed)
+    return TransferPart(start, (column,), count, guard=(condition,)) if is_closed else None
 
 
-def _stacked(rows: list[_Row]) -> TransferPart:
+def _stacked(rows: list[TransferPart]) -> TransferPart:
     """One part that moves all the rows."""
     row = Var("row", I32)
 
@@ -87,7 +79,8 @@ def _stacked(rows: list[_Row]) -> TransferPart:
             chosen = select(binary("==", row, number), value, chosen)
         return chosen
 
-    condition, start, column, count = map(of_this_row, zip(*rows, strict=True))
+    fields = ((*part.guard, part.start, *part.index, part.count) for part in rows)
+    condition, start, column, count = map(of_this_row, zip(*fields, strict=True))
     at, each = Var("at", start.type), loop(row, 0, len(rows), (), "rows")
     guard = condition, Assign(at, start)
     return TransferPart(at, (row, column), count, rows=each, row_guard=guard)

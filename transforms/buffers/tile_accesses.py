@@ -191,7 +191,8 @@ class _Tiler:
         tile = buffered.tile
         self._tiled |= {(m.access.array, m.access.writes, m.access.loc) for m in tile.members}
         verbs = [verb for verb, made in (("read", tile.fetches), ("written", tile.writes)) if made]
-        moved, buffer = " and ".join(verbs), buffered.describe()
+        moved, size = " and ".join(verbs), " x ".join(map(str, buffered.buffer.shape))
+        buffer = f"{size} elements" if buffered.buffer.size > 1 else f"{size} element"
         message = f"'{buffered.array.name}' is {moved} in bursts, through a buffer of {buffer}"
         self._log.applied(
             "burst", f"{message}, masked" if tile.masked else message, buffered.buffer.loc

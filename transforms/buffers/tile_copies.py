@@ -108,8 +108,3 @@ class BufferedTile:
         index = self.element(address)
         marks = (Store(self.mask, index, TRUE, loc=stmt.loc),) if self.mask else ()
         return replace(stmt, array=self.buffer, index=index), *marks
-
-    def describe(self) -> str:
-        """The buffer's size, in words for a remark."""
-        size = " x ".join(map(str, self.buffer.shape))
-        return f"{size} element{'s' if self.buffer.size > 1 else ''}"

@@ -8,7 +8,7 @@ from fcuda_py.ir.build import cast, const, power_of_two
 from fcuda_py.ir.directives import Schedule, Storage
 from fcuda_py.ir.expressions import TRUE, Array, Bitcast, Expr, Load, Space, Var
 from fcuda_py.ir.statements import Assign, Body, Declare, Receive, Send, Stmt, Store, While
-from fcuda_py.ir.types import BOOL, Scalar
+from fcuda_py.ir.types import Scalar
 from fcuda_py.transforms.axi.words import word_of
 
 FIFO_DEPTH = 32
@@ -28,11 +28,6 @@ def until_the_end(name: str, more: Var, body: Body, trips: int) -> Body:
     """A pipeline that repeats `body` until that clears `more`, typically `trips` times."""
     schedule = Schedule(pipeline=1, trips=(1, max(trips, 1)), flushes=True)
     return Assign(more, TRUE), While(more, body, name, schedule)
-
-
-def more_flag() -> Var:
-    """A flag for `until_the_end`."""
-    return Var("more", BOOL)
 
 
 class Channel:

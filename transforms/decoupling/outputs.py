@@ -22,25 +22,15 @@ from fcuda_py.ir.statements import (
     Assign,
     Atomic,
     Body,
-    Declare,
     If,
-    Receive,
-    Send,
     Stmt,
     Store,
     Task,
 )
-from fcuda_py.ir.types import I32, I64, U64
+from fcuda_py.ir.types import BOOL, I32, I64, U64
 from fcuda_py.transforms.axi.bursts import streamed_stores
 from fcuda_py.transforms.axi.width_converters import MaskedFifo, elements_to_words, no_index
-from fcuda_py.transforms.axi.words import word_of
-from fcuda_py.transforms.decoupling.fifos import (
-    Channel,
-    declare_fifo,
-    make_fifo,
-    more_flag,
-    until_the_end,
-)
+from fcuda_py.transforms.decoupling.fifos import Channel, declare_fifo, make_fifo, until_the_end
 from fcuda_py.transforms.decoupling.pace import accesses_in_a_step
 from fcuda_py.transforms.decoupling.reorder_queues import Queue
 
@@ -83,7 +73,7 @@ class StoreOutput:
         fifo = declare_fifo(self._messages.fifo)
         if self.queue:
             return fifo, *self._burst_tasks(count)
-        more, index, value = more_flag(), self._index, Var("value", self.array.type)
+        more, index, value = Var("more", BOOL), self._index, Var("value", self.array.type)
         body = (
             *self._messages.receive(index, value),
             Assign(more, binary("!=", index, no_index(index.type))),
@@ -94,25 +84,14 @@ class StoreOutput:
 
     def _burst_tasks(self, count: int) -> Body:
         """A task that packs the stores into runs of words, and one that makes a burst of each."""
-        port, name, word, enables = (
-            self.port,
-            self.port.name,
-            word_of(self.port),
-            Var("enables", U64),
-        )
-        words = MaskedFifo(
-            make_fifo(f"{name}_words", port.type, port.word), make_fifo(f"{name}_enables", U64)
-        )
+        port, name = self.port, self.port.name
+        data = make_fifo(f"{name}_words", port.type, port.word)
+        words = MaskedFifo(data, make_fifo(f"{name}_enables", U64))
         runs = Channel(f"{name}_runs", (I32, self._index.type))
-        take = Declare(word), Receive(word, words.data), Receive(enables, words.enables)
-        store = streamed_stores(port, runs, (*take, Send(port, word, enables)), count // port.word)
-        return (
-            *map(declare_fifo, (*words, runs.fifo)),
-            Task(
-                f"pack_{name}", elements_to_words(self._messages, words, runs, count), loc=port.loc
-            ),
-            Task(f"store_{name}", store, loc=port.loc),
-        )
+        pack = elements_to_words(self._messages, words, runs, count)
+        store = streamed_stores(port, runs, words.store_next(port), count // port.word)
+        tasks = Task(f"pack_{name}", pack, loc=port.loc), Task(f"store_{name}", store, loc=port.loc)
+        return *map(declare_fifo, (*words, runs.fifo)), *tasks
 
 
 class AtomicOutput:
@@ -146,7 +125,7 @@ class AtomicOutput:
 
     def tasks(self, count: int) -> Body:
         """The FIFOs and tasks that take the messages, of which a typical launch has `count`."""
-        more, number = more_flag(), Var("number", I32)
+        more, number = Var("more", BOOL), Var("number", I32)
         body = (
             *self._messages.receive(number, *self._fields),
             Assign(more, binary("!=", number, 0)),

@@ -12,7 +12,7 @@ in order, as before.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
@@ -114,16 +114,12 @@ class _DoubleBufferer:
         computing = find(loop.body, Threads)
         if not (lifted and computing):
             return ()
-        names = (self._names[transfer.array] for transfer in lifted)
-        self._log.applied("overlap", _describe(names, nest[-1]), lifted[0].loc)
+        names = ", ".join(dict.fromkeys(f"'{self._names[t.array]}'" for t in lifted))
+        unit = "block" if nest[-1].over == "blocks" else "round"
+        message = f"the transfers of {names} overlap with the computation of another {unit}"
+        self._log.applied("overlap", message, lifted[0].loc)
         tasks = _tasks(loop.body, lifted)
         return *setup, replace(loop, body=tasks, schedule=Schedule(dataflow=True))
-
-
-def _describe(buffers: Iterable[str], loop: For) -> str:
-    names = ", ".join(dict.fromkeys(f"'{name}'" for name in buffers))
-    unit = "block" if loop.over == "blocks" else "round"
-    return f"the transfers of {names} overlap with the computation of another {unit}"
 
 
 def _data_dependent(body: Body) -> set[Symbol]:
@@ -193,11 +189,10 @@ def _independent_transfers(body: Body, independent: bool, after: Live) -> list[T
 def _tasks(body: Body, lifted: list[Transfer]) -> Body:
     """The loop's body as tasks: loads, the computation, and stores."""
     tainted, loc = _data_dependent(body), lifted[0].loc
-    cheap = next(
-        i
-        for i in range(len(body) + 1)
-        if not any(isinstance(s, Assign) and may_fault(s.value) for s in _prefix(body)[i:])
-    )
+    # The leading assignments, up to the last division, are made once, by a task of theirs.
+    leading = takewhile(lambda s: isinstance(s, Assign) and not reads_memory(s.value), body)
+    dear = [n for n, s in enumerate(leading, 1) if isinstance(s, Assign) and may_fault(s.value)]
+    cheap = max(dear, default=0)
     locate, body = body[:cheap], body[cheap:]
     rest = replace_statements(body, {id(transfer): () for transfer in lifted})
     ping_pongs = [array for array in on_chip_arrays(lifted) if array in effects_of(rest).symbols]
@@ -232,8 +227,3 @@ def _tasks(body: Body, lifted: list[Transfer]) -> Body:
         task("compute", lifted, others=True),
         *movers("store"),
     )
-
-
-def _prefix(body: Body) -> Body:
-    """The leading assignments. Those up to the last division are made once, by a task of theirs."""
-    return tuple(takewhile(lambda s: isinstance(s, Assign) and not reads_memory(s.value), body))

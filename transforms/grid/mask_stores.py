@@ -43,14 +43,10 @@ def mask_stores(kernel: Kernel, one_at_a_time: bool) -> Kernel:
     return replace(kernel, body=rewrite(kernel.body, apply)) if words else kernel
 
 
-def _each_group(
-    mask: Array, lanes: int, name: str, visit: Callable[[list[Var], Var], Body]
-) -> Stmt:
+def _each_group(mask: Array, lanes: int, counters: list[Var], body: Body, name: str) -> Stmt:
     """Loops over the rows of the mask, and over each row's groups of `lanes` elements."""
-    *rows, group = (Var("i", I32) for _ in mask.shape)
-    body = visit(rows, group)
     extents = (*mask.shape[:-1], -(-mask.shape[-1] // lanes))
-    for counter, extent in reversed(list(zip((*rows, group), extents, strict=True))):
+    for counter, extent in reversed(list(zip(counters, extents, strict=True))):
         body = (loop(counter, 0, extent, body, name),)
     return body[0]
 
@@ -66,10 +62,10 @@ def _each_lane(mask: Array, lanes: int, group: Var, visit: Callable[[Expr], Stmt
 
 
 def _cleared(mask: Array, lanes: int) -> Stmt:
-    def clear(rows: list[Var], group: Var) -> Body:
-        return (_each_lane(mask, lanes, group, lambda c: Store(mask, (*rows, c), FALSE)),)
-
-    return _each_group(mask, lanes, "clear", clear)
+    """The loops that clear the mask, `lanes` marks at a time."""
+    *rows, group = counters = [Var("i", I32) for _ in mask.shape]
+    clear = _each_lane(mask, lanes, group, lambda column: Store(mask, (*rows, column), FALSE))
+    return _each_group(mask, lanes, counters, (clear,), "clear")
 
 
 def _between_marks(transfer: Transfer, mask: Array) -> Transfer:
@@ -77,22 +73,22 @@ def _between_marks(transfer: Transfer, mask: Array) -> Transfer:
     shape, lanes = mask.shape[:-1] or (1,), transfer.array.word
     lows, highs = (replace(mask, name=name, type=I32, shape=shape) for name in ("lows", "highs"))
     low, high, first, end = (Var(name, I32) for name in ("low", "high", "first", "end"))
+    *rows, group = counters = [Var("i", I32) for _ in mask.shape]
+    starts, row = binary("==", group, 0), tuple(rows) or (_ZERO,)
 
-    def survey(rows: list[Var], group: Var) -> Body:
-        def note(column: Expr) -> Stmt:
-            found = Assign(first, binary("min", first, column)), Assign(end, column + 1)
-            return If(Load(mask, (*rows, column)), found)
+    def note(column: Expr) -> Stmt:
+        found = Assign(first, binary("min", first, column)), Assign(end, column + 1)
+        return If(Load(mask, (*rows, column)), found)
 
-        starts, row = binary("==", group, 0), tuple(rows) or (_ZERO,)
-        return (
-            Assign(first, const(mask.shape[-1])),
-            Assign(end, _ZERO),
-            _each_lane(mask, lanes, group, note),
-            Assign(low, select(starts, first, binary("min", low, first))),
-            Assign(high, select(starts, end, binary("max", high, end))),
-            Store(lows, row, low),
-            Store(highs, row, high),
-        )
+    survey = (
+        Assign(first, const(mask.shape[-1])),
+        Assign(end, _ZERO),
+        _each_lane(mask, lanes, group, note),
+        Assign(low, select(starts, first, binary("min", low, first))),
+        Assign(high, select(starts, end, binary("max", high, end))),
+        Store(lows, row, low),
+        Store(highs, row, high),
+    )
 
     def cut(part: TransferPart, _: Definitions) -> Body:
         *row, column = part.index
@@ -108,8 +104,8 @@ def _between_marks(transfer: Transfer, mask: Array) -> Transfer:
         return replace(part, start=start, index=index, count=count, row_guard=guard).code(transfer)
 
     start = Declare(lows), Declare(highs), Assign(low, _ZERO), Assign(high, _ZERO)
-    rows = map_parts(transfer, cut, Definitions()).body
-    return replace(transfer, body=(*start, _each_group(mask, lanes, "survey", survey), *rows))
+    setup = *start, _each_group(mask, lanes, counters, survey, "survey")
+    return replace(transfer, body=setup + map_parts(transfer, cut, Definitions()).body)
 
 
 def _flush_marked(copy: Copy, mask: Array, may_merge: bool) -> Body:

@@ -10,24 +10,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from fcuda_py.ir.build import (
-    Code,
-    all_of,
-    binary,
-    cast,
-    combine,
-    const,
-    difference,
-    loop,
-    negate,
-    select,
-    sum_of,
-    when,
-    within,
-)
+from fcuda_py.ir.build import Code, all_of, cast, combine, const, loop, negate, select, when, within
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Assign, Body, Declare, Direction, For, If, Receive, Send, Task
-from fcuda_py.ir.types import I32, I64, U64
+from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.axi.bursts import Runs, bursts
 from fcuda_py.transforms.axi.width_converters import MaskedFifo, groups_to_words, words_to_groups
 from fcuda_py.transforms.axi.words import word_of
@@ -53,10 +39,8 @@ def reader(layout: Layout, words: Array) -> Task:
 
 def writer(layout: Layout, words: MaskedFifo) -> Task:
     """The task that stores `words` in the array's box."""
-    word, enables, at = word_of(words.data), Var("enables", U64), Var("at", I64)
-    write = when(_is_inside(layout, at), Send(layout.port, word, enables))
-    move = Declare(word), Receive(word, words.data), Receive(enables, words.enables), *write
-    body = _move_box(layout, "store", at, move)
+    at = Var("at", I64)
+    body = _move_box(layout, "store", at, words.store_next(layout.port, _is_inside(layout, at)))
     return Task(f"write_{layout.port.name}", body, loc=layout.port.loc)
 
 
@@ -71,14 +55,14 @@ def _move_box(layout: Layout, direction: Direction, at: Var, move_word: Body) ->
         code = Code()
         start = code.let("start", start)
         first = code.let("first", layout.word_at(start))
-        last = code.let("last", layout.word_at(sum_of(start, length, -1)))
-        words = replace(loop(at, first, sum_of(last, 1), move_word, "words"), schedule=PIPELINE)
-        move, count = (*code, words), sum_of(difference(last, first), 1)
+        last = code.let("last", layout.word_at(start + length - 1))
+        words = replace(loop(at, first, last + 1, move_word, "words"), schedule=PIPELINE)
+        move, count = (*code, words), last - first + 1
         has_words: Guard = ()
         if layout.words:
             first = code.let("from", combine("max", first, layout.words[0]))
             last = combine("min", last, layout.words[1])
-            count = code.let("count", sum_of(difference(last, first), 1))
+            count = code.let("count", last - first + 1)
             has_words = (combine(">", count, 0),)
         guard = (*(stmt for stmt in code if isinstance(stmt, Assign)), *has_words)
         return bursts(Runs(direction, layout.port, first, count, guard, rows), move)
@@ -86,7 +70,7 @@ def _move_box(layout: Layout, direction: Direction, at: Var, move_word: Body) ->
     if not layout.strides:
         return runs(layout.start, layout.counts[0], None)
     code, (*planes, rows, columns) = Code(), layout.counts
-    whole = sum_of(difference(rows, 1) * layout.pitch, columns)
+    whole = (rows - 1) * layout.pitch + columns
     length = code.let("length", select(layout.joined, whole, cast(columns, I64)))
     count = code.let("runs", select(layout.joined, const(1, rows.type), rows))
     outer, run = [Var("plane", n.type) for n in planes], Var("run", count.type)
@@ -101,22 +85,22 @@ def unpacker(layout: Layout, tile: Tile, words: Array, groups: Array) -> Task:
     size, (*outer, step) = words.word, (position := scan_counters(tile.steps))
     newest, code = Var("newest", I64), Code()
     rows = [
-        code.let(f"box_{counter.name}", difference(counter, skip))
+        code.let(f"box_{counter.name}", counter - skip)
         for counter, skip in zip(outer, layout.skips, strict=False)
     ]
     start = code.let("start", layout.address(rows))
-    column = code.let("column", difference(cast(step, I64) * groups.word, layout.skips[-1]))
-    reached = difference(combine("min", sum_of(column, groups.word), layout.counts[-1]), 1)
+    column = code.let("column", cast(step, I64) * groups.word - layout.skips[-1])
+    reached = combine("min", column + groups.word, layout.counts[-1]) - 1
     last = code.let("last", combine("max", reached, 0))  # the row's first word comes at once
-    wanted = code.let("wanted", layout.word_at(sum_of(start, last)))
-    inside = [within(row, 0, difference(n, 1)) for row, n in zip(rows, layout.counts, strict=False)]
+    wanted = code.let("wanted", layout.word_at(start + last))
+    inside = [within(row, 0, n - 1) for row, n in zip(rows, layout.counts, strict=False)]
     forget = Assign(newest, _NO_WORD)
     if rows:
-        starts_run = binary("||", negate(layout.joined), combine("==", rows[-1], 0))
-        code.append(If(binary("&&", combine("==", step, 0), starts_run), (forget,)))
+        starts_run = combine("||", negate(layout.joined), combine("==", rows[-1], 0))
+        code.append(If(combine("&&", combine("==", step, 0), starts_run), (forget,)))
     takes = code.let("takes", all_of([layout.exists, *inside, combine("!=", wanted, newest)]))
     code.append(If(takes, (Assign(newest, wanted),)))
-    offset = cast(difference(sum_of(start, column, size), wanted * size), I32)
+    offset = cast(start + column + size - wanted * size, I32)
     setup = words_to_groups(words, groups, takes, offset, code)
     body = *setup, forget, *scan_loop(position, tile.steps, tuple(code))
     return Task(f"unpack_{layout.port.name}", body, loc=layout.port.loc)
@@ -125,17 +109,17 @@ def unpacker(layout: Layout, tile: Tile, words: Array, groups: Array) -> Task:
 def packer(layout: Layout, tile: Tile, groups: MaskedFifo, words: MaskedFifo) -> Task:
     """The task that makes words of the groups. A row ends with an iteration for its gap."""
     size, width, code = words.data.word, groups.data.word, Code()
-    steps = (*layout.counts[:-1], sum_of(tile.groups, 1))
+    steps = (*layout.counts[:-1], tile.groups + 1)
     *rows, step = position = scan_counters(steps)
     start = code.let("start", layout.address(rows))
-    end = code.let("end", sum_of(start, layout.counts[-1]))
-    here = code.let("here", combine("min", sum_of(start, cast(step, I64) * width), end))
-    beyond: Expr = sum_of(end, size - 1)
+    end = code.let("end", start + layout.counts[-1])
+    here = code.let("here", combine("min", start + cast(step, I64) * width, end))
+    beyond = end + (size - 1)
     if rows:
-        goes_on = binary("&&", layout.joined, combine("<", sum_of(rows[-1], 1), layout.counts[-2]))
-        beyond = select(goes_on, sum_of(start, layout.pitch), beyond)
+        goes_on = combine("&&", layout.joined, combine("<", rows[-1] + 1, layout.counts[-2]))
+        beyond = select(goes_on, start + layout.pitch, beyond)
     takes = code.let("has_group", combine("<", step, tile.groups))
-    following = code.let("next", select(takes, combine("min", sum_of(here, width), end), beyond))
+    following = code.let("next", select(takes, combine("min", here + width, end), beyond))
     is_full = combine("!=", layout.word_at(following), layout.word_at(here))
     setup = groups_to_words(groups, words, takes, cast(here & (size - 1), I32), is_full, code)
     body = *setup, *scan_loop(position, steps, tuple(code))

@@ -9,17 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import (
-    Code,
-    cast,
-    combine,
-    const,
-    difference,
-    in_registers,
-    loop,
-    sum_of,
-    when,
-)
+from fcuda_py.ir.build import Code, cast, combine, const, in_registers, loop, sum_of, when
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import on_chip_arrays
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
@@ -157,11 +147,11 @@ class _Assembler:
             if a == self._shared_axis:
                 first, end = Share(self._cores).contiguous(first, end, code)
                 has_work = combine("<", first, end)
-            count = difference(end, first)
+            count = end - first
             if size := self._shape.tile(a):
                 loops.append(loop(Var(f"tile_{name}", type), first, end, (), f"{name}_tiles", size))
                 first = loops[-1].counter
-                count = combine("min", difference(end, first), size)
+                count = combine("min", end - first, size)
             firsts.append(first)
             counts.append(inner.let(f"{name}s", count))
         is_cut = [a == self._shared_axis or bool(room) for a, room in enumerate(self._shape.room)]
