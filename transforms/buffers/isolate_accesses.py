@@ -32,10 +32,11 @@ def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
             return stmt
         copies: list[Stmt] = []
         rest = map_expressions(stmt, lambda expr: _extract(expr, (), copies, stmt.loc))
-        if isinstance(rest, Store) and _is_global(rest.array) and not isinstance(rest.value, Var):
-            value = _Copied(f"{rest.array.name}_out", rest.array.type)
-            copies.append(Assign(value, rest.value, loc=stmt.loc))
-            rest = replace(rest, value=value)
+        match rest:
+            case Store(Array(space=Space.GLOBAL) as array, _, value) if not isinstance(value, Var):
+                held = _Copied(f"{array.name}_out", array.type)
+                copies.append(Assign(held, value, loc=stmt.loc))
+                rest = replace(rest, value=held)
         if copies:
             log.applied("split", "global accesses are separated from the computation", stmt.loc)
         return *copies, rest
@@ -63,10 +64,6 @@ def rejoin_statements(kernel: Kernel) -> Kernel:
     return replace(kernel, body=rewrite(kernel.body, rejoin))
 
 
-def _is_global(array: Array) -> bool:
-    return array.space is Space.GLOBAL
-
-
 def _is_copy(stmt: Stmt) -> bool:
     if not (isinstance(stmt, Assign) and isinstance(stmt.value, Load)):
         return False
@@ -87,7 +84,7 @@ def _extract(expr: Expr, guards: tuple[Expr, ...], copies: list[Stmt], loc: Loc)
             test = under(left)
             return Binary(op, test, under(right, test if op == "&&" else negate(test)))
     expr = map_operands(expr, under)
-    if not (isinstance(expr, Load) and _is_global(expr.array)):
+    if not (isinstance(expr, Load) and expr.array.space is Space.GLOBAL):
         return expr
     value = _Copied(f"{expr.array.name}_in", expr.type)
     copy = Assign(value, expr, loc=loc)

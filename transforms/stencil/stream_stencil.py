@@ -1,7 +1,9 @@
 """Stream a stencil's arrays through line buffers, so that each element is read once.
 
-for each thread: y[i][j] = f(x[i-1][j], x[i][j], x[i+1][j])
-  =>   for each tile of the scan, dataflow:  read x;  unpack;  compute;  pack;  write y
+    for each thread: y[i][j] = f(x[i-1][j], x[i][j], x[i+1][j])
+      =>   for each tile of the scan, dataflow:  read x;  unpack;  compute;  pack;  write y
+
+FIFOs join the tasks.
 """
 
 from __future__ import annotations
