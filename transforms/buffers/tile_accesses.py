@@ -16,10 +16,10 @@ from dataclasses import dataclass, replace
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.addresses import Address
 from fcuda_py.analyses.memory.tile_shapes import Layout, find_layout
-from fcuda_py.analyses.memory.tiles import Tile, find_tiles, is_one_to_one, member_at, union
+from fcuda_py.analyses.memory.tiles import Tile, find_tiles, is_one_to_one, member_at
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import Live
-from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort
+from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort, covers, union
 from fcuda_py.analyses.threads.uniformity import communicates
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
@@ -32,6 +32,7 @@ from fcuda_py.ir.statements import Assign, Body, For, Stmt, Store, Threads, Whil
 from fcuda_py.transforms.buffers.tile_copies import BufferedTile
 
 _SPARSEST = 4  # elements in a tile for each access to it
+_IN_CONDITION = "the condition of a loop reads it"
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ class _Tiler:
             if reason := self._obstacle(array, accesses, region.stmt):
                 self._stay_direct(accesses, reason)
                 continue
+            self._stay_direct([a for a in accesses if isinstance(a.stmt, While)], _IN_CONDITION)
+            accesses = [access for access in accesses if not isinstance(access.stmt, While)]
             tiling = find_tiles(accesses, self._sets, self._room.in_place, self._room.holes)
             for access, why in tiling.direct.items():
                 self._stay_direct([access], why)
@@ -111,7 +114,10 @@ class _Tiler:
             return "it is volatile" if array.volatile else "it is updated atomically"
         if array.may_alias and ALIASED in effects(region).writes:
             return "it may overlap another pointer"
-        if array in effects(region).writes and len(accesses) > 1 and communicates(region.body):
+        is_updated = array in effects(region).writes and len(accesses) > 1
+        if is_updated and any(isinstance(access.stmt, While) for access in accesses):
+            return _IN_CONDITION  # in place, so it would not see the buffer
+        if is_updated and communicates(region.body):
             return "atomics may order the threads' accesses to it"
         return "there is no room for its buffer" if array in self._room.direct else None
 
@@ -152,7 +158,7 @@ class _Tiler:
             address = member.address.rebased(resident.buffered.tile.address, self._sets.algebra)
             if member.access.array is not resident.buffered.array or not address:
                 return None
-            if not member_at(member.access, address, self._sets).points.is_subset(resident.points):
+            if not covers([resident.points], member_at(member.access, address, self._sets).points):
                 return None
             addresses.append(address)
         return addresses

@@ -37,7 +37,7 @@ def test_what_all_rows_share_is_read_as_the_guard_of_the_whole_part():
 
 def test_the_control_around_several_parts_stays():
     code = PART.code(transfer(PART))
-    both = Transfer("store", PORT, BUFFER, (If(SHARED, code, code),))
+    both = Transfer("load", PORT, BUFFER, (If(SHARED, code, code),))
     marked = map_parts(both, lambda part, known: (Response(PORT),), Definitions())
     assert only_part(both) is None
     assert marked.body == (If(SHARED, (Response(PORT),), (Response(PORT),)),)

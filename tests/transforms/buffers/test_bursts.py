@@ -92,6 +92,11 @@ def test_an_irregular_access_stays_direct_and_the_rest_still_bursts(body, direct
     assert any(reason in message for message in result.remarks("burst", applied=False))
 
 
+def test_the_condition_of_a_loop_sees_what_its_thread_has_stored():
+    body = "y[i] = x[i] & 7; int k = 0; while (y[i] > 0 && k < 20) { y[i] -= 2; k++; } y[i] = k;"
+    assert direct_arrays(framework(kernel(body)).matches({"n": 0})) == {"y"}
+
+
 def test_overlapping_reads_share_one_fetch():
     result = framework(kernel("y[i] = x[i] + x[i + 1] + x[i + 7];"))
     assert transfers(result) == [("load", "x"), ("store", "y")]
