@@ -43,7 +43,7 @@ def copied_ports(component: Component) -> dict[str, str]:
 
 
 def cosimulation_warnings(component: Component) -> Iterator[str]:
-    """Of launches that `make sim` runs as a card would, and co-simulation cannot."""
+    """Warn of launches that `make sim` runs as a card would, and co-simulation cannot."""
     for allocation, groups in _groups(component).items():
         pairs = (pair for group in groups for pair in combinations(group, 2))
         if pair := next((p for p in pairs if p[0].written or p[1].written), None):

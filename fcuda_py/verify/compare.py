@@ -46,7 +46,7 @@ def compare(
     tolerance: float = 0,
     before: Bytes | None = None,
 ) -> Mismatch | None:
-    """With the buffer as it was `before`, only the values that changed set the scale of errors."""
+    """The first mismatch, if any. Only values that differ from `before` set the errors' scale."""
     first: tuple[int, str, int | float, int | float] | None = None
     count = total = 0
     for leaf in element.leaves if not np.array_equal(expected, actual) else ():

@@ -51,7 +51,7 @@ class Growth:
         self._overruns: dict[str, Fault] = {}  # the first of each allocation that was given
 
     def sample(self, *, margins: bool) -> Sample:
-        """Raises Fault. Without `margins`, only our own allocations grow, and only upwards."""
+        """Grow buffers until a run ends, or raise Fault. Without `margins` only ours, upwards."""
         rooms = {name: self._first_room(name) for name in self._pointers}
         while True:
             launch, inputs = self._laid_out(rooms)

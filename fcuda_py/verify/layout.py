@@ -117,7 +117,7 @@ class Signature:
         return {name: e for name, e in self.parameters.items() if name not in self.buffers}
 
     def with_sources(self, variables: Mapping[str, str]) -> Signature:
-        """`variables` has the qualified name for each port's source."""
+        """A copy that finds device variables by a port's source, given their qualified names."""
         by_source = {
             source: name
             for source, qualified in variables.items()

@@ -93,7 +93,7 @@ class Reference:
         junk: bool = False,
         seconds: int | None = None,
     ) -> Outcome:
-        """Raises Fault. With `junk`, uninitialised shared memory and absent lanes are not zero."""
+        """Run on the CPU, or raise Fault. `junk` fills unset shared memory and absent lanes."""
         seconds = seconds or self.seconds
         with tools.scratch_folder() as folder:
             plan = self._plan(folder, launch, memory, (*order.value, JUNK if junk else 0, seconds))

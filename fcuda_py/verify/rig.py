@@ -67,13 +67,13 @@ class Rig:
         return default_tolerance(self.reference, self.translation.options.fast_math)
 
     def simulator_of(self, design: Source) -> Simulator:
-        """For any text with the translation's top function."""
+        """A simulator of any text that has the translation's top function."""
         sources = sources_of(design, self.translation)
         signature = self.reference.signature
         return Simulator(design, self.translation.top, sources, signature, self._terms)
 
     def launch(self, grid: Dim3 | None, block: Dim3 | None) -> Launch:
-        """None stands for the size that the design was translated with."""
+        """A launch that keeps the contract. None stands for the translation's own size."""
         contract = self.translation.contract
         if not (grid := grid or self.translation.options.grid):
             raise Refusal("launch", "the launch needs a grid: give --grid X[,Y[,Z]]")

@@ -116,7 +116,8 @@ def _from_bases(group: Sequence[View], written: Sequence[View], is_raw: bool) ->
     start, stop = first.start, max(_addresses(view.array).stop for view in group)
     memory, parts = read(start, stop), {}
     for view in group:
-        offset, size = ((n * memory.size) // (stop - start) for n in _part(view, start))
+        raw = view.start - start, view.array.nbytes
+        offset, size = (n * memory.size // (stop - start) for n in raw)
         parts[view.name] = range(offset, offset + size)
 
     # What the kernel writes through another pointer would be stale in this copy.
@@ -131,10 +132,6 @@ def _from_bases(group: Sequence[View], written: Sequence[View], is_raw: bool) ->
         above = read(stop, high - (high - stop) % item)
         return Allocation(memory, parts, Surroundings(below, above))
     return Allocation(memory, parts)
-
-
-def _part(view: View, start: int) -> tuple[int, int]:
-    return view.start - start, view.array.nbytes
 
 
 def _copy_of(arrays: Sequence[NDArray[Any]], wanted: range) -> Bytes:

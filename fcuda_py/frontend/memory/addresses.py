@@ -245,7 +245,7 @@ class Path:
 
 
 def paths(address: Expr) -> list[Path]:
-    """Their conditions exclude one another."""
+    """The ways in which an address may have been made, whose conditions exclude one another."""
     match address:
         case Call("&member", (base, Const(offset))):
             step = Offset(member=int(offset))

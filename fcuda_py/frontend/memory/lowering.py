@@ -63,7 +63,7 @@ class Lowered:
 def lower_memory(
     body: Body, ports: Sequence[Block], placed: bool = False, unaligned: bool = False
 ) -> Lowered:
-    """`ports` get a layout even if they are never accessed.
+    """Turn accesses by address into those of arrays. Even unused `ports` get a layout.
 
     Without `placed`, global blocks are taken to lie apart, and none to be null.
     """

@@ -109,7 +109,7 @@ class DoubtTracker:
             self.found.skipped.setdefault((len(self._output), doubt), []).extend(tokens)
 
     def note_use(self, name: str) -> None:
-        """Of any name, since one that is no macro here may be one in a branch that was skipped."""
+        """Record a use of any name: what is no macro here may be one in a skipped branch."""
         for doubt in self._of_macro.get(name, ()):
             self._used.setdefault(doubt, len(self._output))
 

@@ -195,7 +195,7 @@ def _place_bits(
 
 
 def field_named(cx: Context, type: Type, name: str) -> Field:
-    """With its offset in the whole of `type`, also where a base declares it."""
+    """The field, with its offset in the whole of `type`, also where a base declares it."""
     cls = type.cls if isinstance(type, ClassType) else None
     for owner in cls.lineage() if cls else ():
         if cls and (field := owner.layout.by_name.get(name)) and not field.bits:

@@ -106,11 +106,11 @@ class Context(ABC):
 
     @abstractmethod
     def define_variable(self, variable: nodes.Variable, scope: Scope) -> Value:
-        """One of static storage."""
+        """Define a variable of static storage."""
 
     @abstractmethod
     def convert(self, value: Value, type: Type) -> Value:
-        """Implicitly."""
+        """Convert a value implicitly."""
 
     @abstractmethod
     def inline(

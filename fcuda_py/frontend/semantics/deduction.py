@@ -48,7 +48,7 @@ class Deduction:
         self.found: dict[str, Argument | Pack] = {}
 
     def from_argument(self, pattern: Node, argument: Value) -> bool:
-        """`pattern` is the type of a parameter that `argument` is passed to."""
+        """Deduce template arguments from passing `argument` to a parameter of type `pattern`."""
         type = argument.type
         if isinstance(type, BraceList):
             array = pattern.inner if isinstance(pattern, nodes.ReferenceTo) else None

@@ -176,22 +176,17 @@ class Emitter:
             self._store_constant(address, value, self.constant_from)
             return
         self._writes.append(block.serial if block and block.is_private else 0)
-        if (
-            block
-            and address is block.address
-            and block.variable
-            and block.variable.type == value.type
-        ):
-            if block.variable in self.origins:
-                self._check_origin(block.variable, value)
-            self.emit(Assign(block.variable, value, loc=self.loc))
+        variable = block.variable if block and address is block.address else None
+        if variable and variable.type == value.type:
+            if variable in self.origins:
+                self._check_origin(variable, value)
+            self.emit(Assign(variable, value, loc=self.loc))
         else:
-            self.emit(
-                Store(addresses.memory(value.type, volatile), (address,), value, loc=self.loc)
-            )
+            memory = addresses.memory(value.type, volatile)
+            self.emit(Store(memory, (address,), value, loc=self.loc))
 
     def note_origin(self, place: Value, value: Expr) -> None:
-        """`place` starts as `value`. If that comes from an address, it may become one again."""
+        """Record the address, if any, that an integer starts from: it may become one again."""
         variable = addresses.block_at(place.expr).variable
         is_wide = value.type in (I64, U64)
         if variable and is_wide and (origin := addresses.origin_of(value, self.origins)):
@@ -272,11 +267,8 @@ def _known_value(block: Block, offset: int, type: Scalar) -> Expr | None:
     if not _is_whole_cell(block, offset, type):
         return None
     cell = block.cells.get(offset, build.const(0, type))
-    return (
-        type_punning.reinterpret(cell, type)
-        if (cell.type == ADDRESS) == (type == ADDRESS)
-        else None
-    )
+    is_alike = (cell.type == ADDRESS) == (type == ADDRESS)
+    return type_punning.reinterpret(cell, type) if is_alike else None
 
 
 def _is_whole_cell(block: Block, offset: int, type: Scalar) -> bool:

@@ -177,9 +177,8 @@ class Class:
     @cached_property
     def _spelled_arguments(self) -> str:
         """Cut short, since `Pair<T, T>` doubles the text each time that it is nested."""
-        return (
-            f"<{', '.join(map(str, self.arguments))[:_LONGEST_SPELLING]}>" if self.template else ""
-        )
+        arguments = ", ".join(map(str, self.arguments))[:_LONGEST_SPELLING]
+        return f"<{arguments}>" if self.template else ""
 
     @cached_property
     def leaves(self) -> list[tuple[Leaf, Type]]:

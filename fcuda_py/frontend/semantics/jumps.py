@@ -30,7 +30,7 @@ from fcuda_py.ir.types import I32
 
 
 def run_in_sequence(cx: Context, items: Sequence[Node], scope: Scope) -> None:
-    """Of what follows a jump, only declarations matter: a later label may need their names."""
+    """Run statements in turn; after a jump only declarations, which a later label may need."""
     for item in items:
         if not cx.out.has_left:
             cx.execute(item, scope)

@@ -74,7 +74,7 @@ class KernelBuilder:
         return place
 
     def finish(self, name: str, is_set: Callable[[str], bool]) -> Kernel:
-        """`is_set` tells whether the file gives a device variable another value."""
+        """Lower the walked code to a kernel. `is_set`: does the file set a device variable?"""
         for block in self.cx.device_variables:
             if block.initialized and not block.hidden:
                 _open_to_others(block)

@@ -82,7 +82,7 @@ def for_scalars(
 
 
 def zero(cx: Context, place: Value) -> None:
-    """`place` is new, so a constant's cells are zero already."""
+    """Fill a new object with zeros. A constant's cells are zero already."""
     if not cx.out.is_constant:
         store = cx.out.store
         for_scalars(

@@ -204,7 +204,7 @@ def _assign_object(cx: Context, target: Value, type: ClassType, value: Value) ->
 
 
 def increment(cx: Context, op: str, target: Value, scope: Scope, used: bool) -> Value:
-    """`op` is `++` or `--`, or with a `p` before it the postfix form."""
+    """Apply `++` or `--`; with a `p` before it, in the postfix form."""
     symbol, postfix = op[-2:], op[0] == "p"
     if result := overloaded(cx, symbol, [target, number(0)][: 1 + postfix], scope):
         return result

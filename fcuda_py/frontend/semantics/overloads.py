@@ -90,7 +90,7 @@ class Resolution:
         return winner
 
     def first_unbeaten(self) -> Candidate | None:
-        """For candidates whose order breaks a tie."""
+        """The first candidate that no other beats, where their order breaks a tie."""
         unbeaten = (c for c in self.viable if not any(self._beats(o, c) for o in self.viable))
         return next(unbeaten, None)
 

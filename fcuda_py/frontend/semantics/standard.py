@@ -75,7 +75,7 @@ def is_null(value: Value) -> bool:
 
 
 def standard_rank(value: Value, target: Type) -> Rank | None:
-    """Of converting to a type that is not a reference."""
+    """The rank of a standard conversion to a type that is not a reference."""
     source, target = types.decayed(value.type), target.plain
     if source == target:
         return EXACT

@@ -274,12 +274,8 @@ def promoted(type: Arithmetic | Enum) -> Arithmetic:
     plain = type.underlying if isinstance(type, Enum) else type.plain
     if plain.scalar.is_float or plain in INTEGER_RANKS:
         return plain
-    fits = (
-        t
-        for t in INTEGER_RANKS
-        if t.scalar.min <= plain.scalar.min <= plain.scalar.max <= t.scalar.max
-    )
-    return next(fits, plain)
+    low, high = plain.scalar.min, plain.scalar.max
+    return next((t for t in INTEGER_RANKS if t.scalar.min <= low and high <= t.scalar.max), plain)
 
 
 def common_type(left: Arithmetic | Enum, right: Arithmetic | Enum) -> Arithmetic:

@@ -33,7 +33,7 @@ _LAUNCH = "a kernel cannot launch another (dynamic parallelism): launch it from 
 
 
 def parse_declaration(piece: Slice, region: Region | None = None) -> nodes.Declarations:
-    """`region` is the class of a member that is defined outside it."""
+    """Parse one slice. `region` is the class of a member that is defined outside it."""
     return Parser(piece.unit, piece.start, region or piece.region).declaration()
 
 
