@@ -195,10 +195,7 @@ class _ReductionFinder:
 
 def _updates_per_thread(site: _UpdateSite) -> int:
     """How often a thread comes by, in a region whose loops are all unrolled."""
-    spans = site.access.context.spans
-    return math.prod(
-        len(range(*(int_value(e) or 0 for e in (s.start, s.stop, s.step)))) for s in spans
-    )
+    return math.prod(len(span.values or ()) for span in site.access.context.spans)
 
 
 class _Edits:

@@ -16,10 +16,9 @@ from functools import partial
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.dependences import Crossing, elements, find_crossings
-from fcuda_py.analyses.memory.tiles import union
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import exposed
-from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, whole
+from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, covers, whole
 from fcuda_py.analyses.threads.region_graph import Node, region_graph, sides_of
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
@@ -162,8 +161,7 @@ class _Fuser:
         try:
             with bounded_effort():
                 footprints = (elements(access, sets) for access in own if access.writes)
-                written = [points for points, exact in footprints if exact]
-                return bool(written) and whole(array.shape).is_subset(union(written))
+                return covers([points for points, exact in footprints if exact], whole(array.shape))
         except Unknown:  # the barrier stays, and its remark says why
             return False
 

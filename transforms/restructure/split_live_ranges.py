@@ -15,9 +15,15 @@ from dataclasses import replace
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.dependences import elements
-from fcuda_py.analyses.memory.tiles import union
 from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
-from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, bounds, parameters_of
+from fcuda_py.analyses.symbolic.sets import (
+    Polyhedra,
+    bounded_effort,
+    bounds,
+    covers,
+    parameters_of,
+    union,
+)
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, effects_of
@@ -64,7 +70,7 @@ def _array_for_live_range(
             touched = [
                 (a.writes, elements(a, sets)[0]) for a in _accesses_in_regions(array, rest, known)
             ]
-            if not sure or not all(w or points.is_subset(union(sure)) for w, points in touched):
+            if not sure or not all(w or covers(sure, points) for w, points in touched):
                 return None
             rows = bounds(union([points for _, points in touched]), 0)
     except Unknown:  # no remark is owed: the array stays as the source has it

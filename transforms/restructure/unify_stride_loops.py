@@ -14,7 +14,13 @@ from dataclasses import replace
 from fcuda_py.analyses.memory.accesses import find_accesses
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, as_number, terms
+from fcuda_py.analyses.symbolic.polynomials import (
+    Algebra,
+    Polynomial,
+    as_number,
+    terms,
+    with_values,
+)
 from fcuda_py.analyses.threads.uniformity import private_symbols
 from fcuda_py.ir.build import binary, cast, const, distance, refold
 from fcuda_py.ir.diagnostics import Log
@@ -88,7 +94,7 @@ def _cannot_overflow(counter: Var, lead: Polynomial, step: Expr, algebra: Algebr
     last = {thread: size - 1 for thread, size in zip(threads, sizes, strict=True)}
     of_block = {*algebra.atoms(lead)} <= {*threads, *sizes}
     is_rising = of_block and all(factor > 0 for factor, _ in terms(lead))
-    spare = (algebra.value(step) - lead.xreplace(last)).expand()
+    spare = algebra.value(step) - with_values(lead, last)
     return counter.type.signed and is_rising and algebra.interval(spare).low >= 0
 
 

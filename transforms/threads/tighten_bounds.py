@@ -13,10 +13,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.memory.accesses import Context, contexts
-from fcuda_py.analyses.memory.tiles import union
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.symbolic.codegen import end
-from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort, bounds, stride
+from fcuda_py.analyses.symbolic.sets import (
+    Points,
+    Polyhedra,
+    bounded_effort,
+    bounds,
+    ends_within,
+    stride,
+    union,
+)
 from fcuda_py.analyses.threads.axes import presence, thread_stops
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import cast, ceiling
@@ -72,7 +79,7 @@ def _tightened(region: Threads, busy: Points, sets: Polyhedra) -> Threads:
     for axis in thread_stops(region, sets.kernel):
         if extent := bounds(busy, axis):
             starts[axis] = extent.low
-        if not _reaches_end(busy, everyone, axis):
+        if not ends_within(busy, everyone, axis, _FEW_IDLE):
             limits[axis] = cast(end(sets, busy, axis), U32)
     if in_warps := has_collective(region):  # idle lanes still pass values on
         starts[0] -= starts[0] % WARP_SIZE
@@ -100,9 +107,3 @@ def _strided(region: Threads, axis: int, step: int, first: int, kernel: Kernel) 
         starts=(x, y, z),
         limits=tuple(count if a == axis else limit for a, limit in enumerate(region.limits)),
     )
-
-
-def _reaches_end(busy: Points, everyone: Points, axis: int) -> bool:
-    """Are no more than the last few threads along the axis idle?"""
-    close = busy.dim_max(axis).add_constant_val(_FEW_IDLE).ge_set(everyone.dim_max(axis))
-    return bool(everyone.params().is_subset(close))
