@@ -32,6 +32,8 @@ static inline bool fcuda_apart(const volatile void *a, long long a_bytes,
 
 
 class Assertions:
+    """The checks of a design's contract that open its top function in simulation."""
+
     def __init__(self, kernel: Kernel, contract: Contract) -> None:
         self._kernel, self._contract = kernel, contract
         ports = {port.source: port.parameter for port in kernel.ports}

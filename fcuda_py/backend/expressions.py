@@ -38,6 +38,7 @@ _UNCLEAR = ("||", "|", "^", "&", "<<", ">>")  # few remember how these bind, so 
 
 
 def literal(value: int | float, type: Scalar) -> str:
+    """A number as C++ spells it in this type."""
     if type == BOOL:
         return "true" if value else "false"
     if type.is_integer:
@@ -50,7 +51,9 @@ def literal(value: int | float, type: Scalar) -> str:
             else f"{value}{suffix}"
         )
     if not math.isfinite(value):
-        text = "-" * (math.copysign(1, value) < 0) + ("NAN" if math.isnan(value) else "INFINITY")
+        text = ("-" if math.copysign(1, value) < 0 else "") + (
+            "NAN" if math.isnan(value) else "INFINITY"
+        )
         return text if type == F32 else f"(double){text}"
     if type == F64:
         return repr(value)
@@ -79,6 +82,8 @@ def helper_name(expr: Expr) -> str | None:
 
 
 class ExpressionPrinter:
+    """Prints expressions with only the brackets and casts that C++ needs."""
+
     def __init__(self, names: Names) -> None:
         self._names = names
 
@@ -95,6 +100,7 @@ class ExpressionPrinter:
         return self._names[array] + "".join(f"[{self._promoted(i, _CONDITIONAL)}]" for i in index)
 
     def factor(self, expr: Expr) -> str:
+        """Print an operand of `*`."""
         return self._operand(expr, _PRECEDENCE["*"])
 
     def _operand(self, expr: Expr, least: int) -> str:

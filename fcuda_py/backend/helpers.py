@@ -25,6 +25,7 @@ def _library() -> dict[str, str]:
 
 
 def helpers_for(called: Iterable[str]) -> list[str]:
+    """The definitions of these helper functions, and of those that they call."""
     library = _library()
     needed, pending = set(), list(called)
     while pending:

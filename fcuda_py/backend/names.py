@@ -62,6 +62,7 @@ class Names:
         self._names[symbol] = text
 
     def fresh(self, wanted: str) -> str:
+        """Take the wanted name, with a number added if it is in use."""
         name, number = wanted, self._taken.get(wanted, 1)
         while name in self._taken:
             number += 1
@@ -82,6 +83,7 @@ class Names:
 
     @contextmanager
     def scope(self) -> Iterator[None]:
+        """Names that are taken inside are free again afterwards."""
         self._taken = self._taken.new_child()
         yield
         self._taken = self._taken.parents

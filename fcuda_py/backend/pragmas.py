@@ -20,12 +20,13 @@ _ADAPTER_OPTIONS = {
 
 
 def loop_pragmas(schedule: Schedule, names: Names) -> Iterator[str]:
+    """The pragmas that open a loop's body."""
     if schedule.dataflow:
         yield "dataflow"
     elif schedule.pipeline == "off":
         yield "pipeline off"
     elif schedule.pipeline:
-        yield f"pipeline II={schedule.pipeline}{' style=flp' * schedule.flushes}"
+        yield f"pipeline II={schedule.pipeline}{' style=flp' if schedule.flushes else ''}"
     if not schedule.flatten:
         yield "loop_flatten off"
     if schedule.unroll != 1:
@@ -40,6 +41,7 @@ def loop_pragmas(schedule: Schedule, names: Names) -> Iterator[str]:
 
 
 def storage_pragmas(name: str, storage: Storage) -> Iterator[str]:
+    """The pragmas that follow an array's declaration."""
     for partition in storage.partitions:
         factor = "" if partition.kind == "complete" else f" factor={partition.banks}"
         place = f"dim={partition.dimension + 1}"

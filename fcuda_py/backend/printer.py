@@ -34,6 +34,8 @@ _QUOTE = re.compile(r" *// .+:\d+: (?!\w+ barrier, met by)")  # a line of the so
 
 @dataclass(frozen=True)
 class Listing:
+    """A design's text, line by line, with the names that the printer chose."""
+
     lines: tuple[Line, ...]
     top: str
     port_names: tuple[str, ...]
@@ -45,12 +47,12 @@ class Listing:
 
 
 def top_name(kernel: str) -> str:
-    """`ops::reduce<float, 128>` becomes `reduce_float_128`."""
+    """The top function's name: `ops::reduce<float, 128>` becomes `reduce_float_128`."""
     return function_name(re.sub(r"\w*::", "", kernel), "kernel")
 
 
 def print_design(kernel: Kernel, contract: Contract, header: Sequence[str]) -> Listing:
-    """`header` are the paragraphs of the opening comment."""
+    """Print a finished design, under a comment with the paragraphs of `header`."""
     return _Printer(kernel, contract).listing(header)
 
 
@@ -82,7 +84,7 @@ class _Printer:
         self._structs: list[str] = []
 
     def _name_ports(self) -> list[str]:
-        """The user's names go first, so that they are the ones kept. VHDL ignores case."""
+        """Name the ports before all else, so that they keep the user's names. VHDL ignores case."""
         names, folded = [], {self._top.lower()}
         for port in self._kernel.ports:
             plain = identifier(port.parameter.name)
@@ -111,13 +113,13 @@ class _Printer:
         ]
         lines = [line for section in sections for line in (*section, Line(""))][:-1]
         wide = any(isinstance(p.parameter, Array) and p.parameter.word for p in self._kernel.ports)
-        includes = self._vendor_includes() * wide
+        includes = self._vendor_includes() if wide else []
         prototype = "\n".join([*includes, *self._structs, *linkage, *signature]) + ";\n"
         return Listing(tuple(lines), self._top, tuple(self._ports), prototype)
 
     def _includes(self) -> list[str]:
-        headers = ["assert", "math", "stdbool"]
-        headers += ["stdio"] * bool(find(self._code, Print)) + ["string"]
+        printing = ["stdio"] if find(self._code, Print) else []
+        headers = ["assert", "math", "stdbool", *printing, "string"]
         return [f"#include <{header}.h>" for header in headers] + self._vendor_includes()
 
     def _vendor_includes(self) -> list[str]:
@@ -139,7 +141,7 @@ class _Printer:
         return _declaration(name, parameter, self._kernel.body)
 
     def _struct(self, port: str, record: Record) -> str:
-        """Members lie where the CUDA struct has them, so the host passes the same bytes."""
+        """Define a struct with the CUDA one's layout, so the host passes the same bytes."""
         fields, members, end = Names(), [], 0
         for offset, symbol in (*sorted(record.members, key=lambda m: m[0]), (record.size, None)):
             if offset > end:
@@ -171,7 +173,7 @@ class _Printer:
             on_chip = [a for a in arrays_among(task.parameters) if a.space is Space.SHARED]
             printer.pragmas(f"stable variable={names[array]}" for array in on_chip)
         printer.body(task.body, effects_of(task.body).symbols - set(task.parameters))
-        head = [comment(f"From {place(task.loc)}")] * bool(task.loc.line)
+        head = [comment(f"From {place(task.loc)}")] if task.loc.line else []
         head += _signature(f"static void {self._tasks[task]}", parameters)
         return [*(Line(text, task.loc) for text in (*head, "{")), *printer.lines, Line("}")]
 
@@ -205,16 +207,17 @@ def _declaration(name: str, symbol: Symbol, body: Body, is_result: bool = False)
     type = C_TYPES[symbol.type]
     read_only = symbol not in effects_of(body).writes
     if not isinstance(symbol, Array):
-        return f"{type} {'&' * is_result}{name}"
+        return f"{type} {'&' if is_result else ''}{name}"
     if symbol.space is Space.STREAM:
         return f"hls::stream<{word_type(symbol)}> &{name}"
     if symbol.word:
         return f"hls::burst_maxi<{word_type(symbol)}> {name}"
     if symbol.space is Space.GLOBAL:
-        return f"{'const ' * read_only}{'volatile ' if symbol.volatile else ''}{type} *{name}"
+        qualifiers = ("const " if read_only else "") + ("volatile " if symbol.volatile else "")
+        return f"{qualifiers}{type} *{name}"
     # C does not let `T[][n]` become `const T[][n]`.
     constant = symbol.space is Space.ROM or (read_only and len(symbol.shape) == 1)
-    return f"{'const ' * constant}{type} {name}{dimensions(symbol)}"
+    return f"{'const ' if constant else ''}{type} {name}{dimensions(symbol)}"
 
 
 def _signature(head: str, parameters: Sequence[str]) -> list[str]:

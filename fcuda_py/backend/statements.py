@@ -118,6 +118,7 @@ class StatementPrinter:
             self._emit(f"#pragma HLS {text}", loc)
 
     def body(self, body: Body, undeclared: frozenset[Symbol]) -> None:
+        """Print statements, and declare each `undeclared` variable as late as it can be."""
         users: defaultdict[Var, list[int]] = defaultdict(list)
         for position, stmt in enumerate(body):
             for variable in variables_among(effects(stmt).symbols & undeclared):
@@ -317,7 +318,8 @@ class StatementPrinter:
         notes = [f"{axis} >= {n}" for axis, n in zip("xyz", region.starts, strict=True) if n]
         limits = zip("xyz", region.limits, strict=True)
         notes += [f"{axis} < {self._expr(limit)}" for axis, limit in limits if limit]
-        notes += [f"{region.lanes} lanes"] * (region.lanes > 1)
+        if region.lanes > 1:
+            notes.append(f"{region.lanes} lanes")
         notes += [f"in order for {self._names[array]}" for array, _ in region.ordered]
         return f"threads ({', '.join(notes)})" if notes else "threads"
 
@@ -329,7 +331,7 @@ class StatementPrinter:
 
 @remembered
 def _sinkable(stmt: Stmt) -> frozenset[Symbol]:
-    """Those whose declaration may move into this statement, if no other mentions them."""
+    """The symbols whose declaration may move into this statement, if no other mentions them."""
     in_one_arm = reduce(
         xor, (effects_of(body).symbols for body in bodies(stmt)), frozenset[Symbol]()
     )

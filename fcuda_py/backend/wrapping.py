@@ -24,7 +24,8 @@ def wrap(line: str) -> list[str]:
             depth += 1 if piece[0] in "([" else -1
     rows, start, margin = [], 0, ""
     while len(margin) + len(line) - start > WIDTH:
-        room = range(start + _SHORTEST_ROW + indent * (not margin), start + WIDTH - len(margin) + 1)
+        shortest = _SHORTEST_ROW if margin else _SHORTEST_ROW + indent
+        room = range(start + shortest, start + WIDTH - len(margin) + 1)
         options = [(rank, -end) for end, rank in places if end in room]
         if not options:
             break

@@ -52,5 +52,5 @@ def _remarks(translation: Translation, applied: bool) -> Iterator[str]:
                 places[remark.message][remark.loc.line] = None
     for message, found in places.items():
         lines = [str(line) for line in found if line]
-        place = f"line{'s' * (len(lines) > 1)} {', '.join(lines)}: " if lines else ""
+        place = f"line{'s' if len(lines) > 1 else ''} {', '.join(lines)}: " if lines else ""
         yield f"  {'+' if applied else '-'} {place}{message}"

@@ -20,6 +20,7 @@ _ALWAYS_ASSUMED = (
 
 
 def draw_up(design: Kernel) -> Contract:
+    """Collect what a finished design demands of its launches."""
     buffers = tuple(_buffers(design))
     return Contract(
         block=design.block,

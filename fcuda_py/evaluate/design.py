@@ -23,6 +23,7 @@ from fcuda_py.version import VERSION
 
 
 def list_design(design: Kernel, options: Options) -> Listing:
+    """Print a finished design under its header."""
     contract = draw_up(design)
     return print_design(design, contract, _header(design, contract, options))
 
@@ -45,7 +46,7 @@ def _header(kernel: Kernel, contract: Contract, options: Options) -> list[str]:
 def estimate_design(
     design: Kernel, listing: Listing, options: Options, trips: Mapping[str, int] | None = None
 ) -> Estimate:
-    """Made from the printed text, so that it knows only what Vitis would know."""
+    """Estimate a design from its printed text, so as to know only what Vitis would know."""
     values = {**options.arguments, **typical_pointers(design, options)}
     for variables, sizes in ((GRID_DIM, options.grid), (BLOCK_DIM, options.block)):
         values |= {v.name: str(size) for v, size in zip(variables, sizes or (), strict=False)}
@@ -57,6 +58,7 @@ def estimate_design(
 
 
 def schedule_design(listing: Listing, options: Options) -> Plan:
+    """Read a design's text back and schedule it. The last few results are kept."""
     code = Source(f"{listing.top}.cpp", listing.text)
     return _schedule(code, listing.top, options.target, None, options.fast_math)
 

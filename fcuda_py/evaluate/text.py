@@ -20,6 +20,8 @@ from fcuda_py.support.recursion import with_deep_stack
 def schedule_text(
     source: Source, top: str | None, part: Part, reading: Reading | None, fast_math: bool = False
 ) -> Plan:
+    """Read HLS C++ and schedule it for a part."""
+
     def work() -> Plan:
         return make_plan(Target(read_design(source, top, reading or Reading()), part, fast_math))
 
@@ -37,7 +39,7 @@ def estimate_text(
     fast_math: bool = False,
     trips: Mapping[str, int] | None = None,
 ) -> Estimate:
-    """`clock` is in MHz, and `arguments` are the values of the top function's scalar ports."""
+    """Estimate HLS C++ at `clock` MHz, for these values of the top function's scalar ports."""
     plan = schedule_text(source, top, part.at_clock(clock), reading, fast_math)
     return with_deep_stack(lambda: estimate_plan(plan, arguments, trips))
 
@@ -45,6 +47,6 @@ def estimate_text(
 def lint_text(
     source: Source, top: str | None, reading: Reading | None = None, part: Part | None = None
 ) -> list[Diagnostic]:
-    """Raises `Refusal` if the text cannot be read."""
+    """Find what Vitis would reject or ignore. Raises `Refusal` if the text cannot be read."""
     plan = schedule_text(source, top, part or find_part(Options.part), reading)
     return with_deep_stack(lambda: lint(plan))

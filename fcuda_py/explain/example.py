@@ -69,7 +69,7 @@ def _sizes(variables: tuple[Var, Var, Var], sizes: Dim3 | None) -> dict[str, obj
 def _names(kernel: Kernel) -> dict[Var, str]:
     names = {size: size.name for size in GRID_DIM + BLOCK_DIM}
     for port in kernel.ports:
-        prefix = f"{port.source}." * isinstance(port.parameter, Record)
+        prefix = f"{port.source}." if isinstance(port.parameter, Record) else ""
         names |= {s: prefix + s.name for s in port.symbols if isinstance(s, Var)}
     return names
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fcuda_py.ir.effects import effects_of, own_reads, uses
+from fcuda_py.ir.effects import effects_of, uses
 from fcuda_py.ir.expressions import (
-    THREAD_IDX,
     Array,
     Binary,
     Bitcast,
@@ -18,11 +17,10 @@ from fcuda_py.ir.expressions import (
     Unary,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, expressions, find, subexpressions, walk
+from fcuda_py.ir.rewrite import expressions, subexpressions, walk
 from fcuda_py.ir.statements import (
     Assert,
     Assign,
-    Body,
     Copy,
     For,
     If,
@@ -40,6 +38,7 @@ class BrokenIR(AssertionError):
 
 
 def check_kernel(kernel: Kernel) -> None:
+    """Raise `BrokenIR` if the kernel breaks a rule that holds in every form."""
     for stmt in walk(kernel.body):
         problems = list(_statement_problems(stmt))
         for expr in expressions(stmt):
@@ -53,17 +52,6 @@ def check_kernel(kernel: Kernel) -> None:
     for symbol in whole.writes & ports:
         if not (isinstance(symbol, Array) and symbol.space is Space.GLOBAL):
             raise BrokenIR(f"the port '{symbol.name}' is assigned")
-    if find(kernel.body, Threads):
-        _check_block_level(kernel.body)
-
-
-def _check_block_level(body: Body) -> None:
-    for stmt in body:
-        if own_reads(stmt) & set(THREAD_IDX):
-            raise BrokenIR(f"{stmt.loc}: threadIdx is read outside a region")
-        if not isinstance(stmt, Threads):
-            for inner in bodies(stmt):
-                _check_block_level(inner)
 
 
 def _index_problems(array: Array, index: tuple[Expr, ...]) -> Iterator[str]:

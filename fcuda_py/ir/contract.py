@@ -110,6 +110,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Contract:
+    """What a launch must respect for the design to be right."""
+
     block: tuple[int, ...] | None  # None: any, of up to `max_block_threads`
     max_block_threads: int
     shared_bytes: int | None  # the most dynamic shared memory; None: the kernel has none

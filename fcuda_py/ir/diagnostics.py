@@ -18,6 +18,8 @@ def printable(text: str) -> str:
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """A message with its place, which prints with an excerpt of the source."""
+
     severity: Literal["error", "warning", "remark"]
     id: str
     message: str

@@ -80,10 +80,14 @@ class Pragma:
     loc: Loc
 
     @property
-    def clauses(self) -> dict[str, str]:
-        """The `key=value` pairs of the original FCUDA's pragmas."""
-        pairs = re.findall(r"(\w+)\s*=\s*(\[[^]]*]|\S+)", self.text)
-        return {key.lower(): value for key, value in pairs}
+    def name(self) -> str:
+        """Its first word, spelled like a field of the options."""
+        return re.split(r"[^\w-]", self.text.lstrip())[0].lower().replace("-", "_")
+
+    @property
+    def value(self) -> str:
+        """What follows its name and an optional `=`."""
+        return self.text.lstrip()[len(self.name) :].strip().removeprefix("=").strip()
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ DEFAULT_LUTRAM_BYTES = 32768
 
 
 class Coarsening(NamedTuple):
+    """How many threads `--coarsen` merges, and whether they lie apart."""
+
     factor: int
     gapped: bool = False
 
@@ -31,7 +33,7 @@ class Coarsening(NamedTuple):
 
 @dataclass(frozen=True)
 class Options:
-    """None leaves a setting to `#pragma fcuda` lines in the source, and then to its default."""
+    """The settings. None leaves one to `#pragma fcuda` lines, and then to its default."""
 
     kernel: str | None = None
     defines: tuple[str, ...] = ()  # NAME or NAME=VALUE
@@ -101,4 +103,5 @@ class Options:
 
     @property
     def pins_lanes(self) -> bool:
+        """Has the user chosen the lanes, so that the tuner may not?"""
         return bool(self.unroll or self.coarsen or self.convergence == "dynamic")

@@ -23,7 +23,7 @@ _TRUTH = {"true": 1, "false": 0}
 
 
 def check_launch(kernel: Kernel, options: Options, log: Log) -> Options:
-    """In the result, each scalar parameter's value is a plain number."""
+    """Refuse arguments that do not suit the kernel, and spell each scalar as a plain number."""
     grid = dict(zip(GRID_DIM, options.grid or (), strict=False))
     if any(size > most for size, most in zip(grid.values(), MAX_GRID, strict=False)):
         raise Refusal("launch", f"CUDA allows a grid of up to {','.join(map(str, MAX_GRID))}")
@@ -97,13 +97,13 @@ def _start(name: str, kernel: Kernel, options: Options) -> tuple[str, int]:
 
 
 def _target(text: str) -> tuple[str, int]:
-    """`lo+70` is 70 elements into `lo`."""
+    """Split a place into its buffer and offset: `lo+70` is 70 elements into `lo`."""
     found = _WITH_OFFSET.fullmatch(text.strip())
     return (found[1], int("".join(found[2].split()))) if found else (text.strip(), 0)
 
 
 def takes_argument(kernel: Kernel, name: str) -> bool:
-    """Of a struct's members only `verify` knows all, since the IR has just those that are used."""
+    """Has the kernel such an argument? Any member of a struct passes, as the IR omits some."""
     structs = [port.source for port in kernel.ports if not isinstance(port.parameter, Var)]
     whole = [port.source for port in kernel.ports if _is_argument(port)]
     return _root(name) in map(_root, [*(structs if "." in name else whole), *kernel.built_in])

@@ -10,6 +10,7 @@ from fcuda_py.analyses.scalars.ranges import MAX_BLOCK, MAX_GRID
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, MAX_THREADS, Dim3, Var
 from fcuda_py.ir.kernel import Kernel, Pragma, Promise
+from fcuda_py.ir.original_pragmas import TASK_MARKS, stated_block, stated_cores, stated_lanes
 from fcuda_py.ir.source import NOWHERE, Loc
 from fcuda_py.options import Options
 from fcuda_py.options.launch import check_launch, given_sharings
@@ -22,10 +23,10 @@ _POWER_RANGE = re.compile(rf"(?P<name>[\w.]+)=2\^(?P<exponent>\w+),(?P=exponent)
 _COUNTS = {  # and the least that each may be
     "unroll": 1, "cores": 1, "decouple": 1, "bram": 0, "lutram": 0, "uram": 0, "dsp": 0, "lut": 1,
 }  # fmt: skip
-_TASK_MARKS = ("compute", "transfer", "sync", "blocks", "portmerge")
 
 
 def apply_settings(kernel: Kernel, options: Options, log: Log) -> tuple[Kernel, Options]:
+    """Give the kernel its block, promises and aliases, and complete the options by its pragmas."""
     stated = _Stated(kernel, log)
     for pragma in kernel.pragmas:
         stated.read(pragma)
@@ -33,7 +34,7 @@ def apply_settings(kernel: Kernel, options: Options, log: Log) -> tuple[Kernel, 
     ranges = stated.ranges + [(text, NOWHERE) for text in options.ranges]
     promises = {p.variable: p for text, loc in ranges for p in [_promise(text, kernel, loc)]}
     block = options.block or stated.block or kernel.block
-    if block and (problem := _fault_of(block, kernel)):
+    if block and (problem := _why_impossible(block, kernel)):
         raise Refusal("block", problem, kernel.loc)
     launched = kernel.block
     kernel = _within_shared_memory(replace(kernel, block=block, promises=tuple(promises.values())))
@@ -63,9 +64,7 @@ class _Stated:
         self.aliases: list[tuple[tuple[str, ...], Loc]] = []
 
     def read(self, pragma: Pragma) -> None:
-        name, value = re.findall(r"\s*([\w-]*)\s*=?\s*(.*)", pragma.text)[0]
-        name, value, loc = name.lower().replace("-", "_"), value.strip(), pragma.loc
-        given = pragma.clauses
+        name, value, loc = pragma.name, pragma.value, pragma.loc
         if name in _COUNTS:
             self._set_count(name, value, Pragma(f"{name} {value}", loc))
         elif name == "block":
@@ -74,13 +73,12 @@ class _Stated:
             self.ranges.append((value, loc))
         elif name == "may_alias":
             self.aliases.append((tuple(re.findall(r"[\w.]+", value)), loc))
-        elif name == "grid":  # the original FCUDA's word for the block size
-            self._read_grid([given.get(f"{axis}_dim", "1") for axis in "xyz"], loc)
-        elif name == "coreinfo":
-            cores = given.get("num_cores", "1")
+        elif sizes := stated_block(pragma):
+            self._read_grid(sizes, loc)
+        elif (cores := stated_cores(pragma)) is not None:
             self._set_count("cores", cores, Pragma(f"num_cores={cores}", loc))
-        elif name in _TASK_MARKS:
-            lanes = given.get("unroll", "")
+        elif name in TASK_MARKS:
+            lanes = stated_lanes(pragma)
             if lanes.isdecimal() and _count(lanes, 0, loc) > self.counts.get("unroll", 1):
                 self._set_count("unroll", lanes, Pragma(f"unroll={lanes}", loc))
         else:
@@ -91,10 +89,10 @@ class _Stated:
         self.counts[name], self.origins[name] = _count(text, _COUNTS[name], origin.loc), origin
 
     def _read_grid(self, sizes: list[str], loc: Loc) -> None:
-        """There it only sizes arrays, so some files state more than any launch has."""
+        """Take the block from a GRID line. Some files state more there than any launch has."""
         if not all(size.isdecimal() for size in sizes):
             self._log.warn("pragma", "GRID is ignored: its sizes are not plain numbers", loc)
-        elif problem := _fault_of(block := _block(sizes, loc), self._kernel):
+        elif problem := _why_impossible(block := _block(sizes, loc), self._kernel):
             self._log.warn("pragma", f"GRID is ignored: {problem}", loc)
         else:
             self.block = block
@@ -113,7 +111,7 @@ def _count(text: str, least: int, loc: Loc) -> int:
     return int(text)
 
 
-def _fault_of(block: Dim3, kernel: Kernel) -> str | None:
+def _why_impossible(block: Dim3, kernel: Kernel) -> str | None:
     shape = _spelled(block)
     if math.prod(block) > MAX_THREADS or block[2] > MAX_BLOCK[2] or min(block) < 1:
         return f"no GPU runs a block of {shape}: the limits are 1024 threads, and 64 along z"
@@ -127,6 +125,7 @@ def _spelled(block: Dim3) -> str:
 
 
 def _promise(text: str, kernel: Kernel, loc: Loc) -> Promise:
+    """Parse a range such as `n=0:100`."""
     compact = "".join(text.split())
     if not (found := _PLAIN_RANGE.fullmatch(compact) or _POWER_RANGE.fullmatch(compact)):
         raise Refusal("range", f"'{text}' is not a range such as n=0:100 or n=2^k,k=5:8", loc)
@@ -161,7 +160,7 @@ def _allow_aliasing(kernel: Kernel, names: tuple[str, ...], loc: Loc) -> Kernel:
 
 
 def _within_shared_memory(kernel: Kernel) -> Kernel:
-    """Bytes that were taken from the file's launches hold only for the blocks of those."""
+    """Hold the block to those launches from which the size of shared memory was taken."""
     if not kernel.shared_for or kernel.block in kernel.shared_for:
         return kernel
     if not kernel.block:

@@ -43,6 +43,7 @@ def fit(manager: PassManager, options: Options, bram: int | None = None) -> Plan
 
 
 def _ladder(kernel: Kernel, options: Options, build: Callable[[Plan], Kernel]) -> Iterator[Plan]:
+    """Plans from the fastest to the smallest, each of which gives up one more thing."""
     plain = PlainPlan()
     if options.level > 0:
         yield from _optimised(kernel, options, build)

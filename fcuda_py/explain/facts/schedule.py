@@ -72,7 +72,7 @@ class Model:
 
         def both_lines(found: re.Match[str]) -> str:
             origin = self._lines[int(found[2]) - 1].loc.line
-            source = f", from source line {origin}" * bool(origin)
+            source = f", from source line {origin}" if origin else ""
             name = found[1] if found[1] == "straight code" else f"`{found[1]}`"
             return f"{name} (design line {found[2]}{source})"
 
@@ -151,15 +151,15 @@ class _Layout:
         cycles = self._cycles(step) / runs
         interval = cycles / trips
         is_grid = step.loop.name.startswith("blocks")
-        for trip in range(trips):
-            begin = start + trip * interval
+        for iteration in range(trips):
+            begin = start + iteration * interval
             if begin >= self.horizon:
                 break
-            if len(self.bars) > _MOST_BARS or (is_grid and trip == _BLOCKS_SHOWN):
+            if len(self.bars) > _MOST_BARS or (is_grid and iteration == _BLOCKS_SHOWN):
                 self.horizon = begin
                 break
             end = self.sequence(step.inside, begin, runs * trips)
-            if trip == 0 and trips > 1 and step.inside.dataflow:  # the last must end on time
+            if iteration == 0 and trips > 1 and step.inside.dataflow:  # the last must end on time
                 interval = (cycles - (end - begin)) / (trips - 1)
         return start + cycles
 
@@ -178,7 +178,8 @@ class _Layout:
         if step not in self._tasks:
             name = _name(step)
             self._names[name] += 1
-            name += f" ({self._names[name]})" * (self._names[name] > 1)
+            if self._names[name] > 1:
+                name += f" ({self._names[name]})"
             self._tasks[step] = Task(name, kind_of(name), self._cycles(step))
         return self._tasks[step]
 

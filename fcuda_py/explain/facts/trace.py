@@ -1,8 +1,8 @@
 """One block's way through its regions and barriers, with the values that uniform code computes.
 
 Closed forms do the arithmetic: once the arguments are constants, so is whatever follows from them.
-Memory is not simulated. A branch on what was loaded takes both arms, and only the first rounds of
-a loop are followed.
+Memory is not simulated. A branch on what was loaded takes both arms, and only the first iterations
+of a loop are followed.
 """
 
 from __future__ import annotations
@@ -19,8 +19,8 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt, Threads, While
 from fcuda_py.ir.types import U32
 
-_MOST_ROUNDS = 16  # of an outermost loop
-_INNER_ROUNDS = 3
+_MOST_ITERATIONS = 16  # of an outermost loop
+_INNER_ITERATIONS = 3
 _MOST_VISITS = 400
 
 
@@ -33,7 +33,7 @@ class Visit:
 
 
 def trace(kernel: Kernel, example: Example, block: Dim3 = (0, 0, 0)) -> list[Visit | None]:
-    """None stands for rounds that were left out."""
+    """None stands for iterations that were left out."""
     known = _at_launch(kernel, example)
     for index, value in zip(BLOCK_IDX, block, strict=True):
         known.step(Assign(index, const(value, U32)))
@@ -80,14 +80,14 @@ def _run(
 def _loop(
     loop: For | While, known: Definitions, around: tuple[Stmt, ...], certain: bool
 ) -> Iterator[Visit | None]:
-    for round in range(_INNER_ROUNDS if around else _MOST_ROUNDS):
+    for iteration in range(_INNER_ITERATIONS if around else _MOST_ITERATIONS):
         if isinstance(loop, For):
-            travelled = loop.step * round
+            travelled = loop.step * iteration
             known.step(Assign(loop.counter, loop.start + travelled))
         test = binary("<", loop.counter, loop.stop) if isinstance(loop, For) else loop.condition
         if (holds := int_value(known.close(test))) == 0:
             return
-        if not holds and round >= _INNER_ROUNDS:
+        if not holds and iteration >= _INNER_ITERATIONS:
             break
         certain = certain and bool(holds)
         yield from _run(loop.body, known, (*around, loop), certain)

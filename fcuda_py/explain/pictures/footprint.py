@@ -35,7 +35,7 @@ def _draw(footprint: Footprint, grid: _Grid, array: str, block: str) -> Picture:
         if runs:
             moved = sum(run.length for run in runs)
             parts.append(f"{verb} {moved:,} in {counted(len(runs), 'burst')}")
-    caption = ", ".join(parts) + "." + " Only the start is shown." * grid.is_cut
+    caption = ", ".join(parts) + "." + (" Only the start is shown." if grid.is_cut else "")
     return Picture(
         caption, _shapes(grid, footprint, array), "\n".join(_rows(grid, footprint, array))
     )
@@ -100,7 +100,7 @@ def _shapes(grid: _Grid, footprint: Footprint, array: str) -> Markup:
     rules = [f"M{n * cell} 0v{height}" for n in range(grid.columns + 1) if cell > 4]
     rules += [f"M0 {n * tall}h{width}" for n in range(len(heads) + 1)]
     cells.append(tag("path", d="".join(rules), stroke="white"))
-    aside = tall // 4 * bool(footprint.fetches and footprint.flushes)
+    aside = tall // 4 if footprint.fetches and footprint.flushes else 0
     cells += _bursts(grid, footprint.fetches, cell, tall, tall // 2 - aside, svg.TRANSFER)
     cells += _bursts(grid, footprint.flushes, cell, tall, tall // 2 + aside, svg.STORE)
     for row, head in list(enumerate(heads))[:: 1 if tall == 16 else 4]:
@@ -115,19 +115,24 @@ def _bursts(
     lines, dots = [], []
     for run in runs:
         for number, (row, first, end) in enumerate(grid.pieces(run)):
-            start = f"M{first * cell + cell // 2 * (not number)} {row * tall + down}"
+            start = f"M{first * cell + (0 if number else cell // 2)} {row * tall + down}"
             lines.append(f"{start}H{end * cell - 1}")
-            dots += [f"{start}h0"] * (not number)
-    return [
-        tag("path", d="".join(lines), stroke=ink, stroke_width=tall / 8),
-        tag(
-            "path",
-            d="".join(dots),
-            stroke=ink,
-            stroke_width=tall // 2,
-            stroke_linecap="round",
-        ),
-    ] * bool(runs)
+            if not number:
+                dots.append(f"{start}h0")
+    return (
+        [
+            tag("path", d="".join(lines), stroke=ink, stroke_width=tall / 8),
+            tag(
+                "path",
+                d="".join(dots),
+                stroke=ink,
+                stroke_width=tall // 2,
+                stroke_linecap="round",
+            ),
+        ]
+        if runs
+        else []
+    )
 
 
 def _rows(grid: _Grid, footprint: Footprint, array: str) -> Iterator[str]:

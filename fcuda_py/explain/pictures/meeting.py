@@ -52,7 +52,9 @@ def draw_meeting(meeting: Meeting, rank: int, array: str, deeds: tuple[str, str]
                     x1, x2 = (_LEFT + (n + 0.5) * pitch for n in (place, column))
                     stroke, width = (svg.ALARM, 2.5) if chosen else ("#a7b0bb", 1)
                     ends = x1, y - sign * 12, x2, _MIDDLE + sign * 12
-                    lines.insert(len(lines) * chosen, svg.line(*ends, stroke, stroke_width=width))
+                    lines.insert(
+                        len(lines) if chosen else 0, svg.line(*ends, stroke, stroke_width=width)
+                    )
     for place, element in enumerate(elements):
         node(place, _MIDDLE, subscripts(element), svg.NEUTRAL_FILL, element == meeting.element, 2)
     width = _LEFT + max(len(elements), *map(len, sides)) * pitch + 4

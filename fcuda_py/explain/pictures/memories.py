@@ -58,7 +58,7 @@ def draw_live_ranges(allocation: Allocation) -> Picture:
     cut = len(arrays) < len(allocation.names) or len(moments) < len(allocation.moments)
     caption = "Live ranges, across the regions and transfers. A mark is a use."
     picture = svg.drawing(left + len(moments) * pitch + top * 0.8, bottom + 6, shapes)
-    return Picture(caption + " Only a part is shown." * cut, picture, "\n".join(rows))
+    return Picture(caption + (" Only a part is shown." if cut else ""), picture, "\n".join(rows))
 
 
 def _stretches(flags: list[bool]) -> Iterator[tuple[int, int]]:

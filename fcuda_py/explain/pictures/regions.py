@@ -36,7 +36,8 @@ def draw_regions(body: Body, name: str, caption: str) -> Graph:
     figure = _Figure(graph)
     source = dot.graph("digraph", figure.statements(), compound="true", ranksep=0.2, nodesep=0.3)
     rows = list(figure.outline(None))
-    rows += ["(* touches global memory)"] * any(row.lstrip().startswith("*") for row in rows)
+    if any(row.lstrip().startswith("*") for row in rows):
+        rows.append("(* touches global memory)")
     return Graph(caption, name, source, "\n".join(rows))
 
 
@@ -116,7 +117,7 @@ class _Figure:
         match stmt := node.stmt:
             case Threads(lanes=lanes):
                 limits = zip("xyz", stmt.limits, strict=True)
-                notes = [f"{lanes} lanes"] * (lanes > 1)
+                notes = [f"{lanes} lanes"] if lanes > 1 else []
                 notes += [f"fewer along {axis}" for axis, limit in limits if limit]
                 title = ", ".join(["threads", *notes])
             case Transfer(direction, array, buffer):
@@ -161,7 +162,8 @@ def _statements(region: Stmt) -> list[tuple[str, bool]]:
         for stmt, depth in every
         if id(stmt) in shown
     ]
-    rows += [(f"and {len(every) - len(rows)} more", False)] * (len(every) > len(rows))
+    if len(every) > len(rows):
+        rows.append((f"and {len(every) - len(rows)} more", False))
     return [(shortened(text, _WIDEST), off_chip) for text, off_chip in rows]
 
 

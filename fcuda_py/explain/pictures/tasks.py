@@ -23,7 +23,7 @@ def draw_tasks(region: Dataflow, name: str, caption: str) -> Graph:
         dot.statement(f"{dot.quoted(source)} -> {dot.quoted(target)}", label=f" {label}")
         for source, target, label in edges
     ]
-    rows = [f"{a} -> {b}{f' ({label})' * bool(label)}" for a, b, label in edges]
+    rows = [f"{a} -> {b}{f' ({label})' if label else ''}" for a, b, label in edges]
     return Graph(caption, name, dot.graph("digraph", statements, ranksep=0.25), "\n".join(rows))
 
 

@@ -27,7 +27,8 @@ def highlighted(text: str) -> list[Markup]:
     lines: list[list[str]] = [[]]
     for name, alike in groupby(tokens, key=lambda token: token[0]):
         for number, piece in enumerate("".join(word for _, word in alike).split("\n")):
-            lines += [[]] * bool(number)
+            if number:
+                lines.append([])
             piece = piece.replace("\t", "    ")
             lines[-1].append(tag("span", piece, class_=name) if name and piece else piece)
     return list(map(joined, lines[:-1]))

@@ -80,7 +80,9 @@ def _block(block: Block) -> Content:
             ]
         case Remarks(remarks):
             return list(
-                dict.fromkeys(note(r, f"line {r.loc.line}: " * bool(r.loc.line)) for r in remarks)
+                dict.fromkeys(
+                    note(r, f"line {r.loc.line}: " if r.loc.line else "") for r in remarks
+                )
             )
         case Table():
             return _table(block)
@@ -140,7 +142,9 @@ def _figure(caption: str, content: Markup) -> Markup:
 
 def _card(card: Card) -> Markup:
     verdict = (
-        tag("span", card.verdict, class_="verdict" + " good" * card.good) if card.verdict else ""
+        tag("span", card.verdict, class_="verdict" + (" good" if card.good else ""))
+        if card.verdict
+        else ""
     )
     return tag("article", tag("h3", _prose(card.title), verdict), map(_block, card.blocks))
 
@@ -151,7 +155,7 @@ def _stepper(cards: Sequence[Card]) -> Content:
     tabs = []
     for card in cards:
         sizes = [tally(b) for b in card.blocks if isinstance(b, Diff) and not card.verdict]
-        classes = "tab" + " idle" * bool(card.verdict)
+        classes = "tab" + (" idle" if card.verdict else "")
         tabs.append(tag("button", card.title, (tag("small", s) for s in sizes), class_=classes))
     arrows = [
         tag("button", text, class_="arrow", data_step=step)

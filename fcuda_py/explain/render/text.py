@@ -40,7 +40,7 @@ def as_text(document: Document) -> str:
 def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
     for block in blocks:
         if lines := list(_block(block)):
-            yield from [""] * (lines[0] != "") + lines
+            yield from ([""] if lines[0] != "" else []) + lines
 
 
 def _block(block: Block) -> Iterable[str]:
@@ -56,7 +56,7 @@ def _block(block: Block) -> Iterable[str]:
             return [*quoted, *dict.fromkeys(map(_note, remarks))]
         case Remarks(remarks):
             return dict.fromkeys(
-                _note(r, f"line {r.loc.line}: " * bool(r.loc.line)) for r in remarks
+                _note(r, f"line {r.loc.line}: " if r.loc.line else "") for r in remarks
             )
         case Table():
             return _table(block)
@@ -79,7 +79,9 @@ def _indented(lines: Iterable[str]) -> list[str]:
 
 def _clipped(lines: list[str]) -> list[str]:
     rest = len(lines) - _MOST_LINES
-    return lines[:_MOST_LINES] + [f"... ({rest} more; see translate --dump-after)"] * (rest > 0)
+    return lines[:_MOST_LINES] + (
+        [f"... ({rest} more; see translate --dump-after)"] if rest > 0 else []
+    )
 
 
 def _note(remark: Remark | Diagnostic, prefix: str = "") -> str:
@@ -88,7 +90,7 @@ def _note(remark: Remark | Diagnostic, prefix: str = "") -> str:
 
 
 def _table(table: Table) -> Iterator[str]:
-    rows = [table.heading] * bool(table.heading) + [
+    rows = ([table.heading] if table.heading else []) + [
         [first if not number else "", *others, line]
         for first, *others, last in table.cells
         for number, line in enumerate(last.split("\n"))

@@ -135,7 +135,7 @@ class _Cards:
             axis if stride == ONE else f"{_bracketed(self._text(stride))} * {axis}"
             for axis, stride in zip(axes, tile.address.strides, strict=True)
         ]
-        base = [_bracketed(self._text(tile.address.base))] * (tile.address.base != ZERO)
+        base = [_bracketed(self._text(tile.address.base))] if tile.address.base != ZERO else []
         yield "address", " + ".join(base + terms)
         alike: dict[Context, list[Member]] = {}  # under the same guards and loops
         for member in tile.members:
@@ -163,7 +163,7 @@ class _Cards:
             factor, name = found.groups()
             is_axis = name not in self._space.parameters
             text = axes[int(name[1:])] if is_axis else self._text(self._space.parameters[name])
-            return f"{factor}{'*' * bool(factor)}{_bracketed(text)}"
+            return f"{factor}{'*' if factor else ''}{_bracketed(text)}"
 
         text = str(self._space.without_facts(points)).rpartition("-> ")[2]
         text = re.sub(r"\b(\d*)([cip]\d+)\b", spelled, text)
@@ -181,7 +181,8 @@ class _Cards:
                     axes = block[: 3 if z > 1 else 2 if y > 1 else 1]
                     where = "Merged block" if self._kernel.merging else "Block"
                     where += f" {axes[0] if len(axes) == 1 else axes}"
-                    where += ", in its first round," * bool(visit.counters)
+                    if visit.counters:
+                        where += ", in its first round,"
                     shown.setdefault(tuple(run.length for run in found.runs), (where, found))
         return draw_footprints(dict(shown.values()), group.array.name) if shown else []
 
@@ -196,7 +197,7 @@ def _axes(address: Address) -> list[str]:
 
 def _first_few(texts: list[str]) -> list[str]:
     rest = len(texts) - _MOST_MEMBERS
-    return texts[:_MOST_MEMBERS] + [f"and {rest} more"] * (rest > 0)
+    return texts[:_MOST_MEMBERS] + ([f"and {rest} more"] if rest > 0 else [])
 
 
 def _bracketed(text: str) -> str:

@@ -42,7 +42,7 @@ def barriers(record: Record) -> Section:
         if number < _MOST_WITNESSES:
             for_lanes = loc in kept and isinstance(plan, TiledPlan) and not plan.fuses_in_order
             inside += _evidence(witnesses.at(loc), loc in kept, for_lanes, record.example.block)
-        title = f"Line {loc.line}" + ", within a warp" * (kind == "warp")
+        title = f"Line {loc.line}" + (", within a warp" if kind == "warp" else "")
         cards.append(Card(title, inside, "kept" if loc in kept else "removed", loc not in kept))
     return Section("barriers", "Barriers", [Prose(_INTRODUCTION), Row(cards)])
 

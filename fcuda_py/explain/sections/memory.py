@@ -48,7 +48,8 @@ def memory(record: Record) -> Section:
         heading = "design", "BRAM18", "estimated cycles", "what it costs"
         shown = len(heading) - (not any(rung.remarks("budget") for rung in rungs))
         blocks.append(Table(heading[:shown], [_summary(rung)[:shown] for rung in rungs]))
-        notes += [_FRAMEWORK] * (record.translation.options.level > 1)
+        if record.translation.options.level > 1:
+            notes.append(_FRAMEWORK)
     blocks += [*map(Prose, notes), Stepper(list(map(_card, rungs)))]
     return Section("memory", _TITLE, blocks)
 
@@ -58,7 +59,7 @@ def _falling(record: Record) -> Iterator[Record]:
     options, last = record.translation.options, record
     if options.level > 1:
         yield (last := record.at_level_1)
-    lines = len(record.translation.listing.lines) * (last is not record)
+    lines = 0 if last is record else len(record.translation.listing.lines)
     for rung in range(_LOWER_BUDGETS):
         lines += len(last.translation.listing.lines)
         if not (used := bram18(last.translation.kernel)) or (rung and lines > _MOST_LINES):
@@ -68,7 +69,7 @@ def _falling(record: Record) -> Iterator[Record]:
 
 def _flags(record: Record) -> str:
     options = record.translation.options
-    return f"-O{options.level}" + f" --bram {options.bram}" * (options.bram is not None)
+    return f"-O{options.level}" + (f" --bram {options.bram}" if options.bram is not None else "")
 
 
 def _summary(record: Record) -> list[str | int]:
@@ -84,7 +85,8 @@ def _card(record: Record) -> Card:
     if record.streams and allocation.memories:
         blocks += [Prose(_ALL_LIVE), draw_map(allocation)]
     elif allocation.memories:
-        blocks += [Prose(_OVERLAPPED)] * any(r.applied for r in record.remarks("overlap"))
+        if any(r.applied for r in record.remarks("overlap")):
+            blocks.append(Prose(_OVERLAPPED))
         name = re.sub(r"\W+", "-", f"interference {_flags(record)}".replace("bram ", "bram"))
         graph = draw_interference(allocation, name)
         blocks += [Row([draw_live_ranges(allocation), graph, draw_map(allocation)])]

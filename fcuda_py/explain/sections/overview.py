@@ -35,7 +35,8 @@ def overview(record: Record) -> Section:
     ):
         applied = sum(remark.applied for remark in remarks)
         counts = zip((applied, len(remarks) - applied), words, strict=True)
-        rows += [(name, ", ".join(f"{n} {word}" for n, word in counts if n))] * bool(remarks)
+        if remarks:
+            rows.append((name, ", ".join(f"{n} {word}" for n, word in counts if n)))
     blocks: list[Block] = [Table((), rows)]
     if record.model.bottleneck:
         blocks.append(Prose(f"The bottleneck is {record.model.bottleneck}."))
@@ -48,8 +49,8 @@ def _launch(example: Example) -> str:
         values = ((name, v.value) for name, (v, of) in example.settings.items() if of == origin)
         if listed := ", ".join(f"`{name} = {_figure(value)}`" for name, value in values):
             parts.append(listed + words)
-    launch = f" Figures and pictures are for {'; '.join(parts)}." * bool(parts)
-    advice = " Choose others with `--grid` and `--arg`." * bool(parts)
+    launch = f" Figures and pictures are for {'; '.join(parts)}." if parts else ""
+    advice = " Choose others with `--grid` and `--arg`." if parts else ""
     return f"Cycles and resources are estimates, not results of synthesis.{launch}{advice}"
 
 

@@ -27,7 +27,7 @@ def passes(record: Record) -> Section:
         after = before if is_same else program_text(stage.kernel.body)
         remarks = [remark for remark in stage.log.remarks if remark not in previous.log.remarks]
         blocks = [*_lesson(stage), Remarks(remarks), Diff(before, after)]
-        cards.append(Card(stage.name, blocks, "unchanged" * (before == after)))
+        cards.append(Card(stage.name, blocks, "unchanged" if before == after else ""))
         before = after
     introduction = (
         "Each pass takes the kernel that the one before left. In these listings `threads { }` is a "

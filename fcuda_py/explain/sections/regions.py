@@ -34,5 +34,6 @@ def regions(record: Record) -> Section:
     else:
         after = record.before("overlap", "wide-transfers", "colouring", "binding")
         graphs.append(draw_regions(after.body, "regions-after", "After restructuring"))
-        blocks += [Prose(_MERGED)] * bool(after.merging)
+        if after.merging:
+            blocks.append(Prose(_MERGED))
     return Section("regions", "Regions", [*blocks, Row(graphs)])

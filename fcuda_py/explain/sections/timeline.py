@@ -52,7 +52,7 @@ def timeline(record: Record) -> Section:
         for name, used in asdict(estimate.area).items()
         for available in [getattr(part, name)]
     ]
-    tables = [Table(("loop", "design line", "II", "cycles", "limited by"), loops)] * bool(loops)
+    tables = [Table(("loop", "design line", "II", "cycles", "limited by"), loops)] if loops else []
     tables.append(Table(("resource", "estimate", f"on {part.name}", "share"), resources))
     note = f"{estimate.ports.bram18} of the BRAM18 are in AXI adapters, which `--bram` leaves out."
     return Section("timeline", "Time and resources", [*blocks, Row(tables), Prose(note)])
