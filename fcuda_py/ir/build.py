@@ -324,11 +324,11 @@ def negate(condition: Expr) -> Expr:
 
 
 def all_of(conditions: Iterable[Expr]) -> Expr:
-    return reduce(partial(binary, "&&"), conditions, TRUE)
+    return reduce(partial(binary, "&&"), [TRUE, *conditions])
 
 
 def any_of(conditions: Iterable[Expr]) -> Expr:
-    return reduce(partial(binary, "||"), conditions, FALSE)
+    return reduce(partial(binary, "||"), [FALSE, *conditions])
 
 
 def within(value: Expr, first: Term, last: Term) -> Expr:
