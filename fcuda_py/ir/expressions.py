@@ -74,6 +74,7 @@ class Var(_Arithmetic):
     name: str
     type: Scalar
     temporary: bool = False  # ours, not the user's: it may be folded into its one use
+    isolated: bool = False  # carries a value to or from global memory, for the next statement
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
 
 
