@@ -76,3 +76,13 @@ def test_a_value_that_only_a_few_threads_carry_leaves_the_others_idle():
     body = "if (t < 8) { int a = x[t]; for (int k = 0; k < n; k++) a += x[k * 8 + t]; y[i] = a; }"
     result = framework(kernel(body), block=256).matches({"n": 5})
     assert {region.limits[0].value for region in result.nodes("narrow", Threads)} == {8}
+
+
+def test_a_tile_that_is_walked_both_ways_is_skewed():
+    body = """__shared__ int s[128][128];
+        for (int k = 0; k < n; k++) { s[k][t] = x[k * 128 + t] + k; __syncthreads(); }
+        s[t][n] = t; __syncthreads();
+        y[i] = s[n - 1][t] + s[127 - t][n];"""
+    result = framework(kernel(body), block=128, unroll=8)
+    assert any(p.skewed for own in result.stages["unroll"].partitions.values() for p in own)
+    result.matches({"n": 5})
