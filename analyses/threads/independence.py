@@ -1,4 +1,4 @@
-"""Do a kernel's threads go round loops at their own pace, and could each run quite alone?
+"""Do a kernel's threads iterate at their own pace, and could each run quite alone?
 
 Such a thread is a *work-item*: it shares nothing with its block, so it may start at any time and
 be put aside between any two statements.
