@@ -20,10 +20,6 @@ from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads, While
 
 
-class _Copied(Var):
-    """Holds a value on its way to or from global memory, for the one statement that follows."""
-
-
 def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
     """Make each global access in a region a statement of its own."""
 
@@ -34,7 +30,7 @@ def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
         rest = map_expressions(stmt, lambda expr: _extract(expr, (), copies, stmt.loc))
         match rest:
             case Store(Array(space=Space.GLOBAL) as array, _, value) if not isinstance(value, Var):
-                held = _Copied(f"{array.name}_out", array.type)
+                held = Var(f"{array.name}_out", array.type, isolated=True)
                 copies.append(Assign(held, value, loc=stmt.loc))
                 rest = replace(rest, value=held)
         if copies:
@@ -54,10 +50,10 @@ def rejoin_statements(kernel: Kernel) -> Kernel:
     def rejoin(stmt: Stmt) -> Stmt | Body:
         stmt = map_expressions(stmt, lambda expr: substitute(expr, values))
         match stmt:
-            case Assign(_Copied() as target, value):
+            case Assign(Var(isolated=True) as target, value):
                 values[target] = value
                 return ()
-            case Declare(_Copied()) | If(_, (), ()):
+            case Declare(Var(isolated=True)) | If(_, (), ()):
                 return ()
         return stmt
 
@@ -86,7 +82,7 @@ def _extract(expr: Expr, guards: tuple[Expr, ...], copies: list[Stmt], loc: Loc)
     expr = map_operands(expr, under)
     if not (isinstance(expr, Load) and expr.array.space is Space.GLOBAL):
         return expr
-    value = _Copied(f"{expr.array.name}_in", expr.type)
+    value = Var(f"{expr.array.name}_in", expr.type, isolated=True)
     copy = Assign(value, expr, loc=loc)
     copies += [Declare(value), If(all_of(guards), (copy,), loc=loc)] if guards else [copy]
     return value

@@ -9,6 +9,7 @@ the first time:
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from fcuda_py.ir.build import binary, negate
 from fcuda_py.ir.diagnostics import Log
@@ -52,15 +53,12 @@ class _Hoister:
             if isinstance(stmt, Transfer) and stmt.direction == "load":
                 result += self._load(stmt, around)
             elif isinstance(stmt, If | For | While):
-                inner = self._inside(stmt, around)
+                inner = map_bodies(stmt, partial(self.body, around=(*around, stmt)))
                 result += [*self._ahead.pop(id(stmt), ()), inner]
             else:
                 result.append(stmt)
             self._written |= effects(stmt).writes
         return tuple(result)
-
-    def _inside(self, stmt: Stmt, around: tuple[Stmt, ...]) -> Stmt:
-        return map_bodies(stmt, lambda inner: self.body(inner, (*around, stmt)))
 
     def _load(self, load: Transfer, around: tuple[Stmt, ...]) -> Body:
         """What stays in the load's place. What is hoisted goes to `_ahead`."""
