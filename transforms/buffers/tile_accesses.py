@@ -140,9 +140,8 @@ class _Tiler:
             if addresses := self._addresses_in(resident, tile):
                 for member, address in zip(tile.members, addresses, strict=True):
                     region.redirect(member.access, resident.buffered, address)
-                message = (
-                    f"'{resident.buffered.array.name}' is on chip already, and is not read again"
-                )
+                name = resident.buffered.array.name
+                message = f"'{name}' is on chip already, and is not read again"
                 self._log.applied("reuse", message, tile.members[0].access.loc)
                 return
         buffered = self._buffered(tile)

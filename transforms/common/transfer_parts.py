@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeAlias
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions
@@ -81,18 +82,16 @@ def map_parts(
 
     def within(body: Body, known: Definitions) -> Body:
         result: list[Stmt] = []
+        known = known.copy()
         for stmt in body:
             if part := _read((stmt,), transfer):
                 result += change(part, known.copy())
             else:
-                result.append(inside(stmt, known))
+                result.append(map_bodies(stmt, partial(within, known=known.inside(stmt))))
             known.step(stmt)
         return tuple(result)
 
-    def inside(stmt: Stmt, known: Definitions) -> Stmt:
-        return map_bodies(stmt, lambda inner: within(inner, known.inside(stmt)))
-
-    return replace(transfer, body=placed(within(transfer.body, known.copy()), transfer.loc))
+    return replace(transfer, body=placed(within(transfer.body, known), transfer.loc))
 
 
 def split_condition(load: Transfer) -> tuple[Expr, Transfer]:

@@ -37,9 +37,8 @@ def _percolate(body: Body, direction: Direction, log: Log) -> Body:
                 place -= 1
             if find(result[place:], Threads):
                 where = "earlier" if direction == "load" else "later"
-                log.applied(
-                    "motion", f"the {direction} of '{stmt.array.name}' moves {where}", stmt.loc
-                )
+                message = f"the {direction} of '{stmt.array.name}' moves {where}"
+                log.applied("motion", message, stmt.loc)
             else:
                 place = len(result)
         result.insert(place, stmt)

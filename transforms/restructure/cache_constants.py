@@ -42,8 +42,6 @@ def as_tables(
             loads.append(with_part(Transfer("load", array, copy, (), loc=array.loc), whole))
             log.applied("burst", f"'{array.name}' is read whole, in one burst", array.loc)
             if (variable := kernel.variables.get(array.name)) and any(variable.initial or b""):
-                message = (
-                    f"'{array.name}' is a port, since other code may set it: const builds it in"
-                )
-                log.missed("constant", message, array.loc)
+                advice = "is a port, since other code may set it: const builds it in"
+                log.missed("constant", f"'{array.name}' {advice}", array.loc)
     return tuple(loads), rename_arrays(kernel.body, copies)
