@@ -9,7 +9,12 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 from fcuda_py.frontend import missing_headers
-from fcuda_py.frontend.fcuda_pragmas import is_for_original_fcuda, pragmas_of, warn_of_strays
+from fcuda_py.frontend.fcuda_pragmas import (
+    is_for_original_fcuda,
+    pragmas_of,
+    states_block,
+    warn_of_strays,
+)
 from fcuda_py.frontend.host.launches import Host, HostLaunch, PointerParameter
 from fcuda_py.frontend.host.pointers import Member
 from fcuda_py.frontend.prelude import prelude_tokens
@@ -99,7 +104,7 @@ class Program:
         self, kernel: Kernel, name: str | None, shared_bytes: int | None, needs_block: bool
     ) -> None:
         """What the design takes from them must not hang on a missing header."""
-        has_pragma = any(re.match(r"(?i)\s*(block|grid)\b", p.text) for p in kernel.pragmas)
+        has_pragma = states_block(kernel.pragmas)
         taken = {
             missing_headers.TEMPLATE_ARGUMENTS: "<" in kernel.name and "<" not in (name or ""),
             missing_headers.BLOCK: kernel.block and needs_block and not has_pragma,
