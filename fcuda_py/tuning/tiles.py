@@ -36,6 +36,7 @@ _LARGE_LUTS = 80_000  # beside which narrower ports save next to nothing
 _WAIT = 100  # cycles for each tile, roughly, to wait for memory and to fill the pipelines
 _FEWER_BANKS = 0.8  # of the speed, as a guess
 _FAR_FROM_BOUND = 1 / 4  # below which the lanes are quadrupled at once
+_WORTH_REGROUPING = _NEAR_BOUND / 4  # below which lanes across blocks are tried
 _PORT_BITS_PER_LANE = 32
 _LEAST_WIDE_BITS = 24  # needed in a cycle, below which `memcpy` will do
 _BANK_CAPS = (1, 2, 4, 8, 16, 32, 64, 128)
@@ -233,7 +234,7 @@ class TileSearch:
         queues = any(region.interval > 1 or region.lanes == 1 for region in regions)
         if self._options.pins_lanes or not (plan.merge and queues) or trial.plan == plan:
             return None
-        if trial.share_of_threads < _COMPUTE_BOUND or trial.share_of_bound > _NEAR_BOUND / 4:
+        if trial.share_of_threads < _COMPUTE_BOUND or trial.share_of_bound > _WORTH_REGROUPING:
             return None
         pairs = zip(regions, self._regions(plan), strict=True)
         gains = any(new.lanes / new.interval > old.lanes / old.interval for old, new in pairs)

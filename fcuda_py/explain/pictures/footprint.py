@@ -119,20 +119,12 @@ def _bursts(
             lines.append(f"{start}H{end * cell - 1}")
             if not number:
                 dots.append(f"{start}h0")
-    return (
-        [
-            tag("path", d="".join(lines), stroke=ink, stroke_width=tall / 8),
-            tag(
-                "path",
-                d="".join(dots),
-                stroke=ink,
-                stroke_width=tall // 2,
-                stroke_linecap="round",
-            ),
-        ]
-        if runs
-        else []
-    )
+    if not runs:
+        return []
+    return [
+        tag("path", d="".join(lines), stroke=ink, stroke_width=tall / 8),
+        tag("path", d="".join(dots), stroke=ink, stroke_width=tall // 2, stroke_linecap="round"),
+    ]
 
 
 def _rows(grid: _Grid, footprint: Footprint, array: str) -> Iterator[str]:

@@ -40,7 +40,7 @@ def as_text(document: Document) -> str:
 def _blocks(blocks: Iterable[Block]) -> Iterator[str]:
     for block in blocks:
         if lines := list(_block(block)):
-            yield from ([""] if lines[0] != "" else []) + lines
+            yield from ["", *lines] if lines[0] else lines
 
 
 def _block(block: Block) -> Iterable[str]:
@@ -79,9 +79,9 @@ def _indented(lines: Iterable[str]) -> list[str]:
 
 def _clipped(lines: list[str]) -> list[str]:
     rest = len(lines) - _MOST_LINES
-    return lines[:_MOST_LINES] + (
-        [f"... ({rest} more; see translate --dump-after)"] if rest > 0 else []
-    )
+    if rest <= 0:
+        return lines
+    return [*lines[:_MOST_LINES], f"... ({rest} more; see translate --dump-after)"]
 
 
 def _note(remark: Remark | Diagnostic, prefix: str = "") -> str:
