@@ -14,9 +14,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-import networkx as nx
-
 from fcuda_py.analyses.scalars.liveness import exposed
+from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.ir.effects import (
     ALIASED,
     arrays_among,
@@ -119,6 +118,8 @@ class _LoopDependences:
     """The dependence graph of one loop's symbols, and what it says of the loop's exit."""
 
     def __init__(self, loop: While) -> None:
+        import networkx as nx  # which is slow to import, and few kernels get here
+
         self._loop = loop
         self._atomics = {id(s): a for a in find(loop.body, Atomic) for s in walk(a.body)}
         self._data_flow: nx.DiGraph[Symbol] = nx.DiGraph()  # to what is computed from a symbol
@@ -131,8 +132,7 @@ class _LoopDependences:
         self._variant = self._with_dependents(self._recurrences)
 
     def _with_dependents(self, symbols: frozenset[Symbol]) -> frozenset[Symbol]:
-        flow = self._data_flow
-        return symbols.union(*(nx.descendants(flow, s) for s in symbols if s in flow))
+        return frozenset(reachable(symbols, self._data_flow.succ))
 
     def _add_edges(self, body: Body, control: frozenset[Symbol]) -> None:
         for stmt in body:
@@ -161,6 +161,8 @@ class _LoopDependences:
 
     def _find_recurrences(self) -> frozenset[Symbol]:
         """The symbols on loop-carried cycles. An inner loop's counter starts afresh, so is none."""
+        import networkx as nx
+
         carried = exposed(self._loop)
         return frozenset(
             symbol

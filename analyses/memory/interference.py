@@ -6,16 +6,17 @@ so a region counts as one instant: all that it touches or that is live across it
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
-
-import networkx as nx
+from typing import TYPE_CHECKING
 
 from fcuda_py.analyses.scalars.liveness import Live, live_inside, with_liveness
-from fcuda_py.ir.effects import arrays_among, effects, on_chip_arrays, own_reads
+from fcuda_py.ir.effects import arrays_among, effects, in_order, on_chip_arrays, own_reads
 from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.rewrite import bodies
 from fcuda_py.ir.statements import Body, Declare, For, If, Stmt, While
+
+if TYPE_CHECKING:  # it is slow to import, and many kernels never need it
+    import networkx as nx
 
 
 def instants(body: Body, after: Live = frozenset()) -> Iterator[tuple[Stmt, list[Array]]]:
@@ -29,11 +30,17 @@ def instants(body: Body, after: Live = frozenset()) -> Iterator[tuple[Stmt, list
             yield stmt, arrays_among(effects(stmt).symbols | live)
 
 
+def neighbours(body: Body) -> dict[Array, set[Array]]:
+    """Each on-chip array, with the others that are live together with it."""
+    found = {array: set[Array]() for array in on_chip_arrays(body)}
+    for clique in {frozenset(found.keys() & arrays) for _, arrays in instants(body)}:
+        for array in clique:
+            found[array] |= clique - {array}
+    return found
+
+
 def interference_graph(body: Body) -> nx.Graph[Array]:
-    """The on-chip arrays, with an edge between any two that are live together."""
-    graph: nx.Graph[Array] = nx.Graph()
-    graph.add_nodes_from(on_chip_arrays(body))
-    cliques = {tuple(a for a in arrays if a in graph): None for _, arrays in instants(body)}
-    for clique in cliques:
-        graph.add_edges_from(itertools.combinations(clique, 2))
-    return graph
+    """The `neighbours` as a graph."""
+    import networkx as nx
+
+    return nx.from_dict_of_lists({a: in_order(near) for a, near in neighbours(body).items()})

@@ -7,12 +7,13 @@ head of a uniform branch or loop. Edges follow control. A node's `parent` is the
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
-
-import networkx as nx
+from typing import TYPE_CHECKING, Literal
 
 from fcuda_py.ir.rewrite import bodies
 from fcuda_py.ir.statements import Barrier, Body, For, If, Stmt, Threads, Transfer, While
+
+if TYPE_CHECKING:  # it is slow to import, and many kernels never need it
+    import networkx as nx
 
 _NodeKind = Literal["compute", "transfer", "barrier", "control", "uniform"]
 
@@ -38,6 +39,8 @@ class Node:
 
 def region_graph(body: Body) -> nx.DiGraph[Node]:
     """Build the graph of a body whose regions are formed."""
+    import networkx as nx
+
     graph: nx.DiGraph[Node] = nx.DiGraph()
 
     def add(body: Body, before: list[Node], parent: Node | None) -> list[Node]:
@@ -60,6 +63,8 @@ def region_graph(body: Body) -> nx.DiGraph[Node]:
 
 def sides_of(graph: nx.DiGraph[Node], barrier: Node) -> tuple[list[Node], list[Node]]:
     """What can run just before a barrier and just after it, with no other barrier in between."""
+    import networkx as nx
+
     others = [node for node in graph if node.kind == "barrier" and node is not barrier]
     view = nx.restricted_view(graph, others, [])
     before, after = nx.ancestors(view, barrier), nx.descendants(view, barrier)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, wraps
@@ -42,7 +43,7 @@ _NONE: frozenset[Any] = frozenset()
 
 def remembered(question: Callable[[Node], Answer]) -> Callable[[Node], Answer]:
     """Keep the answer with the node, as `functools.cached_property` would."""
-    key = f"{question.__module__}.{question.__name__}"
+    key = sys.intern(f"{question.__module__}.{question.__name__}")
 
     @wraps(question)
     def ask(node: Node) -> Answer:

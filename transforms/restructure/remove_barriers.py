@@ -204,6 +204,8 @@ def _is_profitable_to_fuse(first: Threads, second: Threads) -> bool:
 
 def _without_idle_barriers(body: Body, explained: set[Loc], log: Log) -> Body:
     """Drop the barriers that no array passes across, between regions that could not fuse."""
+    if not find(body, Barrier):
+        return body
     graph = region_graph(body)
     idle = set()
     for node in [node for node in graph if node.kind == "barrier"]:

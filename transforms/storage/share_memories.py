@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from fcuda_py.analyses.memory.interference import interference_graph
+from fcuda_py.analyses.memory.interference import neighbours
 from fcuda_py.hardware.memory import LUTRAM_WORDS, banks, bram18_blocks
 from fcuda_py.ir.build import cast, flat_index
 from fcuda_py.ir.diagnostics import Log
@@ -80,7 +80,7 @@ def share_memories(kernel: Kernel, log: Log, lutram: bool) -> Kernel:
 
 def _colours(kernel: Kernel, lutram: bool) -> list[_Colour]:
     """Colour the shared arrays, each with the colour that saves the most."""
-    graph = interference_graph(kernel.body)
+    graph = neighbours(kernel.body)
     copied = {array for copy in find(kernel.body, Copy) for array in (copy.source, copy.target)}
     alone = [
         _Colour((a,), kernel.partitions.get(a, ()), frozenset([a.type] if a in copied else []))
@@ -93,7 +93,7 @@ def _colours(kernel: Kernel, lutram: bool) -> list[_Colour]:
         count, words = banks(new.shape, new.partitions)
         is_tiny = words == 1 and count < _FEWEST_REGISTERS_SHARED
         for position, old in enumerate(() if is_tiny else colours):
-            if set(graph[new.members[0]]).isdisjoint(old.members) and (both := old.joined(new)):
+            if graph[new.members[0]].isdisjoint(old.members) and (both := old.joined(new)):
                 costs = zip(old.cost(lutram), new.cost(lutram), both.cost(lutram), strict=True)
                 blocks, bits = (a + b - together for a, b, together in costs)
                 # A few LUTs are not worth a name that mixes the user's array with one of ours.
