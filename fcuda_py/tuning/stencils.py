@@ -9,7 +9,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import DecoupledPlan, Plan, StencilPlan
-from fcuda_py.transforms.stencil.stream_stencil import NO_STENCIL, Streaming
+from fcuda_py.transforms.stencil.stream_stencil import NO_STENCIL, POINTWISE, Streaming
 from fcuda_py.tuning.evaluator import Evaluator
 
 # The share of its bound from which no tiles are tried: it moves no halo twice, and its lanes are as
@@ -57,7 +57,7 @@ def _widest(options: Options, like: Plan) -> StencilPlan:
 
 def _why_not_chosen(found: Streaming) -> str:
     if found.is_pointwise:
-        return "neighbouring threads read no element in common"
+        return POINTWISE
     return found.obstacle or "tiles are estimated to be faster or smaller"
 
 

@@ -32,6 +32,7 @@ from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_sca
 from fcuda_py.transforms.stencil.sizing import Budget, Shape, choose_shape
 
 NO_STENCIL = "no stencil pipeline: "
+POINTWISE = "neighbouring threads read no element in common"
 _ADAPTER = adapter_for_runs(UNBOUNDED, UNBOUNDED)
 
 
@@ -80,7 +81,7 @@ def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:
 def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
     topic = "stream" if scan.stencil.is_pointwise else "stencil"
     if topic == "stream":
-        message = f"{NO_STENCIL}neighbouring threads read no element in common"
+        message = f"{NO_STENCIL}{POINTWISE}"
         log.missed("stencil", message, kernel.loc)
     rank, plural = len(scan.axes), "s" if shape.lanes > 1 else ""
     message = f"the grid is one {rank}D scan that runs {shape.lanes} thread{plural} a cycle"
