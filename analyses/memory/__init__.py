@@ -1,1 +1,1 @@
-"""TODO"""
+"""Questions about arrays: what an access touches, what depends on what, and which banks it needs."""

@@ -1,1 +1,1 @@
-"""TODO"""
+"""Polynomials and integer sets, to and from IR. sympy and isl stay in this folder."""

@@ -93,7 +93,7 @@ class Arithmetic:
             terms = " + ".join(f"(({word})({tap}) < n ? in0[{tap}] : 0)" for tap in taps)
             return f"if (i < n) {self.output()}[i] = {terms};"
         inside = self.pick((
-            f"({word})i - {radius} < ({word})n - {2 * radius}",
+            f"n >= {2 * radius} && ({word})i - {radius} < ({word})n - {2 * radius}",
             f"i >= {radius} && i < n && ({self.integers.guard()})",
             f"i >= {radius} && i < n && (long long)i <= until && (int)i <= most",
         ))  # fmt: skip

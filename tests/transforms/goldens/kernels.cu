@@ -1,0 +1,57 @@
+#define T threadIdx.x
+#define I (blockIdx.x * 32 + threadIdx.x)
+
+__global__ void radius(int *y, int r)
+{
+    for (int k = 0; k < r; k++) y[T] += k;
+}
+
+__global__ void maybe(int *y, unsigned n)
+{
+    if (T < n) __syncthreads();
+    y[T] = 1;
+}
+
+__global__ void lockstep(int *y)
+{
+    __shared__ int s[32];
+    s[T] = T;
+    y[T] = s[T ^ 1];
+}
+
+__global__ void lock(int *busy, volatile int *sum)
+{
+    while (atomicCAS(busy, 0, 1) != 0) {}
+    *sum = *sum + 1;
+    atomicExch(busy, 0);
+}
+
+__global__ void sides(int *y)
+{
+    if (y[T] > 0) y[T] = __shfl_sync(~0u, 1, 0);
+    else y[T] = __shfl_sync(~0u, 2, 0);
+}
+
+__global__ void fourth(int *y) { y[4 * (blockIdx.x * blockDim.x + T)] = 1; }
+
+__global__ void hash(int *y, int salt) { y[T] = (salt * 31 + (int)T) % 1000; }
+
+__global__ void annotated(const int *x, int *y)
+{
+    __shared__ int s[32];
+#pragma FCUDA TRANSFER begin name=fetch pointer=[x] size=[16]
+    s[T] = x[T];
+#pragma FCUDA TRANSFER end name=fetch
+    y[T] = s[T];
+}
+
+__global__ void axpy(const float *x, float *y) { y[I] = 2 * x[I] + 1; }
+
+__global__ void sift(const int *x, int *y)
+{
+    if (x[I] > 0) y[I] = 1;
+}
+
+__global__ void smooth(const int *x, int *y) { y[I] = x[I] + x[I + 1]; }
+
+__global__ void gather(const int *x, const int *at, int *y) { y[I] = x[at[I]]; }

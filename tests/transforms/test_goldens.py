@@ -1,0 +1,65 @@
+"""Each pass has a golden before and after: in docs/passes.md, or here if it is too long for that."""
+
+import re
+from difflib import unified_diff
+from pathlib import Path
+
+import pytest
+from support import ROOT, translate
+
+from fcuda_py.explain.spelling import program_text
+from fcuda_py.pipeline.passes import PASS_NAMES
+from fcuda_py.pipeline.plan import Lanes, PlainPlan, Specialisation, StencilPlan, TiledPlan
+from fcuda_py.tuning.tiles import double_buffered
+
+GOLDENS = Path(__file__).with_name("goldens")
+WIDE = double_buffered(TiledPlan(lanes=Lanes(4, fabric_adders=True)), 128)
+EXAMPLES = {
+    "specialise": ("radius", PlainPlan()),
+    "barrier-check": ("maybe", PlainPlan()),
+    "warp-order": ("lockstep", PlainPlan()),
+    "spin-waits": ("lock", PlainPlan()),
+    "reconvergence": ("sides", PlainPlan()),
+    "launch-limits": ("fourth", PlainPlan()),
+    "hashes": ("hash", PlainPlan()),
+    "annotations": ("annotated", PlainPlan()),
+    "widening": ("axpy", WIDE),
+    "masked-writes": ("sift", TiledPlan(lanes=Lanes(1))),
+    "stencil": ("smooth", StencilPlan(2)),
+    "requests": ("gather", TiledPlan()),
+    "adders": ("axpy", WIDE),
+    "fallback": ("radius", PlainPlan()),
+    "ports": ("axpy", PlainPlan()),
+}
+
+
+def state(snapshot):
+    """All that a pass can change: the code, the ports, the launch's limits and the warnings."""
+    kernel = snapshot.kernel
+    lines = program_text(kernel.body).splitlines()
+    for port in kernel.ports:
+        word = getattr(port.parameter, "word", 0)
+        lines.append(f"port {port.source}: word {word}, {port.interface}")
+    lines.append(f"at most {kernel.max_blocks} blocks and {kernel.max_launch} threads")
+    return lines + [warning.message for warning in snapshot.log.warnings]
+
+
+@pytest.mark.parametrize("label", EXAMPLES)
+def test_a_pass_does_what_its_golden_shows(label, up_to_date):
+    name, plan = EXAMPLES[label]
+    translation = translate(GOLDENS / "kernels.cu", 32, plan, kernel=name).translation
+    history = translation.history
+    if label in ("specialise", "fallback"):
+        radius = translation.source_kernel.ports[1].parameter
+        plan = PlainPlan(specialisation=Specialisation(((radius, 3),), plan))
+        history = translation.manager.history(plan, translation.options)
+    at = [snapshot.name for snapshot in history].index(label)
+    diff = list(unified_diff(state(history[at - 1]), state(history[at]), lineterm=""))[2:]
+    assert diff, f"{label} leaves its example as it is"
+    up_to_date(GOLDENS / f"{label}.diff", "".join(f"{line}\n" for line in diff))
+
+
+def test_each_pass_has_a_golden():
+    sections = (ROOT / "docs" / "passes.md").read_text().split("\n### ")[1:]
+    shown = {re.match(r"\S+", section)[0] for section in sections if "```diff" in section}
+    assert shown | EXAMPLES.keys() == set(PASS_NAMES) - {"frontend"}
