@@ -1,1 +1,1 @@
-"""Questions about arrays: what an access touches, what depends on what, and which banks it needs."""
+"""Questions about arrays: what an access touches, what depends on what, and banks."""

@@ -35,7 +35,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Context:
+class ControlContext:
     """The guards and the loops under which a statement runs."""
 
     guards: tuple[Expr, ...] = ()
@@ -44,11 +44,11 @@ class Context:
     certain: bool = True  # False inside a `while`, which may run any number of times
     atomic: bool = False
 
-    def under(self, condition: Expr) -> Context:
+    def under(self, condition: Expr) -> ControlContext:
         """This context, further guarded by `condition`."""
         return replace(self, guards=self.guards + tuple(conjuncts(condition)))
 
-    def encloses(self, other: Context) -> bool:
+    def encloses(self, other: ControlContext) -> bool:
         """Has this place been passed, in the same iteration, whenever `other` is reached?"""
         same_loops = self.spans == other.spans[: len(self.spans)]
         return self.certain and same_loops and self.guards == other.guards[: len(self.guards)]
@@ -61,7 +61,7 @@ class Access:
     array: Array
     index: tuple[Expr, ...]
     writes: bool
-    context: Context
+    context: ControlContext
     stmt: Stmt
     loc: Loc
 
@@ -81,10 +81,10 @@ def conjuncts(condition: Expr) -> Iterator[Expr]:
 
 
 def contexts(
-    body: Body, known: Definitions, context: Context | None = None
-) -> Iterator[tuple[Stmt, Context, Definitions]]:
+    body: Body, known: Definitions, context: ControlContext | None = None
+) -> Iterator[tuple[Stmt, ControlContext, Definitions]]:
     """Every statement in program order, with when it runs and what is known there."""
-    known, context = known.copy(), context or Context()
+    known, context = known.copy(), context or ControlContext()
     for stmt in body:
         inside = known.inside(stmt) if isinstance(stmt, For | While) else known
         looping = replace(context, outermost_loop=context.outermost_loop or id(stmt))

@@ -34,14 +34,14 @@ _SMALL_GAP = 16  # elements: a gap that a burst may as well cover
 
 
 @dataclass(frozen=True)
-class Address:
+class TileAddress:
     """`base`, plus each stride times its coordinate. The last stride is 1."""
 
     base: Polynomial
     strides: tuple[Polynomial, ...]
     coordinates: tuple[Polynomial, ...]
 
-    def rebased(self, other: Address, algebra: Algebra) -> Address | None:
+    def rebased(self, other: TileAddress, algebra: Algebra) -> TileAddress | None:
         """This address from the base of `other`, if the two are neighbours in one tile."""
         if self.strides != other.strides:
             return None
@@ -49,9 +49,9 @@ class Address:
         moved = tuple(own + step for own, step in zip(self.coordinates, steps, strict=True))
         gaps = (_gap(*pair, algebra) for pair in zip(moved, other.coordinates, strict=True))
         is_near = left_over == ZERO and max(gaps) <= _SMALL_GAP
-        return Address(other.base, self.strides, moved) if is_near else None
+        return TileAddress(other.base, self.strides, moved) if is_near else None
 
-    def overlaps(self, other: Address, algebra: Algebra) -> bool:
+    def overlaps(self, other: TileAddress, algebra: Algebra) -> bool:
         """Are the columns of the two shared or interleaved, not just next to one another?"""
         mine, theirs = self.coordinates[-1], other.coordinates[-1]
         narrowest = min(high - low for low, high in map(algebra.interval, (mine, theirs)))
@@ -63,7 +63,7 @@ def _gap(first: Polynomial, second: Polynomial, algebra: Algebra) -> int:
     return max(a.low - b.high, b.low - a.high)
 
 
-def address_of(access: Access, algebra: Algebra) -> Address:
+def address_of(access: Access, algebra: Algebra) -> TileAddress:
     """Delinearise a global access. Raises `Unknown` if data decides its index."""
     (index,) = access.index
     counters = {span.counter for span in access.context.spans}
@@ -80,7 +80,7 @@ def address_of(access: Access, algebra: Algebra) -> Address:
             rows[stride] += factor * atom
     levels = [_dense(*row) for row in sorted(rows.items(), key=lambda row: str(row[0]))]
     levels += _levels(steps, algebra, 1 if access.writes else 2)
-    return Address(linear.base, tuple(s for s, _ in levels), tuple(c for _, c in levels))
+    return TileAddress(linear.base, tuple(s for s, _ in levels), tuple(c for _, c in levels))
 
 
 def _dense(stride: Polynomial, coordinate: Polynomial) -> tuple[Polynomial, Polynomial]:

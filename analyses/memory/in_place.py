@@ -29,7 +29,7 @@ from fcuda_py.analyses.symbolic.polynomials import (
     number,
     product,
 )
-from fcuda_py.analyses.threads.uniformity import communicates, find_uniformity
+from fcuda_py.analyses.threads.uniformity import find_uniformity, uses_atomic_results
 from fcuda_py.ir.build import cast
 from fcuda_py.ir.effects import effects, effects_of, own_reads, own_writes, variables_among
 from fcuda_py.ir.expressions import BLOCK_DIM, THREAD_IDX, Array, Expr, Load, Space, Symbol, Var
@@ -58,7 +58,7 @@ _Loads = frozenset[_GlobalAccess]
 
 def in_place_pairs(kernel: Kernel) -> Iterator[tuple[Array, Array]]:
     """The buffers that may be one and the same, as (read, written), in one thread's code."""
-    if communicates(kernel.body):
+    if uses_atomic_results(kernel.body):
         return
     acts, atomic = effects_of(kernel.body), effects_of(find(kernel.body, Atomic)).symbols
     plain = [array for array in kernel.buffers.values() if not (array.size or array in atomic)]

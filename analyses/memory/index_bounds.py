@@ -25,12 +25,12 @@ from fcuda_py.ir.rewrite import find, substitute, walk
 from fcuda_py.ir.statements import Assign, Body, For, Threads
 from fcuda_py.ir.types import I32, I64
 
-LONGEST_REACH = 4096  # elements; a longer one counts as unknown
+LONGEST_INDEX_RANGE = 4096  # elements; a longer one counts as unknown
 _MOST_ASSIGNMENTS = 4  # that are looked through
 
 
 @dataclass(frozen=True)
-class Reach:
+class IndexRange:
     """The elements from `base + low` to `base + high`, both included, counted row by row."""
 
     base: Expr
@@ -49,12 +49,12 @@ class Reach:
         """The reverse of `element`."""
         return cast(cast(index, self.base.type) - self.base, I32) - self.low
 
-    def is_apart_from(self, other: Reach) -> bool:
+    def is_apart_from(self, other: IndexRange) -> bool:
         """Is it certain that the two share no element?"""
         return self.base == other.base and (self.high < other.low or other.high < self.low)
 
 
-class Reaches:
+class IndexRanges:
     """Bounds the indices of one kernel."""
 
     def __init__(self, kernel: Kernel) -> None:
@@ -64,13 +64,13 @@ class Reaches:
         self._only = {a.target: a.value for a in assigns if writes[a.target] == 1}
         self._regular = {*THREAD_IDX, *(loop.counter for loop in find(kernel.body, For))}
 
-    def of(self, accesses: list[Access], changing: Live) -> Reach | None:
+    def of(self, accesses: list[Access], changing: Live) -> IndexRange | None:
         """A short stretch for accesses to one array, whose base uses nothing `changing`."""
         choices = [_hull(map(bound, accesses)) for bound in (self._from_start, self._from_base)]
         fitting = [
             reach
             for reach in choices
-            if reach and reach.size <= LONGEST_REACH and changing.isdisjoint(uses(reach.base))
+            if reach and reach.size <= LONGEST_INDEX_RANGE and changing.isdisjoint(uses(reach.base))
         ]
         return min(fitting, key=lambda reach: reach.size, default=None)
 
@@ -84,14 +84,14 @@ class Reaches:
         linear = linear_index(self._index(access), self._algebra)
         return bool(linear and linear.has_unit_stride(axis)) and not self.follows_data(access)
 
-    def _from_start(self, access: Access) -> Reach:
+    def _from_start(self, access: Access) -> IndexRange:
         """Bounds counted from element 0. Only a pointer may have elements below that."""
         low, high = self._algebra.ranges.of(self._index(access))
         if size := access.array.size:
             low, high = (min(max(end, 0), size - 1) for end in (low, high))
-        return Reach(const(0), low, high)
+        return IndexRange(const(0), low, high)
 
-    def _from_base(self, access: Access) -> Reach | None:
+    def _from_base(self, access: Access) -> IndexRange | None:
         """Bounds counted from the uniform part of the index."""
         algebra, index = self._algebra, self._index(access)
         linear = linear_index(index, algebra)
@@ -102,9 +102,9 @@ class Reaches:
             ends = [stride * end for end in algebra.ranges.of(value)]
             low, high = low + min(ends), high + max(ends)
         if not algebra.is_exact(index):  # its low 32 bits are enough to find the element
-            return Reach(algebra.wrapping(linear.base - offset, I32), low, high)
+            return IndexRange(algebra.wrapping(linear.base - offset, I32), low, high)
         base = algebra.expression(linear.base - offset, I64 if index.type.bits == 64 else I32)
-        return Reach(base, low, high)
+        return IndexRange(base, low, high)
 
     def _index(self, access: Access) -> Expr:
         """The flat index, with the loads behind it. Those may be stale, but not their bounds."""
@@ -114,12 +114,12 @@ class Reaches:
         return index
 
 
-def _hull(reaches: Iterable[Reach | None]) -> Reach | None:
+def _hull(reaches: Iterable[IndexRange | None]) -> IndexRange | None:
     first, *others = reaches
     for other in others:
         if not (first and other and first.base == other.base):
             return None
-        first = Reach(first.base, min(first.low, other.low), max(first.high, other.high))
+        first = IndexRange(first.base, min(first.low, other.low), max(first.high, other.high))
     return first
 
 

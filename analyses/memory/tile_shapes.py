@@ -30,7 +30,7 @@ _SHORT_SIDE = 64  # elements: no corner is worth computing to save part of so fe
 
 
 @dataclass(frozen=True)
-class Layout:
+class TileShape:
     """The size of a tile's buffer, and which coordinates its first element has."""
 
     corner: tuple[int | Assign, ...]  # the least coordinates: known, or computed before the region
@@ -63,7 +63,7 @@ class Layout:
         return (position,)
 
 
-def find_layout(tile: Tile, sets: Polyhedra, largest: int) -> Layout:
+def find_tile_shape(tile: Tile, sets: Polyhedra, largest: int) -> TileShape:
     """The smallest buffer for the tile. Raises `Unknown` if it has over `largest` elements."""
     for layout in _candidates(tile, sets, largest):
         if math.prod(layout.shape) <= largest:
@@ -71,7 +71,7 @@ def find_layout(tile: Tile, sets: Polyhedra, largest: int) -> Layout:
     raise Unknown(f"a block's part of it does not fit in a buffer of {largest} elements")
 
 
-def _candidates(tile: Tile, sets: Polyhedra, largest: int) -> Iterator[Layout]:
+def _candidates(tile: Tile, sets: Polyhedra, largest: int) -> Iterator[TileShape]:
     points = tile.points
     if is_empty(points):
         raise Unknown("no thread ever gets there")
@@ -91,12 +91,12 @@ def _candidates(tile: Tile, sets: Polyhedra, largest: int) -> Iterator[Layout]:
             extents.append(spread.high + 1)
         else:
             return
-    box = Layout(tuple(corner), tuple(map(number, extents)))
+    box = TileShape(tuple(corner), tuple(map(number, extents)))
     flat = None if sets.kernel.block or len(extents) == 1 else _by_block_shape(tile, sets)
     yield from sorted(filter(None, (box, flat)), key=lambda layout: math.prod(layout.shape))
 
 
-def _by_block_shape(tile: Tile, sets: Polyhedra) -> Layout | None:
+def _by_block_shape(tile: Tile, sets: Polyhedra) -> TileShape | None:
     """A flat buffer, whose rows are as long as the block's run-time shape makes them."""
     algebra = sets.algebra
     corner, extents, recipes = [], [], []
@@ -117,7 +117,7 @@ def _by_block_shape(tile: Tile, sets: Polyhedra) -> Layout | None:
         math.prod([fixed + a * x + b * y + c * z for fixed, a, b, c in recipes])
         for x, y, z in _fullest_blocks(sets.kernel.max_threads)
     )
-    return Layout(tuple(corner), tuple(extents), capacity)
+    return TileShape(tuple(corner), tuple(extents), capacity)
 
 
 def _fullest_blocks(threads: int) -> Iterator[Dim3]:

@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fcuda_py.analyses.memory.accesses import Access
-from fcuda_py.analyses.memory.addresses import Address, address_of
+from fcuda_py.analyses.memory.addresses import TileAddress, address_of
 from fcuda_py.analyses.memory.footprints import Footprint, certain, uncovered
 from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number, terms
 from fcuda_py.analyses.symbolic.sets import (
@@ -34,9 +34,9 @@ from fcuda_py.analyses.symbolic.sets import (
     is_empty,
     is_strided,
     keep_only,
+    union,
     without,
 )
-from fcuda_py.analyses.symbolic.sets import union as union
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import THREAD_IDX
@@ -46,23 +46,23 @@ _UNDER_DATA = "whether it happens depends on data, or on a loop that cannot be a
 
 
 @dataclass(frozen=True)
-class Member(Footprint):
+class TileAccess(Footprint):
     """An access that goes through a tile, with its address from the tile's base."""
 
-    address: Address
+    address: TileAddress
 
 
 @dataclass
 class Tile:
     """Neighbouring accesses that share a buffer, with what is fetched and flushed for them."""
 
-    members: list[Member]
+    members: list[TileAccess]
     fetches: list[Points] = field(default_factory=list)  # disjoint parts
     flush: Points | None = None
     masked: bool = False  # `flush` holds more than is written
 
     @property
-    def address(self) -> Address:
+    def address(self) -> TileAddress:
         return self.members[0].address
 
     @property
@@ -70,7 +70,7 @@ class Tile:
         return len(self.address.coordinates)
 
     @property
-    def writes(self) -> list[Member]:
+    def writes(self) -> list[TileAccess]:
         return [member for member in self.members if member.access.writes]
 
     @property
@@ -119,9 +119,9 @@ def find_tiles(
     return tiling
 
 
-def member_at(access: Access, address: Address, sets: Polyhedra) -> Member:
+def member_at(access: Access, address: TileAddress, sets: Polyhedra) -> TileAccess:
     """The access with the coordinates that it touches at that address."""
-    return Member(access, *sets.image(access.context, address.coordinates), address)
+    return TileAccess(access, *sets.image(access.context, address.coordinates), address)
 
 
 def _add_tile(tiles: list[Tile], access: Access, sets: Polyhedra) -> None:
@@ -236,7 +236,7 @@ def _close_holes(tile: Tile) -> None:
             tile.flush, tile.masked = filled, True
 
 
-def _reads_from_outside(tile: Tile) -> Iterator[Member]:
+def _reads_from_outside(tile: Tile) -> Iterator[TileAccess]:
     """The reads that may see something else than what their thread has just written."""
     for position, member in enumerate(tile.members):
         if not member.access.writes and not any(

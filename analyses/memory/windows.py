@@ -79,7 +79,7 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CoefficientTable:
     """An array of which every thread of the scan reads the same few entries."""
 
     array: Array
@@ -96,7 +96,7 @@ class Stencil:
     busy: Box  # the threads that may store something
     inputs: tuple[Window, ...]
     outputs: tuple[Window, ...]
-    tables: tuple[Table, ...]
+    tables: tuple[CoefficientTable, ...]
 
     @property
     def is_pointwise(self) -> bool:
@@ -221,7 +221,7 @@ class _StencilFinder:
         swept = displaced(extended(self._busy, [*rows, own]), lattice.scales)
         return not covers([hull(elements, self._rank)], swept)
 
-    def _table(self, group: list[Access]) -> Table:
+    def _table(self, group: list[Access]) -> CoefficientTable:
         array = group[0].array
         entries = {a: table_entry(a.index[0], self._sets.algebra) for a in group}
         base, *others = {base for base, _ in entries.values()}
@@ -235,7 +235,7 @@ class _StencilFinder:
             if not covers(self._touched(found, 1), union(ends)):
                 spans = [self._span(f.access, entries[f.access][1]) for f in found if f.exact]
         start = self._uniform(base, self._wraps(group))
-        return Table(array, start, reach, _taps(group, found), tuple(spans))
+        return CoefficientTable(array, start, reach, _taps(group, found), tuple(spans))
 
     def _span(self, access: Access, entry: Polynomial) -> Box:
         """The first and the last entry, from the box of the loop counters that it is read at."""

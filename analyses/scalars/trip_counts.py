@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.rewrite import expressions, walk
-from fcuda_py.ir.statements import Body, For, Stmt, While
+from fcuda_py.ir.statements import Body, Copy, For, Stmt, While
 
 
 def constant_trips(loop: For) -> int | None:
@@ -26,3 +26,8 @@ def is_rolled(stmt: Stmt) -> bool:
 def rolled_loops(body: Body) -> list[For | While]:
     """The loops at any depth that are not unrolled fully."""
     return [s for s in walk(body) if isinstance(s, For | While) and is_rolled(s)]
+
+
+def can_pipeline(body: Body) -> bool:
+    """Is it free of rolled loops and `memcpy`, so that a loop around it can be pipelined?"""
+    return not any(isinstance(stmt, Copy) or is_rolled(stmt) for stmt in walk(body))

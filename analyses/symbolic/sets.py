@@ -20,7 +20,7 @@ from typing import TypeAlias
 
 import islpy as isl
 
-from fcuda_py.analyses.memory.accesses import Context, Span
+from fcuda_py.analyses.memory.accesses import ControlContext, Span
 from fcuda_py.analyses.scalars.ranges import Interval, Ranges
 from fcuda_py.analyses.symbolic.clamps import NEAR, clamped
 from fcuda_py.analyses.symbolic.polynomials import (
@@ -274,7 +274,9 @@ class Polyhedra:
         """The same set, given the `facts`, with fewer constraints to read."""
         return points.gist_params(self.facts_about(points)).coalesce()
 
-    def image(self, context: Context, values: Sequence[Polynomial | None]) -> tuple[Points, bool]:
+    def image(
+        self, context: ControlContext, values: Sequence[Polynomial | None]
+    ) -> tuple[Points, bool]:
         """The tuples of `values` whenever the place is reached, and whether that is exact.
 
         A value that is None may be anything. One that is not affine raises `Unknown`.
@@ -288,11 +290,11 @@ class Polyhedra:
 
     def at_least(self, rank: int, dimension: int, bound: Polynomial) -> Points:
         """The points whose coordinate is no less than a uniform value."""
-        system = self._system(Context()).fork()
+        system = self._system(ControlContext()).fork()
         system.constraints.append(f"c{dimension} >= {system.affine(clamped(bound, self.algebra))}")
         return system.points([f"c{d}" for d in range(rank)])
 
-    def is_affine(self, context: Context, value: Polynomial) -> bool:
+    def is_affine(self, context: ControlContext, value: Polynomial) -> bool:
         """Can `image` take this value at that place?"""
         try:
             self._system(context).fork().affine(value)
@@ -308,7 +310,7 @@ class Polyhedra:
 class _Constraints:
     """The constraints on one execution of a place."""
 
-    def __init__(self, sets: Polyhedra, context: Context) -> None:
+    def __init__(self, sets: Polyhedra, context: ControlContext) -> None:
         self._sets, self._algebra = sets, sets.algebra
         self._variables: dict[Expr, str] = {}
         self._parameters: dict[str, None] = {}

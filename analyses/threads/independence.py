@@ -11,7 +11,7 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.scalars.trip_counts import rolled_loops
 from fcuda_py.analyses.symbolic.polynomials import Algebra
-from fcuda_py.analyses.threads.uniformity import communicates, find_uniformity
+from fcuda_py.analyses.threads.uniformity import find_uniformity, uses_atomic_results
 from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, on_chip_arrays
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Space, Var
 from fcuda_py.ir.kernel import Kernel
@@ -33,7 +33,7 @@ def what_ties_threads(body: Body) -> str | None:
         return "its threads share memory"
     if ALIASED in effects_of(body).writes:
         return "it writes a buffer that may overlap another"
-    if communicates(body):
+    if uses_atomic_results(body):
         return "its threads use the results of atomics"
     others = effects_of(rewrite(body, lambda s: () if isinstance(s, Atomic) else s)).symbols
     if mixed := arrays_among(effects_of(find(body, Atomic)).symbols & others):

@@ -22,33 +22,33 @@ from fcuda_py.ir.rewrite import expressions, operands
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, While
 
 
-class Kind(IntEnum):
+class Divergence(IntEnum):
     UNIFORM = 0
     THREAD = 1
     DATA = 2
 
 
-class Agreement:
+class LaneUniformity:
     """The kind of each variable in one lane's code. None may pass from one lane to the next."""
 
     def __init__(self, body: Body, lane: Var) -> None:
-        self.varying: dict[Var, Kind] = {lane: Kind.THREAD}
+        self.varying: dict[Var, Divergence] = {lane: Divergence.THREAD}
         propagate(body, self._transfer)
 
-    def of(self, expr: Expr) -> Kind:
+    def of(self, expr: Expr) -> Divergence:
         """How the expression differs between lanes."""
         if isinstance(expr, Var):
-            return self.varying.get(expr, Kind.UNIFORM)
+            return self.varying.get(expr, Divergence.UNIFORM)
         kind = self._highest(operands(expr))
-        return Kind.DATA if kind and isinstance(expr, Load) else kind
+        return Divergence.DATA if kind and isinstance(expr, Load) else kind
 
-    def of_head(self, stmt: Stmt) -> Kind:
+    def of_head(self, stmt: Stmt) -> Divergence:
         """How the statement's own expressions, such as its condition, differ between lanes."""
         counter = [stmt.counter] if isinstance(stmt, For) else []
         return self._highest([*expressions(stmt), *counter])
 
-    def _highest(self, exprs: Iterable[Expr]) -> Kind:
-        return max(map(self.of, exprs), default=Kind.UNIFORM)
+    def _highest(self, exprs: Iterable[Expr]) -> Divergence:
+        return max(map(self.of, exprs), default=Divergence.UNIFORM)
 
     def _transfer(self, stmt: Stmt, after: Live) -> bool:
         written, before = effects(stmt).writes, dict(self.varying)
@@ -56,12 +56,12 @@ class Agreement:
             case Assign():
                 self._raise(written, self.of(stmt.value))
             case Atomic():
-                self._raise(written, Kind.DATA)
+                self._raise(written, Divergence.DATA)
             case If() | For() | While():
                 self._raise(written & (after | exposed(stmt)), self.of_head(stmt))
         if isinstance(stmt, For):
             self._raise([stmt.counter], self._highest([stmt.start, stmt.step]))
         return self.varying != before
 
-    def _raise(self, symbols: Iterable[Symbol], kind: Kind) -> None:
+    def _raise(self, symbols: Iterable[Symbol], kind: Divergence) -> None:
         self.varying |= {v: kind for v in variables_among(symbols) if self.of(v) < kind}

@@ -61,7 +61,7 @@ def region_graph(body: Body) -> nx.DiGraph[Node]:
     return graph
 
 
-def sides_of(graph: nx.DiGraph[Node], barrier: Node) -> tuple[list[Node], list[Node]]:
+def around_barrier(graph: nx.DiGraph[Node], barrier: Node) -> tuple[list[Node], list[Node]]:
     """What can run just before a barrier and just after it, with no other barrier in between."""
     import networkx as nx
 

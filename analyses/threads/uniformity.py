@@ -67,14 +67,14 @@ def may_lock(stmt: Stmt, after: Live) -> bool:
     return isinstance(stmt, Atomic) and bool(variables_among(effects(stmt).writes & after))
 
 
-def communicates(body: Body) -> bool:
+def uses_atomic_results(body: Body) -> bool:
     """Does the code use the result of an atomic?"""
     return any(may_lock(stmt, live) for stmt, live in walk_live(body))
 
 
-def may_wait(body: Body) -> bool:
+def may_spin(body: Body) -> bool:
     """Could a thread spin on a lock? Then its holder must be let run on to the release."""
-    return any(communicates((loop,)) for loop in find(body, While))
+    return any(uses_atomic_results((loop,)) for loop in find(body, While))
 
 
 class _TaintGraph:

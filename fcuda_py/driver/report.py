@@ -7,13 +7,13 @@ from typing import Any
 
 from fcuda_py.backend.printer import Listing
 from fcuda_py.hardware.estimate import Estimate
+from fcuda_py.hardware.storage_costs import bram18_by_array
 from fcuda_py.ir.contract import Contract, PortSource
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import all_code, walk
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Barrier, Body, Collective
-from fcuda_py.transforms.storage.bind_storage import bram18_by_array
 
 SCHEMA = 1
 _ENDLESS = "ff" * 8  # for a launcher that does not know how long a texture is

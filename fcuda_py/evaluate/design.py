@@ -10,15 +10,15 @@ from fcuda_py.backend.printer import Listing, print_design
 from fcuda_py.evaluate.contract import draw_up, terms_of
 from fcuda_py.evaluate.text import schedule_text
 from fcuda_py.hardware.estimate import Estimate, estimate_plan
-from fcuda_py.hardware.model.steps import Plan
+from fcuda_py.hardware.model.steps import ScheduledDesign
 from fcuda_py.hardware.parts import find_part
+from fcuda_py.hardware.storage_costs import bram18_by_array
 from fcuda_py.ir.contract import Contract
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.source import Source
 from fcuda_py.options import Options
 from fcuda_py.options.launch import read_number, typical_pointers
-from fcuda_py.transforms.storage.bind_storage import bram18_by_array
 from fcuda_py.version import VERSION
 
 
@@ -57,7 +57,7 @@ def estimate_design(
     return estimate_plan(schedule_design(listing, options), arguments, trips)
 
 
-def schedule_design(listing: Listing, options: Options) -> Plan:
+def schedule_design(listing: Listing, options: Options) -> ScheduledDesign:
     """Read a design's text back and schedule it. The last few results are kept."""
     code = Source(f"{listing.top}.cpp", listing.text)
     return _schedule(code, listing.top, options.target, None, options.fast_math)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from fcuda_py.frontend.hls import Reading, read_design
 from fcuda_py.hardware.estimate import Estimate, estimate_plan
-from fcuda_py.hardware.model.controller import make_plan
+from fcuda_py.hardware.model.controller import schedule_module
 from fcuda_py.hardware.model.elaborate import Target
-from fcuda_py.hardware.model.steps import Plan
+from fcuda_py.hardware.model.steps import ScheduledDesign
 from fcuda_py.hardware.parts import Part, find_part
 from fcuda_py.hardware.rules import lint
 from fcuda_py.ir.diagnostics import Diagnostic
@@ -19,11 +19,13 @@ from fcuda_py.support.recursion import with_deep_stack
 
 def schedule_text(
     source: Source, top: str | None, part: Part, reading: Reading | None, fast_math: bool = False
-) -> Plan:
+) -> ScheduledDesign:
     """Read HLS C++ and schedule it for a part."""
 
-    def work() -> Plan:
-        return make_plan(Target(read_design(source, top, reading or Reading()), part, fast_math))
+    def work() -> ScheduledDesign:
+        return schedule_module(
+            Target(read_design(source, top, reading or Reading()), part, fast_math)
+        )
 
     return with_deep_stack(work)
 

@@ -105,7 +105,7 @@ class _Code:
 
     def __init__(self, cx: Context, kernel: Slice, doubts: Doubts) -> None:
         self._kernel, self._doubts = kernel, doubts
-        *_, self._root = kernel.region.outwards()
+        *_, self._root = kernel.table.outwards()
         self._offset = cx.unit.library_length
         self._tokens = cx.unit.tokens[self._offset :]
         self._names = cx.names_looked_up()

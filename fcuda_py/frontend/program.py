@@ -28,7 +28,7 @@ from fcuda_py.frontend.semantics.elaborator import Elaborator, UnmarkedElaborato
 from fcuda_py.frontend.semantics.entities import Function, Instance
 from fcuda_py.frontend.semantics.kernels import KernelBuilder
 from fcuda_py.frontend.semantics.types import ClassType, is_integer
-from fcuda_py.frontend.syntax.name_table import Region, Slice, Unit, UnknownName
+from fcuda_py.frontend.syntax.name_table import NameTable, Slice, Unit, UnknownName
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_template_arguments
 from fcuda_py.frontend.syntax.slicer import slice_file
@@ -45,11 +45,11 @@ _WITH_PARAMETERS = re.compile(r"([^<(]+(?:<.*>)?)\s*(\(.*\))")
 class _Entry:
     """The name of a kernel, or of a template of kernels."""
 
-    region: Region
+    table: NameTable
     name: str
 
     def __str__(self) -> str:
-        return self.region.qualified(self.name)
+        return self.table.qualified(self.name)
 
 
 class Program:
@@ -208,7 +208,7 @@ class Program:
         if "<" not in unit.texts:
             spellings = self._spellings(found[0])
             return self._find(spellings[0]) if len(spellings) == 1 else (found[0], None)
-        return found[0], parse_template_arguments(unit, unit.texts.index("<"), found[0].region)
+        return found[0], parse_template_arguments(unit, unit.texts.index("<"), found[0].table)
 
     def _entries_named(self, path: str) -> list[_Entry]:
         found = [entry for entry in self._entries if str(entry) == path]
@@ -218,7 +218,7 @@ class Program:
         self, cx: Context, entry: _Entry, written: Sequence[Node] | None
     ) -> list[Instance]:
         """One for each overload that takes these template arguments."""
-        scope = cx.namespace(entry.region)
+        scope = cx.namespace(entry.table)
         declared = [f for f in _declarations(cx, entry) if not functions.is_specialization(f)]
         cx.out.loc = declared[0].syntax.coord if declared else self._whole_file
         given = binding.template_arguments(cx, written or (), scope)
@@ -259,12 +259,12 @@ class Program:
             return None
         opener, closer = (Token("punct", text, launch.loc) for text in "<>")
         unit = Unit([opener, *launch.template_arguments, closer])
-        found = self._instances(cx, entry, parse_template_arguments(unit, 0, entry.region))
+        found = self._instances(cx, entry, parse_template_arguments(unit, 0, entry.table))
         return found[0] if len(found) == 1 else None
 
     def _spellings(self, entry: _Entry) -> list[str]:
         if entry not in self._spelled:
-            cx, pieces = self._context(), entry.region.declared[entry.name]
+            cx, pieces = self._context(), entry.table.declared[entry.name]
             spellings = []
             if any(piece.is_template for piece in pieces):
                 uses = self._host.launches(entry.name) or self._host.instantiations(entry.name)
@@ -276,19 +276,19 @@ class Program:
         return self._spelled[entry]
 
 
-def _entries(root: Region) -> Iterator[_Entry]:
+def _entries(root: NameTable) -> Iterator[_Entry]:
     for piece in _definitions(root):
-        yield from (_Entry(piece.region, name) for name in piece.names if not piece.qualifier)
+        yield from (_Entry(piece.table, name) for name in piece.names if not piece.qualifier)
 
 
-def _definitions(region: Region) -> Iterator[Slice]:
+def _definitions(table: NameTable) -> Iterator[Slice]:
     """The kernels that the file itself defines, in any namespace."""
-    pieces = region.all_slices()
+    pieces = table.all_slices()
     return (p for p in pieces if "__global__" in p.words and p.has_body and not p.in_library)
 
 
 def _declarations(cx: Context, entry: _Entry) -> list[Function]:
-    found = lookup.functions_of(lookup.own(cx, entry.name, cx.namespace(entry.region)))
+    found = lookup.functions_of(lookup.own(cx, entry.name, cx.namespace(entry.table)))
     return [
         function for function in found if function.piece and "__global__" in function.piece.words
     ]

@@ -14,8 +14,8 @@ from fcuda_py.hardware.model.elaborate import Target
 from fcuda_py.hardware.model.steps import (
     Memcpy,
     Pipeline,
-    Plan,
     Repeat,
+    ScheduledDesign,
     Step,
     Straight,
     all_steps,
@@ -91,35 +91,37 @@ class Estimate:
 
 
 def estimate_plan(
-    plan: Plan, arguments: Mapping[str, int | float], trips: Mapping[str, int] | None = None
+    design: ScheduledDesign,
+    arguments: Mapping[str, int | float],
+    trips: Mapping[str, int] | None = None,
 ) -> Estimate:
     """`trips` are for loops whose count cannot be worked out, by their label or their line."""
-    target = plan.target
-    timer = Timer(plan, _argument_values(target.design.arguments, arguments))
+    target = design.target
+    timer = Timer(design, _argument_values(target.module.arguments, arguments))
     timer.control.measured = _trips_by_place(target, trips or {})
     cost, missing = None, None
     try:
-        cost = timer.sequence(plan.top)
+        cost = timer.sequence(design.top)
     except Unknown as reason:
         missing = reason.argument
-    assumed = {**timer.control.assumptions, **dict(_oversized(plan))}
+    assumed = {**timer.control.assumptions, **dict(_oversized(design))}
     memory_cycles = timer.bandwidth.cycles(cost.moved) if cost else 0.0
     return Estimate(
         cycles=math.ceil(cost.cycles) if cost else None,
         missing=missing,
-        logic=logic_area(plan),
-        memories=memory_area(plan, fifos=False),
-        fifos=memory_area(plan, fifos=True),
-        ports=port_area(plan),
-        loops=tuple(_loops(plan, cost)),
-        bottleneck=_bottleneck(plan, cost, memory_cycles) if cost else None,
+        logic=logic_area(design),
+        memories=memory_area(design, fifos=False),
+        fifos=memory_area(design, fifos=True),
+        ports=port_area(design),
+        loops=tuple(_loops(design, cost)),
+        bottleneck=_bottleneck(design, cost, memory_cycles) if cost else None,
         bytes_moved=round(sum(moved.bytes for moved in cost.moved.values())) if cost else None,
         bandwidth_bound=math.ceil(timer.bandwidth.least_cycles(cost.moved)) if cost else None,
-        dsp_bound=_dsp_bound(plan, cost) if cost else None,
+        dsp_bound=_dsp_bound(design, cost) if cost else None,
         assumptions=tuple(f"line {loc.line}: {text}" for loc, text in assumed.items()),
         assumed_trips={loc.line: count for loc, count in timer.control.assumed_trips.items()},
-        is_oversized=any(circuit.copies > MANY_COPIES for circuit in plan.scheduled),
-        spent=tuple(cost.spent.get(step, 0.0) for step in all_steps(plan.top)) if cost else (),
+        is_oversized=any(circuit.copies > MANY_COPIES for circuit in design.scheduled),
+        spent=tuple(cost.spent.get(step, 0.0) for step in all_steps(design.top)) if cost else (),
     )
 
 
@@ -139,7 +141,7 @@ def _argument_values(
 
 
 def _trips_by_place(target: Target, given: Mapping[str, int]) -> dict[Loc, int]:
-    loops = [s for s in walk((target.design.top,)) if isinstance(s, For | While)] if given else []
+    loops = [s for s in walk((target.module.top,)) if isinstance(s, For | While)] if given else []
     found: dict[Loc, int] = {}
     for name, count in given.items():
         named = [loop.loc for loop in loops if name in (loop.name, str(loop.loc.line))]
@@ -149,19 +151,19 @@ def _trips_by_place(target: Target, given: Mapping[str, int]) -> dict[Loc, int]:
     return found
 
 
-def _oversized(plan: Plan) -> Iterator[tuple[Loc, str]]:
-    for step in all_steps(plan.top):
+def _oversized(design: ScheduledDesign) -> Iterator[tuple[Loc, str]]:
+    for step in all_steps(design.top):
         if isinstance(step, Straight | Pipeline) and not step.circuit.complete:
             yield statements(step)[0].loc, f"only {MOST_COPIES} unrolled iterations were counted"
 
 
-def _loops(plan: Plan, cost: Cost | None) -> Iterator[LoopEstimate]:
-    for step in all_steps(plan.top):
+def _loops(design: ScheduledDesign, cost: Cost | None) -> Iterator[LoopEstimate]:
+    for step in all_steps(design.top):
         if not isinstance(step, Pipeline | Repeat | Memcpy):
             continue
         interval = depth = None
         if isinstance(step, Pipeline):
-            scheduled = plan.scheduled[step.circuit]
+            scheduled = design.scheduled[step.circuit]
             interval, depth = round(scheduled.limit.interval, 2), scheduled.depth
         yield LoopEstimate(
             _name(step),
@@ -170,7 +172,7 @@ def _loops(plan: Plan, cost: Cost | None) -> Iterator[LoopEstimate]:
             depth,
             round(cost.iterations.get(step, 0)) if cost else None,
             round(cost.spent.get(step, 0)) if cost else None,
-            _cause(plan, step, cost),
+            _cause(design, step, cost),
         )
 
 
@@ -185,11 +187,11 @@ def _name(step: Step) -> str:
     return "straight code"
 
 
-def _cause(plan: Plan, step: Step, cost: Cost | None) -> str:
+def _cause(design: ScheduledDesign, step: Step, cost: Cost | None) -> str:
     cycles, iterations = (cost.spent.get(step, 0), cost.iterations.get(step, 0)) if cost else (0, 0)
     match step:
         case Pipeline(_, circuit):
-            scheduled = plan.scheduled[circuit]
+            scheduled = design.scheduled[circuit]
             if cycles <= 2 * iterations * scheduled.limit.interval:
                 return scheduled.limit.cause
             waits = any(flow.latency > scheduled.depth / 2 for flow in scheduled.traffic)
@@ -208,7 +210,7 @@ def _cause(plan: Plan, step: Step, cost: Cost | None) -> str:
     return "its operations' latency"
 
 
-def _bottleneck(plan: Plan, cost: Cost, memory_cycles: float) -> str | None:
+def _bottleneck(design: ScheduledDesign, cost: Cost, memory_cycles: float) -> str | None:
     if cost.moved and memory_cycles >= _BANDWIDTH_BOUND * cost.cycles:
         return "the bandwidth of off-chip memory"
     leaves = [step for step in cost.spent if not isinstance(step, Repeat)]
@@ -216,14 +218,14 @@ def _bottleneck(plan: Plan, cost: Cost, memory_cycles: float) -> str | None:
         return None
     step = max(leaves, key=lambda step: cost.spent[step])
     line = statements(step)[0].loc.line
-    return f"{_name(step)} (line {line}), limited by {_cause(plan, step, cost)}"
+    return f"{_name(step)} (line {line}), limited by {_cause(design, step, cost)}"
 
 
-def _dsp_bound(plan: Plan, cost: Cost) -> int | None:
+def _dsp_bound(design: ScheduledDesign, cost: Cost) -> int | None:
     work = sum(
         count * sum(node.operator.dsp for node in step.circuit.nodes)
         for step, count in cost.iterations.items()
         if isinstance(step, Straight | Pipeline)
     )
-    budget = plan.target.part.dsp_budget
+    budget = design.target.part.dsp_budget
     return math.ceil(work / budget) if budget else None

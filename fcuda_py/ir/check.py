@@ -5,17 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from fcuda_py.ir.effects import effects_of, uses
-from fcuda_py.ir.expressions import (
-    Array,
-    Binary,
-    Bitcast,
-    Const,
-    Expr,
-    Load,
-    Select,
-    Space,
-    Unary,
-)
+from fcuda_py.ir.expressions import Array, Binary, Bitcast, Const, Expr, Load, Select, Space, Unary
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, subexpressions, walk
 from fcuda_py.ir.statements import (

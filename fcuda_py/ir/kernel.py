@@ -127,7 +127,7 @@ class Kernel:
     # From REGIONS on: the banks that lanes need, which STORAGE puts into the declarations.
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
     merging: Merging | None = None  # from REGIONS until PORTS
-    pipelines: int = 1  # from WHOLE_GRID on: copies of the body that run side by side in one core
+    engines: int = 1  # from WHOLE_GRID on: copies of the body that run side by side in one core
     # From REGIONS until WHOLE_GRID: what runs once for the launch, around all the blocks.
     before_grid: Body = ()
     after_grid: Body = ()

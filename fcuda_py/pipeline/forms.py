@@ -48,7 +48,7 @@ def _is_in_form(kernel: Kernel, form: Form) -> bool:
         case Form.ONE_THREAD:
             return not (find(body, Threads) or around_grid or kernel.partitions or kernel.merging)
         case Form.ONE_BLOCK:
-            return kernel.pipelines == 1 and all(s.over != "blocks" for s in find(body, For))
+            return kernel.engines == 1 and all(s.over != "blocks" for s in find(body, For))
         case Form.NO_EXITS:
             return not find(body, Scope)
         case Form.NO_COLLECTIVES:

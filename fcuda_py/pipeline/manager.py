@@ -21,7 +21,7 @@ from fcuda_py.pipeline.sequences import (
     to_storage,
 )
 from fcuda_py.pipeline.step import Step
-from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.transforms.stencil.stream_stencil import Streaming
 
 
@@ -63,7 +63,7 @@ class PassManager:
         self.kernel, self._start = kernel, Snapshot(None, kernel, log.copy(), SOURCE)
         self.latest = [self._start]  # the history of the last design, as far as it got
 
-    def regions(self, assumed: Values = ()) -> Kernel:
+    def regions(self, assumed: AssumedValues = ()) -> Kernel:
         """The kernel with its regions formed, from which every kind of design starts."""
         return self._run(to_regions(assumed))[-1].kernel
 

@@ -87,8 +87,8 @@ SPECIALISE_LAUNCH = Pass("launch", specialise_launch, SOURCE, then=(propagate, e
 CHECK_BARRIERS = Pass("barrier-check", check_barriers, SOURCE)
 REMOVE_EXITS = Pass("exits", remove_exits, SOURCE, gives=Form.NO_EXITS, then=_TIDY)
 KEEP_WARP_ORDER = Pass("warp-order", keep_warp_order, _STRUCTURED)
-LOWER_WAITS = Pass("waits", lower_waits, _STRUCTURED)
-RECONVERGE_WARPS = Pass("meetings", reconverge_warps, _STRUCTURED)
+LOWER_WAITS = Pass("spin-waits", lower_waits, _STRUCTURED)
+RECONVERGE_WARPS = Pass("reconvergence", reconverge_warps, _STRUCTURED)
 LOWER_COLLECTIVES = Pass(
     "collectives",
     lower_collectives,

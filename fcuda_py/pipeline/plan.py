@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Self, TypeAlias
 
+from fcuda_py.hardware.storage_costs import bram18_by_array
 from fcuda_py.ir.expressions import Array, Dim3
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
-from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.transforms.decoupling.decouple_threads import Decoupling
-from fcuda_py.transforms.storage.bind_storage import bram18_by_array
 
 _CONVERGING_LANES = 4  # more would seldom agree
 
@@ -82,7 +82,7 @@ class LiveRanges:
 class Specialisation:
     """The arguments that a design is built for, and the plan of the design for all others."""
 
-    values: Values
+    values: AssumedValues
     fallback: Plan
 
 
@@ -92,7 +92,7 @@ class _AnyPlan:
     given_up: tuple[str, ...] = ()  # to fit a budget, in words for the user
 
     @property
-    def assumed(self) -> Values:
+    def assumed(self) -> AssumedValues:
         """The arguments that it is built for, if it is specialised."""
         return self.specialisation.values if self.specialisation else ()
 

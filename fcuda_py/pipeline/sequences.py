@@ -26,14 +26,14 @@ from fcuda_py.pipeline.plan import (
     TiledPlan,
 )
 from fcuda_py.pipeline.step import Step
-from fcuda_py.transforms.buffers.tile_accesses import Room
-from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.transforms.buffers.tile_accesses import TileLimits
+from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.transforms.lanes.vectorise_threads import LaneBudget
 from fcuda_py.transforms.lanes.widen_ports import Widths
-from fcuda_py.transforms.stencil.sizing import Budget
+from fcuda_py.transforms.stencil.sizing import StencilBudget
 
 
-def to_regions(assumed: Values, lockstep: bool = False) -> Iterator[Step]:
+def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]:
     """The stages canonical and regions: from one thread's code to a block's."""
     if assumed:
         yield passes.ASSUME_VALUES(assumed)
@@ -115,7 +115,7 @@ def _plain(plan: PlainPlan, options: Options) -> Iterator[Step]:
 
 def _stencil(plan: StencilPlan, options: Options) -> Iterator[Step]:
     resources = options.luts, options.core_dsps, options.brams, options.lutram_bytes
-    budget = Budget(
+    budget = StencilBudget(
         options.target, *resources, plan.lanes, bool(options.unroll), options.core_count
     )
     yield passes.FORWARD_SHARED()
@@ -149,7 +149,7 @@ def _buffers(plan: TiledPlan, options: Options) -> Iterator[Step]:
     tiles, direct = plan.tiles, plan.arrays(Strategy.DIRECT)
     yield passes.ISOLATE_ACCESSES()
     yield passes.TILE_ACCESSES(
-        Room(tiles.largest, direct, not tiles.double_buffered, tiles.port_bits > 0)
+        TileLimits(tiles.largest, direct, not tiles.double_buffered, tiles.port_bits > 0)
     )
     if tiles.port_bits:
         yield passes.STACK_TILES()

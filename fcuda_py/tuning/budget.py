@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from fcuda_py.hardware.storage_costs import bram18_by_array
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Array, Space
@@ -16,7 +17,6 @@ from fcuda_py.ir.statements import Transfer
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import LiveRanges, PlainPlan, Plan, Strategy, bram18, first_plan
-from fcuda_py.transforms.storage.bind_storage import bram18_by_array
 
 _SMALLER_STRIPS = (1024, 256)
 _SHORT_RANGES = LiveRanges(rename=False, atomics_on_chip=False, move_transfers=False)

@@ -11,9 +11,9 @@ from fcuda_py.pipeline.plan import DecoupledPlan, Plan, first_plan
 from fcuda_py.transforms.decoupling.decouple_threads import (
     Decoupling,
     has_divergent_loops,
-    most_pipelines,
+    most_engines,
     obstacle_to_decoupling,
-    unhindered_pipelines,
+    unhindered_engines,
 )
 from fcuda_py.transforms.decoupling.work_items import Lanes
 from fcuda_py.tuning.default_launch import launch_values
@@ -26,9 +26,9 @@ def decoupled_plans(kernel: Kernel, launch: Options) -> Iterator[DecoupledPlan]:
     part = launch.target
     if (_pins_tiles(launch) and not launch.decouple) or obstacle_to_decoupling(kernel, part):
         return
-    most, cores = most_pipelines(kernel, part)[0], launch.core_count
+    most, cores = most_engines(kernel, part)[0], launch.core_count
     cores = cores if cores * (launch.decouple or 1) <= most else 1
-    unasked = max(1, min(_MOST_UNASKED, unhindered_pipelines(kernel, part) // cores))
+    unasked = max(1, min(_MOST_UNASKED, unhindered_engines(kernel, part) // cores))
     counts = range(min(launch.decouple or unasked, most // cores), 0, -1)
     choices = [(count, buffered) for count in counts for buffered in (True, False)]
     if not launch.decouple:  # a pipeline fewer costs less than stores that make no bursts
@@ -51,12 +51,12 @@ def advise_on_decoupling(kernel: Kernel, plan: Plan, options: Options, log: Log)
     wanted, cores = options.decouple, options.core_count
     if isinstance(plan, DecoupledPlan):
         choice = plan.decoupling
-        most, limit = most_pipelines(kernel, options.target)
+        most, limit = most_engines(kernel, options.target)
         if choice.cores < cores:
             log.missed("cores", f"one core: {limit}", kernel.loc)
-        if wanted and choice.pipelines < wanted:
-            reason = limit if choice.pipelines == most else "no more fit the budgets"
-            message = f"--decouple {wanted} is lowered to {choice.pipelines}: {reason}"
+        if wanted and choice.engines < wanted:
+            reason = limit if choice.engines == most else "no more fit the budgets"
+            message = f"--decouple {wanted} is lowered to {choice.engines}: {reason}"
             log.warn("decouple", message, kernel.loc)
     elif wanted or (has_divergent_loops(kernel) and not _pins_tiles(options)):
         otherwise = "no such design fits the budgets" + ("" if wanted else " and is faster")

@@ -16,7 +16,7 @@ from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import Specialisation, TiledPlan, first_plan
 from fcuda_py.pipeline.sequences import fallback_options
-from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.tuning.budget import fit
 
 _LARGEST = 64  # a larger value is a size, which changes from launch to launch
@@ -41,7 +41,7 @@ def specialised_start(manager: PassManager, options: Options) -> TiledPlan | Non
     return None
 
 
-def _shaping_values(kernel: Kernel, options: Options) -> Values:
+def _shaping_values(kernel: Kernel, options: Options) -> AssumedValues:
     """The small whole numbers that tell a loop when to end: a radius, or a number of levels."""
     ends = [loop.condition for loop in find(kernel.body, While)]
     ends += (bound for loop in find(kernel.body, For) for bound in (loop.stop, loop.step))

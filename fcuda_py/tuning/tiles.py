@@ -14,15 +14,15 @@ from functools import partial
 from typing import TypeAlias
 
 from fcuda_py.analyses.memory.residence import count_direct_accesses, count_table_updates
+from fcuda_py.hardware.storage_costs import bram18_if_scaled
 from fcuda_py.ir.build import power_of_two
 from fcuda_py.ir.effects import has_collective
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For, Threads, Transfer
 from fcuda_py.pipeline.plan import Banks, LiveRanges, Loops, TiledPlan, Tiles
-from fcuda_py.transforms.canonical.lower_collectives import suits_lockstep
+from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
-from fcuda_py.transforms.storage.bind_storage import bram18_if_scaled
 from fcuda_py.tuning.evaluator import Evaluator, Trial
 
 _ENOUGH_BYTES = 12288  # in a tile, to hide the wait for memory behind a 512-bit burst
@@ -84,7 +84,7 @@ class TileSearch:
         """The designs to start from, the most promising first."""
         port_bits = 0 if self._options.burst == "memcpy" else self._options.target.port_bits
         plan = double_buffered(self._evaluator.start, port_bits)
-        if suits_lockstep(self._evaluator.manager.kernel) and not self._options.pins_lanes:
+        if can_run_in_lockstep(self._evaluator.manager.kernel) and not self._options.pins_lanes:
             yield from self._merged_or_not(replace(plan, lanes=replace(plan.lanes, lockstep=True)))
         if not self._evaluator.tiled():
             yield from self._merged_or_not(plan)

@@ -95,7 +95,7 @@ def test_commands(run_session):
 
 
 def test_the_pass_of_the_architecture_page():
-    exec(blocks("architecture.md", "python"), module := {})
+    exec(blocks("contributing.md", "python"), module := {})
     before = translate(kernel("y[i] = x[i] / 8u + x[i] / 8;"), level=0).stages["regions"]
     check_kernel(after := module["shift_divisions"](before, Log()))
     assert re.search(r">> 3.* / 8", show(after.body), re.S)

@@ -24,8 +24,8 @@ def prelude_for(text):
 
 def declared(tokens):
     root = slice_file(Unit(list(tokens)))
-    regions = [root, root.namespaces.get("std", root)]
-    return {name for region in regions for name in region.declared if name.isidentifier()}
+    tables = [root, root.namespaces.get("std", root)]
+    return {name for table in tables for name in table.declared if name.isidentifier()}
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Each pass has a golden before and after: in docs/passes.md, or here if it is too long for that."""
+"""Each pass has a golden before and after: in docs/passes.md, or here if it is too long."""
 
 import re
 from difflib import unified_diff

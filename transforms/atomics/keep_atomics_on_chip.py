@@ -17,7 +17,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
-from fcuda_py.analyses.memory.index_bounds import LONGEST_REACH, Reach, Reaches, changed_by_grid
+from fcuda_py.analyses.memory.index_bounds import (
+    LONGEST_INDEX_RANGE,
+    IndexRange,
+    IndexRanges,
+    changed_by_grid,
+)
 from fcuda_py.analyses.scalars.closed_forms import walk_known
 from fcuda_py.analyses.threads.axes import presence
 from fcuda_py.ir.build import Code, const, int_value, select
@@ -50,7 +55,7 @@ def keep_atomics_on_chip(kernel: Kernel, log: Log) -> Kernel:
         ]
         accesses = [access for _, own in regions for access in own]
         loc = next(access.loc for access in accesses if access.context.atomic)
-        reach = Reaches(kernel).of(accesses, changed_by_grid(kernel))
+        reach = IndexRanges(kernel).of(accesses, changed_by_grid(kernel))
         if reason := _obstacle(kernel, array, reach):
             log.missed("atomics", f"each atomic on '{array.name}' goes off chip: {reason}", loc)
             continue
@@ -64,14 +69,14 @@ def keep_atomics_on_chip(kernel: Kernel, log: Log) -> Kernel:
     return kernel
 
 
-def _obstacle(kernel: Kernel, array: Array, reach: Reach | None) -> str | None:
+def _obstacle(kernel: Kernel, array: Array, reach: IndexRange | None) -> str | None:
     """Why the array must stay off chip, if it must."""
     if array.may_alias:
         return "it may overlap another pointer"
     if array.volatile:
         return "it is volatile"
     if not reach:
-        return f"its index is not known to stay within the same {LONGEST_REACH} elements"
+        return f"its index is not known to stay within the same {LONGEST_INDEX_RANGE} elements"
     outside = effects_of(outside_regions(kernel.body))
     return "the block also moves it as a whole" if array in outside.symbols else None
 
@@ -84,7 +89,7 @@ def _always_happens(access: Access, kernel: Kernel) -> bool:
     return context.outermost_loop is None and all(test == If(TRUE, ()) for test in first)
 
 
-def _with_table(kernel: Kernel, array: Array, reach: Reach, exists: bool, loc: Loc) -> Kernel:
+def _with_table(kernel: Kernel, array: Array, reach: IndexRange, exists: bool, loc: Loc) -> Kernel:
     """Redirect the array's accesses to a table, fetched ahead if every element `exists`."""
     table = on_chip(array, "table", (reach.size,))
     held = on_chip(array, "held", (reach.size,), BOOL)

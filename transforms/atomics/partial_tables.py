@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fcuda_py.analyses.memory.index_bounds import Reach
+from fcuda_py.analyses.memory.index_bounds import IndexRange
 from fcuda_py.analyses.memory.reductions import Update, identity
 from fcuda_py.ir.build import binary, cast, const, loop, select, split_index, tree, unrolled
 from fcuda_py.ir.directives import Partition, Schedule
@@ -48,13 +48,13 @@ class PartialTable:
 
     array: Array
     op: BinaryOp
-    reach: Reach
+    reach: IndexRange
     rows: int
     table: Array
     loc: Loc
 
     @staticmethod
-    def make(update: Update, reach: Reach, rows: int) -> PartialTable:
+    def make(update: Update, reach: IndexRange, rows: int) -> PartialTable:
         array, loc = update.store.array, update.store.loc
         shape = (rows, reach.size) if rows > 1 else (reach.size,)
         return PartialTable(array, update.op, reach, rows, on_chip(array, "partial", shape), loc)

@@ -19,15 +19,16 @@ from itertools import combinations
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.index_bounds import (
-    LONGEST_REACH,
-    Reach,
-    Reaches,
+    LONGEST_INDEX_RANGE,
+    IndexRange,
+    IndexRanges,
     changed_by,
     changed_by_grid,
 )
 from fcuda_py.analyses.memory.reductions import Update, update_in
 from fcuda_py.analyses.scalars.closed_forms import walk_known
 from fcuda_py.analyses.scalars.liveness import walk_live
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.threads.axes import thread_stops
 from fcuda_py.ir.build import const, int_value
 from fcuda_py.ir.diagnostics import Log
@@ -37,7 +38,6 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import bodies, find, map_bodies, replace_statements, walk
 from fcuda_py.ir.statements import Atomic, Body, For, Stmt, Threads, While
 from fcuda_py.transforms.atomics.partial_tables import Overflow, PartialTable
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 _MOST_ELEMENTS = 1 << 16  # in all rows together, or in a queue
 
@@ -54,7 +54,7 @@ class _Reduction:
     """Updates with one operator that will share a table."""
 
     sites: list[_UpdateSite]
-    reach: Reach
+    reach: IndexRange
     scope: Stmt | None  # after which the table is merged; None is the grid
     overflows: bool = False
 
@@ -98,7 +98,7 @@ def _describe(reduction: _Reduction, rows: int) -> str:
 
 class _ReductionFinder:
     def __init__(self, kernel: Kernel, reorders_floats: bool) -> None:
-        self._kernel, self._reaches = kernel, Reaches(kernel)
+        self._kernel, self._reaches = kernel, IndexRanges(kernel)
         atomics = ((s, live) for s, live in walk_live(kernel.body) if isinstance(s, Atomic))
         found = (update_in(atomic, live, reorders_floats) for atomic, live in atomics)
         updates = {id(update.store): update for update in found if update}
@@ -141,7 +141,11 @@ class _ReductionFinder:
         reaches = (self._reaches.of([site.access for site in group], changing) for group in groups)
         invariant = [reach for reach in reaches if reach]
         if not (invariant or scope) and len(groups) == 1 and self._may_overflow(sites):
-            return [_Reduction(sites, Reach(const(0), 0, LONGEST_REACH - 1), scope, overflows=True)]
+            return [
+                _Reduction(
+                    sites, IndexRange(const(0), 0, LONGEST_INDEX_RANGE - 1), scope, overflows=True
+                )
+            ]
         apart = all(a.is_apart_from(b) for a, b in combinations(invariant, 2))
         if len(invariant) < len(groups) or not apart:
             return []

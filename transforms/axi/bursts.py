@@ -32,9 +32,9 @@ from fcuda_py.ir.statements import (
 )
 from fcuda_py.ir.types import BOOL, I32
 from fcuda_py.transforms.axi.adapters import UNBOUNDED, batch_size
+from fcuda_py.transforms.axi.fifos import MessageFifo, until_the_end
 from fcuda_py.transforms.common.simplify import without_dead_assignments
 from fcuda_py.transforms.common.transfer_parts import Guard, guarded
-from fcuda_py.transforms.decoupling.fifos import Channel, until_the_end
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _in_phase(runs: Runs, stmt: Stmt) -> Body:
     return without_dead_assignments(rename_variables(guarded(runs.guard, stmt), own))
 
 
-def streamed_stores(port: Array, runs: Channel, move_word: Body, trips: int) -> Body:
+def streamed_stores(port: Array, runs: MessageFifo, move_word: Body, trips: int) -> Body:
     """One pipeline that stores runs as they arrive, each as its count and first word.
 
     A count of 0 ends them. `move_word` sends one word, and a typical launch has `trips` words.

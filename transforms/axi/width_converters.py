@@ -26,9 +26,9 @@ from fcuda_py.ir.build import (
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Var
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Receive, Send, Store, Transfer
 from fcuda_py.ir.types import BOOL, I32, U64, Scalar
+from fcuda_py.transforms.axi.fifos import FIFO_DEPTH, MessageFifo, until_the_end
 from fcuda_py.transforms.axi.words import enabled, word_of
 from fcuda_py.transforms.common.transfer_parts import TransferPart
-from fcuda_py.transforms.decoupling.fifos import FIFO_DEPTH, Channel, until_the_end
 
 _LONGEST_RUN = FIFO_DEPTH // 2  # its words wait in a FIFO until the run has ended
 
@@ -117,7 +117,9 @@ def no_index(type: Scalar) -> Expr:
     return const(type.min, type)
 
 
-def elements_to_words(stores: Channel, words: MaskedFifo, runs: Channel, trips: int) -> Body:
+def elements_to_words(
+    stores: MessageFifo, words: MaskedFifo, runs: MessageFifo, trips: int
+) -> Body:
     """A loop that packs `stores`, each an index and a value, into words, until `no_index`.
 
     It fills a word while the indices stay in it, and sends `runs` each run of consecutive words.

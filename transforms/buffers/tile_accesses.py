@@ -14,13 +14,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
-from fcuda_py.analyses.memory.addresses import Address
-from fcuda_py.analyses.memory.tile_shapes import Layout, find_layout
+from fcuda_py.analyses.memory.addresses import TileAddress
+from fcuda_py.analyses.memory.tile_shapes import TileShape, find_tile_shape
 from fcuda_py.analyses.memory.tiles import Tile, find_tiles, is_one_to_one, member_at
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import Live
 from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort, covers, union
-from fcuda_py.analyses.threads.uniformity import communicates
+from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, uses
@@ -45,7 +45,7 @@ class _Resident:
 
 
 @dataclass(frozen=True)
-class Room:
+class TileLimits:
     """Which tiles the pass may make."""
 
     largest: int  # elements in one buffer
@@ -54,13 +54,13 @@ class Room:
     holes: bool = False  # whether byte enables will make a burst of strided stores pay
 
 
-def tile_accesses(kernel: Kernel, log: Log, room: Room) -> Kernel:
+def tile_accesses(kernel: Kernel, log: Log, room: TileLimits) -> Kernel:
     """Give the regular global accesses of each region a tile, within the limits of `room`."""
     return replace(kernel, body=_Tiler(kernel, room, log).body(kernel.body, Definitions(), []))
 
 
 class _Tiler:
-    def __init__(self, kernel: Kernel, room: Room, log: Log) -> None:
+    def __init__(self, kernel: Kernel, room: TileLimits, log: Log) -> None:
         self._sets, self._room, self._log = Polyhedra(kernel), room, log
         self._tiled: set[tuple[Array, bool, Loc]] = set()
         self._axes = effects_of(kernel.body).reads & set(THREAD_IDX)
@@ -117,7 +117,7 @@ class _Tiler:
         is_updated = array in effects(region).writes and len(accesses) > 1
         if is_updated and any(isinstance(access.stmt, While) for access in accesses):
             return _IN_CONDITION  # in place, so it would not see the buffer
-        if is_updated and communicates(region.body):
+        if is_updated and uses_atomic_results(region.body):
             return "atomics may order the threads' accesses to it"
         return "there is no room for its buffer" if array in self._room.direct else None
 
@@ -150,7 +150,7 @@ class _Tiler:
         if tile.fetches and buffered.array not in effects(region.stmt).writes:
             region.keep_resident(buffered, union(tile.fetches))
 
-    def _addresses_in(self, resident: _Resident, tile: Tile) -> list[Address] | None:
+    def _addresses_in(self, resident: _Resident, tile: Tile) -> list[TileAddress] | None:
         """Where the tile's accesses lie in a resident tile, if that holds them all."""
         addresses = []
         for member in tile.members:
@@ -173,11 +173,11 @@ class _Tiler:
             self._report(buffered)
 
     def _buffered(self, tile: Tile) -> BufferedTile:
-        layout = find_layout(tile, self._sets, self._room.largest)
+        layout = find_tile_shape(tile, self._sets, self._room.largest)
         self._check_profitable(tile, layout)
         return BufferedTile.make(tile, layout, self._sets)
 
-    def _check_profitable(self, tile: Tile, layout: Layout) -> None:
+    def _check_profitable(self, tile: Tile, layout: TileShape) -> None:
         ranges, size = self._sets.algebra.ranges, math.prod(layout.shape)
         visits = self._sets.kernel.threads * sum(
             math.prod(
@@ -221,7 +221,7 @@ class _Region:
         for member in buffered.tile.members:
             self.redirect(member.access, buffered, member.address)
 
-    def redirect(self, access: Access, buffered: BufferedTile, address: Address) -> None:
+    def redirect(self, access: Access, buffered: BufferedTile, address: TileAddress) -> None:
         """Send one access to the buffer."""
         match stmt := access.stmt:
             case Store():

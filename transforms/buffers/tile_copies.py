@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from fcuda_py.analyses.memory.addresses import Address
-from fcuda_py.analyses.memory.tile_shapes import Layout
+from fcuda_py.analyses.memory.addresses import TileAddress
+from fcuda_py.analyses.memory.tile_shapes import TileShape
 from fcuda_py.analyses.memory.tiles import Tile
 from fcuda_py.analyses.symbolic.codegen import scan
 from fcuda_py.analyses.symbolic.polynomials import number, product
@@ -25,13 +25,13 @@ class BufferedTile:
     """A tile with its on-chip arrays."""
 
     tile: Tile
-    layout: Layout
+    layout: TileShape
     buffer: Array
     mask: Array | None
     sets: Polyhedra
 
     @staticmethod
-    def make(tile: Tile, layout: Layout, sets: Polyhedra) -> BufferedTile:
+    def make(tile: Tile, layout: TileShape, sets: Polyhedra) -> BufferedTile:
         """Make the buffer of a tile, and its mask if it needs one."""
         access = tile.members[0].access
         name, type = access.array.name, access.array.type
@@ -45,7 +45,7 @@ class BufferedTile:
     def array(self) -> Array:
         return self.tile.members[0].access.array
 
-    def element(self, address: Address) -> tuple[Expr, ...]:
+    def element(self, address: TileAddress) -> tuple[Expr, ...]:
         """Where a thread finds the element of an address that has the tile's base."""
         algebra, type = self.sets.algebra, self._index_type
         moved = zip(address.coordinates, self.layout.shift, self.layout.corner, strict=True)
@@ -103,7 +103,7 @@ class BufferedTile:
         index = index if type.signed else cast(index, I32)
         return Assign(Var("at", index.type), index)
 
-    def store(self, stmt: Store, address: Address) -> Body:
+    def store(self, stmt: Store, address: TileAddress) -> Body:
         """The store as one to the buffer, which also marks the mask."""
         index = self.element(address)
         marks = (Store(self.mask, index, TRUE, loc=stmt.loc),) if self.mask else ()

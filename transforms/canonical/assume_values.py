@@ -16,10 +16,10 @@ from fcuda_py.ir.expressions import Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import substitute_in
 
-Values: TypeAlias = tuple[tuple[Var, int], ...]
+AssumedValues: TypeAlias = tuple[tuple[Var, int], ...]
 
 
-def assume_values(kernel: Kernel, values: Values) -> Kernel:
+def assume_values(kernel: Kernel, values: AssumedValues) -> Kernel:
     """Put each of the values in its variable's place."""
     constants = {variable: const(value, variable.type) for variable, value in values}
     return replace(kernel, body=substitute_in(kernel.body, constants))

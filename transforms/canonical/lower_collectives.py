@@ -19,7 +19,7 @@ from fcuda_py.ir.statements import Assign, Atomic, Barrier, Body, Collective, De
 from fcuda_py.ir.types import I32, U32
 
 
-def suits_lockstep(kernel: Kernel) -> bool:
+def can_run_in_lockstep(kernel: Kernel) -> bool:
     """Has it shuffles, and is each warp 32 neighbours along x?"""
     has_shuffles = any(stmt.op == "shuffle" for stmt in find(kernel.body, Collective))
     return has_shuffles and kernel.block is not None and kernel.block[0] % WARP_SIZE == 0
@@ -28,7 +28,7 @@ def suits_lockstep(kernel: Kernel) -> bool:
 def lower_collectives(kernel: Kernel, lockstep: bool) -> Kernel:
     """Replace each collective. With `lockstep`, shuffles become exchanges where they can."""
     warps = -(-kernel.threads // WARP_SIZE)
-    exchanges = lockstep and suits_lockstep(kernel)
+    exchanges = lockstep and can_run_in_lockstep(kernel)
 
     def lower(stmt: Collective) -> Body:
         match stmt.op:

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.liveness import Live, exposed, rewrite_live
-from fcuda_py.analyses.threads.uniformity import find_uniformity, may_wait, private_symbols
+from fcuda_py.analyses.threads.uniformity import find_uniformity, may_spin, private_symbols
 from fcuda_py.ir.effects import effects
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rewrite
@@ -33,7 +33,7 @@ def cut_regions(kernel: Kernel, place_cuts: Callable[[Threads, Definitions], Bod
     private = private_symbols(kernel.body)
 
     def place(stmt: Stmt, known: Definitions) -> Stmt:
-        if isinstance(stmt, Threads) and not may_wait(stmt.body):
+        if isinstance(stmt, Threads) and not may_spin(stmt.body):
             return replace(stmt, body=place_cuts(stmt, known))
         return stmt
 

@@ -41,16 +41,16 @@ from fcuda_py.ir.statements import (
 from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.common.iteration_space import Share
 from fcuda_py.transforms.common.replace_scalars import replace_scalars
-from fcuda_py.transforms.decoupling.adapters import (
+from fcuda_py.transforms.decoupling.outputs import Output, make_outputs, stored_in_rows
+from fcuda_py.transforms.decoupling.ports import (
     buffers,
     choose_adapters,
     fewest_ports,
     spread_loads,
 )
-from fcuda_py.transforms.decoupling.outputs import Outlet, make_outlets, stored_in_rows
-from fcuda_py.transforms.decoupling.pace import Census
 from fcuda_py.transforms.decoupling.reorder_queues import queue_length
 from fcuda_py.transforms.decoupling.round_robin import RoundRobin, slots_needed
+from fcuda_py.transforms.decoupling.trip_counter import TripCounter
 from fcuda_py.transforms.decoupling.work_items import Lanes, WorkItems
 from fcuda_py.transforms.regions.form_regions import dissolve_regions
 from fcuda_py.transforms.restructure.cache_constants import as_tables
@@ -64,7 +64,7 @@ _MOST_STEPS = I32.max // 2  # that a `loop_tripcount` states, with room to fill 
 class Decoupling:
     """The choices that make one decoupled design."""
 
-    pipelines: int  # in each core
+    engines: int  # in each core
     cores: int
     typical: tuple[tuple[Var, Const], ...]  # a launch, for the loops' `loop_tripcount`
     lanes: Lanes
@@ -73,7 +73,7 @@ class Decoupling:
     @property
     def copies(self) -> int:
         """The engines of all cores."""
-        return self.pipelines * self.cores
+        return self.engines * self.cores
 
 
 def has_divergent_loops(kernel: Kernel) -> bool:
@@ -94,7 +94,7 @@ def obstacle_to_decoupling(kernel: Kernel, part: Part) -> str | None:
     return None
 
 
-def most_pipelines(kernel: Kernel, part: Part) -> tuple[int, str]:
+def most_engines(kernel: Kernel, part: Part) -> tuple[int, str]:
     """How many engines there can be, and why no more."""
     if find(kernel.body, Atomic):
         return 1, "atomics must all go through one task"
@@ -102,7 +102,7 @@ def most_pipelines(kernel: Kernel, part: Part) -> tuple[int, str]:
     return part.memory_ports // each, f"each needs {each} of the {part.memory_ports} memory ports"
 
 
-def unhindered_pipelines(kernel: Kernel, part: Part) -> int:
+def unhindered_engines(kernel: Kernel, part: Part) -> int:
     """How many engines there can be while each access has a port to itself."""
     spread = spread_loads(replace_scalars(_as_thread(kernel)), part.memory_ports)
     return part.memory_ports // max(len(buffers(spread)), 1)
@@ -112,7 +112,7 @@ def decouple_threads(kernel: Kernel, log: Log, choice: Decoupling, part: Part) -
     """Make one engine of a kernel that has no obstacle, for `replicate_cores` to copy."""
     count, ports, typical = choice.copies, part.memory_ports // choice.copies, dict(choice.typical)
     kernel = replace_scalars(_as_thread(kernel))
-    items, counter = WorkItems(kernel, choice.lanes), Census(kernel.body, typical)
+    items, counter = WorkItems(kernel, choice.lanes), TripCounter(kernel.body, typical)
     launched = Definitions(formulas=dict(typical)).close(items.threads(I64))
     threads = -(-(int_value(launched) or 1) // count)
     spends_memory = choice.spends_memory
@@ -122,7 +122,7 @@ def decouple_threads(kernel: Kernel, log: Log, choice: Decoupling, part: Part) -
     prelude, thread = _hoist_invariants(thread)
     kernel = spread_loads(replace(kernel, body=items.work_item(thread, log)), ports)
     thread, slots = kernel.body, slots_needed(kernel.body, queued, part)
-    outputs = make_outlets(kernel, dict.fromkeys(queued, queue_length(slots)), part)
+    outputs = make_outputs(kernel, dict.fromkeys(queued, queue_length(slots)), part)
     for output in outputs:
         thread = output.divert(thread)
     round_robin = RoundRobin(thread, items, [o.queue for o in outputs if o.queue], slots)
@@ -148,11 +148,14 @@ def decouple_threads(kernel: Kernel, log: Log, choice: Decoupling, part: Part) -
         kernel,
         body=(Dataflow(region, "work_items", loc=kernel.loc),),
         ports=choose_adapters(
-            kernel, {o.array: o.port for o in outputs if o.queue}, ports, Census(thread, typical)
+            kernel,
+            {o.array: o.port for o in outputs if o.queue},
+            ports,
+            TripCounter(thread, typical),
         ),
         counts=kernel.counts | {"threads"},
         partitions=round_robin.slots.partitions,
-        pipelines=choice.pipelines,
+        engines=choice.engines,
     )
 
 
@@ -189,7 +192,7 @@ def _hoist_invariants(body: Body) -> tuple[Body, Body]:
 
 
 def _report(
-    kernel: Kernel, choice: Decoupling, slots: int, outputs: list[Outlet], log: Log
+    kernel: Kernel, choice: Decoupling, slots: int, outputs: list[Output], log: Log
 ) -> None:
     where = f"each of {choice.copies} pipelines" if choice.copies > 1 else "one pipeline"
     if choice.cores > 1:

@@ -13,26 +13,18 @@ from fcuda_py.analyses.scalars.liveness import live_before
 from fcuda_py.analyses.scalars.trip_counts import rolled_loops
 from fcuda_py.analyses.threads.independence import stored_side_by_side
 from fcuda_py.hardware.parts import Part
+from fcuda_py.hardware.quick_costs import accesses_per_iteration
 from fcuda_py.ir.build import binary, cast, const
 from fcuda_py.ir.effects import arrays_among, effects_of, variables_among
 from fcuda_py.ir.expressions import Array, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, placed, rename_variables, replace_statements, rewrite
-from fcuda_py.ir.statements import (
-    Assign,
-    Atomic,
-    Body,
-    If,
-    Stmt,
-    Store,
-    Task,
-)
+from fcuda_py.ir.statements import Assign, Atomic, Body, If, Stmt, Store, Task
 from fcuda_py.ir.types import BOOL, I32, I64, U64
 from fcuda_py.transforms.axi.bursts import streamed_stores
+from fcuda_py.transforms.axi.fifos import MessageFifo, declare_fifo, make_fifo, until_the_end
 from fcuda_py.transforms.axi.width_converters import MaskedFifo, elements_to_words, no_index
-from fcuda_py.transforms.decoupling.fifos import Channel, declare_fifo, make_fifo, until_the_end
-from fcuda_py.transforms.decoupling.pace import accesses_in_a_step
-from fcuda_py.transforms.decoupling.reorder_queues import Queue
+from fcuda_py.transforms.decoupling.reorder_queues import ReorderQueue
 
 _MOST_WORD_BYTES = 64  # one bit of a uint64 enables each
 
@@ -44,10 +36,10 @@ class StoreOutput:
         self.array = self.port = array
         indices = [s.index[0] for s in find(kernel.body, Store) if s.array is array]
         self._index = Var("index", I64 if any(i.type.bits > 32 for i in indices) else I32)
-        self._messages = Channel(f"{array.name}_stores", (self._index.type, array.type))
-        self.queue: Queue | None = None
+        self._messages = MessageFifo(f"{array.name}_stores", (self._index.type, array.type))
+        self.queue: ReorderQueue | None = None
         if queue_length:
-            self.queue = Queue(array, self._index.type, self._messages, queue_length)
+            self.queue = ReorderQueue(array, self._index.type, self._messages, queue_length)
             lanes = min(part.port_bits // 8, _MOST_WORD_BYTES) // array.type.bytes
             self.port = replace(array, word=lanes)
 
@@ -87,7 +79,7 @@ class StoreOutput:
         port, name = self.port, self.port.name
         data = make_fifo(f"{name}_words", port.type, port.word)
         words = MaskedFifo(data, make_fifo(f"{name}_enables", U64))
-        runs = Channel(f"{name}_runs", (I32, self._index.type))
+        runs = MessageFifo(f"{name}_runs", (I32, self._index.type))
         pack = elements_to_words(self._messages, words, runs, count)
         store = streamed_stores(port, runs, words.store_next(port), count // port.word)
         tasks = Task(f"pack_{name}", pack, loc=port.loc), Task(f"store_{name}", store, loc=port.loc)
@@ -107,7 +99,7 @@ class AtomicOutput:
         self.array = self.port = arrays_among(effects_of(atomics).writes)[0]
         self._inputs = [variables_among(live_before(atomic.body)) for atomic in atomics]
         self._fields = list(dict.fromkeys(v for inputs in self._inputs for v in inputs))
-        self._messages = Channel("updates", (I32, *(field.type for field in self._fields)))
+        self._messages = MessageFifo("updates", (I32, *(field.type for field in self._fields)))
 
     def divert(self, body: Body) -> Body:
         """Send messages in place of the atomics."""
@@ -136,7 +128,7 @@ class AtomicOutput:
         return declare_fifo(self._messages.fifo), Task("update", loop, loc=self._atomics[0].loc)
 
 
-Outlet = StoreOutput | AtomicOutput
+Output = StoreOutput | AtomicOutput
 
 
 def _only_stored(kernel: Kernel) -> list[Array]:
@@ -151,12 +143,12 @@ def stored_in_rows(kernel: Kernel) -> list[Array]:
         array
         for array in _only_stored(kernel)
         if array in effects_of(rolled_loops(kernel.body)).writes
-        and accesses_in_a_step(kernel.body, array)[1] == 1
+        and accesses_per_iteration(kernel.body, array)[1] == 1
         and stored_side_by_side(kernel, array)
     ]
 
 
-def make_outlets(kernel: Kernel, queue_lengths: Mapping[Array, int], part: Part) -> list[Outlet]:
+def make_outputs(kernel: Kernel, queue_lengths: Mapping[Array, int], part: Part) -> list[Output]:
     """An output for each global array that is only stored to, and one for all the atomics."""
     stores = [StoreOutput(kernel, a, part, queue_lengths.get(a, 0)) for a in _only_stored(kernel)]
     atomics = find(kernel.body, Atomic)

@@ -15,7 +15,7 @@ from fcuda_py.ir.build import binary, cast, power_of_two, select
 from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.statements import Assign, Body, If, Store
 from fcuda_py.ir.types import BOOL, I32, Scalar
-from fcuda_py.transforms.decoupling.fifos import Channel
+from fcuda_py.transforms.axi.fifos import MessageFifo
 
 _SHORTEST = 6  # results in a queue
 
@@ -25,10 +25,10 @@ def queue_length(slots: int) -> int:
     return power_of_two(_SHORTEST * slots) // slots
 
 
-class Queue:
+class ReorderQueue:
     """One buffer's queue. Its state is written as one thread's own, and later given slots."""
 
-    def __init__(self, array: Array, index_type: Scalar, channel: Channel, length: int) -> None:
+    def __init__(self, array: Array, index_type: Scalar, channel: MessageFifo, length: int) -> None:
         name, self._channel, self._length = array.name, channel, length
         self._indices = Array(f"{name}_index", index_type, (length,), Space.PRIVATE)
         self._values = Array(f"{name}_value", array.type, (length,), Space.PRIVATE)

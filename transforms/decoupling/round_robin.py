@@ -18,6 +18,7 @@ from fcuda_py.analyses.scalars.liveness import live_before
 from fcuda_py.analyses.threads.independence import may_read_back
 from fcuda_py.hardware.model.bursts import USUAL_WRITE_LATENCY
 from fcuda_py.hardware.parts import Part
+from fcuda_py.hardware.quick_costs import Latencies
 from fcuda_py.ir.build import all_of, binary, cast, const, loop, negate, select
 from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import arrays_among, effects_of, variables_among
@@ -25,8 +26,7 @@ from fcuda_py.ir.expressions import FALSE, Array, Expr, Space, Symbol, Var
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, While
 from fcuda_py.ir.types import BOOL, I32, U32
 from fcuda_py.transforms.common.iteration_space import Share
-from fcuda_py.transforms.decoupling.pace import Latencies
-from fcuda_py.transforms.decoupling.reorder_queues import Queue
+from fcuda_py.transforms.decoupling.reorder_queues import ReorderQueue
 from fcuda_py.transforms.decoupling.state_machine import RUNNING, VACANT, to_state_machine
 from fcuda_py.transforms.decoupling.thread_contexts import Slots
 from fcuda_py.transforms.decoupling.work_items import WorkItems
@@ -53,7 +53,9 @@ def slots_needed(thread: Body, queued: list[Array], part: Part) -> int:
 class RoundRobin:
     """The loop of an engine's compute task, which takes one step of another slot in each cycle."""
 
-    def __init__(self, thread: Body, items: WorkItems, queues: list[Queue], slots: int) -> None:
+    def __init__(
+        self, thread: Body, items: WorkItems, queues: list[ReorderQueue], slots: int
+    ) -> None:
         self._thread, self._work_items, self._queues = thread, items, queues
         self._machine, self.slots = to_state_machine(thread), Slots(slots)
         self._item, self._items = Var("next_item", U32), items.count

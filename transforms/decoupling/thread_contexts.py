@@ -8,6 +8,7 @@ private array is accessed in place, in the row of its thread.
 from __future__ import annotations
 
 from fcuda_py.analyses.scalars.liveness import Live
+from fcuda_py.hardware.quick_costs import accesses_per_iteration
 from fcuda_py.ir.build import const
 from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.effects import effects_of, on_chip_arrays, variables_among
@@ -16,7 +17,6 @@ from fcuda_py.ir.rewrite import add_dimensions, find, replace_statements
 from fcuda_py.ir.statements import Assign, Body, Declare, Stmt, Store
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.common.iteration_space import unrolled_nest
-from fcuda_py.transforms.decoupling.pace import accesses_in_a_step
 
 _LARGEST_IN_REGISTERS = 32  # elements of one private array
 
@@ -41,7 +41,7 @@ class Slots:
         for array in on_chip_arrays(step):
             if array.space is not Space.PRIVATE:
                 continue
-            is_busy = max(accesses_in_a_step(step, array)) > 1 and bank_arrays
+            is_busy = max(accesses_per_iteration(step, array)) > 1 and bank_arrays
             if array.size > _LARGEST_IN_REGISTERS or (array in state and not is_busy):
                 step = add_dimensions(step, {array: self._slots_of(array)}, (self.slot,))
                 continue

@@ -16,10 +16,10 @@ from fcuda_py.ir.expressions import Array
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rename_arrays, rewrite
 from fcuda_py.ir.statements import Barrier, If, Task
-from fcuda_py.transforms.canonical.assume_values import Values
+from fcuda_py.transforms.canonical.assume_values import AssumedValues
 
 
-def add_fallback(kernel: Kernel, log: Log, values: Values, fallback: Kernel) -> Kernel:
+def add_fallback(kernel: Kernel, log: Log, values: AssumedValues, fallback: Kernel) -> Kernel:
     """Run `kernel` for these `values` and `fallback` for others. Both lack only their ports."""
     own = {array: replace(array) for array in on_chip_arrays(fallback.body)}
     other = rewrite(rename_arrays(fallback.body, own), lambda s: () if type(s) is Barrier else s)

@@ -19,7 +19,7 @@ from itertools import takewhile
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import Live, exposed, live_inside, with_liveness
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.threads.uniformity import communicates
+from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Schedule, Storage
@@ -60,7 +60,7 @@ def double_buffer(kernel: Kernel, log: Log, part: Part) -> Kernel:
     if not find(kernel.body, Transfer):
         return kernel
     reason = None
-    if communicates(kernel.body):
+    if uses_atomic_results(kernel.body):
         reason = "blocks may wait for one another through atomics"
     elif sum(isinstance(port.parameter, Array) for port in kernel.ports) > part.memory_ports:
         reason = "tasks cannot share an adapter, and the part has too few"

@@ -17,9 +17,10 @@ from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.banks import PortDemand, best_partitions, demand_of, demand_of_word
 from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
 from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.analyses.threads.axes import lane_gap, thread_stops
-from fcuda_py.analyses.threads.uniformity import may_wait, private_symbols
+from fcuda_py.analyses.threads.uniformity import may_spin, private_symbols
 from fcuda_py.hardware.parts import Part
 from fcuda_py.hardware.quick_costs import dsps_of
 from fcuda_py.ir.build import int_value
@@ -30,7 +31,6 @@ from fcuda_py.ir.expressions import LANE, THREAD_IDX, WARP_SIZE, Array, Load, Sp
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
 from fcuda_py.ir.statements import Atomic, Copy, For, Store, Threads, Transfer
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 Partitions = dict[Array, tuple[Partition, ...]]
 
@@ -138,7 +138,7 @@ def _find_pipelines(
         if not budget.pinned and (reason := _no_use_for_lanes(kernel, region, accesses)):
             log.missed("unroll", f"one lane: {reason}", region.loc)
             lanes = 1
-        gapped = budget.gapped and not may_wait(region.body)  # it may wait for any lower thread
+        gapped = budget.gapped and not may_spin(region.body)  # it may wait for any lower thread
         gap = lane_gap(replace(region, lanes=lanes, gapped=gapped), kernel)
         pipelines.append(_LaneLayout(region, accesses, axis, lanes, int_value(gap)))
     return pipelines

@@ -14,14 +14,14 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.liveness import Live, exposed, rewrite_live
-from fcuda_py.analyses.threads.uniformity import may_wait
+from fcuda_py.analyses.threads.uniformity import may_spin
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects, variables_among
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Body, For, Stmt
-from fcuda_py.transforms.pipelines.dynamic_convergence import Converger
+from fcuda_py.transforms.pipelines.dynamic_convergence import ConvergingInterleaver
 from fcuda_py.transforms.pipelines.interleave import Interleaver
 
 
@@ -45,12 +45,12 @@ def merge_lanes(loop: For, dynamic: bool, log: Log, after: Live = frozenset()) -
         return (loop,)
     count = int_value(loop.stop) or 1
     log.applied("coarsen", f"{count} threads become one, statement by statement", loop.loc)
-    return (Converger if dynamic else Interleaver)(loop, count, log).body(loop.body)
+    return (ConvergingInterleaver if dynamic else Interleaver)(loop, count, log).body(loop.body)
 
 
 def _obstacle(loop: For, after: Live) -> str | None:
     """Why the threads must run one after another, if they must."""
-    if may_wait(loop.body):
+    if may_spin(loop.body):
         return "one may wait for another, in a loop around an atomic"
     carried = variables_among(effects(loop).writes & (after | exposed(loop)))
     return f"'{carried[0].name}' passes from each to the next" if carried else None

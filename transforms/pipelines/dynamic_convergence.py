@@ -13,16 +13,16 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.liveness import Live, exposed, live_before, live_inside
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.ir.build import all_of, any_of, binary, const, negate, select
 from fcuda_py.ir.effects import effects, variables_among
 from fcuda_py.ir.expressions import Expr, Var
 from fcuda_py.ir.rewrite import rename_variables
 from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Stmt, While
 from fcuda_py.transforms.pipelines.interleave import Interleaver
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 
-class Converger(Interleaver):
+class ConvergingInterleaver(Interleaver):
     """Interleaves a branch or a loop only while a test at run time finds the threads agree."""
 
     def divergent_branch(self, branch: If, after: Live) -> Body:

@@ -14,6 +14,7 @@ from dataclasses import replace
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, uses
@@ -23,7 +24,6 @@ from fcuda_py.ir.rewrite import expressions
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, Stmt
 from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.common.flatten import flatten
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 
 def flatten_pipelines(kernel: Kernel) -> Kernel:

@@ -21,8 +21,8 @@ from fcuda_py.analyses.scalars.liveness import (
     live_inside,
     with_liveness,
 )
-from fcuda_py.analyses.scalars.trip_counts import is_rolled
-from fcuda_py.analyses.threads.lane_uniformity import Agreement, Kind
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline, is_rolled
+from fcuda_py.analyses.threads.lane_uniformity import Divergence, LaneUniformity
 from fcuda_py.ir.build import any_of, binary, const, negate, select
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import (
@@ -46,12 +46,11 @@ from fcuda_py.ir.rewrite import (
 )
 from fcuda_py.ir.statements import Assign, Atomic, Body, Declare, For, If, Print, Stmt, While
 from fcuda_py.ir.types import BOOL
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 _VERDICTS = {
-    Kind.UNIFORM: "is uniform: the merged threads take it together",
-    Kind.THREAD: "depends on the thread's number",
-    Kind.DATA: "depends on data",
+    Divergence.UNIFORM: "is uniform: the merged threads take it together",
+    Divergence.THREAD: "depends on the thread's number",
+    Divergence.DATA: "depends on data",
 }
 
 
@@ -66,7 +65,7 @@ class Interleaver:
 
     def __init__(self, lanes: For, count: int, log: Log) -> None:
         self.lane, self.lanes, self.log = lanes.counter, range(count), log
-        self.agreement = Agreement(lanes.body, self.lane)
+        self.agreement = LaneUniformity(lanes.body, self.lane)
         self._copies: dict[Var, list[Var]] = {}
         self._names: Counter[str] = Counter()
         self._active = _Predicates((TRUE,) * count)

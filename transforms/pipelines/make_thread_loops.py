@@ -12,6 +12,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import size
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.threads.axes import lane_gap, thread_stops
 from fcuda_py.ir.build import Code, binary, cast, combine, const, int_value, unrolled
 from fcuda_py.ir.directives import Dependence, Schedule
@@ -22,7 +23,6 @@ from fcuda_py.ir.rewrite import find, loads, map_bodies, substitute_in, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, Threads, Transfer
 from fcuda_py.ir.types import I32, U32
 from fcuda_py.transforms.common.iteration_space import delinearise
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 _ZERO, _ONE = const(0), const(1)
 _SHORT = 3  # nodes of a bound that needs no name

@@ -11,18 +11,13 @@ from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.scalars.trip_counts import is_rolled
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline, is_rolled
 from fcuda_py.ir.expressions import Const
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import expressions, walk
-from fcuda_py.ir.statements import Body, Copy, For, Stmt, While
+from fcuda_py.ir.rewrite import expressions
+from fcuda_py.ir.statements import For, Stmt, While
 
 _MOST_STATED_TRIPS = 1 << 14  # a larger bound is only the limit of a type or of the grid
-
-
-def can_pipeline(body: Body) -> bool:
-    """Is it free of rolled loops and `memcpy`, so that a loop around it can be pipelined?"""
-    return not any(isinstance(stmt, Copy) or is_rolled(stmt) for stmt in walk(body))
 
 
 def pipeline_loops(kernel: Kernel) -> Kernel:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from fcuda_py.analyses.scalars.ranges import MAX_BLOCK, Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.analyses.threads.axes import axes_read, axes_that_matter
-from fcuda_py.analyses.threads.uniformity import communicates
+from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.ir.build import binary, cast, const
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects_of, on_chip_arrays, uses
@@ -60,7 +60,7 @@ def nominal_block(kernel: Kernel) -> Dim3:
 
 def obstacle_to_merging(kernel: Kernel) -> str | None:
     """Why the kernel's blocks cannot be merged, if they cannot."""
-    if communicates(kernel.body):
+    if uses_atomic_results(kernel.body):
         return "blocks may wait for one another through atomics"
     if not kernel.block and _Merger(kernel, (1, 1, 1)).tied_axes():
         return "the block size is a run-time port, and threads use their place in the block"

@@ -19,7 +19,7 @@ from fcuda_py.analyses.memory.dependences import Crossing, elements, find_crossi
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, covers, whole
-from fcuda_py.analyses.threads.region_graph import Node, region_graph, sides_of
+from fcuda_py.analyses.threads.region_graph import Node, around_barrier, region_graph
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import (
@@ -209,7 +209,7 @@ def _without_idle_barriers(body: Body, explained: set[Loc], log: Log) -> Body:
     graph = region_graph(body)
     idle = set()
     for node in [node for node in graph if node.kind == "barrier"]:
-        before, after = (_own_effects(side) for side in sides_of(graph, node))
+        before, after = (_own_effects(side) for side in around_barrier(graph, node))
         shared = [a for a in arrays_among(before.conflicts(after)) if a.space is not Space.PRIVATE]
         if shared or any(array.may_alias for array in arrays_among(before.symbols)):
             if node.stmt.loc not in explained:

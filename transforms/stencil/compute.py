@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fcuda_py.analyses.memory.windows import Table, Window
+from fcuda_py.analyses.memory.windows import CoefficientTable, Window
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.ir.build import (
     Code,
@@ -37,10 +37,10 @@ from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Receive, Send
 from fcuda_py.ir.types import I32, I64, U64
 from fcuda_py.transforms.axi.words import enabled, word_of
 from fcuda_py.transforms.common.iteration_space import unrolled_nest
-from fcuda_py.transforms.stencil.scan_addresses import Tile, scan_counters, scan_loop
+from fcuda_py.transforms.stencil.scan_addresses import ScanTile, scan_counters, scan_loop
 from fcuda_py.transforms.stencil.sizing import (
     LEAST_ROW_TRIPS,
-    Shape,
+    ScanShape,
     kept_columns,
     line_buffers,
     window_extents,
@@ -50,12 +50,12 @@ from fcuda_py.transforms.stencil.sizing import (
 class ComputeTask:
     """Builds the compute task: it is told of each array, and then given the thread's code."""
 
-    def __init__(self, axes: Sequence[Var], tile: Tile, shape: Shape) -> None:
+    def __init__(self, axes: Sequence[Var], tile: ScanTile, shape: ScanShape) -> None:
         self._axes, self._tile, self._shape = axes, tile, shape
-        self._position, self._lane = scan_counters(tile.steps), Var("lane", I32)
+        self._position, self._lane = scan_counters(tile.trips), Var("lane", I32)
         self._setup, self._slide, self._open, self._close = Code(), Code(), Code(), Code()
         self._inputs: dict[Array, tuple[Window, Array]] = {}
-        self._tables: dict[Array, tuple[Table, Array]] = {}
+        self._tables: dict[Array, tuple[CoefficientTable, Array]] = {}
         self._lookups: dict[Array, Array] = {}
         self._outputs: dict[Array, tuple[Window, Array, Var]] = {}
         self._buffers: list[Array] = []
@@ -65,7 +65,7 @@ class ComputeTask:
         self._setup.append(declaration)
         return array
 
-    def add_table(self, table: Table) -> None:
+    def add_table(self, table: CoefficientTable) -> None:
         """Before the scan, copy into registers the elements of a table that the threads read."""
         (low, high), name, k = table.reach, table.array.name, Var("k", I32)
         values = self._registers(f"{name}_table", table.array, (high - low + 1,))
@@ -139,11 +139,11 @@ class ComputeTask:
         lanes = unrolled(self._lane, shape.lanes, (If(combine("<", self._lane, left), thread),))
         leads = zip(self._position, shape.lead_in, strict=True)
         started = [combine(">=", counter, lead) for counter, lead in leads if lead]
-        if shape.room[-1]:
+        if shape.capacity[-1]:
             started.append(combine("<", done[-1], tile.groups))
         iteration = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
         apart = tuple(Dependence(buffer, LEAST_ROW_TRIPS, "raw") for buffer in self._buffers)
-        scan = scan_loop(self._position, tile.steps, iteration, apart)
+        scan = scan_loop(self._position, tile.trips, iteration, apart)
         return Task("compute", (*self._setup, *scan), loc=body[0].loc)
 
     def _on_chip(self, stmt: Stmt, known: Definitions) -> Stmt | Body:
@@ -178,7 +178,7 @@ class ComputeTask:
         source, cells = self._inputs.get(array) or self._tables[array]
         if (tap := source.taps[index]) is None:
             return const(0, array.type)
-        if isinstance(source, Table):
+        if isinstance(source, CoefficientTable):
             return Load(cells, (difference(tap.offsets[0], source.reach.low),))
         rows = [
             difference(offset, low)

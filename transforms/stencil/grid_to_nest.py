@@ -86,7 +86,7 @@ class Nest:
         return next((e.target for e in self.extents if e.target is axis.stop), None)
 
 
-def fold_grid(kernel: Kernel) -> Nest:
+def grid_to_nest(kernel: Kernel) -> Nest:
     """Make one nest of the launch, or raise `Unknown` with the reason why there is none."""
     _check_independent(kernel)
     kernel = remove_halo_threads(kernel)

@@ -20,8 +20,8 @@ from fcuda_py.transforms.axi.words import word_of
 from fcuda_py.transforms.common.transfer_parts import Guard
 from fcuda_py.transforms.stencil.scan_addresses import (
     PIPELINE,
-    Layout,
-    Tile,
+    ScanAddresses,
+    ScanTile,
     scan_counters,
     scan_loop,
 )
@@ -29,7 +29,7 @@ from fcuda_py.transforms.stencil.scan_addresses import (
 _NO_WORD = const(-(1 << 62), I64)
 
 
-def reader(layout: Layout, words: Array) -> Task:
+def reader(layout: ScanAddresses, words: Array) -> Task:
     """The task that sends `words` the words of the array's box."""
     word, at = word_of(words), Var("at", I64)
     read = when(_is_inside(layout, at), Receive(word, layout.port))
@@ -37,18 +37,18 @@ def reader(layout: Layout, words: Array) -> Task:
     return Task(f"read_{layout.port.name}", when(layout.exists, *body), loc=layout.port.loc)
 
 
-def writer(layout: Layout, words: MaskedFifo) -> Task:
+def writer(layout: ScanAddresses, words: MaskedFifo) -> Task:
     """The task that stores `words` in the array's box."""
     at = Var("at", I64)
     body = _move_box(layout, "store", at, words.store_next(layout.port, _is_inside(layout, at)))
     return Task(f"write_{layout.port.name}", body, loc=layout.port.loc)
 
 
-def _is_inside(layout: Layout, word: Expr) -> Expr:
+def _is_inside(layout: ScanAddresses, word: Expr) -> Expr:
     return within(word, *layout.words) if layout.words else TRUE
 
 
-def _move_box(layout: Layout, direction: Direction, at: Var, move_word: Body) -> Body:
+def _move_box(layout: ScanAddresses, direction: Direction, at: Var, move_word: Body) -> Body:
     """The bursts for a box, with `move_word` for each word `at`. Joined rows make one run."""
 
     def runs(start: Expr, length: Expr, rows: For | None) -> Body:
@@ -80,9 +80,9 @@ def _move_box(layout: Layout, direction: Direction, at: Var, move_word: Body) ->
     return *code, *body
 
 
-def unpacker(layout: Layout, tile: Tile, words: Array, groups: Array) -> Task:
+def unpacker(layout: ScanAddresses, tile: ScanTile, words: Array, groups: Array) -> Task:
     """The task that sends a group in each iteration. Its elements outside the box mean nothing."""
-    size, (*outer, step) = words.word, (position := scan_counters(tile.steps))
+    size, (*outer, step) = words.word, (position := scan_counters(tile.trips))
     newest, code = Var("newest", I64), Code()
     rows = [
         code.let(f"box_{counter.name}", counter - skip)
@@ -102,11 +102,11 @@ def unpacker(layout: Layout, tile: Tile, words: Array, groups: Array) -> Task:
     code.append(If(takes, (Assign(newest, wanted),)))
     offset = cast(start + column + size - wanted * size, I32)
     setup = words_to_groups(words, groups, takes, offset, code)
-    body = *setup, forget, *scan_loop(position, tile.steps, tuple(code))
+    body = *setup, forget, *scan_loop(position, tile.trips, tuple(code))
     return Task(f"unpack_{layout.port.name}", body, loc=layout.port.loc)
 
 
-def packer(layout: Layout, tile: Tile, groups: MaskedFifo, words: MaskedFifo) -> Task:
+def packer(layout: ScanAddresses, tile: ScanTile, groups: MaskedFifo, words: MaskedFifo) -> Task:
     """The task that makes words of the groups. A row ends with an iteration for its gap."""
     size, width, code = words.data.word, groups.data.word, Code()
     steps = (*layout.counts[:-1], tile.groups + 1)

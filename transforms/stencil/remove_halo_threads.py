@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 
-from fcuda_py.analyses.memory.accesses import Context, contexts
+from fcuda_py.analyses.memory.accesses import ControlContext, contexts
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known, size, walk_known
 from fcuda_py.analyses.symbolic.polynomials import ONE, ZERO, Polynomial, product, terms
 from fcuda_py.analyses.symbolic.sets import (
@@ -121,7 +121,7 @@ class _SelectRewriter:
         """Is it the same however the grid is cut into blocks?"""
         return uses(self._globalised(expr)).isdisjoint(self._cancelling)
 
-    def _rewrite(self, context: Context, known: Definitions, expr: Expr) -> Expr:
+    def _rewrite(self, context: ControlContext, known: Definitions, expr: Expr) -> Expr:
         if not (isinstance(expr, Select) and reads_memory(expr)):
             return map_operands(expr, partial(self._rewrite, context, known))
         closed = known.close(expr)
@@ -130,7 +130,7 @@ class _SelectRewriter:
         with bounded_effort():
             return self._by_global_tests(context, closed)
 
-    def _by_global_tests(self, context: Context, choice: Expr) -> Expr:
+    def _by_global_tests(self, context: ControlContext, choice: Expr) -> Expr:
         """The same choice, by tests on global indices. Raises `Unknown` if they cannot tell."""
         leaves = [(path, value, self._where(context, path)) for path, value in _leaves(choice, ())]
         leaves = [leaf for leaf in leaves if not is_empty(leaf[2])]
@@ -160,7 +160,7 @@ class _SelectRewriter:
             result, rest = select(all_of(needed), value, result), rest + parts
         return result
 
-    def _load_same_element(self, form: Expr, value: Expr, place: Context) -> bool:
+    def _load_same_element(self, form: Expr, value: Expr, place: ControlContext) -> bool:
         """Do both load the same element there?"""
         if not (isinstance(form, Load) and isinstance(value, Load) and form.array is value.array):
             return form == value
@@ -179,7 +179,7 @@ class _SelectRewriter:
     def _is_fixed(self, expr: Expr) -> bool:
         return self._sets.algebra.is_uniform(expr) and uses(expr).isdisjoint(BLOCK_IDX)
 
-    def _where(self, context: Context, path: _Path) -> Points:
+    def _where(self, context: ControlContext, path: _Path) -> Points:
         """The threads and iterations in which all these tests hold."""
         renew_effort()
         counters = [self._sets.algebra.atom(span.counter) for span in context.spans]

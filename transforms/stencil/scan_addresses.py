@@ -29,24 +29,24 @@ from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Assign, Body
 from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.common.flatten import flatten
-from fcuda_py.transforms.stencil.sizing import LEAST_ROW_TRIPS, Shape, kept_columns
+from fcuda_py.transforms.stencil.sizing import LEAST_ROW_TRIPS, ScanShape, kept_columns
 
 PIPELINE = Schedule(pipeline=1, flushes=True)
 
 
 @dataclass(frozen=True)
-class Tile:
+class ScanTile:
     """The threads of one pass."""
 
     firsts: tuple[Expr, ...]
     counts: tuple[Expr, ...]
     is_cut: tuple[bool, ...]  # along which axes other passes may cover more
     groups: Expr  # iterations in a row that have work
-    steps: tuple[Expr, ...]  # the trip count along each axis, with the lead-in
+    trips: tuple[Expr, ...]  # the trip count along each axis, with the lead-in
 
 
 @dataclass(frozen=True)
-class Layout:
+class ScanAddresses:
     """The box of one array in one pass. Addresses count elements."""
 
     window: Window
@@ -87,16 +87,20 @@ def axis_names(rank: int) -> tuple[str, ...]:
 
 
 def make_tile(
-    firsts: Sequence[Expr], counts: Sequence[Expr], is_cut: Sequence[bool], shape: Shape, code: Code
-) -> Tile:
+    firsts: Sequence[Expr],
+    counts: Sequence[Expr],
+    is_cut: Sequence[bool],
+    shape: ScanShape,
+    code: Code,
+) -> ScanTile:
     """Work out in `code` the trip counts of a pass over these threads."""
     names = axis_names(len(firsts))
     groups = code.let("groups", difference(counts[-1], 1) / shape.lanes + 1)
     steps = [sum_of(n, lead) for n, lead in zip([*counts[:-1], groups], shape.lead_in, strict=True)]
-    if shape.room[-1]:
+    if shape.capacity[-1]:
         steps[-1] = combine("max", steps[-1], LEAST_ROW_TRIPS)
     named = [code.let(f"{name}_steps", n) for name, n in zip(names, steps, strict=True)]
-    return Tile(tuple(firsts), tuple(counts), tuple(is_cut), groups, tuple(named))
+    return ScanTile(tuple(firsts), tuple(counts), tuple(is_cut), groups, tuple(named))
 
 
 def scan_counters(steps: Sequence[Expr]) -> list[Var]:
@@ -116,7 +120,9 @@ def scan_loop(
     return *setup, replace(flat, schedule=replace(PIPELINE, dependences=apart))
 
 
-def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -> Layout:
+def lay_out(
+    window: Window, port: Array, tile: ScanTile, shape: ScanShape, code: Code
+) -> ScanAddresses:
     """Work out in `code` the box of the window's array that a pass over `tile` touches."""
     name, names = window.array.name, axis_names(len(tile.firsts))
     strides = tuple(
@@ -145,13 +151,13 @@ def lay_out(window: Window, port: Array, tile: Tile, shape: Shape, code: Code) -
         is_even = combine("==", strides[-1] % window.divisor, 0)
         joined = code.let(f"{name}_joined", all_of([is_even, within(gap, 0, port.word - 1)]))
     words = _word_limits(window, port, strides, code) if window.anchors else None
-    return Layout(
+    return ScanAddresses(
         window, port, start, strides, origin, tuple(counts), tuple(skips), exists, joined, words
     )
 
 
 def _box_along(
-    window: Window, axis: int, tile: Tile, shape: Shape, code: Code, name: str
+    window: Window, axis: int, tile: ScanTile, shape: ScanShape, code: Code, name: str
 ) -> tuple[Expr, Expr, Expr]:
     """The box's first coordinate, its size, and how far before it the scan starts."""
     own, count, (low, high) = tile.firsts[axis], tile.counts[axis], window.reach[axis]

@@ -37,7 +37,7 @@ _LARGEST_WINDOW = 2048  # registers
 
 
 @dataclass(frozen=True)
-class Budget:
+class StencilBudget:
     """What a stencil pipeline may use of the part, and the lanes and cores that are asked for."""
 
     part: Part
@@ -51,13 +51,13 @@ class Budget:
 
 
 @dataclass(frozen=True)
-class Shape:
+class ScanShape:
     """The sizes of a stencil pipeline's lanes, words and buffers."""
 
     lanes: int
     word_bytes: int
     lead_in: tuple[int, ...]  # for each axis, the iterations that only fill the windows
-    room: tuple[int | None, ...]  # the most iterations along each axis that the buffers hold
+    capacity: tuple[int | None, ...]  # the most iterations along each axis that the buffers hold
     fifo_words: int
 
     def word(self, window: Window) -> int:
@@ -70,8 +70,8 @@ class Shape:
 
     def tile(self, axis: int) -> int | None:
         """How many threads one pass covers along an axis."""
-        room, is_last = self.room[axis], axis == len(self.room) - 1
-        return room and (room - self.lead_in[axis]) * (self.lanes if is_last else 1)
+        capacity, is_last = self.capacity[axis], axis == len(self.capacity) - 1
+        return capacity and (capacity - self.lead_in[axis]) * (self.lanes if is_last else 1)
 
 
 def window_extents(window: Window) -> list[int]:
@@ -85,7 +85,7 @@ def kept_columns(window: Window) -> int:
     return max(high - low + 1 - window.spread, 0)
 
 
-def choose_shape(stencil: Stencil, thread: Kernel, budget: Budget) -> Shape:
+def choose_shape(stencil: Stencil, thread: Kernel, budget: StencilBudget) -> ScanShape:
     """The most lanes that fit, with their buffers. Raises `Unknown` if not even one does."""
     streams, part = (*stencil.inputs, *stencil.outputs), budget.part
     word_bytes, rank = min(part.port_bits // 8, _WIDEST_WORD), len(stencil.busy.firsts)
@@ -110,7 +110,8 @@ def choose_shape(stencil: Stencil, thread: Kernel, budget: Budget) -> Shape:
     for lanes in range(min(most, budget.lanes), least - 1, -1):
         lead_in = _lead_in(stencil, lanes, rank)
         shapes = (
-            Shape(lanes, word_bytes, lead_in, r, fifo_words) for r in _capacities(lead_in, lanes)
+            ScanShape(lanes, word_bytes, lead_in, r, fifo_words)
+            for r in _capacities(lead_in, lanes)
         )
         fitting = [s for s in shapes if _fits(stencil, s, budget.bram18, lutram)]
         wide = [s for s in fitting if (s.tile(rank - 1) or _USUAL_ROW) >= _LONG_ENOUGH_ROW]
@@ -145,7 +146,7 @@ def _lead_in(stencil: Stencil, lanes: int, rank: int) -> tuple[int, ...]:
 
 
 def _capacities(lead_in: tuple[int, ...], lanes: int) -> Iterator[tuple[int | None, ...]]:
-    """Each `room`, from the smallest. An axis is cut up if one outside it has a halo."""
+    """Each `capacity`, from the smallest. An axis is cut up if one outside it has a halo."""
     whole = next((a + 1 for a, trips in enumerate(lead_in[:-1]) if trips), len(lead_in))
     endless, tiled = (None,) * whole, lead_in[whole:]
     if not tiled:
@@ -155,31 +156,35 @@ def _capacities(lead_in: tuple[int, ...], lanes: int) -> Iterator[tuple[int | No
     else:
         lengths = [max(-(-row // lanes) + tiled[1], LEAST_ROW_TRIPS) for row in _ROWS_IN_3D]
         for depth in _DEPTHS:
-            rooms = [(depth // trips, trips) for trips in lengths if trips <= depth] or [(1, depth)]
-            if _efficiency(best := max(rooms, key=lambda room: _efficiency(room, tiled)), tiled):
+            capacities = [(depth // trips, trips) for trips in lengths if trips <= depth] or [
+                (1, depth)
+            ]
+            if _efficiency(
+                best := max(capacities, key=lambda capacity: _efficiency(capacity, tiled)), tiled
+            ):
                 yield *endless, *best
 
 
-def _efficiency(room: tuple[int, int], lead_in: tuple[int, ...]) -> float:
+def _efficiency(capacity: tuple[int, int], lead_in: tuple[int, ...]) -> float:
     """The share of a tile's cycles that give results."""
-    rows, trips = (max(whole - lost, 0) for whole, lost in zip(room, lead_in, strict=True))
-    return rows / room[0] * trips / (room[1] + _CYCLES_BETWEEN_RUNS)
+    rows, trips = (max(whole - lost, 0) for whole, lost in zip(capacity, lead_in, strict=True))
+    return rows / capacity[0] * trips / (capacity[1] + _CYCLES_BETWEEN_RUNS)
 
 
-def line_buffers(window: Window, shape: Shape) -> dict[int, Array]:
+def line_buffers(window: Window, shape: ScanShape) -> dict[int, Array]:
     """For each axis with a halo, what holds the planes or rows before the newest."""
     sizes, found = window_extents(window), {}
     for axis, size in enumerate(sizes):
         if size > 1:
             layers = math.prod(sizes[:axis]) * (size - 1)
-            slots = tuple(room or 1 for room in shape.room[axis + 1 :])
+            slots = tuple(capacity or 1 for capacity in shape.capacity[axis + 1 :])
             name = f"{window.array.name}_{'lines' if len(slots) == 1 else 'planes'}"
             dimensions = (layers, *slots, shape.group(window))
             found[axis] = Array(name, window.array.type, dimensions, Space.SHARED, temporary=True)
     return found
 
 
-def _fits(stencil: Stencil, shape: Shape, bram18: int, lutram_bytes: int) -> bool:
+def _fits(stencil: Stencil, shape: ScanShape, bram18: int, lutram_bytes: int) -> bool:
     """Do the windows fit in registers, and their line buffers in these memories?"""
     for window in stencil.inputs:
         if (

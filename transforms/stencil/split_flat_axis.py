@@ -15,16 +15,7 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known, w
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.analyses.symbolic.substitution import cancelled, substituted
-from fcuda_py.ir.build import (
-    Code,
-    binary,
-    combine,
-    const,
-    int_value,
-    select,
-    sum_of,
-    unary,
-)
+from fcuda_py.ir.build import Code, binary, combine, const, int_value, select, sum_of, unary
 from fcuda_py.ir.effects import effects_of, may_fault, uses
 from fcuda_py.ir.expressions import Binary, Const, Expr, Var
 from fcuda_py.ir.kernel import Kernel

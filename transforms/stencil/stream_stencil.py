@@ -20,16 +20,16 @@ from fcuda_py.ir.rewrite import find, map_accesses, substitute_in
 from fcuda_py.ir.statements import Barrier, Body, Dataflow, Declare, Stmt
 from fcuda_py.ir.types import U64, Scalar
 from fcuda_py.transforms.axi.adapters import UNBOUNDED, adapter_for_runs
+from fcuda_py.transforms.axi.fifos import declare_fifo, make_fifo
 from fcuda_py.transforms.axi.width_converters import MaskedFifo
 from fcuda_py.transforms.common.iteration_space import Share, loops_over
 from fcuda_py.transforms.common.simplify import remove_dead_code
-from fcuda_py.transforms.decoupling.fifos import declare_fifo, make_fifo
 from fcuda_py.transforms.stencil.compute import ComputeTask
-from fcuda_py.transforms.stencil.grid_to_nest import Nest, fold_grid
+from fcuda_py.transforms.stencil.grid_to_nest import Nest, grid_to_nest
 from fcuda_py.transforms.stencil.movers import packer, reader, unpacker, writer
-from fcuda_py.transforms.stencil.scan_addresses import Tile, axis_names, lay_out, make_tile
+from fcuda_py.transforms.stencil.scan_addresses import ScanTile, axis_names, lay_out, make_tile
 from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_scan
-from fcuda_py.transforms.stencil.sizing import Budget, Shape, choose_shape
+from fcuda_py.transforms.stencil.sizing import ScanShape, StencilBudget, choose_shape
 
 NO_STENCIL = "no stencil pipeline: "
 POINTWISE = "neighbouring threads read no element in common"
@@ -45,7 +45,7 @@ class Streaming:
     lanes: int = 1
 
 
-def stream_stencil(kernel: Kernel, log: Log, budget: Budget) -> tuple[Kernel, Streaming]:
+def stream_stencil(kernel: Kernel, log: Log, budget: StencilBudget) -> tuple[Kernel, Streaming]:
     """Make the kernel one scan. If it is no stencil, or too large a one, it stays as it is."""
     try:
         return _streamed(kernel, budget, log)
@@ -54,12 +54,12 @@ def stream_stencil(kernel: Kernel, log: Log, budget: Budget) -> tuple[Kernel, St
         return kernel, Streaming(obstacle=str(reason))
 
 
-def _streamed(kernel: Kernel, budget: Budget, log: Log) -> tuple[Kernel, Streaming]:
+def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, Streaming]:
     """Like `stream_stencil`, but an obstacle raises `Unknown`."""
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
     if budget.cores * buffers > budget.part.memory_ports:
         raise Unknown("it would need more memory ports than the part has")
-    scan = find_scan(kernel, fold_grid(kernel))
+    scan = find_scan(kernel, grid_to_nest(kernel))
     shape = choose_shape(scan.stencil, _arithmetic(kernel, scan.nest), budget)
     design = _Assembler(kernel, scan, shape, budget.cores).design()
     _report(kernel, scan, shape, log)
@@ -78,7 +78,7 @@ def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:
     return remove_dead_code(replace(kernel, body=body))
 
 
-def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
+def _report(kernel: Kernel, scan: Scan, shape: ScanShape, log: Log) -> None:
     topic = "stream" if scan.stencil.is_pointwise else "stencil"
     if topic == "stream":
         message = f"{NO_STENCIL}{POINTWISE}"
@@ -108,7 +108,7 @@ def _report(kernel: Kernel, scan: Scan, shape: Shape, log: Log) -> None:
 class _Assembler:
     """Joins the tasks with FIFOs, and runs them for each tile of the scan."""
 
-    def __init__(self, kernel: Kernel, scan: Scan, shape: Shape, cores: int) -> None:
+    def __init__(self, kernel: Kernel, scan: Scan, shape: ScanShape, cores: int) -> None:
         self._cores, self._shared_axis = cores, divisible_axis(scan) if cores > 1 else None
         self._kernel, self._nest, self._scan, self._shape = kernel, scan.nest, scan, shape
         windows = (*scan.stencil.inputs, *scan.stencil.outputs)
@@ -157,14 +157,16 @@ class _Assembler:
                 count = combine("min", end - first, size)
             firsts.append(first)
             counts.append(inner.let(f"{name}s", count))
-        is_cut = [a == self._shared_axis or bool(room) for a, room in enumerate(self._shape.room)]
+        is_cut = [
+            a == self._shared_axis or bool(room) for a, room in enumerate(self._shape.capacity)
+        ]
         region = self._dataflow(make_tile(firsts, counts, is_cut, self._shape, inner), inner)
         body = substitute_in((*inner, region), ends)
         for tiles in reversed(loops):
             body = (replace(tiles, body=body),)
         return *code, *when(has_work, *body)
 
-    def _dataflow(self, tile: Tile, code: Code) -> Dataflow:
+    def _dataflow(self, tile: ScanTile, code: Code) -> Dataflow:
         """The tasks for one tile. What they all need to know is added to `code`."""
         scan, shape = self._scan, self._shape
         compute = ComputeTask([axis.counter for axis in scan.axes], tile, shape)

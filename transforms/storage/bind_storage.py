@@ -9,16 +9,16 @@ explicitly, or Vitis might choose otherwise and our count would not hold.
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.liveness import live_before
-from fcuda_py.hardware.memory import LUTRAM_WORDS, banks, bram18_blocks, uram_blocks
+from fcuda_py.hardware.memory import LUTRAM_WORDS, banks, uram_blocks
+from fcuda_py.hardware.storage_costs import bram18_of, geometry
 from fcuda_py.ir.directives import Partition, Storage
 from fcuda_py.ir.effects import effects, effects_of, on_chip_arrays
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import all_code, find, replace_statements, walk
+from fcuda_py.ir.rewrite import find, replace_statements, walk
 from fcuda_py.ir.statements import Body, Dataflow, Declare, For, Stmt, Task, is_dataflow
 
 _HANDSHAKE_WORDS = 2  # a FIFO this shallow is registers
@@ -26,7 +26,7 @@ _HANDSHAKE_WORDS = 2  # a FIFO this shallow is registers
 
 def bind_storage(kernel: Kernel, lutram_bytes: int, uram: int) -> Kernel:
     """Declare each on-chip array's memory, within `lutram_bytes` and `uram` blocks."""
-    lutram_bytes, uram = lutram_bytes // kernel.pipelines, uram // kernel.pipelines
+    lutram_bytes, uram = lutram_bytes // kernel.engines, uram // kernel.engines
     # A declaration that states a depth is that of a FIFO, or of a double buffer.
     declared = [(d.symbol, d.storage.depth) for d in find(kernel.body, Declare)]
     depths = {array: depth for array, depth in declared if isinstance(array, Array) and depth}
@@ -96,16 +96,6 @@ def _default_storage(array: Array, partitions: tuple[Partition, ...], depth: int
     return Storage(partitions, "rom_1p" if array.space is Space.ROM else "ram_s2p", "bram", depth)
 
 
-def geometry(array: Array, storage: Storage) -> tuple[int, int, int]:
-    """How many memories it takes, and the words and the bits of each.
-
-    Each half of a double buffer is a memory of its own, as Vitis builds one of `ram_s2p`.
-    """
-    count, words = banks(array.shape, storage.partitions)
-    bits, depth = array.type.bits * max(array.word, 1), storage.depth or 1
-    return (count, words * depth, bits) if storage.fifo else (count * depth, words, bits)
-
-
 def _bytes(array: Array, storage: Storage) -> int:
     count, words, _ = geometry(array, storage)
     return count * words * array.type.bytes * max(array.word, 1)
@@ -114,37 +104,3 @@ def _bytes(array: Array, storage: Storage) -> int:
 def _urams(array: Array, storage: Storage) -> int:
     count, words, bits = geometry(array, storage)
     return count * uram_blocks(words, bits)
-
-
-def bram18_of(array: Array, storage: Storage) -> int:
-    """The BRAM18 blocks that the array takes when it is stored so."""
-    count, words, bits = geometry(array, storage)
-    return count * bram18_blocks(words, bits) if storage.impl == "bram" else 0
-
-
-def bram18_by_array(kernel: Kernel) -> dict[Array, int]:
-    """The BRAM18 blocks of each array of one core."""
-    return {
-        array: bram18_of(array, declare.storage) * kernel.pipelines
-        for declare in find(all_code(kernel.body), Declare)
-        if isinstance(array := declare.symbol, Array) and not array.replica
-    }
-
-
-def bram18_if_scaled(kernel: Kernel, scale: float, most_banks: int, lutram_bytes: int) -> int:
-    """Guess the same design's BRAM18 if its arrays had another size, and fewer banks."""
-    memories = []
-    for declare in find(kernel.body, Declare):
-        if isinstance(array := declare.symbol, Array) and declare.storage.impl:
-            count, words, bits = geometry(array, declare.storage)
-            halves = 1 if declare.storage.fifo else declare.storage.depth or 1
-            size, count = count * words * scale, min(count, most_banks * halves)
-            words = math.ceil(size / count)
-            memories.append((count * bram18_blocks(words, bits), size * array.type.bytes, words))
-    total = 0
-    for blocks, size, words in sorted(memories, key=lambda memory: -memory[0] / memory[1]):
-        if words <= LUTRAM_WORDS and size <= lutram_bytes:
-            lutram_bytes -= math.ceil(size)
-        else:
-            total += blocks
-    return total

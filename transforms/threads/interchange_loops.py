@@ -11,10 +11,10 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from fcuda_py.analyses.memory.accesses import Context, contexts
+from fcuda_py.analyses.memory.accesses import ControlContext, contexts
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import exposed
-from fcuda_py.analyses.scalars.trip_counts import is_rolled
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline, is_rolled
 from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort, bounds
 from fcuda_py.analyses.threads.uniformity import find_uniformity
 from fcuda_py.analyses.unknown import Unknown
@@ -23,7 +23,6 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import map_bodies, rewrite, walk
 from fcuda_py.ir.statements import Body, For, Stmt, Threads, While
 from fcuda_py.transforms.common.cut_regions import cut_regions, with_cut
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 _FEW_THREADS = 4  # too few to fill a pipeline
 
@@ -63,7 +62,7 @@ def interchange_loops(kernel: Kernel, log: Log) -> Kernel:
     return cut_regions(kernel, place_cuts)
 
 
-def _has_many_threads(sets: Polyhedra, context: Context) -> bool:
+def _has_many_threads(sets: Polyhedra, context: ControlContext) -> bool:
     """Do enough threads come here to fill a pipeline? If that is unknown, assume so."""
     try:
         with bounded_effort():

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from fcuda_py.analyses.memory.accesses import Context, contexts
+from fcuda_py.analyses.memory.accesses import ControlContext, contexts
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.symbolic.codegen import end
 from fcuda_py.analyses.symbolic.sets import (
@@ -75,7 +75,7 @@ def _tightened(region: Threads, busy: Points, sets: Polyhedra) -> Threads:
     """The region with the start, limit and stride of the `busy` threads along each axis."""
     starts = [0, 0, 0]
     limits: list[Expr | None] = [None, None, None]
-    everyone = sets.image(Context(), sets.thread()[::-1])[0]
+    everyone = sets.image(ControlContext(), sets.thread()[::-1])[0]
     for axis in thread_stops(region, sets.kernel):
         if extent := bounds(busy, axis):
             starts[axis] = extent.low

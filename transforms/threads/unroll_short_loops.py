@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.scalars.trip_counts import constant_trips, unrolled_copies
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline, constant_trips, unrolled_copies
 from fcuda_py.hardware.parts import Part
 from fcuda_py.hardware.quick_costs import dsps_of
 from fcuda_py.ir.build import binary, const, int_value
@@ -18,7 +18,6 @@ from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import bodies, rewrite, walk
 from fcuda_py.ir.statements import Body, For, If, Stmt, Threads
-from fcuda_py.transforms.pipelines.pipeline_loops import can_pipeline
 
 _MOST_STATEMENTS = 512  # in one lane
 

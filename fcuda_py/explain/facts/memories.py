@@ -11,6 +11,7 @@ from fcuda_py.analyses.memory.interference import instants, interference_graph
 from fcuda_py.explain.record import Record
 from fcuda_py.explain.spelling import array_names
 from fcuda_py.hardware.memory import banks
+from fcuda_py.hardware.storage_costs import bram18_of
 from fcuda_py.ir.directives import Storage
 from fcuda_py.ir.effects import effects
 from fcuda_py.ir.expressions import Array, Space
@@ -26,7 +27,6 @@ from fcuda_py.ir.statements import (
     While,
     is_dataflow,
 )
-from fcuda_py.transforms.storage.bind_storage import bram18_of
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class Model:
         for source, (given, _origin) in example.settings.items():
             struct, _, member = source.partition(".")
             arguments[names.get(source) or f"{names[struct]}.{identifier(member)}"] = given.value
-        scalars = self._plan.target.design.arguments
+        scalars = self._plan.target.module.arguments
         known = {name: value for name, value in arguments.items() if name in scalars}
         self.estimate: Estimate = estimate_plan(self._plan, known)
 
@@ -93,7 +93,7 @@ class Model:
 class _Layout:
     """Each method places one run from `start` on, and returns its end. `runs` are all its runs."""
 
-    def __init__(self, plan: steps.Plan, estimate: Estimate) -> None:
+    def __init__(self, plan: steps.ScheduledDesign, estimate: Estimate) -> None:
         loops = (s for s in steps.all_steps(plan.top) if isinstance(s, Pipeline | Repeat | Memcpy))
         self._plan = plan
         self._totals: dict[Step, LoopEstimate] = dict(zip(loops, estimate.loops, strict=True))

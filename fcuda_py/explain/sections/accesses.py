@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from fcuda_py.analyses.memory.accesses import Context
-from fcuda_py.analyses.memory.addresses import Address
-from fcuda_py.analyses.memory.tiles import Member
+from fcuda_py.analyses.memory.accesses import ControlContext
+from fcuda_py.analyses.memory.addresses import TileAddress
+from fcuda_py.analyses.memory.tiles import TileAccess
 from fcuda_py.analyses.symbolic.polynomials import ONE, ZERO, Polynomial
 from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort
 from fcuda_py.analyses.unknown import Unknown
@@ -137,7 +137,7 @@ class _Cards:
         ]
         base = [_bracketed(self._text(tile.address.base))] if tile.address.base != ZERO else []
         yield "address", " + ".join(base + terms)
-        alike: dict[Context, list[Member]] = {}  # under the same guards and loops
+        alike: dict[ControlContext, list[TileAccess]] = {}  # under the same guards and loops
         for member in tile.members:
             alike.setdefault(member.access.context, []).append(member)
         for first, *others in list(alike.values())[:_MOST_MEMBERS]:
@@ -150,7 +150,7 @@ class _Cards:
         if len(alike) > _MOST_MEMBERS:
             yield "...", f"and under {len(alike) - _MOST_MEMBERS} more conditions"
 
-    def _coordinates(self, member: Member) -> str:
+    def _coordinates(self, member: TileAccess) -> str:
         return ", ".join(map(self._text, member.address.coordinates))
 
     def _text(self, polynomial: Polynomial) -> str:
@@ -190,7 +190,7 @@ class _Cards:
 _NO_PICTURE = "There is no picture: in this launch, the blocks touch nothing here or too much."
 
 
-def _axes(address: Address) -> list[str]:
+def _axes(address: TileAddress) -> list[str]:
     rank = len(address.strides)
     return [*(f"axis{n}" for n in range(rank - 3)), "plane", "row", "col"][-rank:]
 

@@ -17,7 +17,7 @@ from fcuda_py.frontend.hls.pragma_text import split_pragma
 from fcuda_py.frontend.hls.top import find_top, own_slices, walk_top
 from fcuda_py.frontend.hls.walk import DesignWalker, as_written
 from fcuda_py.frontend.preprocess.preprocessor import preprocess
-from fcuda_py.frontend.syntax.name_table import Region, Unit
+from fcuda_py.frontend.syntax.name_table import NameTable, Unit
 from fcuda_py.frontend.syntax.slicer import slice_file
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.hls_design import Directive, Flow, HlsModule
@@ -50,7 +50,7 @@ def read_design(source: Source, top: str | None, reading: Reading) -> HlsModule:
     return with_port_notes(design, source.text)
 
 
-def _at_file_scope(unit: Unit, root: Region) -> Iterator[Directive]:
+def _at_file_scope(unit: Unit, root: NameTable) -> Iterator[Directive]:
     spans = [range(piece.start, piece.end) for piece in own_slices(root)]
     for at in range(unit.library_length, len(unit.tokens)):
         token = unit.tokens[at]

@@ -8,14 +8,14 @@ from fcuda_py.frontend.hls.pointer_casts import PointerCasts
 from fcuda_py.frontend.semantics.entities import Scope, Value
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import Region, Unit
+from fcuda_py.frontend.syntax.name_table import NameTable, Unit
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.expressions import Const, Expr
 
 
 class CheckingElaborator(ExtendedElaborator):
-    def __init__(self, unit: Unit, root: Region, missing_headers: tuple[str, ...]) -> None:
+    def __init__(self, unit: Unit, root: NameTable, missing_headers: tuple[str, ...]) -> None:
         super().__init__(unit, root, missing_headers)
         self.findings: list[Diagnostic] = []
         self._casts = PointerCasts()

@@ -14,7 +14,7 @@ from fcuda_py.frontend.semantics.entities import NOTHING, Class, Entity, Scope, 
 from fcuda_py.frontend.semantics.primitives import PRIMITIVES
 from fcuda_py.frontend.semantics.types import Arithmetic, ArrayType, ClassType, Pointer, Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import Region, Unit
+from fcuda_py.frontend.syntax.name_table import NameTable, Unit
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
 from fcuda_py.frontend.syntax.type_parser import plain_name
 from fcuda_py.ir import build
@@ -31,7 +31,7 @@ _BASE = "<base>"
 
 
 class ExtendedElaborator(UnmarkedElaborator):
-    def __init__(self, unit: Unit, root: Region, missing_headers: tuple[str, ...]) -> None:
+    def __init__(self, unit: Unit, root: NameTable, missing_headers: tuple[str, ...]) -> None:
         super().__init__(unit, root, missing_headers)
         self._has_sized = "fcuda_members" in root.declared
 

@@ -23,7 +23,7 @@ from fcuda_py.frontend.semantics.context import Frame
 from fcuda_py.frontend.semantics.entities import Instance, Value
 from fcuda_py.frontend.semantics.initialization import Initializer
 from fcuda_py.frontend.semantics.types import ArrayType, ClassType, Pointer, Reference, Type
-from fcuda_py.frontend.syntax.name_table import Region, Slice
+from fcuda_py.frontend.syntax.name_table import NameTable, Slice
 from fcuda_py.frontend.syntax.parser import parse_body
 from fcuda_py.ir.expressions import Space
 from fcuda_py.ir.statements import Scope
@@ -50,15 +50,15 @@ class Top:
     buffers: list[Buffer] = field(default_factory=list)
 
 
-def own_slices(region: Region) -> Iterator[Slice]:
+def own_slices(table: NameTable) -> Iterator[Slice]:
     """The user's declarations, in this namespace and in those inside it."""
-    yield from (piece for piece in region.slices if not piece.in_library)
-    for name, inner in region.namespaces.items():
-        if inner.parent is region and inner.name == name:
+    yield from (piece for piece in table.slices if not piece.in_library)
+    for name, inner in table.namespaces.items():
+        if inner.parent is table and inner.name == name:
             yield from own_slices(inner)
 
 
-def find_top(cx: DesignWalker, root: Region, name: str | None) -> Instance:
+def find_top(cx: DesignWalker, root: NameTable, name: str | None) -> Instance:
     """The function of this name or, with none, the only one that nothing calls."""
     pieces = [piece for piece in own_slices(root) if piece.is_function and not piece.qualifier]
     defined = {n: p for p in pieces if p.has_body and not p.is_template for n in p.names}
@@ -73,7 +73,7 @@ def find_top(cx: DesignWalker, root: Region, name: str | None) -> Instance:
     if not (piece := defined.get(bare)):
         cx.refuse("unknown-top", f"the file defines no plain function named '{name}'", *choices)
     cx.out.loc = piece.loc
-    declared = lookup.functions_of(lookup.own(cx, bare, cx.namespace(piece.region)))
+    declared = lookup.functions_of(lookup.own(cx, bare, cx.namespace(piece.table)))
     function = next((f for f in declared if f.piece is piece), None)
     return functions.instantiate(cx, function or cx.refuse("syntax", "expected a function"), {})
 

@@ -24,7 +24,7 @@ from fcuda_py.frontend.semantics import functions, standard, types
 from fcuda_py.frontend.semantics.deduction import unless_ill_formed
 from fcuda_py.frontend.semantics.entities import Instance, Scope, Value
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import Region, Unit
+from fcuda_py.frontend.syntax.name_table import NameTable, Unit
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import Parser, parse_body
 from fcuda_py.ir import statements
@@ -44,7 +44,7 @@ _NAMES = ("variable", "port", "ports", "bundle", "mode", "type", "impl", "name")
 class DesignWalker(CheckingElaborator):
     """Elaborates a design, and gathers its pragmas, calls and loops."""
 
-    def __init__(self, unit: Unit, root: Region, missing_headers: tuple[str, ...]) -> None:
+    def __init__(self, unit: Unit, root: NameTable, missing_headers: tuple[str, ...]) -> None:
         super().__init__(unit, root, missing_headers)
         self.directives: list[Directive] = []
         self.in_library: set[int] = set()  # the places of the library's own directives

@@ -13,15 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from fcuda_py.frontend.memory.addresses import (
-    ADDRESS,
-    AddressOf,
-    Block,
-    Leaf,
-    Offset,
-    Term,
-    paths,
-)
+from fcuda_py.frontend.memory.addresses import ADDRESS, AddressOf, Block, Leaf, Offset, Term, paths
 from fcuda_py.frontend.memory.indices import is_wide
 from fcuda_py.ir.expressions import Expr, Load, Var
 from fcuda_py.ir.rewrite import walk

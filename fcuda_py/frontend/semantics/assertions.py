@@ -9,9 +9,9 @@ from fcuda_py.ir.diagnostics import Refusal
 
 def check_static_assertions(cx: Context) -> None:
     """Those of the file, and of the classes in use. One about host code may be beyond us."""
-    assert cx.globals.region
-    for scope in (*map(cx.namespace, cx.globals.region.with_inner()), *cx.class_scopes):
-        for piece in scope.region.slices if scope.region else ():
+    assert cx.globals.table
+    for scope in (*map(cx.namespace, cx.globals.table.with_inner()), *cx.class_scopes):
+        for piece in scope.table.slices if scope.table else ():
             if piece.unit.texts[piece.start] != "static_assert":
                 continue
             try:

@@ -25,7 +25,7 @@ from fcuda_py.frontend.semantics.entities import (
 from fcuda_py.frontend.semantics.standard import constant_integer
 from fcuda_py.frontend.semantics.types import Arithmetic, ClassType, Enum, ScalarType, Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, DESTRUCTOR, Region, Slice
+from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, DESTRUCTOR, NameTable, Slice
 from fcuda_py.ir import build
 from fcuda_py.ir.diagnostics import Refusal
 
@@ -72,7 +72,7 @@ def _holding(values: list[int], choices: Sequence[Arithmetic] = types.INTEGER_RA
 
 def class_body(cx: Context, node: nodes.ClassDefinition, parent: Scope, cls: Class) -> ClassBody:
     scope = Scope(parent, {cls.name: cls.type}, node.members, cls)
-    parameters = {n for s in parent.outwards() if not (s.region or s.local) for n in s.names}
+    parameters = {n for s in parent.outwards() if not (s.table or s.local) for n in s.names}
     bases, dependent = list[Class](), list[Class]()
     with cx.deeper("classes"):
         for written in node.bases:
@@ -99,7 +99,7 @@ def _anonymous(cx: Context, piece: Slice) -> nodes.ClassDefinition | None:
     return first if isinstance(first, nodes.ClassDefinition) else None
 
 
-def _anonymous_members(cx: Context, members: Region) -> Iterator[str]:
+def _anonymous_members(cx: Context, members: NameTable) -> Iterator[str]:
     for piece in members.slices:
         if (inner := _anonymous(cx, piece)) and inner.members:
             yield from inner.members.declared
@@ -203,7 +203,7 @@ def field_named(cx: Context, type: Type, name: str) -> Field:
     return cx.refuse("unknown-name", f"'{type}' has no field '{name}' with an address")
 
 
-def _check_supported(members: Region) -> None:
+def _check_supported(members: NameTable) -> None:
     for piece in members.slices:
         if "virtual" in piece.words:
             message = "virtual functions are not supported: use a template or a switch"
@@ -214,7 +214,7 @@ def _check_supported(members: Region) -> None:
             raise Refusal("destructor", message, piece.loc)
 
 
-def _members(cx: Context, cls: Class, members: Region) -> Iterator[_Member]:
+def _members(cx: Context, cls: Class, members: NameTable) -> Iterator[_Member]:
     scope = cls.body.scope
     for base in cls.body.bases:
         yield _Member(Field(base.spelling, base.type, 0, is_base=True))
@@ -276,7 +276,7 @@ def _base_size(type: Type) -> int:
 
 def _reuses_padding(cls: Class, parts: list[Field]) -> bool:
     """A derived class may use the tail padding of any base that C could not have declared."""
-    members = cls.body.scope.region
+    members = cls.body.scope.table
     assert members
     constructs = any(piece.has_body for piece in members.declared.get(CONSTRUCTOR, ()))
     hides = any(piece.is_hidden for part in parts for piece in members.declared.get(part.name, ()))

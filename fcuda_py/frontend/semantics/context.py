@@ -19,7 +19,7 @@ from fcuda_py.frontend.semantics.emitter import Emitter, NotConstant
 from fcuda_py.frontend.semantics.entities import Class, Entity, Instance, Scope, Value
 from fcuda_py.frontend.semantics.types import ClassType, Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import Region, Slice, Unit
+from fcuda_py.frontend.syntax.name_table import NameTable, Slice, Unit
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.parser import parse_declaration
 from fcuda_py.ir.diagnostics import Refusal
@@ -65,7 +65,7 @@ class Frame:
 
 
 class Context(ABC):
-    def __init__(self, unit: Unit, root: Region, missing_headers: Sequence[str] = ()) -> None:
+    def __init__(self, unit: Unit, root: NameTable, missing_headers: Sequence[str] = ()) -> None:
         self.unit = unit
         self.missing_headers = missing_headers
         self.out = Emitter()
@@ -77,7 +77,7 @@ class Context(ABC):
         self.dynamic_shared: Block | None = None
         self.assumptions: dict[str, None] = {}
         self.strings: dict[Block, bytes] = {}
-        self._namespaces: dict[Region, Scope] = {}
+        self._namespaces: dict[NameTable, Scope] = {}
         self._parsed: dict[Slice, nodes.Declarations] = {}
         self._depth = self._nodes_open = 0
         self._steps_left = limits.STEPS + len(unit.tokens) - unit.library_length
@@ -132,16 +132,16 @@ class Context(ABC):
     def frame(self) -> Frame:
         return self.frames[-1]
 
-    def namespace(self, region: Region) -> Scope:
-        if region not in self._namespaces:
-            parent = self.namespace(region.parent) if region.parent else None
-            self._namespaces[region] = scope = Scope(parent, region=region)
-            scope.used = [self.namespace(used) for used in region.used]
-        return self._namespaces[region]
+    def namespace(self, table: NameTable) -> Scope:
+        if table not in self._namespaces:
+            parent = self.namespace(table.parent) if table.parent else None
+            self._namespaces[table] = scope = Scope(parent, table=table)
+            scope.used = [self.namespace(used) for used in table.used]
+        return self._namespaces[table]
 
-    def parse(self, piece: Slice, region: Region | None = None) -> tuple[Node, ...]:
+    def parse(self, piece: Slice, table: NameTable | None = None) -> tuple[Node, ...]:
         if piece not in self._parsed:
-            self._parsed[piece] = parse_declaration(piece, region)
+            self._parsed[piece] = parse_declaration(piece, table)
         return self._parsed[piece].items
 
     def parsed(self) -> Iterator[tuple[Slice, tuple[Node, ...]]]:

@@ -18,17 +18,17 @@ from fcuda_py.ir import build
 
 
 def declare(cx: Context, name: str, scope: Scope) -> Entity | None:
-    region = scope.region
-    assert region
-    if name in region.namespaces:
-        return cx.namespace(region.namespaces[name])
+    table = scope.table
+    assert table
+    if name in table.namespaces:
+        return cx.namespace(table.namespaces[name])
     if name.startswith(lookup.FRIENDS):
         bare = name.removeprefix(lookup.FRIENDS)
-        friends = filter(cx.is_device_code, region.friends.get(bare, ()))
+        friends = filter(cx.is_device_code, table.friends.get(bare, ()))
         found = [functions.declared_function(cx, bare, piece, scope, None) for piece in friends]
         return lookup.function_value(bare, found)
     bare = name.removeprefix(names.tag(""))
-    pieces = region.declared.get(bare)
+    pieces = table.declared.get(bare)
     if not pieces:
         return None
     with cx.deeper("declarations"):
@@ -50,7 +50,7 @@ def _items(cx: Context, pieces: Sequence[Slice]) -> list[Node]:
 
 
 def _declares_function(cx: Context, piece: Slice) -> bool:
-    if not piece.is_function or piece.has_body or piece.region.is_class:
+    if not piece.is_function or piece.has_body or piece.table.is_class:
         return piece.is_function
     items = unless_ill_formed(lambda: cx.parse(piece))  # it may be `const int n(4);`
     return not items or not isinstance(items[-1], nodes.Variable)
@@ -114,7 +114,7 @@ def _variable(cx: Context, name: str, found: list[nodes.Variable], scope: Scope)
     if "static" not in node.specifiers:
         return FieldName(scope.owner, name)
     for piece in () if node.initializer else functions.out_of_line(name, scope.owner):
-        outside = cx.parse(piece, scope.region)[-1]
+        outside = cx.parse(piece, scope.table)[-1]
         if isinstance(outside, nodes.Variable) and (
             inner := functions.member_scope(cx, outside, scope.owner)
         ):

@@ -13,7 +13,7 @@ from fcuda_py.frontend.semantics import types
 from fcuda_py.frontend.semantics.bit_fields import Bits
 from fcuda_py.frontend.semantics.types import ClassType, Enum, FunctionName, Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import Region, Slice
+from fcuda_py.frontend.syntax.name_table import NameTable, Slice
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import Const, Expr
@@ -66,11 +66,11 @@ class Pack:
 
 @dataclass(eq=False)
 class Scope:
-    """Where `region` is set, its declarations are entered into `names` when first looked up."""
+    """Where `table` is set, its declarations are entered into `names` when first looked up."""
 
     parent: Scope | None
     names: dict[str, Entity | None] = field(default_factory=dict)
-    region: Region | None = None
+    table: NameTable | None = None
     owner: Class | None = None
     local: bool = False
     used: list[Scope] = field(default_factory=list)  # by `using namespace`
@@ -84,7 +84,7 @@ class Scope:
 
     @property
     def namespace(self) -> Scope:
-        return next(scope for scope in self.outwards() if scope.region and not scope.owner)
+        return next(scope for scope in self.outwards() if scope.table and not scope.owner)
 
     def bound(self, name: str) -> Entity | None:
         """Among the names entered so far: local ones, and the parameters of templates."""
@@ -99,8 +99,8 @@ class Scope:
                 break
             if scope.owner:
                 return f"{scope.owner.spelling}::{name}"
-            if scope.region:
-                return scope.region.qualified(name)
+            if scope.table:
+                return scope.table.qualified(name)
         return name
 
 

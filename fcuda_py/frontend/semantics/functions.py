@@ -20,7 +20,7 @@ from fcuda_py.frontend.semantics.entities import (
 )
 from fcuda_py.frontend.semantics.types import Reference, Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import Region, Slice
+from fcuda_py.frontend.syntax.name_table import NameTable, Slice
 from fcuda_py.frontend.syntax.nodes import Node
 
 
@@ -30,10 +30,10 @@ def declared_function(
     piece: Slice,
     scope: Scope,
     owner: Class | None,
-    region: Region | None = None,
+    table: NameTable | None = None,
 ) -> Function:
     def parse() -> nodes.Function:
-        functions = [item for item in cx.parse(piece, region) if isinstance(item, nodes.Function)]
+        functions = [item for item in cx.parse(piece, table) if isinstance(item, nodes.Function)]
         if not functions:
             cx.refuse("syntax", f"'{name}' is not declared as a function")
         return next((item for item in functions if item.identifier == name), functions[0])
@@ -161,8 +161,8 @@ def _siblings(cx: Context, function: Function) -> Sequence[Function]:
 
 
 def out_of_line(name: str, cls: Class) -> list[Slice]:
-    regions = (scope.region for scope in cls.home.outwards() if scope.region)
-    return [piece for region in regions for piece in region.out_of_line.get((cls.name, name), ())]
+    tables = (scope.table for scope in cls.home.outwards() if scope.table)
+    return [piece for table in tables for piece in table.out_of_line.get((cls.name, name), ())]
 
 
 def member_scope(cx: Context, node: nodes.Declared, cls: Class) -> Scope | None:
@@ -177,7 +177,7 @@ def out_of_line_methods(cx: Context, name: str, cls: Class) -> list[Function]:
     """Explicit specialisations come first."""
     found = []
     for piece in filter(cx.is_device_code, out_of_line(name, cls)):
-        function = declared_function(cx, name, piece, cls.body.scope, cls, cls.body.scope.region)
+        function = declared_function(cx, name, piece, cls.body.scope, cls, cls.body.scope.table)
         if piece.is_function and (scope := member_scope(cx, function.syntax, cls)):
             function.scope = scope
             found.append(function)

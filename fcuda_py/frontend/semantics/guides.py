@@ -17,7 +17,7 @@ from fcuda_py.frontend.semantics.entities import Function, Template, Value
 from fcuda_py.frontend.semantics.overloads import Resolution
 from fcuda_py.frontend.semantics.types import Type
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, Region, guide_name
+from fcuda_py.frontend.syntax.name_table import CONSTRUCTOR, NameTable, guide_name
 from fcuda_py.frontend.syntax.nodes import Name, Node, Part
 from fcuda_py.frontend.syntax.type_parser import plain_name
 
@@ -46,8 +46,8 @@ def _count_defaults(header: nodes.Header) -> int:
 
 
 def _written_guides(cx: Context, template: Template) -> Iterator[Function]:
-    region = template.scope.region
-    for piece in region.declared.get(guide_name(template.name), ()) if region else ():
+    table = template.scope.table
+    for piece in table.declared.get(guide_name(template.name), ()) if table else ():
         yield functions.declared_function(cx, template.name, piece, template.scope, None)
 
 
@@ -55,7 +55,7 @@ class _Implied:
     """The guides that follow from a class template's definition."""
 
     def __init__(
-        self, cx: Context, primary: nodes.ClassDefinition, members: Region, header: nodes.Header
+        self, cx: Context, primary: nodes.ClassDefinition, members: NameTable, header: nodes.Header
     ) -> None:
         assert primary.name
         self._cx, self._members, self._loc = cx, members, primary.coord

@@ -32,7 +32,7 @@ def find(cx: Context, name: str, scope: Scope, position: float = math.inf) -> En
     unseen = None
     outer: Scope | None = scope
     while outer:
-        if outer.used or outer.region or outer.owner:
+        if outer.used or outer.table or outer.owner:
             if entity := find_in(cx, name, outer):
                 if outer.local:
                     return _with_enclosing(cx, name, entity, outer)
@@ -51,7 +51,7 @@ def _is_seen(cx: Context, name: str, scope: Scope, position: float) -> bool:
         body = scope.owner.body
         seen = (base.body.scope for base in body.bases if base not in body.dependent_bases)
         return bool(own(cx, name, scope)) or any(find_in(cx, name, base) for base in seen)
-    pieces = scope.region.declared.get(name) if scope.region else None
+    pieces = scope.table.declared.get(name) if scope.table else None
     return not (pieces and cx.unit.library_length <= position < pieces[0].start)
 
 
@@ -78,7 +78,7 @@ def find_in(cx: Context, name: str, scope: Scope) -> Entity | None:
 
 
 def own(cx: Context, name: str, scope: Scope) -> Entity | None:
-    if name not in scope.names and scope.region:
+    if name not in scope.names and scope.table:
         scope.names[name] = cx.declare(name, scope)
     return scope.names.get(name)
 

@@ -24,17 +24,7 @@ from fcuda_py.frontend.semantics.types import Arithmetic, Enum
 from fcuda_py.ir import build
 from fcuda_py.ir.expressions import TRUE, Var
 from fcuda_py.ir.rewrite import find, walk
-from fcuda_py.ir.statements import (
-    Assign,
-    Declare,
-    Exit,
-    If,
-    Label,
-    Scope,
-    Stmt,
-    Store,
-    While,
-)
+from fcuda_py.ir.statements import Assign, Declare, Exit, If, Label, Scope, Stmt, Store, While
 from fcuda_py.ir.types import I32
 
 

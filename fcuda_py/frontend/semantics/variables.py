@@ -120,8 +120,8 @@ def _qualified(cx: Context, name: str, scope: Scope) -> str:
         function = str(instance).replace("(", f"<{arguments}>(", 1) if arguments else str(instance)
         owner = instance.function.owner
         name = f"{owner.name}::{function}::{name}" if owner else f"{function}::{name}"
-    region = scope.namespace.region
-    return region.qualified(name) if region else name
+    table = scope.namespace.table
+    return table.qualified(name) if table else name
 
 
 def _is_texture(cx: Context, node: nodes.Variable, scope: Scope) -> bool:

@@ -15,7 +15,7 @@ from pycparser.c_parser import CParser
 
 from fcuda_py.frontend import limits
 from fcuda_py.frontend.syntax.keywords import KEYWORDS
-from fcuda_py.frontend.syntax.name_table import Kind, Region, Unit, UnknownName
+from fcuda_py.frontend.syntax.name_table import Kind, NameTable, Unit, UnknownName
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc
 
@@ -43,10 +43,10 @@ class Lexeme(c_lexer.Token):
 
 
 class Cursor(CParser):
-    def __init__(self, unit: Unit, start: int, region: Region) -> None:
+    def __init__(self, unit: Unit, start: int, table: NameTable) -> None:
         super().__init__()
         self.unit = unit
-        self.region = region
+        self.table = table
         self._position = 2 * start
         self._lexemes: dict[int, Lexeme] = {}
         self._in_angles = False  # where `>` is no operator
@@ -92,13 +92,13 @@ class Cursor(CParser):
 
     def attempt(self, parse: Callable[[], T]) -> T | None:
         """What `parse` reads, or None, with nothing consumed, if that is not what stands here."""
-        state = self._position, self.region, self._in_angles
+        state = self._position, self.table, self._in_angles
         try:
             return parse()
         except Refusal as refusal:
             if refusal.diagnostic.id != "syntax":
                 raise
-            self._position, self.region, self._in_angles = state
+            self._position, self.table, self._in_angles = state
             return None
 
     def nested(self, what: str, parse: Callable[[], T]) -> T:
@@ -127,7 +127,7 @@ class Cursor(CParser):
         return tuple(items)
 
     def note(self, name: str, kind: Kind) -> None:
-        self.region.kinds[name] = kind
+        self.table.kinds[name] = kind
 
     # What pycparser calls.
 
@@ -155,7 +155,7 @@ class Cursor(CParser):
     def _expect(self, token_type: str) -> Lexeme:
         if self._peek().type != token_type:
             before = self._peek(0)
-            is_unknown = before.type == "ID" and self.region.kind_of([before.value]) is Kind.UNKNOWN
+            is_unknown = before.type == "ID" and self.table.kind_of([before.value]) is Kind.UNKNOWN
             if is_unknown and self.text(-2) in (";", "{", "}"):  # a macro from a missing header
                 raise UnknownName(before.value, before.loc)
             self.expected(_SPELLINGS.get(token_type) or f"'{token_type.lower()}'")
@@ -174,8 +174,8 @@ class Cursor(CParser):
         raise Refusal("syntax", msg.lower(), self.loc)
 
     def _push_scope(self) -> None:
-        self.region = Region(self.region)
+        self.table = NameTable(self.table)
 
     def _pop_scope(self) -> None:
-        assert self.region.parent
-        self.region = self.region.parent
+        assert self.table.parent
+        self.table = self.table.parent

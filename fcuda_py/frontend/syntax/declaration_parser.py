@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.frontend.syntax import nodes
-from fcuda_py.frontend.syntax.name_table import Kind, Region, UnknownName
+from fcuda_py.frontend.syntax.name_table import Kind, NameTable, UnknownName
 from fcuda_py.frontend.syntax.nodes import Header, Name, Node
 from fcuda_py.frontend.syntax.type_parser import Specifiers, TypeParser, plain_name
 
 
 class DeclarationParser(TypeParser):
     def declaration(self) -> nodes.Declarations:
-        loc, outer = self.loc, self.region
+        loc, outer = self.loc, self.table
         headers = []
         while self.take("template"):
             self._push_scope()
             headers.append(self.template_header())
         items = self._declared_items()
-        self.region = outer
+        self.table = outer
         if headers:
             _attach_headers(items[-1] if items else None, headers)
         return nodes.Declarations(tuple(items), coord=loc)
@@ -90,11 +90,11 @@ class DeclarationParser(TypeParser):
             if alias:
                 self.need("=")
             name = self.name()
-            if namespace := self.region.namespace([part.text for part in name.parts]):
+            if namespace := self.table.namespace([part.text for part in name.parts]):
                 if alias:
-                    self.region.namespaces[alias] = namespace
+                    self.table.namespaces[alias] = namespace
                 else:
-                    self.region.used.append(namespace)
+                    self.table.used.append(namespace)
             return nodes.Using(name, True, alias, coord=loc)
         if self.text(1) == "=":
             name = plain_name(self._expect("ID").value, loc)
@@ -132,7 +132,7 @@ class DeclarationParser(TypeParser):
                 nodes.Function(name, type, found, specifiers.attributes, coord=loc)
             )
         variable = nodes.Variable(name, type, found, specifiers.attributes, coord=loc)
-        if self.region.is_class and self.take(":"):
+        if self.table.is_class and self.take(":"):
             variable.bits = self._parse_constant_expression()
         start, variable.initializer = self.index, self.initializer()
         texts = self.unit.texts
@@ -148,7 +148,7 @@ class DeclarationParser(TypeParser):
         name = type.inner if isinstance(type, nodes.Qualified) else type
         if not (isinstance(name, Name) and self._names_template(name)):
             return variable
-        if self.region.is_class and "static" not in variable.specifiers:
+        if self.table.is_class and "static" not in variable.specifiers:
             return variable
         made: Node
         if isinstance(given, nodes.Braces):
@@ -165,8 +165,8 @@ class DeclarationParser(TypeParser):
         """Within a class template, its own name means the class."""
         if name.last.arguments is not None or self.kind_of(name.parts) is not Kind.TYPE_TEMPLATE:
             return False
-        classes = (region for region in self.region.outwards() if region.is_class)
-        return all(region.name != name.identifier for region in classes)
+        classes = (table for table in self.table.outwards() if table.is_class)
+        return all(table.name != name.identifier for table in classes)
 
     def _bindings(self, base: Node, found: frozenset[str]) -> Node:
         loc, type = self.loc, self._pointers(base)
@@ -193,13 +193,13 @@ class DeclarationParser(TypeParser):
         if self.take("="):  # `default`, `delete` or `0`
             return replace(function, specifiers=function.specifiers | {self._advance().value})
         if self.text() in ("{", ":"):
-            region = self.parameter_region(function.type)
-            function.body = nodes.Deferred(self.unit, self.index, region)
+            table = self.parameter_table(function.type)
+            function.body = nodes.Deferred(self.unit, self.index, table)
         return function
 
-    def parameter_region(self, type: nodes.FunctionOf) -> Region:
+    def parameter_table(self, type: nodes.FunctionOf) -> NameTable:
         kinds = {parameter.identifier: Kind.VALUE for parameter in type.parameters}
-        return Region(self.region, kinds=kinds)
+        return NameTable(self.table, kinds=kinds)
 
 
 def _attach_headers(item: Node | None, headers: list[Header]) -> None:

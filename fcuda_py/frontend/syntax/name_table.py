@@ -1,6 +1,6 @@
 """What is known of a file before it is parsed: where each name is declared, and as what.
 
-C++ cannot be parsed without knowing which names are types and which are templates. A `Region`
+C++ cannot be parsed without knowing which names are types and which are templates. A `NameTable`
 (a namespace, a class body, a block) answers just that, and leads to the unparsed declarations.
 """
 
@@ -117,7 +117,7 @@ class Slice:
     """One declaration, not yet parsed: the tokens from `start` up to `end`."""
 
     unit: Unit
-    region: Region
+    table: NameTable
     start: int
     end: int = 0
     names: dict[str, Kind] = field(default_factory=dict)
@@ -138,10 +138,10 @@ class Slice:
 
 
 @dataclass(eq=False)
-class Region:
+class NameTable:
     """The names that one C++ scope declares, with their kinds and their declarations."""
 
-    parent: Region | None = None
+    parent: NameTable | None = None
     name: str = ""
     is_class: bool = False
     inherits: bool = False  # so any name may be a member
@@ -151,17 +151,17 @@ class Region:
     # Functions and variables that are written here and belong elsewhere.
     friends: dict[str, list[Slice]] = field(default_factory=dict)
     out_of_line: dict[tuple[str, str], list[Slice]] = field(default_factory=dict)
-    namespaces: dict[str, Region] = field(default_factory=dict)
-    used: list[Region] = field(default_factory=list)  # by `using namespace`
+    namespaces: dict[str, NameTable] = field(default_factory=dict)
+    used: list[NameTable] = field(default_factory=list)  # by `using namespace`
 
-    def outwards(self) -> Iterator[Region]:
-        region: Region | None = self
-        while region:
-            yield region
-            region = region.parent
+    def outwards(self) -> Iterator[NameTable]:
+        table: NameTable | None = self
+        while table:
+            yield table
+            table = table.parent
 
-    def with_inner(self) -> Iterator[Region]:
-        """This region, and all the namespaces within it. An alias does not count."""
+    def with_inner(self) -> Iterator[NameTable]:
+        """This table, and all the namespaces within it. An alias does not count."""
         yield self
         for name, inner in self.namespaces.items():
             if inner.parent is self and inner.name == name:
@@ -171,25 +171,25 @@ class Region:
         """The declarations here and in all the namespaces within."""
         return (piece for inner in self.with_inner() for piece in inner.slices)
 
-    def with_used(self) -> list[Region]:
-        """This region, and all that its `using namespace` lines reach."""
-        regions = [self]
-        for region in regions:
-            regions += [used for used in region.used if used not in regions]
-        return regions
+    def with_used(self) -> list[NameTable]:
+        """This table, and all that its `using namespace` lines reach."""
+        tables = [self]
+        for table in tables:
+            tables += [used for used in table.used if used not in tables]
+        return tables
 
-    def namespace(self, path: Sequence[str]) -> Region | None:
+    def namespace(self, path: Sequence[str]) -> NameTable | None:
         """The namespace that `a::b` means here. A path that starts with "" is `::a::b`."""
         if not path[0]:
             return list(self.outwards())[-1]._descend(path[1:])
-        return next(filter(None, (region._descend(path) for region in self.outwards())), None)
+        return next(filter(None, (table._descend(path) for table in self.outwards())), None)
 
-    def _descend(self, path: Sequence[str]) -> Region | None:
+    def _descend(self, path: Sequence[str]) -> NameTable | None:
         if not path:
             return self
-        for region in self.with_used():
-            if path[0] in region.namespaces:
-                return region.namespaces[path[0]]._descend(path[1:])
+        for table in self.with_used():
+            if path[0] in table.namespaces:
+                return table.namespaces[path[0]]._descend(path[1:])
         return None
 
     def kind_of(self, path: Sequence[str]) -> Kind:
@@ -197,10 +197,10 @@ class Region:
         *qualifiers, name = path
         if not qualifiers:
             unknown = Kind.UNKNOWN
-            for region in self.outwards():
-                if kind := region._own_kind(name):
+            for table in self.outwards():
+                if kind := table._own_kind(name):
                     return kind
-                unknown = Kind.MEMBER if region.inherits else unknown
+                unknown = Kind.MEMBER if table.inherits else unknown
             return unknown
         if namespace := self.namespace(qualifiers):
             return namespace._own_kind(name) or Kind.UNKNOWN
@@ -209,11 +209,11 @@ class Region:
     def _own_kind(self, name: str) -> Kind | None:
         if not self.used:
             return self.kinds.get(name)
-        kinds = [region.kinds[name] for region in self.with_used() if name in region.kinds]
+        kinds = [table.kinds[name] for table in self.with_used() if name in table.kinds]
         if kinds and kinds[0] is Kind.VALUE and Kind.VALUE_TEMPLATE in kinds:
             return Kind.VALUE_TEMPLATE
         return kinds[0] if kinds else None
 
     def qualified(self, name: str) -> str:
-        outer = [region.name for region in self.outwards() if region.name]
+        outer = [table.name for table in self.outwards() if table.name]
         return "::".join([*reversed(outer), name])

@@ -14,7 +14,7 @@ from typing import Any
 
 from pycparser import c_ast
 
-from fcuda_py.frontend.syntax.name_table import Region, Unit
+from fcuda_py.frontend.syntax.name_table import NameTable, Unit
 
 Node: typing.TypeAlias = c_ast.Node
 
@@ -127,7 +127,7 @@ class ClassDefinition(TypeSyntax):
     key: str
     name: Name | None
     bases: tuple[Base, ...]
-    members: Region | None  # None: only declared
+    members: NameTable | None  # None: only declared
     attributes: Attributes
     template: Header | None = None
 
@@ -202,7 +202,7 @@ class Deferred:
 
     unit: Unit
     start: int
-    region: Region
+    table: NameTable
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ from pycparser import c_ast
 
 from fcuda_py.frontend.syntax import keywords, nodes
 from fcuda_py.frontend.syntax.declaration_parser import DeclarationParser
-from fcuda_py.frontend.syntax.name_table import Kind, Region, Slice, Unit
+from fcuda_py.frontend.syntax.name_table import Kind, NameTable, Slice, Unit
 from fcuda_py.frontend.syntax.nodes import Node
 from fcuda_py.frontend.syntax.type_parser import plain_name
 
@@ -32,21 +32,21 @@ _NO_INSTRUCTIONS = re.compile(r"(?:[\s;{}]|\\[nt]|//(?:(?!\\n).)*+|/\*.*?\*/)*+"
 _LAUNCH = "a kernel cannot launch another (dynamic parallelism): launch it from the host"
 
 
-def parse_declaration(piece: Slice, region: Region | None = None) -> nodes.Declarations:
-    """Parse one slice. `region` is the class of a member that is defined outside it."""
-    return Parser(piece.unit, piece.start, region or piece.region).declaration()
+def parse_declaration(piece: Slice, table: NameTable | None = None) -> nodes.Declarations:
+    """Parse one slice. `table` is the class of a member that is defined outside it."""
+    return Parser(piece.unit, piece.start, table or piece.table).declaration()
 
 
 def parse_body(function: nodes.Function) -> nodes.FunctionBody:
     if isinstance(body := function.body, nodes.Deferred):
-        function.body = body = Parser(body.unit, body.start, body.region).function_body()
+        function.body = body = Parser(body.unit, body.start, body.table).function_body()
     assert body
     return body
 
 
-def parse_template_arguments(unit: Unit, start: int, region: Region) -> tuple[Node, ...]:
+def parse_template_arguments(unit: Unit, start: int, table: NameTable) -> tuple[Node, ...]:
     """`<float, 128>`, from token `start` to the end of `unit`."""
-    parser = Parser(unit, start, region)
+    parser = Parser(unit, start, table)
     arguments = parser.template_arguments()
     if parser.text():
         parser.expected("nothing more")
@@ -420,8 +420,8 @@ class Parser(DeclarationParser):
     def _lambda(self) -> Node:
         start, loc = self.index, self._advance().loc
         captures = self.separated(self._capture, "]")
-        outer, invented = (self.region, self._invented), list[nodes.TemplateParameter]()
-        self.region = Region(self.region, kinds={c.name: Kind.VALUE for c in captures})
+        outer, invented = (self.table, self._invented), list[nodes.TemplateParameter]()
+        self.table = NameTable(self.table, kinds={c.name: Kind.VALUE for c in captures})
         while self.text() in keywords.SPECIFIERS:
             self.skip()
         invented += self.template_header() if self.text() == "<" else ()
@@ -434,10 +434,10 @@ class Parser(DeclarationParser):
         type = self.function_suffixes(type)
         is_mutable = "mutable" in self.unit.texts[start : self.index]
         type.const = not is_mutable
-        self.region = self.parameter_region(type)
+        self.table = self.parameter_table(type)
         function = nodes.Function(plain_name("operator()", loc), type, coord=loc)
         function.template, function.body = tuple(invented) or None, self.function_body()
-        self.region, self._invented = outer
+        self.table, self._invented = outer
         return nodes.Lambda(captures, function, self.mentions_since(start), coord=loc)
 
     def _capture(self) -> nodes.Capture:

@@ -20,7 +20,7 @@ from fcuda_py.frontend.syntax.name_table import (
     CONVERSION,
     DESTRUCTOR,
     Kind,
-    Region,
+    NameTable,
     Slice,
     Unit,
     guide_name,
@@ -29,16 +29,16 @@ from fcuda_py.frontend.syntax.name_table import (
 _OPENERS = ("(", "[", "{")
 
 
-def slice_file(unit: Unit) -> Region:
+def slice_file(unit: Unit) -> NameTable:
     """The global namespace."""
-    root = Region()
+    root = NameTable()
     _Slicer(unit).fill(root, 0, len(unit.tokens))
     return root
 
 
-def slice_class(unit: Unit, region: Region, brace: int, key: str) -> None:
-    """Fill `region` with the members of the class whose body opens at token `brace`."""
-    _Slicer(unit).fill(region, brace + 1, unit.partner[brace], hidden=key == "class")
+def slice_class(unit: Unit, table: NameTable, brace: int, key: str) -> None:
+    """Fill `table` with the members of the class whose body opens at token `brace`."""
+    _Slicer(unit).fill(table, brace + 1, unit.partner[brace], hidden=key == "class")
 
 
 def operator_name(unit: Unit, at: int) -> tuple[str, int]:
@@ -57,7 +57,7 @@ class _Slicer:
         self.texts = unit.texts
         self._qualifiers = [""]  # `a` and `b`, of the `a::b::name` just read
 
-    def fill(self, region: Region, at: int, end: int, hidden: bool = False) -> None:
+    def fill(self, table: NameTable, at: int, end: int, hidden: bool = False) -> None:
         while at < end:
             text, following = self.texts[at : at + 2]
             if text in ("#pragma", ";"):
@@ -65,35 +65,35 @@ class _Slicer:
             elif text in ACCESS and following == ":":
                 at, hidden = at + 2, text != "public"
             elif text == "namespace" or (text, following) == ("inline", "namespace"):
-                at = self._namespace(region, at)
+                at = self._namespace(table, at)
             elif (text, following) == ("using", "namespace"):
                 path, at = self._path(at + 2)
-                region.used += filter(None, [region.namespace(path)])
+                table.used += filter(None, [table.namespace(path)])
             elif text == "extern" and following[:1] == '"' and self.texts[at + 2] == "{":
-                self.fill(region, at + 3, self.unit.partner[at + 2])
+                self.fill(table, at + 3, self.unit.partner[at + 2])
                 at = self._skip(at + 2)
-            elif self._calls_macro(at, first=not region.is_class):
+            elif self._calls_macro(at, first=not table.is_class):
                 at = self._skip(at + 1)
             else:
-                piece = Slice(self.unit, region, at, is_hidden=hidden)
+                piece = Slice(self.unit, table, at, is_hidden=hidden)
                 piece.end = at = min(self._declaration(piece, end), end)
                 self._file(piece)
 
-    def _namespace(self, region: Region, at: int) -> int:
+    def _namespace(self, table: NameTable, at: int) -> int:
         inline = self.texts[at] == "inline"
         path, at = self._path(at + 1 + inline)
         if self.texts[at] == "=":
             target, at = self._path(at + 1)
-            if namespace := region.namespace(target):
-                region.namespaces[path[0]] = namespace
+            if namespace := table.namespace(target):
+                table.namespaces[path[0]] = namespace
             return at
         if self.texts[at] != "{":
             return at
         for name in filter(None, path):  # an unnamed namespace is part of the one around it
-            inner = region.namespaces.setdefault(name, Region(region, name))
-            region.used += [inner] if inline else []
-            region = inner
-        self.fill(region, at + 1, self.unit.partner[at])
+            inner = table.namespaces.setdefault(name, NameTable(table, name))
+            table.used += [inner] if inline else []
+            table = inner
+        self.fill(table, at + 1, self.unit.partner[at])
         return self._skip(at)
 
     def _path(self, at: int) -> tuple[list[str], int]:
@@ -107,20 +107,20 @@ class _Slicer:
         return path, at
 
     def _file(self, piece: Slice) -> None:
-        region = piece.region
-        region.slices.append(piece)
-        if piece.qualifier and (namespace := region.namespace(self._qualifiers)):
-            piece.region, piece.qualifier, region = namespace, None, namespace
+        table = piece.table
+        table.slices.append(piece)
+        if piece.qualifier and (namespace := table.namespace(self._qualifiers)):
+            piece.table, piece.qualifier, table = namespace, None, namespace
         for name, kind in piece.names.items():
             if piece.qualifier:
-                region.out_of_line.setdefault((piece.qualifier, name), []).append(piece)
+                table.out_of_line.setdefault((piece.qualifier, name), []).append(piece)
             elif "friend" in piece.words:
-                region.friends.setdefault(name, []).append(piece)
+                table.friends.setdefault(name, []).append(piece)
             else:
-                region.declared.setdefault(name, []).append(piece)
-                overloads = piece.is_function and region.kinds.get(name) is Kind.VALUE_TEMPLATE
-                region.kinds[name] = Kind.VALUE_TEMPLATE if overloads else kind
-            if piece.is_template and region.is_class:
+                table.declared.setdefault(name, []).append(piece)
+                overloads = piece.is_function and table.kinds.get(name) is Kind.VALUE_TEMPLATE
+                table.kinds[name] = Kind.VALUE_TEMPLATE if overloads else kind
+            if piece.is_template and table.is_class:
                 self.unit.member_templates.add(name)
 
     # Each of the following takes the position of a construct, and returns the one after it.
@@ -143,13 +143,13 @@ class _Slicer:
         piece.words.add("using")
         if self.texts[at + 1] == "=":
             piece.names[self.texts[at]] = Kind.TYPE_TEMPLATE if piece.is_template else Kind.TYPE
-        elif piece.region.is_class and self.texts[stop - 1] in self.texts[at : stop - 1]:
+        elif piece.table.is_class and self.texts[stop - 1] in self.texts[at : stop - 1]:
             piece.names[CONSTRUCTOR] = Kind.VALUE
         elif "operator" in self.texts[at:stop]:
             piece.names[operator_name(self.unit, self.texts.index("operator", at))[0]] = Kind.VALUE
         else:
             path, after = self._path(at)
-            kind = piece.region.kind_of(path) if after == stop else Kind.MEMBER
+            kind = piece.table.kind_of(path) if after == stop else Kind.MEMBER
             piece.names[self.texts[stop - 1]] = kind
         return stop + 1
 
@@ -217,7 +217,7 @@ class _Slicer:
         piece.qualifier, self._qualifiers = qualifier, [*outer, qualifier or ""]
 
     def _declare(self, piece: Slice, name: str) -> None:
-        owner = piece.qualifier or (piece.region.name if piece.region.is_class else None)
+        owner = piece.qualifier or (piece.table.name if piece.table.is_class else None)
         if "typedef" in piece.words:
             piece.names[name] = Kind.TYPE
         elif piece.is_function and name == owner:
@@ -255,7 +255,7 @@ class _Slicer:
         if key == "enum" and not scoped:
             self._enumerators(piece, at + 1, close)
         elif key != "enum" and "template" in self.texts[at:close]:
-            self.fill(Region(piece.region, is_class=True), at + 1, close)  # to learn their names
+            self.fill(NameTable(piece.table, is_class=True), at + 1, close)  # to learn their names
         return close + 1
 
     def _enumerators(self, piece: Slice, at: int, end: int) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from fcuda_py.frontend.syntax import keywords, nodes
 from fcuda_py.frontend.syntax.attributes import AttributeParser
-from fcuda_py.frontend.syntax.name_table import CONVERSION, DESTRUCTOR, Kind, Region, Unit
+from fcuda_py.frontend.syntax.name_table import CONVERSION, DESTRUCTOR, Kind, NameTable, Unit
 from fcuda_py.frontend.syntax.nodes import Attributes, Name, Node, Part
 from fcuda_py.frontend.syntax.slicer import operator_name, slice_class
 from fcuda_py.ir.diagnostics import Refusal
@@ -32,8 +32,8 @@ class Specifiers:
 class TypeParser(AttributeParser):
     in_function = False
 
-    def __init__(self, unit: Unit, start: int, region: Region) -> None:
-        super().__init__(unit, start, region)
+    def __init__(self, unit: Unit, start: int, table: NameTable) -> None:
+        super().__init__(unit, start, table)
         # Looking ahead reads a name several times, and names nest: remember each.
         self._names: dict[int, tuple[Name, int]] = {}
         self._conversion_type: Node | None = None
@@ -97,7 +97,7 @@ class TypeParser(AttributeParser):
         return text
 
     def kind_of(self, parts: tuple[Part, ...]) -> Kind:
-        return self.region.kind_of([part.text for part in parts])
+        return self.table.kind_of([part.text for part in parts])
 
     def template_arguments(self) -> tuple[Node, ...]:
         self.need("<")
@@ -218,7 +218,7 @@ class TypeParser(AttributeParser):
             return True
         if len(name.parts) > 1:
             return name.parts[-2].text == name.last.text
-        owner = next((region for region in self.region.outwards() if region.is_class), None)
+        owner = next((table for table in self.table.outwards() if table.is_class), None)
         is_result = self.unit.texts[int(name.position) - 1] == "operator"
         return owner is not None and owner.name == name.last.text and not is_result
 
@@ -245,7 +245,7 @@ class TypeParser(AttributeParser):
         while self.take(":") or self.take(","):
             bases.append(self._base())
         if self.text() == "{":
-            members = Region(self.region, name.last.text if name else "", True, bool(bases))
+            members = NameTable(self.table, name.last.text if name else "", True, bool(bases))
             slice_class(self.unit, members, self.index, key.value)
             self.skip()
             self.attributes(attributes)

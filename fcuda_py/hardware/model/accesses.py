@@ -33,8 +33,8 @@ class _Content:
 class Accesses:
     """Adds loads and stores to a circuit, and tracks what each element holds."""
 
-    def __init__(self, design: HlsModule, circuit: Circuit, arithmetic: Arithmetic) -> None:
-        self._design, self._circuit, self._arithmetic = design, circuit, arithmetic
+    def __init__(self, module: HlsModule, circuit: Circuit, arithmetic: Arithmetic) -> None:
+        self._module, self._circuit, self._arithmetic = module, circuit, arithmetic
         self.changing: frozenset[object] = frozenset()  # the arrays that the pipeline writes
         self.independent: set[Array] = set()  # those under `dependence intra false`
         self.starts_row = self.ends_row = False
@@ -94,7 +94,7 @@ class Accesses:
 
     def _is_queue(self, array: Array) -> bool:
         """Does each access take or give the next word, as on a stream or an `hls::burst_maxi`?"""
-        interface = self._design.interfaces.get(array)
+        interface = self._module.interfaces.get(array)
         return array.space is Space.STREAM or bool(interface and interface.manual)
 
     def _add(
@@ -131,7 +131,7 @@ class Accesses:
 
     def _address(self, array: Array, index: Index) -> list[Value]:
         """The word within a bank, and then what picks the bank."""
-        partitions = {p.dimension: p for p in self._design.storage_of(array).partitions}
+        partitions = {p.dimension: p for p in self._module.storage_of(array).partitions}
         word, picks = ZERO, []
         for dimension, (position, extent) in enumerate(zip(index, array.shape, strict=False)):
             if (split := partitions.get(dimension)) and split.kind == "cyclic":

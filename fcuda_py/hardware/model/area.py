@@ -17,7 +17,7 @@ from fcuda_py.hardware.model.banking import busy_cycles, is_registers
 from fcuda_py.hardware.model.steps import (
     Memcpy,
     Pipeline,
-    Plan,
+    ScheduledDesign,
     Sequence,
     Step,
     Straight,
@@ -57,37 +57,39 @@ _FIFO_CONTROL = Area(lut=60, ff=95)
 _CONTROL_PORT, _CONTROL_REGISTER = Area(lut=40, ff=36), Area(lut=64, ff=35)  # for 32 bits
 
 
-def logic_area(plan: Plan) -> Area:
+def logic_area(design: ScheduledDesign) -> Area:
     """The area of the operators and their control."""
-    total, cores = Area(), _cores(plan, plan.top)
-    for step in all_steps(plan.top):
+    total, cores = Area(), _cores(design, design.top)
+    for step in all_steps(design.top):
         if isinstance(step, Straight | Pipeline):
-            cores.update(_operators(plan, step, shared=False))
-            total += _steering(plan, step)
+            cores.update(_operators(design, step, shared=False))
+            total += _steering(design, step)
         else:
             total += _COPY_CONTROL if isinstance(step, Memcpy) else _LOOP_CONTROL
     return sum((Area(dsp=c.dsp, lut=c.lut, ff=c.ff) * n for c, n in cores.items()), total)
 
 
-def _steering(plan: Plan, step: Straight | Pipeline) -> Area:
+def _steering(design: ScheduledDesign, step: Straight | Pipeline) -> Area:
     """Registers between stages, loop counters, and the multiplexers before what is shared."""
-    scheduled, circuit = plan.scheduled[step.circuit], step.circuit
+    scheduled, circuit = design.scheduled[step.circuit], step.circuit
     ram_ports = sum(
         len(a)
         for array, a in circuit.by_array.items()
-        if not is_registers(array, plan.storage.get(array) or Storage())
+        if not is_registers(array, design.storage.get(array) or Storage())
     )
     sharers = sum(node.operator.shared for node in circuit.nodes) if scheduled.interval > 1 else 0
     muxes = _MUX_INPUT * (ram_ports + 2 * sharers)
     return Area(ff=scheduled.register_bits) + _LOOP_CONTROL * len(circuit.levels) + muxes
 
 
-def _operators(plan: Plan, step: Straight | Pipeline, shared: bool) -> Counter[Operator]:
-    scheduled, nodes = plan.scheduled[step.circuit], step.circuit.nodes
+def _operators(
+    design: ScheduledDesign, step: Straight | Pipeline, shared: bool
+) -> Counter[Operator]:
+    scheduled, nodes = design.scheduled[step.circuit], step.circuit.nodes
     counts = Counter(node.operator for node in nodes if node.operator.shared == shared)
     if not shared:
         return counts
-    is_pipelined = isinstance(step, Pipeline) or plan.top.steps == (step,)
+    is_pipelined = isinstance(step, Pipeline) or design.top.steps == (step,)
     sharers = scheduled.interval if is_pipelined else None
     return Counter(
         {
@@ -97,17 +99,19 @@ def _operators(plan: Plan, step: Straight | Pipeline, shared: bool) -> Counter[O
     )
 
 
-def _cores(plan: Plan, sequence: Sequence) -> Counter[Operator]:
+def _cores(design: ScheduledDesign, sequence: Sequence) -> Counter[Operator]:
     stages: dict[int, Counter[Operator]] = {}
     for step, stage in zip(sequence.steps, sequence.stages, strict=True):
-        stages.setdefault(0 if sequence.dataflow else stage, Counter()).update(_of_step(plan, step))
+        stages.setdefault(0 if sequence.dataflow else stage, Counter()).update(
+            _of_step(design, step)
+        )
     return _largest(stages.values())
 
 
-def _of_step(plan: Plan, step: Step) -> Counter[Operator]:
+def _of_step(design: ScheduledDesign, step: Step) -> Counter[Operator]:
     if isinstance(step, Straight | Pipeline):
-        return _operators(plan, step, shared=True)
-    return _largest(_cores(plan, inner) for inner in sequences(step))
+        return _operators(design, step, shared=True)
+    return _largest(_cores(design, inner) for inner in sequences(step))
 
 
 def _largest(alternatives: Iterable[Counter[Operator]]) -> Counter[Operator]:
@@ -117,39 +121,39 @@ def _largest(alternatives: Iterable[Counter[Operator]]) -> Counter[Operator]:
     return largest
 
 
-def memory_area(plan: Plan, fifos: bool) -> Area:
+def memory_area(design: ScheduledDesign, fifos: bool) -> Area:
     """The area of the FIFOs, or of the other memories."""
-    total, doubled = Area(), _double_buffers(plan)
-    for array in _arrays_in_use(plan):
-        storage = plan.storage.get(array) or Storage()
-        if array.space in (Space.GLOBAL, Space.ARGUMENT) or is_fifo(array, plan.storage) != fifos:
+    total, doubled = Area(), _double_buffers(design)
+    for array in _arrays_in_use(design):
+        storage = design.storage.get(array) or Storage()
+        if array.space in (Space.GLOBAL, Space.ARGUMENT) or is_fifo(array, design.storage) != fifos:
             continue
         if fifos:
             total += _fifo(array, storage)
         else:
             # Vitis may also put both halves of a ping-pong buffer into one memory.
             halves = (storage.depth or 2) if array in doubled else 1
-            memory = _memory(array, storage, has_uram=plan.target.part.uram > 0)
-            total += memory * halves * _copies_for_reading(plan, array, storage)
+            memory = _memory(array, storage, has_uram=design.target.part.uram > 0)
+            total += memory * halves * _copies_for_reading(design, array, storage)
     return total
 
 
-def _copies_for_reading(plan: Plan, array: Array, storage: Storage) -> int:
+def _copies_for_reading(design: ScheduledDesign, array: Array, storage: Storage) -> int:
     """A memory with many read ports is as many memories."""
     if storage.type not in ("ram_1wnr", "rom_np"):
         return 1
     single, copies = replace(storage, type="ram_s2p"), 1
-    for step in all_steps(plan.top):
+    for step in all_steps(design.top):
         if isinstance(step, Pipeline):
             loads = [a for a in step.circuit.by_array.get(array, ()) if not a.is_store]
             reads = busy_cycles(loads, single) if loads else 0
-            copies = max(copies, math.ceil(reads / plan.scheduled[step.circuit].interval))
+            copies = max(copies, math.ceil(reads / design.scheduled[step.circuit].interval))
     return copies
 
 
-def _arrays_in_use(plan: Plan) -> list[Array]:
+def _arrays_in_use(design: ScheduledDesign) -> list[Array]:
     used: list[Array] = []
-    for step in all_steps(plan.top):
+    for step in all_steps(design.top):
         if isinstance(step, Straight | Pipeline):
             used += step.circuit.by_array
         elif isinstance(step, Memcpy):
@@ -157,10 +161,10 @@ def _arrays_in_use(plan: Plan) -> list[Array]:
     return list(dict.fromkeys(used))
 
 
-def _double_buffers(plan: Plan) -> set[Array]:
+def _double_buffers(design: ScheduledDesign) -> set[Array]:
     """The arrays that pass from one dataflow task to another."""
     found = set()
-    for region in dataflow_regions(plan.top):
+    for region in dataflow_regions(design.top):
         written: set[Array] = set()
         for step in region.steps:
             acts = effects_of(statements(step))
@@ -200,29 +204,29 @@ def _fifo(array: Array, storage: Storage) -> Area:
     return (one + _FIFO_CONTROL) * count
 
 
-def port_area(plan: Plan) -> Area:
+def port_area(design: ScheduledDesign) -> Area:
     """The m_axi adapters, and the registers that hold the arguments."""
-    design = plan.target.design
-    if not design.interfaces:
+    module = design.target.module
+    if not module.interfaces:
         return Area()
     widths: dict[str, int] = {}
     directions: dict[str, dict[bool, Interface]] = {}
-    for interface, is_store, bits in _port_uses(plan):
+    for interface, is_store, bits in _port_uses(design):
         widths[interface.bundle] = max(widths.get(interface.bundle, 32), bits)
         directions.setdefault(interface.bundle, {})[is_store] = interface
-    words = 2 * len(design.interfaces) + len(design.arguments)
+    words = 2 * len(module.interfaces) + len(module.arguments)
     total = _CONTROL_PORT + _CONTROL_REGISTER * words
     return sum((_adapter(widths[name], directions[name]) for name in widths), total)
 
 
-def _port_uses(plan: Plan) -> Iterator[tuple[Interface, bool, int]]:
-    for step in all_steps(plan.top):
+def _port_uses(design: ScheduledDesign) -> Iterator[tuple[Interface, bool, int]]:
+    for step in all_steps(design.top):
         if isinstance(step, Straight | Pipeline):
-            for flow in plan.scheduled[step.circuit].traffic:
+            for flow in design.scheduled[step.circuit].traffic:
                 yield flow.interface, flow.is_store, flow.port_bits
         elif isinstance(step, Memcpy):
             for array in step.off_chip:
-                interface = plan.target.design.interfaces[array]
+                interface = design.target.module.interfaces[array]
                 yield interface, array is step.copy.target, step.port_bits
 
 

@@ -5,16 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Sequence
 
-from fcuda_py.hardware.model.values import (
-    ONE,
-    ZERO,
-    Node,
-    Terms,
-    Value,
-    bare,
-    number,
-    width,
-)
+from fcuda_py.hardware.model.values import ONE, ZERO, Node, Terms, Value, bare, number, width
 from fcuda_py.hardware.operators import (
     WIRE,
     Operator,

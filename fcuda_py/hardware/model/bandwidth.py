@@ -15,18 +15,18 @@ from fcuda_py.ir.directives import Interface
 from fcuda_py.ir.hls_design import Directive, HlsModule
 
 
-def aliased_ports(design: HlsModule, alias: Directive) -> dict[str, Interface | None]:
+def aliased_ports(module: HlsModule, alias: Directive) -> dict[str, Interface | None]:
     """The ports that an `alias` pragma names, with None for one that is not m_axi."""
-    by_name = {array.name: interface for array, interface in design.interfaces.items()}
+    by_name = {array.name: interface for array, interface in module.interfaces.items()}
     return {name: by_name.get(name) for name in alias.options.get("ports", "").split(",") if name}
 
 
-def _channels(design: HlsModule, count: int) -> dict[str, int]:
+def _channels(module: HlsModule, count: int) -> dict[str, int]:
     """The number of each bundle's channel."""
-    bundles = {array.name: interface.bundle for array, interface in design.interfaces.items()}
-    aliases = [tuple(aliased_ports(design, d)) for d in design.directives if d.name == "alias"]
+    bundles = {array.name: interface.bundle for array, interface in module.interfaces.items()}
+    aliases = [tuple(aliased_ports(module, d)) for d in module.directives if d.name == "alias"]
     leaders = {bundle: bundle for bundle in bundles.values()}
-    for ports in (*aliases, *design.same_buffer):
+    for ports in (*aliases, *module.same_buffer):
         joined = [leaders[bundles[port]] for port in ports if port in bundles]
         leaders = {b: joined[0] if first in joined else first for b, first in leaders.items()}
     order = list(dict.fromkeys(leaders.values()))
@@ -38,10 +38,10 @@ class Bandwidth:
 
     def __init__(self, target: Target) -> None:
         self._part = target.part
-        self._channels = _channels(target.design, target.part.banks)
+        self._channels = _channels(target.module, target.part.banks)
         self._buffer_bytes = {  # as far as `depth` tells
             port.bundle: port.depth * max(port.word_bits, array.type.bits) // 8
-            for array, port in target.design.interfaces.items()
+            for array, port in target.module.interfaces.items()
             if port.depth
         }
 

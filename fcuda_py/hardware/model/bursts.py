@@ -83,14 +83,14 @@ class Traffic:
         return self.beats * pace if self.is_burst else asking
 
 
-def port_latency(design: HlsModule, array: Array) -> int:
+def port_latency(module: HlsModule, array: Array) -> int:
     """The memory's latency as the pragma states it, or the flow's default."""
-    return design.interfaces[array].latency or (USUAL_LATENCY if design.flow == "vitis" else 0)
+    return module.interfaces[array].latency or (USUAL_LATENCY if module.flow == "vitis" else 0)
 
 
-def request_latency(design: HlsModule, array: Array, is_store: bool) -> int:
+def request_latency(module: HlsModule, array: Array, is_store: bool) -> int:
     """The cycles from a request to its answer, through the adapter."""
-    return port_latency(design, array) + (_ADAPTER_WRITE if is_store else _ADAPTER_READ)
+    return port_latency(module, array) + (_ADAPTER_WRITE if is_store else _ADAPTER_READ)
 
 
 def beat_interval(interface: Interface, is_store: bool, latency: int) -> float:
@@ -105,7 +105,7 @@ def data_moved(interface: Interface, is_store: bool, size: float, port_bits: int
 
 
 def moved_by_iteration(
-    design: HlsModule, circuit: Circuit, traffic: list[Traffic]
+    module: HlsModule, circuit: Circuit, traffic: list[Traffic]
 ) -> dict[Way, Moved]:
     """A burst that spans the loop has its one request outside it."""
     found = {}
@@ -115,10 +115,10 @@ def moved_by_iteration(
         if not flow.interface.manual:
             jumps = at_once([run[0].guard for run in flow.runs if _run_jumps(circuit, flow, run)])
             moved = moved.plus(Moved(requests=flow.requests, jumps=jumps))
-        periods = [design.interfaces[access.array].period for access in flow.accesses]
+        periods = [module.interfaces[access.array].period for access in flow.accesses]
         found[flow.way] = Moved().plus(moved, statistics.fmean(1 / period for period in periods))
     for asked in circuit.requests:
-        interface = design.interfaces[asked.array]
+        interface = module.interfaces[asked.array]
         way, word = Way(interface.bundle, asked.is_store), interface.word_bits // 8
         size = (asked.count.constant or 1) * word
         jumps = _jumps(circuit, asked.first.times(word), size)
@@ -141,13 +141,13 @@ def _jumps(circuit: Circuit, address: Value, size: int) -> bool:
     return abs(address.factor(iteration)) > max(size, _NEIGHBOURING_BYTES)
 
 
-def widened_bits(design: HlsModule, array: Array, start: Value, length: int | None) -> int:
+def widened_bits(module: HlsModule, array: Array, start: Value, length: int | None) -> int:
     """The port's width. Vitis widens it as far as a burst's start and length are multiples."""
-    limit = design.interfaces[array].widen_bits
+    limit = module.interfaces[array].widen_bits
     if limit is None:
-        limit = _DEFAULT_WIDTH if design.flow == "vitis" else 0
+        limit = _DEFAULT_WIDTH if module.flow == "vitis" else 0
     element = 1 << (max(array.type.bits, 8) - 1).bit_length()
-    if (word := design.interfaces[array].word_bits) > element:
+    if (word := module.interfaces[array].word_bits) > element:
         return word
     multiple = math.gcd(start.spacing, start.offset, length or 1)
     return max(element, min(limit, element * (multiple & -multiple)))
@@ -160,27 +160,27 @@ def flat_address(array: Array, index: tuple[Value, ...]) -> Value:
     return address
 
 
-def find_traffic(design: HlsModule, circuit: Circuit) -> list[Traffic]:
+def find_traffic(module: HlsModule, circuit: Circuit) -> list[Traffic]:
     """A circuit's off-chip accesses, grouped by bundle and direction."""
     groups: dict[tuple[str, bool], list[MemoryOp]] = {}
     for array, accesses in circuit.by_array.items():
         for access in accesses if array.space is Space.GLOBAL else ():
             if not circuit.is_hoisted(access.node):
-                key = design.interfaces[array].bundle, access.is_store
+                key = module.interfaces[array].bundle, access.is_store
                 groups.setdefault(key, []).append(access)
-    return [_traffic(design, circuit, tuple(accesses)) for accesses in groups.values()]
+    return [_traffic(module, circuit, tuple(accesses)) for accesses in groups.values()]
 
 
-def _traffic(design: HlsModule, circuit: Circuit, accesses: tuple[MemoryOp, ...]) -> Traffic:
-    array, interface = accesses[0].array, design.interfaces[accesses[0].array]
-    latency = request_latency(design, array, accesses[0].is_store)
+def _traffic(module: HlsModule, circuit: Circuit, accesses: tuple[MemoryOp, ...]) -> Traffic:
+    array, interface = accesses[0].array, module.interfaces[accesses[0].array]
+    latency = request_latency(module, array, accesses[0].is_store)
     addresses = [flat_address(access.array, access.index) for access in accesses]
-    if obstacle := _obstacle(design, circuit, accesses, addresses):
+    if obstacle := _obstacle(module, circuit, accesses, addresses):
         runs = _runs(accesses)
         starts = [
             (run[0].array, flat_address(run[0].array, run[0].index), len(run)) for run in runs
         ]
-        bits = min(widened_bits(design, *start) for start in starts or [(array, ZERO, 1)])
+        bits = min(widened_bits(module, *start) for start in starts or [(array, ZERO, 1)])
         return Traffic(interface, accesses, latency, obstacle, bits, runs=runs)
     start, length, levels = addresses[0], len(accesses), 0
     is_known = True
@@ -190,7 +190,7 @@ def _traffic(design: HlsModule, circuit: Circuit, accesses: tuple[MemoryOp, ...]
             break
         start, length, levels = rest, length * (level.trips or 1), levels + 1
         is_known = level.trips is not None
-    bits = widened_bits(design, array, start, length if is_known else len(accesses))
+    bits = widened_bits(module, array, start, length if is_known else len(accesses))
     return Traffic(interface, accesses, latency, None, bits, levels)
 
 
@@ -207,10 +207,10 @@ def _runs(accesses: tuple[MemoryOp, ...]) -> tuple[list[MemoryOp], ...]:
 
 
 def _obstacle(
-    design: HlsModule, circuit: Circuit, accesses: tuple[MemoryOp, ...], addresses: list[Value]
+    module: HlsModule, circuit: Circuit, accesses: tuple[MemoryOp, ...], addresses: list[Value]
 ) -> str | None:
     array, first = accesses[0].array, addresses[0]
-    if design.interfaces[array].manual:
+    if module.interfaces[array].manual:
         return "it makes its own requests"
     if not circuit.levels:
         return "it is not in a pipelined loop"

@@ -25,8 +25,8 @@ from fcuda_py.hardware.model.steps import (
     Branch,
     Memcpy,
     Pipeline,
-    Plan,
     Repeat,
+    ScheduledDesign,
     Sequence,
     Step,
     Straight,
@@ -44,20 +44,20 @@ _AUTOMATIC_UNROLL = 64  # Vitis's `pipeline_loops`
 _MOST_EXPANDED = 256  # copies of a loop that holds pipelines or calls
 
 
-def make_plan(target: Target) -> Plan:
+def schedule_module(target: Target) -> ScheduledDesign:
     """Cut the design into steps, and schedule the circuit of each."""
-    design, planner = target.design, _Planner(target)
-    top = planner.function(design.top)
+    module, planner = target.module, _StepBuilder(target)
+    top = planner.function(module.top)
     asked = {
         step.circuit: step.asked if isinstance(step, Pipeline) else planner.asked(step.circuit)
         for step in all_steps(top)
         if isinstance(step, Straight | Pipeline)
     }
-    storage = dict(design.storage)
-    if design.flow != "vivado_hls":
+    storage = dict(module.storage)
+    if module.flow != "vivado_hls":
         storage |= _automatic_partitions(top, storage)
     scheduled = {c: schedule(target, storage, c, wanted) for c, wanted in asked.items()}
-    return Plan(target, top, scheduled, storage, tuple(planner.defeated))
+    return ScheduledDesign(target, top, scheduled, storage, tuple(planner.defeated))
 
 
 def _automatic_partitions(top: Sequence, given: dict[Array, Storage]) -> dict[Array, Storage]:
@@ -74,11 +74,11 @@ def _automatic_partitions(top: Sequence, given: dict[Array, Storage]) -> dict[Ar
     return storage
 
 
-class _Planner:
+class _StepBuilder:
     def __init__(self, target: Target) -> None:
-        self._target, self._design = target, target.design
+        self._target, self._module = target, target.module
         self._variables: Variables = {}
-        self._live_after = {id(stmt): live for stmt, live in walk_live((self._design.top,))}
+        self._live_after = {id(stmt): live for stmt, live in walk_live((self._module.top,))}
         self._rolled: set[int] = set()  # the ids of what cannot be unrolled after all
         self._pipelined_functions: dict[Circuit, Schedule] = {}
         self.defeated: list[tuple[Stmt, Stmt]] = []
@@ -87,7 +87,7 @@ class _Planner:
         return self._pipelined_functions.get(circuit) or Schedule()
 
     def function(self, scope: Scope) -> Sequence:
-        callee = self._design.callees.get(scope.label)
+        callee = self._module.callees.get(scope.label)
         if callee and isinstance(callee.schedule.pipeline, int) and not find(scope.body, Copy):
             try:
                 step = self._straight((scope,))
@@ -100,7 +100,7 @@ class _Planner:
 
     def _sequence(self, body: Body, dataflow: bool = False) -> Sequence:
         steps = tuple(self._steps(body, dataflow))
-        return Sequence(steps, find_stages(self._design, steps), dataflow)
+        return Sequence(steps, find_stages(self._module, steps), dataflow)
 
     def _steps(self, body: Body, dataflow: bool) -> Iterator[Step]:
         position = 0
@@ -125,7 +125,7 @@ class _Planner:
                 return False
             case For() | While() if stmt.schedule.unroll != "full" or id(stmt) in self._rolled:
                 return False
-            case Scope(label) if callee := self._design.callees.get(label):
+            case Scope(label) if callee := self._module.callees.get(label):
                 is_task = dataflow and bool(arrays_among(effects(stmt).symbols))
                 if is_task or callee.schedule != Schedule():
                     return False
@@ -161,7 +161,7 @@ class _Planner:
                 yield Branch(stmt, taken, self._sequence(otherwise))
                 _forget(self._variables, stmt)
             case Scope(label):
-                yield Block(stmt, self.function(stmt), self._design.callees.get(label))
+                yield Block(stmt, self.function(stmt), self._module.callees.get(label))
                 if label in effects_of(stmt.body).exits:
                     _forget(self._variables, stmt)
             case For() if copies := self._expanded(stmt):
@@ -178,7 +178,7 @@ class _Planner:
         for array, index in ((copy.source, copy.source_index), (copy.target, copy.target_index)):
             if array.space is Space.GLOBAL:
                 start = flat_address(array, tuple(map(value, index)))
-                widths.append(widened_bits(self._design, array, start, value(copy.count).constant))
+                widths.append(widened_bits(self._module, array, start, value(copy.count).constant))
         return Memcpy(copy, max(widths))
 
     def _expanded(self, loop: For) -> Body:
@@ -214,7 +214,7 @@ class _Planner:
             if len(nest) == 1 and isinstance(loop.schedule.pipeline, int):
                 self.defeated.append((loop, failure.loop))
             return None
-        traffic = find_traffic(self._design, circuit)
+        traffic = find_traffic(self._module, circuit)
         if any(flow.is_burst and flow.levels < len(nest) for flow in traffic):
             return None  # each row has a request of its own, which stands between the loops
         asked = nest[-1].schedule
@@ -232,7 +232,7 @@ class _Planner:
         others = [stmt for stmt in loop.body if not self._is_straight(stmt)]
         match others:
             case [For() as inner] if isinstance(loop, For) and lanes_of(loop) == 1:
-                is_perfect = self._design.flow != "vivado_hls" or not any(
+                is_perfect = self._module.flow != "vivado_hls" or not any(
                     arrays_among(effects(stmt).symbols) for stmt in loop.body if stmt is not inner
                 )
                 may_merge = asked.flatten and inner.schedule.flatten and is_perfect
@@ -241,10 +241,10 @@ class _Planner:
         return ()
 
     def _pipelines_by_itself(self, loop: Loop) -> bool:
-        if self._design.flow == "vivado_hls":
+        if self._module.flow == "vivado_hls":
             return False
         for stmt in walk(loop.body):
-            callee = self._design.callees.get(stmt.label) if isinstance(stmt, Scope) else None
+            callee = self._module.callees.get(stmt.label) if isinstance(stmt, Scope) else None
             if isinstance(stmt, Copy) or (callee and callee.schedule.dataflow):
                 return False
         return _unrolled_size(self._scratch(), loop, False) <= _AUTOMATIC_UNROLL

@@ -54,7 +54,7 @@ Variables: TypeAlias = dict[Var, Value]
 class Target:
     """A design, and what it is built for."""
 
-    design: HlsModule
+    module: HlsModule
     part: Part
     fast_math: bool = False
 
@@ -72,7 +72,7 @@ class Unroller:
         self.variables = dict(variables)
         self.arithmetic = Arithmetic(target.part)
         self.circuit = Circuit(self.arithmetic.oldest, equalities=self.arithmetic.equalities)
-        self.accesses = Accesses(target.design, self.circuit, self.arithmetic)
+        self.accesses = Accesses(target.module, self.circuit, self.arithmetic)
         self.guard: Guard = ()
         self.reachable = True
         self._departed: dict[Label, list[tuple[Guard, Variables]]] = {}

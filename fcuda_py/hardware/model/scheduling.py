@@ -62,7 +62,7 @@ def schedule(
     target: Target, storage: Mapping[Array, Storage], circuit: Circuit, asked: Schedule
 ) -> Scheduled:
     """Find a circuit's initiation interval, depth and traffic."""
-    traffic = find_traffic(target.design, circuit)
+    traffic = find_traffic(target.module, circuit)
     _time_accesses(target, storage, circuit, traffic)
     wanted = asked.pipeline if isinstance(asked.pipeline, int) else 1
     limit = Limit(wanted, "its trip count" if wanted == 1 else "the interval that its pragma asks")
@@ -77,7 +77,7 @@ def schedule(
             if recurrence.symbol in claims:
                 recurrence = replace(recurrence, distance=distance, is_bound=True)
             limit = _tightest(limit, _recurrence_limit(recurrence, asked, limit, target))
-    placed = place(storage, target.design.interfaces, circuit)
+    placed = place(storage, target.module.interfaces, circuit)
     if circuit.levels:  # a word may be read from a RAM before it is known to be needed
         limit = _tightest(limit, Limit(placed.exit_known - 1, "the test that ends it"))
     waits = [Limit(flow.least_interval, _waiting(flow)) for flow in traffic]
@@ -88,7 +88,7 @@ def schedule(
         limit,
         _tightest(limit, *waits),
         tuple(traffic),
-        moved_by_iteration(target.design, circuit, traffic),
+        moved_by_iteration(target.module, circuit, traffic),
         tuple(violated),
         math.ceil(placed.waiting_bits / limit.interval),
     )
@@ -135,7 +135,7 @@ def _time_accesses(
             elif access in in_bursts or not access.index:
                 access.node.operator = Operator("beat", 0, 1.0)
             else:
-                latency = request_latency(target.design, array, access.is_store)
+                latency = request_latency(target.module, array, access.is_store)
                 access.node.operator = Operator("request", latency, 1.0)
 
 

@@ -22,7 +22,7 @@ class _Placed(NamedTuple):
     writes: frozenset[Symbol]
 
 
-def find_stages(design: HlsModule, steps: Sequence[Step]) -> tuple[int, ...]:
+def find_stages(module: HlsModule, steps: Sequence[Step]) -> tuple[int, ...]:
     """The stage of each step. Steps of one stage run side by side."""
     stages: list[int] = []
     placed: list[_Placed] = []
@@ -35,7 +35,7 @@ def find_stages(design: HlsModule, steps: Sequence[Step]) -> tuple[int, ...]:
             first, placed = stages[-1] + 1, []
             continue
         holds: set[Array | str] = {
-            design.interfaces[array].bundle if array in design.interfaces else array
+            module.interfaces[array].bundle if array in module.interfaces else array
             for array in arrays_among(acts.symbols)
         }
         waits = [p.next_stage for p in placed if holds & p.holds or needs & p.writes]

@@ -77,7 +77,7 @@ class Sequence:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ScheduledDesign:
     """A design as Vitis would build it: its steps, and the timing of their circuits."""
 
     target: Target

@@ -23,8 +23,8 @@ from fcuda_py.hardware.model.steps import (
     Branch,
     Memcpy,
     Pipeline,
-    Plan,
     Repeat,
+    ScheduledDesign,
     Sequence,
     Step,
     Straight,
@@ -51,12 +51,12 @@ _WORK_LIMIT = 40_000  # operations evaluated, after which each loop gets a singl
 class Timer:
     """Runs the steps of a design for given arguments, and adds up their costs."""
 
-    def __init__(self, plan: Plan, arguments: Mapping[Var, Const | Unknown]) -> None:
-        self._plan, self.bandwidth = plan, Bandwidth(plan.target)
-        self._inputs = Inputs(plan.target.design.top.body)
-        self.control = Control(plan.target.design.top.body, arguments, self._deciding(plan.top))
+    def __init__(self, design: ScheduledDesign, arguments: Mapping[Var, Const | Unknown]) -> None:
+        self._design, self.bandwidth = design, Bandwidth(design.target)
+        self._inputs = Inputs(design.target.module.top.body)
+        self.control = Control(design.target.module.top.body, arguments, self._deciding(design.top))
         self._is_steady = cache(self._find_steady)
-        self._windows = cache(lambda circuit: stream_windows(circuit, plan.storage))
+        self._windows = cache(lambda circuit: stream_windows(circuit, design.storage))
 
     def _deciding(self, sequence: Sequence) -> set[Symbol]:
         """The variables on which the time of these steps depends."""
@@ -84,7 +84,7 @@ class Timer:
             if not self.control.leaving:
                 costs.append((step, self._step(step)))
         if sequence.dataflow:
-            return self._within_bandwidth(overlap_tasks(costs, self._plan.storage))
+            return self._within_bandwidth(overlap_tasks(costs, self._design.storage))
         stages: dict[int, list[Cost]] = {}
         for stage, (_, cost) in zip(sequence.stages, costs, strict=False):
             stages.setdefault(stage, []).append(cost)
@@ -108,7 +108,7 @@ class Timer:
         match step:
             case Straight():
                 self.control.run(step.body)
-                return self._circuit(step, 1, self._plan.scheduled[step.circuit].depth)
+                return self._circuit(step, 1, self._design.scheduled[step.circuit].depth)
             case Pipeline():
                 return self._pipeline(step)
             case Memcpy():
@@ -128,7 +128,7 @@ class Timer:
 
     def _circuit(self, step: Straight | Pipeline, iterations: int, cycles: float) -> Cost:
         cost = Cost(cycles, spent={step: cycles}, iterations={step: iterations})
-        scheduled = self._plan.scheduled[step.circuit]
+        scheduled = self._design.scheduled[step.circuit]
         for way, moved in scheduled.moved.items():
             cost.move(way, moved, iterations)
         for flow in scheduled.traffic:
@@ -139,7 +139,7 @@ class Timer:
         return cost
 
     def _pipeline(self, step: Pipeline) -> Cost:
-        control, scheduled = self.control, self._plan.scheduled[step.circuit]
+        control, scheduled = self.control, self._design.scheduled[step.circuit]
         before, iterations = dict(control.values), 1
         for loop, inner in zip(step.nest, (*step.nest[1:], None), strict=True):
             iterations *= math.ceil(control.trips(loop) / lanes_of(loop))
@@ -159,7 +159,7 @@ class Timer:
         return self._circuit(step, iterations, cycles)
 
     def _memcpy(self, step: Memcpy) -> Cost:
-        copy, design = step.copy, self._plan.target.design
+        copy, module = step.copy, self._design.target.module
         try:
             count = max(self.control.integer(copy.count), 0)
         except Unknown as reason:
@@ -170,8 +170,8 @@ class Timer:
         cost = Cost(_HANDSHAKE, iterations={step: count})
         pace = 0.0 if step.off_chip else 1.0
         for array in step.off_chip if count else ():
-            interface, is_store = design.interfaces[array], array is copy.target
-            latency = request_latency(design, array, is_store)
+            interface, is_store = module.interfaces[array], array is copy.target
+            latency = request_latency(module, array, is_store)
             beats = array.type.bits / step.port_bits
             # The buffer takes one declared element in a cycle, however far the port is widened.
             elements = min(array.type.bits / (interface.word_bits or array.type.bits), 1.0)

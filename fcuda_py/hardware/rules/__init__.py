@@ -7,7 +7,7 @@ A remark is a cost that may be the algorithm's own: a gather cannot burst, howev
 
 from __future__ import annotations
 
-from fcuda_py.hardware.model.steps import Plan
+from fcuda_py.hardware.model.steps import ScheduledDesign
 from fcuda_py.hardware.rules.carried_scalars import check_carried_scalars
 from fcuda_py.hardware.rules.channels import check_channels
 from fcuda_py.hardware.rules.loops import check_loops
@@ -17,16 +17,16 @@ from fcuda_py.hardware.rules.request_queues import check_request_queues
 from fcuda_py.ir.diagnostics import Diagnostic
 
 
-def lint(plan: Plan) -> list[Diagnostic]:
+def lint(design: ScheduledDesign) -> list[Diagnostic]:
     """Each finding once, in the order of the text."""
-    design = plan.target.design
+    module = design.target.module
     found = [
-        *design.findings,
-        *check_pragmas(design),
-        *check_loops(plan),
-        *check_ports(plan),
-        *check_request_queues(design),
-        *check_channels(plan),
-        *check_carried_scalars(design),
+        *module.findings,
+        *check_pragmas(module),
+        *check_loops(design),
+        *check_ports(design),
+        *check_request_queues(module),
+        *check_channels(design),
+        *check_carried_scalars(module),
     ]
     return sorted(dict.fromkeys(found), key=lambda d: (d.loc.source.name, d.loc.line, d.loc.column))

@@ -13,8 +13,8 @@ from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.statements import Body, For, Scope, Stmt, While
 
 
-def check_carried_scalars(design: HlsModule) -> Iterator[Diagnostic]:
-    for loop in walk((design.top,)):
+def check_carried_scalars(module: HlsModule) -> Iterator[Diagnostic]:
+    for loop in walk((module.top,)):
         if isinstance(loop, For | While) and loop.schedule.dataflow:
             yield from _carried(loop.body)
 

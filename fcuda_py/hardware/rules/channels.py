@@ -11,7 +11,7 @@ from fcuda_py.hardware.model.steps import (
     Block,
     Memcpy,
     Pipeline,
-    Plan,
+    ScheduledDesign,
     Sequence,
     Step,
     Straight,
@@ -35,13 +35,13 @@ class _Channel:
     writers: dict[Step, None] = field(default_factory=dict)
 
 
-def check_channels(plan: Plan) -> Iterator[Diagnostic]:
-    design = plan.target.design
-    for region, function in _regions(plan.top, design.top.label):
-        uses = {task: list(_uses(plan, task)) for task in region.steps}
-        for channel in _channels(uses, design.interfaces):
-            yield from _check(plan, region, channel)
-        local = design.locals[function]
+def check_channels(design: ScheduledDesign) -> Iterator[Diagnostic]:
+    module = design.target.module
+    for region, function in _regions(design.top, module.top.label):
+        uses = {task: list(_uses(design, task)) for task in region.steps}
+        for channel in _channels(uses, module.interfaces):
+            yield from _check(design, region, channel)
+        local = module.locals[function]
         yield from _check_outside(region, (c for c in _channels(uses, {}) if c.array not in local))
 
 
@@ -72,7 +72,7 @@ def _channels(
     return list(channels.values())
 
 
-def _uses(plan: Plan, task: Step) -> Iterator[_Use]:
+def _uses(design: ScheduledDesign, task: Step) -> Iterator[_Use]:
     """Each array that it reads or writes, with the bank, or the place in an array of streams."""
     for step in all_steps(Sequence((task,), (0,))):
         if isinstance(step, Memcpy):
@@ -80,7 +80,7 @@ def _uses(plan: Plan, task: Step) -> Iterator[_Use]:
             yield step.copy.target, (), True
         elif isinstance(step, Straight | Pipeline):
             reached = dict.fromkeys(
-                (a.array, banks_of(a, plan.target.design.storage_of(a.array)), a.is_store)
+                (a.array, banks_of(a, design.target.module.storage_of(a.array)), a.is_store)
                 for a in step.circuit.accesses
                 if a.array.space is not Space.STREAM or not any(i.terms for i in a.index)
             )
@@ -88,8 +88,8 @@ def _uses(plan: Plan, task: Step) -> Iterator[_Use]:
                 yield from ((array, bank, is_store) for bank in itertools.product(*banks))
 
 
-def _check(plan: Plan, region: Sequence, channel: _Channel) -> Iterator[Diagnostic]:
-    array, storage = channel.array, plan.target.design.storage_of(channel.array)
+def _check(design: ScheduledDesign, region: Sequence, channel: _Channel) -> Iterator[Diagnostic]:
+    array, storage = channel.array, design.target.module.storage_of(channel.array)
     writers, readers = list(channel.writers), list(channel.readers)
     is_memory = array.space not in (Space.GLOBAL, Space.STREAM)
     if is_memory:

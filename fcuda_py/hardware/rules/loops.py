@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from fcuda_py.hardware.model.circuit import MANY_COPIES
 from fcuda_py.hardware.model.scheduling import Scheduled
-from fcuda_py.hardware.model.steps import Pipeline, Plan, Straight, all_steps, statements
+from fcuda_py.hardware.model.steps import Pipeline, ScheduledDesign, Straight, all_steps, statements
 from fcuda_py.ir.diagnostics import Diagnostic
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.hls_design import HlsModule
@@ -14,10 +14,10 @@ from fcuda_py.ir.rewrite import bodies, walk
 from fcuda_py.ir.statements import Copy, For, Scope, Stmt, While
 
 
-def check_loops(plan: Plan) -> Iterator[Diagnostic]:
-    yield from _defeated(plan)
-    yield from _conflicts(plan.target.design)
-    for step in all_steps(plan.top):
+def check_loops(design: ScheduledDesign) -> Iterator[Diagnostic]:
+    yield from _defeated(design)
+    yield from _conflicts(design.target.module)
+    for step in all_steps(design.top):
         if isinstance(step, Straight | Pipeline) and step.circuit.copies > MANY_COPIES:
             count = f"{'' if step.circuit.complete else 'over '}{step.circuit.copies}"
             message = f"this unrolls into {count} copies of loop bodies: unroll by a smaller factor"
@@ -25,11 +25,11 @@ def check_loops(plan: Plan) -> Iterator[Diagnostic]:
             loop = step.nest[-1] if isinstance(step, Pipeline) else loops[0]
             yield Diagnostic("error", "oversized-unroll", message, loop.loc)
         if isinstance(step, Pipeline):
-            yield from _pipeline(step, plan.scheduled[step.circuit])
+            yield from _pipeline(step, design.scheduled[step.circuit])
 
 
-def _defeated(plan: Plan) -> Iterator[Diagnostic]:
-    for asked, obstacle in plan.defeated:
+def _defeated(design: ScheduledDesign) -> Iterator[Diagnostic]:
+    for asked, obstacle in design.defeated:
         if isinstance(obstacle, Copy):
             message = f"memcpy cannot be part of the pipeline at line {asked.loc.line}: use a loop"
             yield Diagnostic("error", "memcpy-in-pipeline", message, obstacle.loc)
@@ -44,14 +44,14 @@ def _defeated(plan: Plan) -> Iterator[Diagnostic]:
             yield Diagnostic("error", "variable-bound", message, obstacle.loc)
 
 
-def _conflicts(design: HlsModule) -> Iterator[Diagnostic]:
+def _conflicts(module: HlsModule) -> Iterator[Diagnostic]:
     def asked(stmt: Stmt) -> Schedule:
-        if isinstance(stmt, Scope) and stmt.label in design.callees:
-            return design.callees[stmt.label].schedule
+        if isinstance(stmt, Scope) and stmt.label in module.callees:
+            return module.callees[stmt.label].schedule
         return stmt.schedule if isinstance(stmt, For | While) else Schedule()
 
-    flattened = {d.loop for d in design.directives if d.name == "loop_flatten" and d.is_on}
-    for outer in walk((design.top,)):
+    flattened = {d.loop for d in module.directives if d.name == "loop_flatten" and d.is_on}
+    for outer in walk((module.top,)):
         if not isinstance(asked(outer).pipeline, int):
             continue
         if asked(outer).dataflow:

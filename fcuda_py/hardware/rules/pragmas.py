@@ -28,8 +28,8 @@ _LEAST = {"factor": 1, "ii": 1, "distance": 1, "dim": 0, "depth": 0, "min": 0, "
 _INSTEAD_ON_PORTS = {"stream": "'ap_fifo' or 'axis'", "bind_storage": "'storage_type='"}
 
 
-def check_pragmas(design: HlsModule) -> Iterator[Diagnostic]:
-    for directive in design.directives:
+def check_pragmas(module: HlsModule) -> Iterator[Diagnostic]:
+    for directive in module.directives:
         name, loc = directive.name, directive.loc
         if name in DEPRECATED:
             message = f"'{name}' is deprecated: use {DEPRECATED[name]}"

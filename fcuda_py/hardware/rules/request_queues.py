@@ -36,18 +36,18 @@ class _Open:
     most: float
 
 
-def check_request_queues(design: HlsModule) -> Iterator[Diagnostic]:
-    requests = find(design.top.body, Request)
+def check_request_queues(module: HlsModule) -> Iterator[Diagnostic]:
+    requests = find(module.top.body, Request)
     for array, direction in dict.fromkeys((r.array, r.direction) for r in requests):
-        port = _Port(design, array, direction == "store")
-        port.follow(design.top.body)
+        port = _Port(module, array, direction == "store")
+        port.follow(module.top.body)
         yield from port.findings()
 
 
 class _Port:
-    def __init__(self, design: HlsModule, array: Array, is_store: bool) -> None:
-        self._design, self._array, self._is_store = design, array, is_store
-        self._interface, body = design.interfaces[array], design.top.body
+    def __init__(self, module: HlsModule, array: Array, is_store: bool) -> None:
+        self._module, self._array, self._is_store = module, array, is_store
+        self._interface, body = module.interfaces[array], module.top.body
         deciding = [s for s in walk(body) if isinstance(s, Request | If)]
         used = deciders(body).union(*(uses(e) for s in deciding for e in expressions(s)))
         self._control = Control(body, {}, Inputs(body).behind(used))
@@ -163,7 +163,7 @@ class _Port:
         return started + queue_depth(latency, self._is_store)
 
     def _overflow(self, requests: tuple[_Open, ...]) -> Diagnostic | None:
-        latency = port_latency(self._design, self._array)
+        latency = port_latency(self._module, self._array)
         taken = self._taken([request.fewest for request in requests], latency)
         severity: Literal["error", "warning"] = "error"
         limit = f"takes {taken} at latency={latency}"

@@ -6,7 +6,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fcuda_py.analyses.memory.accesses import Access, Context, Span
+from fcuda_py.analyses.memory.accesses import Access, ControlContext, Span
 from fcuda_py.analyses.memory.banks import best_partitions, demand_of, demand_of_word
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra
@@ -30,7 +30,7 @@ taps = st.sets(st.integers(0, 20), min_size=1, max_size=3)
 
 
 def demand(array, indices, lanes, copies=1):
-    context = Context(spans=(Span(K, const(0), const(copies), const(1)),))
+    context = ControlContext(spans=(Span(K, const(0), const(copies), const(1)),))
     loads = [Access(array, index, False, context, None, NOWHERE) for index in indices]
     return demand_of(loads, THREAD_IDX[0], 0, lanes, 1, ALGEBRA)
 

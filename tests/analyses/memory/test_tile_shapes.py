@@ -2,7 +2,7 @@
 
 import pytest
 
-from fcuda_py.analyses.memory.tile_shapes import find_layout
+from fcuda_py.analyses.memory.tile_shapes import find_tile_shape
 from fcuda_py.analyses.memory.tiles import find_tiles
 from fcuda_py.analyses.unknown import Unknown
 
@@ -10,7 +10,7 @@ from fcuda_py.analyses.unknown import Unknown
 def test_a_buffer_holds_the_halo_if_there_is_room(accesses_to):
     loads, sets = accesses_to("x", "y[i] = x[i] + x[i - 3];")
     (tile,) = find_tiles(loads, sets).reading
-    found = find_layout(tile, sets, 67)
+    found = find_tile_shape(tile, sets, 67)
     assert (found.shape, found.shift) == ((67,), [3])
     with pytest.raises(Unknown, match="does not fit"):
-        find_layout(tile, sets, 66)
+        find_tile_shape(tile, sets, 66)

@@ -10,7 +10,7 @@ import islpy as isl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fcuda_py.analyses.memory.accesses import Context, Span
+from fcuda_py.analyses.memory.accesses import ControlContext, Span
 from fcuda_py.analyses.scalars.ranges import Ranges, cannot_wrap
 from fcuda_py.analyses.symbolic.codegen import scan
 from fcuda_py.analyses.symbolic.sets import Polyhedra, bounded_effort
@@ -161,7 +161,7 @@ def test_a_footprint_holds_what_the_threads_touch_and_no_more_if_exact(index, gu
     except Overflow:
         return
     touched = {element for element, reached in places if reached}
-    check_footprint(Polyhedra(KERNEL), Context((guard,)), index, touched, launch)
+    check_footprint(Polyhedra(KERNEL), ControlContext((guard,)), index, touched, launch)
 
 
 @SEARCH
@@ -178,7 +178,7 @@ def test_a_footprint_holds_the_rounds_of_a_loop(type, data, step, launch):
         loop = For(span.counter, span.start, span.stop, span.step, ())
         sets = Polyhedra(Kernel("k", (), (Threads((loop,)),), BLOCK))
         touched = {k for start, stop in ends for k in range(start, stop, step)}
-        check_footprint(sets, Context(spans=(span,)), span.counter, touched, launch)
+        check_footprint(sets, ControlContext(spans=(span,)), span.counter, touched, launch)
 
 
 @SEARCH

@@ -4,10 +4,10 @@ import pytest
 from thread_code import names, thread_code
 
 from fcuda_py.analyses.threads.uniformity import (
-    communicates,
     find_uniformity,
-    may_wait,
+    may_spin,
     private_symbols,
+    uses_atomic_results,
 )
 from fcuda_py.transforms.regions.form_regions import form_regions
 
@@ -41,7 +41,7 @@ def test_a_value_is_uniform_unless_the_thread_reaches_it(code, is_uniform):
 )
 def test_threads_communicate_through_the_results_of_atomics(code, expected):
     body = thread_code(code).body
-    assert (communicates(body), may_wait(body)) == expected
+    assert (uses_atomic_results(body), may_spin(body)) == expected
 
 
 def test_what_regions_assign_is_private():

@@ -295,7 +295,7 @@ def test_a_wait_that_data_keeps_from_ending_stops_the_simulation(body):
 )
 def test_other_loops_are_left_as_they_are(body):
     result = translate(kernel(body), level=0)
-    assert result.stages["waits"].body == result.stages["exits"].body
+    assert result.stages["spin-waits"].body == result.stages["exits"].body
 
 
 @pytest.mark.parametrize("name", ["chain", "spinning"])

@@ -6,7 +6,7 @@ from direct import Stopped, run
 from support import framework, kernel
 
 from fcuda_py import Refusal
-from fcuda_py.analyses.threads.region_graph import region_graph, sides_of
+from fcuda_py.analyses.threads.region_graph import around_barrier, region_graph
 from fcuda_py.ir.statements import Exit, For, Threads, While
 
 SHARED = "__shared__ int s[64];"
@@ -59,7 +59,7 @@ def test_regions_end_at_barriers_and_uniform_control_stays_outside():
     kinds = [node.kind for node in graph if node.kind != "uniform"]
     assert kinds == ["compute", "control", "barrier", "compute", "barrier", "compute", "compute"]
     first_barrier = next(node for node in graph if node.kind == "barrier")
-    before, after = sides_of(graph, first_barrier)
+    before, after = around_barrier(graph, first_barrier)
     assert sum(node.kind == "compute" for node in before) == 2  # one of them by the back edge
     assert sum(node.kind == "compute" for node in after) == 1
     assert first_barrier.parent.kind == "control"

@@ -16,7 +16,7 @@ from fcuda_py.ir.expressions import Array, Expr, Load, Space
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import rewrite_expressions
 from fcuda_py.transforms.axi.adapters import SINGLE_ACCESSES
-from fcuda_py.transforms.decoupling.pace import Census
+from fcuda_py.transforms.decoupling.trip_counter import TripCounter
 from fcuda_py.transforms.functions.assign_ports import share_bundles
 
 
@@ -51,11 +51,11 @@ def spread_loads(kernel: Kernel, ports: int) -> Kernel:
 
 
 def choose_adapters(
-    kernel: Kernel, wide: dict[Array, Array], ports: int, census: Census
+    kernel: Kernel, wide: dict[Array, Array], ports: int, counter: TripCounter
 ) -> tuple[Port, ...]:
     """The ports with their bundles and adapters. `wide` gives the ports of whole words.
 
-    `census` counts the accesses that the engine makes itself.
+    `counter` counts the accesses that the engine makes itself.
     """
     acts, in_loops = effects_of(kernel.body), effects_of(rolled_loops(kernel.body)).reads
     written = [array for array in buffers(kernel) if array in acts.writes]
@@ -68,7 +68,7 @@ def choose_adapters(
         if not isinstance(array := port.parameter, Array):
             return port
         adapter = ASKING_AHEAD if array in wide else SINGLE_ACCESSES
-        adapter = replace(adapter, bundle=f"gmem{bundles[array]}", period=census.period(array))
+        adapter = replace(adapter, bundle=f"gmem{bundles[array]}", period=counter.period(array))
         return Port(port.source, wide.get(array, array), adapter)
 
     return tuple(map(adapted, kernel.ports))

@@ -30,7 +30,7 @@ def until_the_end(name: str, more: Var, body: Body, trips: int) -> Body:
     return Assign(more, TRUE), While(more, body, name, schedule)
 
 
-class Channel:
+class MessageFifo:
     """A FIFO of messages, all of whose fields travel in one word.
 
     In FIFOs of their own, an early field could fill its FIFO and stall the pipeline that still
