@@ -147,7 +147,7 @@ def test_a_loop_is_counted_only_if_its_counter_cannot_wrap(head, body, counted):
     "body",
     [
         "T k = blockIdx.x * blockDim.x + threadIdx.x + n; if (k < m) y[k] = x[k];",
-        "T k = 2 * (blockIdx.x * blockDim.x + threadIdx.x); if (k < n) y[i] = x[k] + x[k + 1];",
+        "T k = 2 * (blockIdx.x * blockDim.x + threadIdx.x); if (i < n) y[i] = x[k] + x[k + 1];",
         "for (T k = i; k < n; k += gridDim.x * blockDim.x) y[k] = x[k];",
         "T row = blockIdx.y; if (row < m && i < n) y[row * n + i] = x[row * n + i];",
     ],

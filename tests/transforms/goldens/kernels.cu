@@ -45,7 +45,11 @@ __global__ void annotated(const int *x, int *y)
     y[T] = s[T];
 }
 
-__global__ void axpy(const float *x, float *y) { y[I] = 2 * x[I] + 1; }
+__global__ void axpy(const float *x, float *y)
+{
+    const float sum = 2 * x[I] + 1;
+    y[I] = sum * sum;
+}
 
 __global__ void sift(const int *x, int *y)
 {
