@@ -13,8 +13,10 @@ from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import Plan, first_plan
 from fcuda_py.tuning.budget import fit
+from fcuda_py.tuning.choices import MOVES, SEEDS
 from fcuda_py.tuning.decoupled import decoupled_plans
 from fcuda_py.tuning.evaluator import Evaluator, Trial
+from fcuda_py.tuning.problem import Candidate, Limit
 from fcuda_py.tuning.specialised import specialised_start
 from fcuda_py.tuning.stencils import GOOD_STENCIL, GOOD_TILES, stencil_plans
 from fcuda_py.tuning.tiles import TileSearch
@@ -36,6 +38,12 @@ def _tuned(manager: PassManager, options: Options, log: Log) -> Trial[Plan] | No
         return decoupled
     evaluator = _specialised(evaluator, _first_try(evaluator)) or evaluator
     TileSearch(evaluator).improve()
+    for move in MOVES:
+        if best := evaluator.best():
+            design = evaluator.memories(best.plan)
+            candidate = Candidate(best.plan, design, best.cycles, Limit.COMPUTE)
+            for plan in filter(evaluator.fits, move(evaluator, candidate)):
+                evaluator.trial(plan)
     best = evaluator.best()
     is_poor = best and best.share_of_bound < _POOR and options.burst != "loop"
     if not evaluator.start.assumed and (is_poor or not best):
@@ -46,6 +54,8 @@ def _tuned(manager: PassManager, options: Options, log: Log) -> Trial[Plan] | No
 
 def _first_try(evaluator: Evaluator) -> Trial[Plan] | None:
     """Try a stencil, tiles and a stream, each only while the best so far leaves room."""
+    for seed in SEEDS:
+        evaluator.first_of(seed(evaluator))
     stencil = evaluator.first_of(stencil_plans(evaluator, pointwise=False))
     if not stencil or stencil.share_of_bound < GOOD_STENCIL:
         TileSearch(evaluator).begin()

@@ -9,13 +9,11 @@ from typing import Any, Generic, TypeVar
 from fcuda_py.evaluate.design import estimate_design, list_design
 from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.diagnostics import Log, Refusal
-from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import walk
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
-from fcuda_py.pipeline.plan import Plan, StencilPlan, TiledPlan, bram18
-from fcuda_py.pipeline.sequences import fallback_options
-from fcuda_py.tuning.default_launch import with_typical_launch
+from fcuda_py.pipeline.plan import Plan, StencilPlan, TiledPlan
+from fcuda_py.tuning.problem import Problem
 
 _EQUALLY_FAST = 1.03
 _MEMCPY_MARGIN = 1.1  # users know `memcpy`, so it may be this much slower
@@ -42,16 +40,12 @@ class Trial(Generic[Kind]):
         return max(self.estimate.bandwidth_bound or 0, self.estimate.dsp_bound or 0) / self.cycles
 
 
-class Evaluator:
+class Evaluator(Problem):
     """Tries plans that are made from `start`, and keeps count of the effort spent."""
 
     def __init__(self, manager: PassManager, options: Options, start: TiledPlan, log: Log) -> None:
-        self.manager, self.options, self.start, self.log = manager, options, start, log
-        self.kernel = manager.regions(start.assumed)
-        self.launch = with_typical_launch(self.kernel, options)
-        self.brams = options.brams
-        if special := start.specialisation:
-            self.brams -= bram18(manager.memories(special.fallback, fallback_options(options)))
+        super().__init__(manager, options, start)
+        self.log = log
         self._trials: dict[Plan, Trial[Any] | None] = {}
         self._lines = 0
 
@@ -63,13 +57,6 @@ class Evaluator:
     def is_long(self) -> bool:
         """Does each design take seconds to build? Then the first that fits will do."""
         return len(list(walk(self.kernel.body))) > _MOST_STATEMENTS
-
-    def memories(self, plan: Plan) -> Kernel:
-        return self.manager.memories(plan, self.options)
-
-    def fits(self, plan: Plan) -> bool:
-        """Is the design within the BRAM budget? This needs no estimate."""
-        return bram18(self.memories(plan)) <= self.brams
 
     def first_of(self, plans: Iterable[Plan]) -> Trial[Plan] | None:
         """The trial of the first plan that is within all the budgets."""

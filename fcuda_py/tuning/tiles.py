@@ -23,6 +23,7 @@ from fcuda_py.ir.statements import For, Threads, Transfer
 from fcuda_py.pipeline.plan import Banks, LiveRanges, Loops, TiledPlan, Tiles
 from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
+from fcuda_py.tuning.choices import SWITCHES
 from fcuda_py.tuning.evaluator import Evaluator, Trial
 
 _ENOUGH_BYTES = 12288  # in a tile, to hide the wait for memory behind a 512-bit burst
@@ -84,9 +85,13 @@ class TileSearch:
         """The designs to start from, the most promising first."""
         port_bits = 0 if self._options.burst == "memcpy" else self._options.target.port_bits
         plan = double_buffered(self._evaluator.start, port_bits)
+        for switch in SWITCHES:
+            for variant in switch(self._evaluator, plan):
+                yield from self._merged_or_not(variant)
+        variants = self._evaluator.tiled()
         if can_run_in_lockstep(self._evaluator.manager.kernel) and not self._options.pins_lanes:
             yield from self._merged_or_not(replace(plan, lanes=replace(plan.lanes, lockstep=True)))
-        if not self._evaluator.tiled():
+        if self._evaluator.tiled() is variants:
             yield from self._merged_or_not(plan)
 
     def _merged_or_not(self, plan: TiledPlan) -> Iterator[TiledPlan]:

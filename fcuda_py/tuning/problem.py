@@ -1,0 +1,52 @@
+"""What the search is asked, and what it knows of a plan. Seeds and moves see only these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.options import Options
+from fcuda_py.pipeline.manager import PassManager
+from fcuda_py.pipeline.plan import Plan, TiledPlan, bram18
+from fcuda_py.pipeline.sequences import fallback_options
+from fcuda_py.tuning.default_launch import with_typical_launch
+
+
+class Limit(Enum):
+    """What a design spends most of its time on."""
+
+    COMPUTE = auto()  # iterations of pipelines
+    MEMORY = auto()  # moving bytes
+    LATENCY = auto()  # waiting for memory, and filling pipelines
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A plan whose design has been built as far as its storage."""
+
+    plan: Plan
+    design: Kernel
+    cycles: float
+    limit: Limit
+
+
+class Problem:
+    """One kernel, its typical launch and its budgets."""
+
+    def __init__(self, manager: PassManager, options: Options, start: TiledPlan) -> None:
+        self.manager, self.options = manager, options
+        self.start = start  # what the user has pinned, and the arguments that are built in
+        self.kernel = manager.regions(start.assumed)
+        self.launch = with_typical_launch(self.kernel, options)
+        self.brams = options.brams
+        if special := start.specialisation:
+            self.brams -= bram18(manager.memories(special.fallback, fallback_options(options)))
+
+    def memories(self, plan: Plan) -> Kernel:
+        """The design with its storage bound. Building it is the cost of asking."""
+        return self.manager.memories(plan, self.options)
+
+    def fits(self, plan: Plan) -> bool:
+        """Is the design within the BRAM budget?"""
+        return bram18(self.memories(plan)) <= self.brams
