@@ -14,12 +14,13 @@ are really written. Where data decides which those are, the threads mark them in
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from fcuda_py.analyses.memory.accesses import Access
 from fcuda_py.analyses.memory.addresses import TileAddress, address_of
 from fcuda_py.analyses.memory.footprints import Footprint, certain, uncovered
+from fcuda_py.analyses.memory.own_rows import MAY_OVERLAP, own_rows_apart
 from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number, terms
 from fcuda_py.analyses.symbolic.sets import (
     Points,
@@ -39,7 +40,7 @@ from fcuda_py.analyses.symbolic.sets import (
 )
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.effects import uses
-from fcuda_py.ir.expressions import THREAD_IDX
+from fcuda_py.ir.expressions import THREAD_IDX, TRUE, Expr
 
 _MOST_TILES = 64  # of one array in one region: each access is compared with them all
 _UNDER_DATA = "whether it happens depends on data, or on a loop that cannot be analysed"
@@ -60,6 +61,7 @@ class Tile:
     fetches: list[Points] = field(default_factory=list)  # disjoint parts
     flush: Points | None = None
     masked: bool = False  # `flush` holds more than is written
+    precondition: Expr = TRUE  # a test that keeps each thread's own rows apart
 
     @property
     def address(self) -> TileAddress:
@@ -88,11 +90,16 @@ class Tiling:
 
 
 def find_tiles(
-    accesses: list[Access], sets: Polyhedra, in_place: bool = True, holes: bool = False
+    accesses: list[Access],
+    sets: Polyhedra,
+    in_place: bool = True,
+    holes: bool = False,
+    may_require: Callable[[Expr], bool] = lambda test: test == TRUE,
 ) -> Tiling:
     """Group a region's accesses to one array, given in program order, into tiles.
 
     `in_place` lets an update read and write one tile. `holes` lets a mask close a stride's gaps.
+    `may_require` tells which preconditions the design can test.
     """
     tiling, writes = Tiling(), [access for access in accesses if access.writes]
     first_write = accesses.index(writes[0]) if writes else len(accesses)
@@ -108,6 +115,9 @@ def find_tiles(
     try:
         with bounded_effort():
             tiling.writing = _written_tiles(late, tiling.reading if in_place else [], sets)
+            if not all(may_require(tile.precondition) for tile in tiling.writing):
+                tiling.writing = []
+                raise Unknown(MAY_OVERLAP)
             for tile in tiling.writing if holes else ():
                 _close_holes(tile)
     except Unknown as reason:
@@ -198,8 +208,9 @@ def _written_tiles(late: list[Access], reading: list[Tile], sets: Polyhedra) -> 
     elif tiles:
         _absorb_update(tiles[0], reading, sets)
     for tile in tiles:
-        if not (is_one_to_one(tile, sets) or _keeps_order_anyway(tile, sets)):
-            raise Unknown("its rows may overlap, and then the order of its writes would matter")
+        if not (is_one_to_one(tile, sets) or _is_flushed_in_order(tile, sets)):
+            addresses = [member.address for member in tile.members]
+            tile.precondition = own_rows_apart(addresses, tile.points, sets.algebra)
         _plan_writes(tile, alone=len(tiles) == 1)
     return tiles
 
@@ -266,19 +277,15 @@ def is_one_to_one(tile: Tile, sets: Polyhedra) -> bool:
     return True
 
 
-def _keeps_order_anyway(tile: Tile, sets: Polyhedra) -> bool:
-    """Do one thread's accesses keep their order even if rows overlap? Two threads cannot meet.
+def _is_flushed_in_order(tile: Tile, sets: Polyhedra) -> bool:
+    """Does each thread only store, down one column?
 
-    They do if they are all to one element, or if they walk down one column of a tile that is
-    never read: rows then overlap only when the pitch is 0, and the last row is flushed last.
+    Its rows then overlap only when the pitch is 0, and the last row is flushed last.
     """
-    if any(member.address != tile.address for member in tile.members):
-        return False
     *rows, column = (_counter_terms(c, sets) for c in tile.address.coordinates)
     walks_down = len(rows) == len(rows[0]) == len(tile.members) == 1 and rows[0][0] > 0
     context = tile.members[0].access.context
-    single_loop = len(context.spans) == 1 and context.certain
-    return not column and (not any(rows) or (walks_down and single_loop))
+    return not column and walks_down and len(context.spans) == 1 and context.certain
 
 
 def _counter_terms(coordinate: Polynomial, sets: Polyhedra) -> list[int]:

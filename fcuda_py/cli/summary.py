@@ -12,7 +12,8 @@ from fcuda_py.pipeline.plan import bram18
 
 # From the design's shape, through its memory traffic, to its arithmetic.
 _TOPICS = (
-    "specialise", "stencil", "stream", "decouple", "cores", "coarsen-blocks", "burst", "atomics",
+    "specialise", "precondition",
+    "stencil", "stream", "decouple", "cores", "coarsen-blocks", "burst", "atomics",
     "wide", "overlap", "unroll", "coarsen", "convergence", "budget", "block", "launch",
 )  # fmt: skip
 

@@ -124,6 +124,7 @@ class Kernel:
     counts: frozenset[Literal["blocks", "threads"]] = frozenset()  # of a launch, in 32 bits
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
+    preconditions: tuple[Expr, ...] = ()  # a launch that fails one goes to a fallback design
     # From REGIONS on: the banks that lanes need, which STORAGE puts into the declarations.
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
     merging: Merging | None = None  # from REGIONS until PORTS

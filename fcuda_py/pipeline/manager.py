@@ -12,7 +12,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline.forms import Form, check_forms
 from fcuda_py.pipeline.passes import ADD_GRID_LOOPS, SOURCE
-from fcuda_py.pipeline.plan import Plan, StencilPlan, TiledPlan
+from fcuda_py.pipeline.plan import PlainPlan, Plan, StencilPlan, TiledPlan
 from fcuda_py.pipeline.sequences import (
     fallback_options,
     to_functions,
@@ -22,7 +22,10 @@ from fcuda_py.pipeline.sequences import (
 )
 from fcuda_py.pipeline.step import Step
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
+from fcuda_py.transforms.functions.add_fallback import with_memories_of
 from fcuda_py.transforms.stencil.stream_stencil import Streaming
+
+_PLAIN = PlainPlan(share_memories=True)  # for the launches that fail a precondition
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,10 @@ class PassManager:
 
     def memories(self, plan: Plan, options: Options) -> Kernel:
         """The design with its storage bound, so that its BRAM can be counted."""
-        return self._run(to_storage(plan, options))[-1].kernel
+        design = self._run(to_storage(plan, options))[-1].kernel
+        if not design.preconditions or plan.specialisation:  # whose fallback has a share of its own
+            return design
+        return with_memories_of(design, self.memories(_PLAIN, fallback_options(options)))
 
     def streaming(self, plan: StencilPlan, options: Options) -> Streaming:
         """Whether the kernel becomes a scan, and of what kind."""
@@ -84,8 +90,9 @@ class PassManager:
     def history(self, plan: Plan, options: Options) -> list[Snapshot]:
         """The kernel after each step. The last is the finished design."""
         fallback = None
-        if plan.specialisation:
-            steps = to_pipelines(plan.specialisation.fallback, fallback_options(options))
+        if plan.specialisation or self._run(to_storage(plan, options))[-1].kernel.preconditions:
+            general = plan.specialisation.fallback if plan.specialisation else _PLAIN
+            steps = to_pipelines(general, fallback_options(options))
             fallback = self._run(steps)[-1].kernel
         return self._run(to_functions(plan, options, fallback))
 

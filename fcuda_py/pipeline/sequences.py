@@ -86,7 +86,7 @@ def to_pipelines(plan: Plan, options: Options) -> Iterator[Step]:
 
 
 def to_functions(plan: Plan, options: Options, fallback: Kernel | None) -> Iterator[Step]:
-    """All the stages. `fallback` is the design that stands beside a specialised one."""
+    """All the stages. `fallback` is the design that takes the launches that this one cannot."""
     yield from to_pipelines(plan, options)
     if fallback:
         yield passes.ADD_FALLBACK(plan.assumed, fallback)
@@ -102,6 +102,11 @@ def to_functions(plan: Plan, options: Options, fallback: Kernel | None) -> Itera
 def fallback_options(options: Options) -> Options:
     """The options of a fallback, which leaves all LUTRAM and URAM to the design beside it."""
     return replace(options, level=1, unroll=1, lutram=0, uram=0)
+
+
+def ports_with_fallback(options: Options) -> int:
+    """The memory ports for a design and its fallback together, or 0 if it can have none."""
+    return options.target.memory_ports if options.level == 2 and options.core_count == 1 else 0
 
 
 def _plain(plan: PlainPlan, options: Options) -> Iterator[Step]:
@@ -148,9 +153,8 @@ def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
 def _buffers(plan: TiledPlan, options: Options) -> Iterator[Step]:
     tiles, direct = plan.tiles, plan.arrays(Strategy.DIRECT)
     yield passes.ISOLATE_ACCESSES()
-    yield passes.TILE_ACCESSES(
-        TileLimits(tiles.largest, direct, not tiles.double_buffered, tiles.port_bits > 0)
-    )
+    style = not tiles.double_buffered, tiles.port_bits > 0, ports_with_fallback(options)
+    yield passes.TILE_ACCESSES(TileLimits(tiles.largest, direct, *style))
     if tiles.port_bits:
         yield passes.STACK_TILES()
     if tiles.split_selects:

@@ -12,6 +12,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.addresses import TileAddress
@@ -19,12 +20,13 @@ from fcuda_py.analyses.memory.tile_shapes import TileShape, find_tile_shape
 from fcuda_py.analyses.memory.tiles import Tile, find_tiles, is_one_to_one, member_at
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import Live
+from fcuda_py.analyses.scalars.preconditions import may_require, requiring
 from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort, covers, union
 from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, uses
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Load, Space, Symbol
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Expr, Load, Space, Symbol
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import loads, map_bodies, replace_statements
 from fcuda_py.ir.source import Loc
@@ -52,11 +54,14 @@ class TileLimits:
     direct: frozenset[Array]  # the arrays that get none
     in_place: bool = True  # whether an update has one buffer, which no other task could then fill
     holes: bool = False  # whether byte enables will make a burst of strided stores pay
+    memory_ports: int = 0  # for the design and a fallback beside it; 0 allows no precondition
 
 
 def tile_accesses(kernel: Kernel, log: Log, room: TileLimits) -> Kernel:
     """Give the regular global accesses of each region a tile, within the limits of `room`."""
-    return replace(kernel, body=_Tiler(kernel, room, log).body(kernel.body, Definitions(), []))
+    tiler = _Tiler(kernel, room, log)
+    body = tiler.body(kernel.body, Definitions(), [])
+    return requiring(replace(kernel, body=body), *tiler.preconditions)
 
 
 class _Tiler:
@@ -64,6 +69,8 @@ class _Tiler:
         self._sets, self._room, self._log = Polyhedra(kernel), room, log
         self._tiled: set[tuple[Array, bool, Loc]] = set()
         self._axes = effects_of(kernel.body).reads & set(THREAD_IDX)
+        self._may_require = partial(may_require, kernel, memory_ports=room.memory_ports)
+        self.preconditions: list[Expr] = []
 
     def body(self, body: Body, known: Definitions, residents: list[_Resident]) -> Body:
         """`body` with its regions tiled. `residents` are the tiles on chip at its start."""
@@ -100,7 +107,8 @@ class _Tiler:
                 continue
             self._stay_direct([a for a in accesses if isinstance(a.stmt, While)], _IN_CONDITION)
             accesses = [access for access in accesses if not isinstance(access.stmt, While)]
-            tiling = find_tiles(accesses, self._sets, self._room.in_place, self._room.holes)
+            room = self._room
+            tiling = find_tiles(accesses, self._sets, room.in_place, room.holes, self._may_require)
             for access, why in tiling.direct.items():
                 self._stay_direct([access], why)
             for tile in tiling.reading:
@@ -170,6 +178,7 @@ class _Tiler:
             region.keep_resident(first, union(valid))
         for buffered, before, after in staged:
             region.add(buffered, before, after)
+            self.preconditions.append(buffered.tile.precondition)
             self._report(buffered)
 
     def _buffered(self, tile: Tile) -> BufferedTile:

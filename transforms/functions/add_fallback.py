@@ -1,6 +1,6 @@
-"""Keep a small general design beside one that is built for the typical values of some arguments.
+"""Keep a small general design beside one that is built for typical values, or has preconditions.
 
-    A   =>   if (levels == 9) { A } else { the general design }
+    A   =>   if (levels == 9 && pitch > 3) { A } else { the general design }
 
 The two are made separately, and meet only in the top function.
 """
@@ -9,27 +9,49 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from fcuda_py.ir.build import all_of, binary, const
+from fcuda_py.ir.build import all_of, binary, cast, const
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import effects_of, on_chip_arrays
-from fcuda_py.ir.expressions import Array
+from fcuda_py.ir.effects import effects_of, on_chip_arrays, uses, variables_among
+from fcuda_py.ir.expressions import BLOCK_DIM, Array, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import rename_arrays, rewrite
-from fcuda_py.ir.statements import Barrier, If, Task
+from fcuda_py.ir.rewrite import find, rename_arrays, rewrite, substitute_in
+from fcuda_py.ir.statements import Barrier, Declare, If, Task
+from fcuda_py.ir.types import U32
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 
 
 def add_fallback(kernel: Kernel, log: Log, values: AssumedValues, fallback: Kernel) -> Kernel:
-    """Run `kernel` for these `values` and `fallback` for others. Both lack only their ports."""
+    """Run `kernel` for these `values` where its preconditions hold, and `fallback` elsewhere.
+
+    Both lack only their ports.
+    """
     own = {array: replace(array) for array in on_chip_arrays(fallback.body)}
     other = rewrite(rename_arrays(fallback.body, own), lambda s: () if type(s) is Barrier else s)
-    tests = (binary("==", variable, const(value, variable.type)) for variable, value in values)
+    # Merged blocks have ports of their own for the sizes of the source's block.
+    scalars = {p.source: p.parameter for p in kernel.ports if isinstance(p.parameter, Var)}
+    sizes = {size: cast(scalars[size.name], U32) for size in BLOCK_DIM if size.name in scalars}
+    other = substitute_in(other, sizes)
+    tests = [binary("==", variable, const(value, variable.type)) for variable, value in values]
+    tests += kernel.preconditions
     typical = Task("typical", kernel.body, loc=kernel.loc)
     body = (If(all_of(tests), (typical,), (Task("fallback", other, loc=kernel.loc),)),)
 
     lacking = effects_of(other).symbols - {s for port in kernel.ports for s in port.symbols}
     ports = [p for p in fallback.ports if isinstance(p.parameter, Array) and p.parameter in lacking]
     spelled = " and ".join(f"{variable.name} = {value}" for variable, value in values)
-    message = f"the design is built for {spelled}; a small, slower one beside it takes other values"
-    log.applied("specialise", message, kernel.loc)
-    return replace(kernel, body=body, ports=(*kernel.ports, *ports))
+    if values:
+        beside = "a small, slower one beside it takes other values"
+        log.applied("specialise", f"the design is built for {spelled}; {beside}", kernel.loc)
+    if kernel.preconditions:
+        read = variables_among(symbol for test in kernel.preconditions for symbol in uses(test))
+        names = ", ".join(f"'{variable.name}'" for variable in read)
+        beside = "a small, slower one beside it takes the launches that fail"
+        log.applied("precondition", f"the design tests {names} once; {beside}", kernel.loc)
+    return replace(kernel, body=body, ports=(*kernel.ports, *ports), preconditions=())
+
+
+def with_memories_of(kernel: Kernel, fallback: Kernel) -> Kernel:
+    """`kernel` with the on-chip arrays of `fallback` declared too, so that all can be counted."""
+    arrays = ((d, d.symbol) for d in find(fallback.body, Declare) if isinstance(d.symbol, Array))
+    copies = (replace(declare, symbol=replace(array)) for declare, array in arrays)
+    return replace(kernel, body=(*kernel.body, *copies))
