@@ -24,6 +24,7 @@ from fcuda_py.transforms.canonical.remove_exits import remove_exits
 from fcuda_py.transforms.canonical.saturate_arithmetic import saturate_arithmetic
 from fcuda_py.transforms.canonical.specialise_launch import specialise_launch
 from fcuda_py.transforms.canonical.wrap_hashes import wrap_hashes
+from fcuda_py.transforms.common.replace_scalars import replace_scalars
 from fcuda_py.transforms.common.simplify import propagate, remove_dead_code, simplify
 from fcuda_py.transforms.common.split_webs import split_webs
 from fcuda_py.transforms.decoupling.decouple_threads import decouple_threads
@@ -100,6 +101,7 @@ LIMIT_LAUNCH = Pass("launch-limits", limit_launch, _CANONICAL)
 COUNT_LOOPS = Pass("counted-loops", count_loops, _CANONICAL, then=_TIDY)
 WRAP_HASHES = Pass("hashes", wrap_hashes, _CANONICAL)
 SATURATE_ARITHMETIC = Pass("saturation", saturate_arithmetic, _CANONICAL)
+REPLACE_SCALARS = Pass("registers", replace_scalars, _CANONICAL, then=_TIDY)
 
 # regions
 PREDICATE_BARRIERS = Pass("masks", predicate_barriers, _CANONICAL, gives=Form.UNIFORM_BARRIERS)

@@ -48,6 +48,7 @@ def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]
     yield passes.COUNT_LOOPS()
     yield passes.WRAP_HASHES()  # after counting, or an induction variable would be one
     yield passes.SATURATE_ARITHMETIC()  # once induction variables have ranges
+    yield passes.REPLACE_SCALARS()
     yield passes.PREDICATE_BARRIERS()
     yield passes.FORM_REGIONS()
     yield passes.CHECK_ANNOTATIONS()

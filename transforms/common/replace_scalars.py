@@ -1,123 +1,368 @@
-"""Scalar replacement: keep in a variable the global element that a thread comes back to.
+"""Scalar replacement: keep in a variable the element that a thread comes back to.
 
     y[row] = 0; for (...) y[row] += a[k];   =>   v = 0; for (...) v += a[k]; y[row] = v;
 
 In a race-free kernel nobody else touches the element meanwhile. No access is made that the thread
-might not have made: it must be sure to read the element, or to write it if it ever does.
+would not have made: where a loop may not run, its load and its store depend on that.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from fcuda_py.analyses.scalars.liveness import live_before
-from fcuda_py.ir.build import binary
-from fcuda_py.ir.effects import effects, effects_of, reads_memory, uses
-from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Select, Space, Var
+from fcuda_py.analyses.memory.accesses import conjuncts, guarded_loads
+from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.liveness import Live, live_before
+from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, constant_of
+from fcuda_py.analyses.threads.uniformity import uses_atomic_results
+from fcuda_py.ir.build import Code, all_of, binary, const, negate, select, when
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, reads_memory, uses
+from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
+    bodies,
+    distinct,
     expressions,
     find,
-    loads,
     map_bodies,
-    operands,
-    rewrite,
-    rewrite_expressions,
-    walk,
+    map_expressions,
+    map_operands,
 )
-from fcuda_py.ir.statements import Assert, Assign, Atomic, Body, For, If, Stmt, Store, While
+from fcuda_py.ir.statements import (
+    Assert,
+    Assign,
+    Atomic,
+    Barrier,
+    Body,
+    For,
+    If,
+    Print,
+    Stmt,
+    Store,
+    While,
+)
+from fcuda_py.ir.types import BOOL
+from fcuda_py.transforms.common.simplify import without_dead_assignments
 
 
-def replace_scalars(kernel: Kernel) -> Kernel:
-    """Promote elements in one thread's code with no barrier and no atomic whose result is used."""
-    return replace(kernel, body=_promoted(kernel.body))
+def replace_scalars(kernel: Kernel, log: Log) -> Kernel:
+    """Promote the elements that a thread updates. Buffers serve those that it only reads."""
+    written = arrays_among(effects_of(kernel.body).writes)
+    arrays = [array for array in written if array.space in (Space.GLOBAL, Space.SHARED)]
+    return replace(kernel, body=_Promoter(kernel, arrays, log).body(kernel.body, Definitions()))
 
 
-def _promoted(body: Body) -> Body:
-    position = 0
-    while position < len(body):
-        if better := _promote_from(body[position:]):
-            body = body[:position] + better
-        else:
-            position += 1
-    return tuple(s if isinstance(s, Atomic) else map_bodies(s, _promoted) for s in body)
+def without_repeated_accesses(kernel: Kernel) -> Kernel:
+    """Promote every global element, for a design in which each access goes through a port."""
+    arrays = [a for a in arrays_among(effects_of(kernel.body).symbols) if a.space is Space.GLOBAL]
+    promoted = _Promoter(kernel, arrays, Log()).body(distinct(kernel.body), Definitions())
+    return replace(kernel, body=without_dead_assignments(promoted))
 
 
-def _promote_from(body: Body) -> Body | None:
-    """Promote one element that the first statement accesses."""
-    first = body[0]
-    for element in _surely_accessed(first):
-        if _can_promote(element, span := _up_to_last_access(body, element.array), span):
-            kept = _in_variable(element, span)
-            if _access_count(element, kept) < _access_count(element, span):
-                return *kept, *body[len(span) :]
-    match first:
-        case If(Binary("&&", left, right), then, ()) if reads_memory(right):
-            if inner := _promote_from((replace(first, condition=right),)):
-                return replace(first, condition=left, then=inner), *body[1:]
-        case For(body=then) | While(body=then):
-            for element in (e for stmt in then for e in _surely_accessed(stmt)):
-                if _can_promote(element, (first,), then):
-                    kept = _in_variable(element, (first,))
-                    return If(_is_entered(first), kept, loc=first.loc), *body[1:]
-    return None
+class _Element(NamedTuple):
+    """An element of an array. Two with one base and other offsets are not the same."""
+
+    array: Array
+    base: tuple[Polynomial, ...]
+    offsets: tuple[int, ...]
 
 
-def _is_entered(loop: For | While) -> Expr:
-    return binary("<", loop.start, loop.stop) if isinstance(loop, For) else loop.condition
+class _Guard(NamedTuple):
+    """A condition in closed form, and the `id` of the statement that tests it first thing, or 0."""
+
+    condition: Expr
+    head: int = 0
 
 
-def _up_to_last_access(body: Body, array: Array) -> Body:
-    return body[: 1 + max(i for i, stmt in enumerate(body) if array in effects(stmt).symbols)]
+@dataclass(frozen=True, eq=False)
+class _Reference:
+    """A load or a store. It is made at least once if, and only if, all its guards hold."""
+
+    element: _Element
+    written_as: Load
+    closed: Load
+    stmt: Stmt
+    writes: bool
+    guards: tuple[_Guard, ...]
+    repeats: bool  # it stands in a loop
 
 
-def _stored(stmt: Stmt) -> list[Load]:
-    return [Load(stmt.array, stmt.index, stmt.loc)] if isinstance(stmt, Store) else []
+class _Promoter:
+    def __init__(self, kernel: Kernel, arrays: Sequence[Array], log: Log) -> None:
+        self._arrays, self._log = {array for array in arrays if not array.may_alias}, log
+        self._algebra = Algebra(Ranges(kernel), frozenset())
+        self._written = frozenset(arrays_among(effects_of(kernel.body).writes))
+        is_watched = any(atomic.volatile for atomic in find(kernel.body, Atomic))
+        self._atomics_order = is_watched or uses_atomic_results(kernel.body)
+
+    def body(self, body: Body, known: Definitions) -> Body:
+        """Promote across the statements of `body`, and then within each."""
+        if self._arrays.isdisjoint(effects_of(body).symbols):
+            return body
+        here, references = known.copy(), []
+        for stmt in body:
+            references.append(list(self._references(stmt, here, (), False)))
+            here.step(stmt)
+        places: defaultdict[_Element, list[int]] = defaultdict(list)
+        for position, own in enumerate(references):
+            for element in dict.fromkeys(reference.element for reference in own):
+                places[element].append(position)
+        edits = _Edits()
+        for element, positions in places.items():
+            done = 0
+            for first in positions:
+                if first >= done:
+                    done = self._promote(element, body, references, first, positions[-1], edits)
+        here, result = known.copy(), []
+        for stmt in edits.applied_to(body):
+            if bodies(stmt) and not isinstance(stmt, Atomic):
+                inside = here.inside(stmt)
+                stmt = map_bodies(stmt, lambda inner: self.body(inner, inside))  # noqa: B023
+            result.append(stmt)
+            here.step(stmt)
+        return tuple(result)
+
+    def _references(
+        self, stmt: Stmt, known: Definitions, guards: tuple[_Guard, ...], repeats: bool
+    ) -> Iterator[_Reference]:
+        """The accesses of `stmt`, at any depth, to the arrays that may be promoted."""
+        if self._arrays.isdisjoint(effects(stmt).symbols):
+            return
+        at_head = known.inside(stmt) if isinstance(stmt, While) else known
+        made = [(*pair, False) for expr in expressions(stmt) for pair in guarded_loads(expr)]
+        if isinstance(stmt, Store):
+            made.append((Load(stmt.array, stmt.index, stmt.loc), (), True))
+        for access, lazily, writes in made:
+            if access.array in self._arrays:
+                own = [_Guard(at_head.close(part)) for test in lazily for part in conjuncts(test)]
+                if isinstance(stmt, Assert | Print):  # hardware leaves these out
+                    own.append(_Guard(FALSE))
+                closed = replace(access, index=tuple(map(at_head.close, access.index)))
+                again = repeats or isinstance(stmt, While)
+                element = self._element(closed)
+                yield _Reference(element, access, closed, stmt, writes, (*guards, *own), again)
+        for inner, entered in zip(bodies(stmt), _entry_conditions(stmt), strict=False):
+            parts = conjuncts(known.close(entered))
+            within = (*guards, *(_Guard(part, id(stmt)) for part in parts if part != TRUE))
+            here = known.inside(stmt)
+            for child in inner:
+                yield from self._references(child, here, within, repeats or _is_loop(stmt))
+                here.step(child)
+
+    def _element(self, access: Load) -> _Element:
+        indices = [self._algebra.polynomial(index, 32) for index in access.index]
+        offsets = tuple(map(constant_of, indices))
+        bases = tuple(index - offset for index, offset in zip(indices, offsets, strict=True))
+        return _Element(access.array, bases, tuple(offset % (1 << 32) for offset in offsets))
+
+    def _promote(
+        self,
+        element: _Element,
+        body: Body,
+        references: list[list[_Reference]],
+        first: int,
+        last: int,
+        edits: _Edits,
+    ) -> int:
+        """Promote `element` from statement `first` on, if that pays. Returns where that ends."""
+        for crosses_barriers in (True, False):
+            span = body[first : last + 1], references[first : last + 1]
+            end = first + self._reach(element, *span, crosses_barriers)
+            own = [r for refs in references[first:end] for r in refs if r.element == element]
+            if own and (promotion := self._promotion(body[first:end], own)):
+                edits.add(promotion, first, end - 1)
+                if promotion.is_valid_after and end <= last and not bodies(body[end]):
+                    edits.forward(promotion, [r for r in references[end] if r.element == element])
+                if any(reference.repeats for reference in own):
+                    message = f"an element of '{element.array.name}' stays in a register"
+                    self._log.applied("register", message, own[0].stmt.loc)
+                return end
+            if not effects_of(body[first:end]).synchronises:
+                break
+        return first
+
+    def _reach(
+        self,
+        element: _Element,
+        body: Body,
+        references: list[list[_Reference]],
+        crosses_barriers: bool,
+    ) -> int:
+        """How many statements lead to the last access before anything else may touch `element`."""
+        array, reach = element.array, 0
+        inputs: Live = frozenset()
+        changed: Live = frozenset()
+        is_written = has_rival = has_neighbour = waits = False
+        for count, (stmt, made) in enumerate(zip(body, references, strict=True), 1):
+            own = [r for r in made if r.element == element]
+            others = [r for r in made if r.element.array is array and r.element != element]
+            rivals = [r for r in others if r.element.base != element.base]
+            inputs = inputs.union(*(uses(index) for r in own for index in r.closed.index))
+            changed |= _changed(stmt)
+            is_written |= any(r.writes for r in own)
+            has_rival |= bool(rivals)
+            has_neighbour |= bool(others)  # which may be another thread's element
+            waits |= effects(stmt).synchronises
+            atomics = find((stmt,), Atomic)
+            if (
+                inputs & changed
+                or arrays_among(inputs)
+                or any(r.writes for r in rivals)
+                or (is_written and has_rival)
+                or (waits and (has_neighbour or not crosses_barriers))
+                or (atomics and (self._atomics_order or array in effects_of(atomics).symbols))
+            ):
+                break
+            reach = count if own else reach
+        return reach
+
+    def _promotion(self, span: Body, own: list[_Reference]) -> _Promotion | None:
+        """The code around `span` that keeps the element in a variable, if that saves accesses."""
+        first, array, stores = own[0], own[0].element.array, [r for r in own if r.writes]
+        if len(own) == 1 and not first.repeats:
+            return None
+        if len(span) == 1 and isinstance(span[0], If) and first.stmt is not span[0]:
+            return None  # its arms come next, and need no guard
+        is_carried = any(store.repeats for store in stores) and len(stores) < len(own)
+        if array.space is Space.SHARED and not is_carried:
+            return None
+        changed = frozenset().union(*map(_changed, span))
+        kept = Var(f"{array.name}_value", array.type)
+        promotion = _Promotion(kept, own)
+        is_loaded = kept in live_before(_Edits().add(promotion, 0, 0).applied_to(span))
+        if len(own) <= is_loaded + bool(stores) and not any(r.repeats for r in own):
+            return None
+        accessed, stored = (self._condition(refs, span[0], changed) for refs in (own, stores))
+        if (is_loaded and not accessed) or (stores and not stored and not is_carried):
+            return None
+        if effects_of(span).synchronises and not _is_owned(array, span, accessed, stored):
+            return None
+        is_plain = not any(uses(index) & changed for index in first.written_as.index)
+        element, before = first.written_as if is_plain else first.closed, Code()
+        zero = const(0, array.type)
+        if stores and not stored:
+            stored = promotion.dirty = Var(f"{array.name}_changed", BOOL)
+            before.append(Assign(promotion.dirty, FALSE))
+        elif stored and (uses(stored) & changed or reads_memory(stored)):
+            saved = Var(f"{array.name}_changes", BOOL)
+            before.append(Assign(saved, stored))
+            accessed, stored = saved if accessed == stored else accessed, saved
+        start = select(accessed, element, zero) if accessed and is_loaded else zero
+        before.append(Assign(kept, start))
+        promotion.before = tuple(replace(stmt, loc=first.stmt.loc) for stmt in before)
+        if stored:
+            promotion.after = when(
+                stored, Store(array, element.index, kept, loc=stores[-1].stmt.loc)
+            )
+        promotion.is_valid_after = accessed == TRUE
+        return promotion
+
+    def _condition(self, references: list[_Reference], first: Stmt, changed: Live) -> Expr | None:
+        """When any of the accesses is made, if that can be told just before statement `first`."""
+
+        def is_invariant(condition: Expr) -> bool:
+            return changed.isdisjoint(uses(condition)) and not reads_memory(condition)
+
+        def can_tell(guard: _Guard) -> bool:
+            is_next = guard.head == id(first) and self._written.isdisjoint(uses(guard.condition))
+            return guard.condition != FALSE and (is_next or is_invariant(guard.condition))
+
+        guards = [
+            [_Guard(g.condition) if is_invariant(g.condition) else g for g in reference.guards]
+            for reference in references
+        ]
+        common = (
+            [g for g in dict.fromkeys(guards[0]) if all(g in o for o in guards)] if guards else []
+        )
+        exact = next((own for own in guards if set(own) == set(common)), None)
+        if exact is None or not all(map(can_tell, exact)):
+            return None
+        return all_of(guard.condition for guard in dict.fromkeys(exact))
 
 
-def _surely_accessed(stmt: Stmt) -> list[Load]:
-    """The global elements that the statement itself accesses whenever it runs."""
-
-    def evaluated(expr: Expr) -> list[Load]:
-        is_lazy = isinstance(expr, Select) or (isinstance(expr, Binary) and expr.op in ("&&", "||"))
-        inner = [load for e in operands(expr)[: 1 if is_lazy else None] for load in evaluated(e)]
-        return [*inner, expr] if isinstance(expr, Load) else inner
-
-    own = () if isinstance(stmt, Assert) else expressions(stmt)
-    found = [load for expr in own for load in evaluated(expr)] + _stored(stmt)
-    return [e for e in found if e.array.space is Space.GLOBAL and not e.array.may_alias]
+def _is_loop(stmt: Stmt) -> bool:
+    return isinstance(stmt, For | While)
 
 
-def _accesses(array: Array, body: Body) -> list[Load]:
-    return [e for stmt in walk(body) for e in loads(stmt) + _stored(stmt) if e.array is array]
+def _changed(stmt: Stmt) -> Live:
+    return effects(stmt).writes | {loop.counter for loop in find((stmt,), For)}
 
 
-def _access_count(element: Load, body: Body) -> int:
-    return _accesses(element.array, body).count(element)
+def _entry_conditions(stmt: Stmt) -> tuple[Expr, ...]:
+    """For each of its bodies, when that runs at least once."""
+    match stmt:
+        case If(condition) | While(condition):
+            return condition, negate(condition)
+        case For(_, start, stop):
+            return (binary("<", start, stop),)
+    return (TRUE,)
 
 
-def _can_promote(element: Load, body: Body, certain: Body) -> bool:
-    """May `element` stay in a variable throughout `body`, of which `certain` is sure to run?"""
-    array, written = element.array, effects_of(body).writes
-    changing = written | {loop.counter for loop in find(body, For)}
-    if any(uses(index) & changing or reads_memory(index) for index in element.index):
-        return False
-    if array in effects_of(find(body, Atomic)).symbols:
-        return False
-    is_alone = set(_accesses(array, body)) == {element}
-    return array not in written or (is_alone and any(_stored(s) == [element] for s in certain))
+def _is_owned(array: Array, span: Body, accessed: Expr | None, stored: Expr | None) -> bool:
+    """Does the element belong to one thread, although `span` has barriers?
+
+    It does if every thread that touches it makes one and the same store, or those would race.
+    """
+    is_global = array.space is Space.GLOBAL
+    of_block = all(barrier.kind == "block" for barrier in find(span, Barrier))
+    return is_global and of_block and stored is not None and stored == accessed
 
 
-def _in_variable(element: Load, body: Body) -> Body:
-    """`body` with a variable for `element`, loaded before and stored after if need be."""
-    array, loc = element.array, element.loc
-    kept = Var(f"{array.name}_value", array.type)
+@dataclass
+class _Promotion:
+    """A variable in the place of some references, with the code that fills and empties it."""
 
-    def assign(stmt: Stmt) -> Stmt:
-        is_store = isinstance(stmt, Store) and stmt.array is array
-        return Assign(kept, expressions(stmt)[-1], loc=stmt.loc) if is_store else stmt
+    kept: Var
+    references: list[_Reference]
+    before: Body = ()
+    after: Body = ()
+    dirty: Var | None = None  # set by each store, where only the run can tell if there is one
+    is_valid_after: bool = False  # `kept` always ends up with the element's value
 
-    new = rewrite(rewrite_expressions(body, lambda e: kept if e == element else e), assign)
-    if array in effects_of(body).writes:
-        new += (Store(array, element.index, kept, loc=loc),)
-    return (Assign(kept, element, loc=loc), *new) if kept in live_before(new) else new
+
+class _Edits:
+    """The promotions across the statements of one body, which are applied all at once."""
+
+    def __init__(self) -> None:
+        self._before: defaultdict[int, Body] = defaultdict(tuple)
+        self._after: defaultdict[int, Body] = defaultdict(tuple)
+        self._loads: defaultdict[int, dict[Expr, Expr]] = defaultdict(dict)  # by statement
+        self._stores: dict[int, _Promotion] = {}
+
+    def add(self, promotion: _Promotion, first: int, last: int) -> _Edits:
+        """Note a promotion from the statement at position `first` to that at `last`."""
+        self._before[first] += promotion.before
+        self._after[last] += promotion.after
+        self.forward(promotion, promotion.references)
+        self._stores |= {id(r.stmt): promotion for r in promotion.references if r.writes}
+        return self
+
+    def forward(self, promotion: _Promotion, references: list[_Reference]) -> None:
+        """Let the loads among the references read the variable."""
+        for reference in references:
+            self._loads[id(reference.stmt)][reference.written_as] = promotion.kept
+
+    def applied_to(self, body: Body) -> Body:
+        if not self._loads:
+            return body
+        parts = (
+            (*self._before[at], *self._edited(s), *self._after[at]) for at, s in enumerate(body)
+        )
+        return tuple(stmt for part in parts for stmt in part)
+
+    def _edited(self, stmt: Stmt) -> Body:
+        values = self._loads.get(id(stmt), {})
+
+        def forwarded(expr: Expr) -> Expr:
+            return values.get(expr) or map_operands(expr, forwarded)
+
+        new = map_expressions(stmt, forwarded) if values else stmt
+        if promotion := self._stores.get(id(stmt)):
+            marks = [Assign(promotion.dirty, TRUE, loc=stmt.loc)] if promotion.dirty else []
+            return Assign(promotion.kept, expressions(new)[-1], loc=stmt.loc), *marks
+        return (map_bodies(new, lambda b: tuple(s for old in b for s in self._edited(old))),)

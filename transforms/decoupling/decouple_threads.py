@@ -40,7 +40,7 @@ from fcuda_py.ir.statements import (
 )
 from fcuda_py.ir.types import I32, I64
 from fcuda_py.transforms.common.iteration_space import Share
-from fcuda_py.transforms.common.replace_scalars import replace_scalars
+from fcuda_py.transforms.common.replace_scalars import without_repeated_accesses
 from fcuda_py.transforms.decoupling.outputs import Output, make_outputs, stored_in_rows
 from fcuda_py.transforms.decoupling.ports import (
     buffers,
@@ -104,14 +104,14 @@ def most_engines(kernel: Kernel, part: Part) -> tuple[int, str]:
 
 def unhindered_engines(kernel: Kernel, part: Part) -> int:
     """How many engines there can be while each access has a port to itself."""
-    spread = spread_loads(replace_scalars(_as_thread(kernel)), part.memory_ports)
+    spread = spread_loads(without_repeated_accesses(_as_thread(kernel)), part.memory_ports)
     return part.memory_ports // max(len(buffers(spread)), 1)
 
 
 def decouple_threads(kernel: Kernel, log: Log, choice: Decoupling, part: Part) -> Kernel:
     """Make one engine of a kernel that has no obstacle, for `replicate_cores` to copy."""
     count, ports, typical = choice.copies, part.memory_ports // choice.copies, dict(choice.typical)
-    kernel = replace_scalars(_as_thread(kernel))
+    kernel = without_repeated_accesses(_as_thread(kernel))
     items, counter = WorkItems(kernel, choice.lanes), TripCounter(kernel.body, typical)
     launched = Definitions(formulas=dict(typical)).close(items.threads(I64))
     threads = -(-(int_value(launched) or 1) // count)
