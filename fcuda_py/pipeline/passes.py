@@ -59,15 +59,19 @@ from fcuda_py.transforms.restructure.forward_shared import forward_shared
 from fcuda_py.transforms.restructure.remove_barriers import remove_barriers
 from fcuda_py.transforms.restructure.split_live_ranges import split_live_ranges
 from fcuda_py.transforms.restructure.strip_mine import strip_mine
+from fcuda_py.transforms.restructure.turn_block import turn_block
 from fcuda_py.transforms.restructure.unify_stride_loops import unify_stride_loops
 from fcuda_py.transforms.restructure.unroll_barrier_loops import unroll_barrier_loops
 from fcuda_py.transforms.restructure.version_addresses import version_addresses
 from fcuda_py.transforms.stencil.stream_stencil import stream_stencil
 from fcuda_py.transforms.storage.bind_storage import bind_storage
 from fcuda_py.transforms.storage.share_memories import share_memories
+from fcuda_py.transforms.threads.coalesce_slots import coalesce_slots
 from fcuda_py.transforms.threads.expand_scalars import expand_scalars
 from fcuda_py.transforms.threads.guard_absent_threads import guard_absent_threads
 from fcuda_py.transforms.threads.interchange_loops import interchange_loops
+from fcuda_py.transforms.threads.jam_threads import jam_threads
+from fcuda_py.transforms.threads.split_long_loops import split_long_loops
 from fcuda_py.transforms.threads.tighten_bounds import tighten_bounds
 from fcuda_py.transforms.threads.unroll_short_loops import unroll_short_loops
 
@@ -114,6 +118,7 @@ UNROLL_BARRIER_LOOPS = Pass("rounds", unroll_barrier_loops, _BLOCK, then=_TIDY)
 SPLIT_LIVE_RANGES = Pass("lives", split_live_ranges, _BLOCK)
 FORWARD_SHARED = Pass("forwarding", forward_shared, _BLOCK, then=(simplify,))
 COARSEN_BLOCKS = Pass("merging", coarsen_blocks, _BLOCK)
+TURN_BLOCK = Pass("turning", turn_block, _BLOCK)
 UNIFY_STRIDE_LOOPS = Pass("stride-loops", unify_stride_loops, _BLOCK, then=(simplify,))
 CACHE_CONSTANTS = Pass("constants", cache_constants, _BLOCK)
 REMOVE_BARRIERS = Pass("barriers", remove_barriers, _BLOCK)
@@ -127,6 +132,7 @@ STACK_TILES = Pass("stacking", stack_tiles, _BLOCK)
 SPLIT_SELECT_LOADS = Pass("choices", split_select_loads, _BLOCK)
 
 # threads
+SPLIT_LONG_LOOPS = Pass("groups", split_long_loops, _BLOCK)
 UNROLL_SHORT_LOOPS = Pass("short-loops", unroll_short_loops, _BLOCK)
 INTERCHANGE_LOOPS = Pass("interchange", interchange_loops, _BLOCK)
 EXPAND_SCALARS = Pass(
@@ -136,8 +142,10 @@ EXPAND_SCALARS = Pass(
     gives=Form.LOCAL_SCALARS,
     then=(split_webs, remove_dead_code),
 )
+COALESCE_SLOTS = Pass("slot-tiles", coalesce_slots, _EXPANDED)
 TIGHTEN_BOUNDS = Pass("narrow", tighten_bounds, _EXPANDED)
 GUARD_ABSENT_THREADS = Pass("presence", guard_absent_threads, _EXPANDED)
+JAM_THREADS = Pass("jamming", jam_threads, _EXPANDED)
 
 # atomics
 PRIVATISE_ATOMICS = Pass("partials", privatise_atomics, _EXPANDED)

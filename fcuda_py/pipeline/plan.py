@@ -46,6 +46,8 @@ class Lanes:
     converge: bool = False  # they test at run time that they agree on a branch
     across_blocks: bool = False  # each serves another of the merged blocks, where it can
     lockstep: bool = False  # they are a warp, where it shuffles
+    axis: int = 0  # of the merged block, along which they lie
+    jam: tuple[int, int] | None = None  # another axis, and the threads along it in each lane
     fabric_adders: bool = False  # their adders leave the DSPs to the multipliers
 
 
@@ -63,6 +65,7 @@ class Loops:
 
     interchange: bool = True  # a thread's loop moves outside its region
     most_copies: int = 32  # of a statement in one lane, from unrolled loops
+    in_groups: bool = False  # a longer loop is unrolled that far, and no further
     unroll_around_barriers: bool = False
     fuse_in_order: bool = True  # regions fuse even if threads must then run in order, without lanes
     flatten: bool = False  # a nest becomes one pipeline

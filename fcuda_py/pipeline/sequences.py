@@ -143,6 +143,8 @@ def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
         yield passes.FORWARD_SHARED()
     if plan.merge:
         yield passes.COARSEN_BLOCKS(plan.merge)
+    if plan.lanes.axis:
+        yield passes.TURN_BLOCK(plan.lanes.axis)
     yield passes.UNIFY_STRIDE_LOOPS()
     yield passes.CACHE_CONSTANTS(plan.tiles.largest, plan.arrays(Strategy.DIRECT))
     # Before the buffers, since fused regions share tiles.
@@ -163,13 +165,19 @@ def _buffers(plan: TiledPlan, options: Options) -> Iterator[Step]:
 
 
 def _threads(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    if plan.loops.in_groups:
+        yield passes.SPLIT_LONG_LOOPS(plan.loops.most_copies)
     yield passes.UNROLL_SHORT_LOOPS(options.target, options.core_dsps, plan.loops.most_copies)
     if plan.loops.interchange:  # after the buffers, which then serve all of a loop's iterations
         yield passes.INTERCHANGE_LOOPS()
     yield passes.EXPAND_SCALARS()
+    if plan.tiles.double_buffered:
+        yield passes.COALESCE_SLOTS()
     yield passes.TIGHTEN_BOUNDS()
     if plan.merge:
         yield passes.GUARD_ABSENT_THREADS()
+    if plan.lanes.jam:
+        yield passes.JAM_THREADS(*plan.lanes.jam)
 
 
 def _atomics(plan: TiledPlan, options: Options) -> Iterator[Step]:

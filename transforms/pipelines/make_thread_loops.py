@@ -151,4 +151,5 @@ def _is_thread_private(array: Array, region: Threads) -> bool:
     places |= {store.index for store in find(region.body, Store) if store.array is array}
     read = frozenset().union(*(uses(part) for index in places for part in index))
     own = effects(region).reads & set(THREAD_IDX)
-    return len(places) == 1 and own <= read <= set(THREAD_IDX + BLOCK_DIM)
+    jammed = {loop.counter for loop in find(region.body, For) if loop.over == "threads"}
+    return len(places) == 1 and own <= read <= {*THREAD_IDX, *BLOCK_DIM, *jammed}

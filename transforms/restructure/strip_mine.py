@@ -14,21 +14,22 @@ from fcuda_py.analyses.memory.accesses import Access, Span, find_accesses
 from fcuda_py.analyses.memory.addresses import address_of
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.symbolic.polynomials import Algebra, terms
+from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, terms
 from fcuda_py.analyses.threads.uniformity import private_symbols
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import binary, cast, const, distance, int_value
+from fcuda_py.ir.build import binary, cast, ceiling, const, distance, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import expressions, map_bodies
+from fcuda_py.ir.rewrite import expressions, find, map_bodies
 from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Threads
 from fcuda_py.ir.types import I64, U32, U64
 from fcuda_py.transforms.common.cut_regions import cut_regions, with_cut
 from fcuda_py.transforms.common.simplify import simplify
 
-_STRIP_LENGTHS = (256, 128, 64, 32, 16, 8, 4)
+_STRIP_LENGTHS = (256, 128, 64, 32, 16, 8, 4, 2)
+_SHORT_STEP = 16  # as of a loop that is unrolled by hand
 _DEEPEST_NEST = 4
 _SPARSEST = 4  # elements of a tile for each one that is touched
 
@@ -75,7 +76,7 @@ class _StripMiner:
             return stmt
         self.changed = True
         loop = replace(stmt, start=start, stop=stop, step=step)
-        lengths = self._lengths if int_value(step) == 1 else []
+        lengths = self._lengths if _walks_densely(loop) else []
         strip = next((n for n in lengths if all(self._fits(a, n) for a in accesses)), None)
         if strip is None:
             message = "each round of this loop has bursts of its own"
@@ -88,6 +89,8 @@ class _StripMiner:
         """Make a nest of the loop, in which no step overflows though it may end at `INT_MAX`."""
         counter, start, stop = loop.counter, loop.start, loop.stop
         type, (low, high) = counter.type, self._algebra.ranges.of(counter)
+        stride = int_value(loop.step) or 1
+        strip *= stride
         has_room = high - min(low, 0) + strip <= type.max
         first = Var(f"{counter.name}_strip", type if has_room else I64 if type.bits == 32 else U64)
         origin: Expr = const(0, first.type)
@@ -97,9 +100,10 @@ class _StripMiner:
         left = stop - first
         length = binary("min", cast(left, U32) if first.type.bits > type.bits else left, strip)
         offset = Var(f"{counter.name}_in_strip", type)
-        place = cast(origin + first, type) + offset
+        place = cast(origin + first, type) + offset * stride
         body = (Assign(counter, place, loc=loop.loc), *loop.body)
-        inner = For(offset, const(0, type), cast(length, type), loop.step, body, loop.name)
+        trips = ceiling(cast(length, type), stride)
+        inner = For(offset, const(0, type), trips, const(1, type), body, loop.name)
         step, name = const(strip, first.type), f"{counter.name}_strips"
         return For(first, start, stop, step, (replace(inner, loc=loop.loc),), name, loc=loop.loc)
 
@@ -118,18 +122,24 @@ class _StripMiner:
         for span in spans:
             count *= self._trip_count(span, access, strip)
         for coordinate in address.coordinates:
-            width = 1
-            for factor, atom in terms(coordinate):
-                low, high = self._algebra.interval(atom)
-                own = [s for s in spans if s.counter in uses(self._algebra.meaning(atom))]
-                reach = (
-                    sum(self._trip_count(s, access, strip) - 1 for s in own) if own else high - low
-                )
-                if self._algebra.meaning(atom) not in self._algebra.varying:
-                    reach += self._threads
-                width += abs(factor) * min(high - low, reach)
-            box *= width
+            parts = [
+                (abs(f), self._reach(atom, spans, access, strip)) for f, atom in terms(coordinate)
+            ]
+            box *= _elements(parts)
         return min(box, count * _SPARSEST) <= self._largest
+
+    def _reach(self, atom: Polynomial, spans: list[Span], access: Access, strip: int | None) -> int:
+        """How far a term of a coordinate moves within a tile."""
+        (low, high), meaning = self._algebra.interval(atom), self._algebra.meaning(atom)
+        own = [span for span in spans if span.counter in uses(meaning)]
+        travels = (
+            (self._trip_count(span, access, strip) - 1) * (int_value(span.step) or 1)
+            for span in own
+        )
+        reach = sum(travels) if own else high - low
+        if meaning not in self._algebra.varying:
+            reach += self._threads
+        return min(high - low, reach)
 
     def _trip_count(self, span: Span, access: Access, strip: int | None) -> int:
         """An upper bound on the loop's trip count, with the outermost loop cut to `strip`."""
@@ -137,4 +147,23 @@ class _StripMiner:
             return strip
         low, high = self._algebra.ranges.of(span.counter)
         length = self._algebra.polynomial(span.stop) - self._algebra.polynomial(span.start)
-        return max(1, min(high - low + 1, self._algebra.interval(length).high))
+        most = min(high - low + 1, self._algebra.interval(length).high)
+        return max(1, -(-most // (int_value(span.step) or 1)))
+
+
+def _walks_densely(loop: For) -> bool:
+    """Is its step a constant whose gaps the body is likely to fill?"""
+    step = int_value(loop.step)
+    return step is not None and (
+        step <= _SHORT_STEP or (step <= _STRIP_LENGTHS[0] and bool(find(loop.body, For)))
+    )
+
+
+def _elements(parts: list[tuple[int, int]]) -> int:
+    """The size of a tile along terms with these factors and reaches. A wide gap starts a row."""
+    rows, stride, width = 1, 1, 1
+    for factor, reach in sorted(parts):
+        if factor % stride or factor // stride > max(2 * width, _SHORT_STEP):
+            rows, stride, width = rows * width, factor, 1
+        width += factor // stride * reach
+    return rows * width
