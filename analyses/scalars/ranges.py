@@ -274,12 +274,16 @@ def _combine(op: BinaryOp, a: Interval, b: Interval) -> Interval | None:
             values = [max(x, y) for x, y in corners]
         case "/" if b.low > 0:
             values = [truncating_division(x, y) for x, y in corners]
+        case "/":  # by anything but 0, which has no result
+            values = [min(a.low, 0), max(a.high, 0)] if b.low == 0 else [-a.magnitude, a.magnitude]
         case "<<" if shift:
             values = [x << y for x, y in corners]
         case ">>" if shift:
             values = [x >> y for x, y in corners]
         case "%" if b.low > 0:
             values = [max(min(a.low, 0), 1 - b.high), min(max(a.high, 0), b.high - 1)]
+        case "%":
+            values = [min(a.low, 0), max(a.high, 0)]
         case "&" if a.low >= 0 or b.low >= 0:
             values = [0, min(side.high for side in (a, b) if side.low >= 0)]
         case "|" | "^" if a.low >= 0 and b.low >= 0:

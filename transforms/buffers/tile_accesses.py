@@ -11,11 +11,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.memory.addresses import TileAddress
+from fcuda_py.analyses.memory.clips import without_clip
 from fcuda_py.analyses.memory.tile_shapes import TileShape, find_tile_shape
 from fcuda_py.analyses.memory.tiles import Tile, find_tiles, is_one_to_one, member_at
 from fcuda_py.analyses.scalars.closed_forms import Definitions
@@ -107,6 +109,8 @@ class _Tiler:
                 continue
             self._stay_direct([a for a in accesses if isinstance(a.stmt, While)], _IN_CONDITION)
             accesses = [access for access in accesses if not isinstance(access.stmt, While)]
+            if array not in effects(region.stmt).writes:
+                accesses = [access for access in accesses if not self._read_clipped(access, region)]
             room = self._room
             tiling = find_tiles(accesses, self._sets, room.in_place, room.holes, self._may_require)
             for access, why in tiling.direct.items():
@@ -157,6 +161,19 @@ class _Tiler:
         self._report(buffered)
         if tile.fetches and buffered.array not in effects(region.stmt).writes:
             region.keep_resident(buffered, union(tile.fetches))
+
+    def _read_clipped(self, access: Access, region: _Region) -> bool:
+        """Give a load that tests its own index a tile to itself, and say whether that was done."""
+        with suppress(Unknown), bounded_effort():
+            bare, clip = without_clip(access, self._sets)
+            tiles = find_tiles([bare], self._sets).reading if bare is not access else []
+            for tile in tiles:
+                tile.fetches = [tile.points]  # a gap could lie beyond the last element that is read
+                buffered = replace(self._buffered(tile), clip=clip)
+                region.add(buffered, buffered.before(), ())
+                self._report(buffered)
+                return True
+        return False
 
     def _addresses_in(self, resident: _Resident, tile: Tile) -> list[TileAddress] | None:
         """Where the tile's accesses lie in a resident tile, if that holds them all."""

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fcuda_py.analyses.memory.addresses import TileAddress
+from fcuda_py.analyses.memory.clips import Clip
 from fcuda_py.analyses.memory.tile_shapes import TileShape
 from fcuda_py.analyses.memory.tiles import Tile
 from fcuda_py.analyses.symbolic.codegen import scan
 from fcuda_py.analyses.symbolic.polynomials import number, product
 from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, shift
-from fcuda_py.ir.build import cast, int_value
+from fcuda_py.ir.build import binary, cast, const, int_value, offset_index
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
 from fcuda_py.ir.rewrite import placed
 from fcuda_py.ir.statements import Assign, Body, Declare, Direction, Store, Transfer
@@ -29,6 +30,7 @@ class BufferedTile:
     buffer: Array
     mask: Array | None
     sets: Polyhedra
+    clip: Clip | None = None  # of the global array, outside which nothing is fetched
 
     @staticmethod
     def make(tile: Tile, layout: TileShape, sets: Polyhedra) -> BufferedTile:
@@ -77,7 +79,8 @@ class BufferedTile:
 
         def run(point: Sequence[Expr], count: Expr) -> Body:
             place, index = self._place(point), self.layout.index(point, self.sets.algebra)
-            return TransferPart(place.target, index, count, mask, (place,)).code(transfer)
+            part = TransferPart(place.target, index, count, mask, (place,))
+            return (_clipped(part, self.clip) if self.clip else part).code(transfer)
 
         codes = (scan(self.sets, shift(points, self.layout.shift), run) for points in footprints)
         return replace(transfer, body=tuple(stmt for code in codes for stmt in code))
@@ -108,3 +111,18 @@ class BufferedTile:
         index = self.element(address)
         marks = (Store(self.mask, index, TRUE, loc=stmt.loc),) if self.mask else ()
         return replace(stmt, array=self.buffer, index=index), *marks
+
+
+def _clipped(part: TransferPart, clip: Clip) -> TransferPart:
+    """The run less the elements at either end that lie outside the clip."""
+    start, count = cast(part.start, I64), cast(part.count, I64)
+
+    def within_run(bound: Expr) -> Expr:
+        return cast(binary("max", binary("min", bound - start, count), 0), I32)
+
+    skipped = Assign(Var("skipped", I32), within_run(clip.first) if clip.first else const(0))
+    end = within_run(clip.end) if clip.end else cast(count, I32)
+    kept = Assign(Var("kept", I32), end - skipped.target)
+    guard = *part.guard, skipped, kept, binary(">", kept.target, 0)
+    index = offset_index(part.index, skipped.target)
+    return TransferPart(part.start + skipped.target, index, kept.target, guard=guard)
