@@ -166,8 +166,9 @@ class For(Located):
     body: Body
     name: str = "loop"
     schedule: Schedule = field(default_factory=Schedule)
-    # `rounds` of a stride loop, of which none reads in global memory what another writes
-    over: Literal["threads", "lanes", "blocks", "rounds"] | None = None
+    # `rounds` of a stride loop, of which none reads in global memory what another writes; or a
+    # `sweep` along rows, whose rounds have no barrier between them and keep all threads busy
+    over: Literal["threads", "lanes", "blocks", "rounds", "sweep"] | None = None
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ def _is_in_form(kernel: Kernel, form: Form) -> bool:
     around_grid = kernel.before_grid + kernel.after_grid
     match form:
         case Form.ONE_THREAD:
-            return not (find(body, Threads) or around_grid or kernel.partitions or kernel.merging)
+            return not (find(body, Threads) or around_grid or kernel.partitions)
         case Form.ONE_BLOCK:
             return kernel.engines == 1 and all(s.over != "blocks" for s in find(body, For))
         case Form.NO_EXITS:

@@ -46,7 +46,8 @@ def flatten_pipelines(kernel: Kernel) -> Kernel:
 def _pipeline_inside(outer: For) -> For | None:
     """The loop's one pipeline, if what comes before it may run in each of its iterations."""
     *setup, inner = [stmt for stmt in outer.body if not isinstance(stmt, Barrier)] or [outer]
-    plain = outer.over is None and outer.schedule == Schedule() and int_value(outer.step) == 1
+    plain = outer.over in (None, "sweep") and outer.schedule == Schedule()
+    plain = plain and int_value(outer.step) == 1
     if not (plain and isinstance(inner, For) and inner is not outer and can_pipeline(inner.body)):
         return None
     if inner.schedule.unroll != 1 or (int_value(inner.start), int_value(inner.step)) != (0, 1):

@@ -11,7 +11,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from fcuda_py.analyses.memory.sweep_dependences import sweep_dependences
 from fcuda_py.analyses.scalars.closed_forms import size
+from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.threads.axes import lane_gap, thread_stops
 from fcuda_py.ir.build import Code, binary, cast, combine, const, int_value, unrolled
@@ -31,26 +33,27 @@ _SHORT = 3  # nodes of a bound that needs no name
 def make_thread_loops(kernel: Kernel, optimise: bool) -> Kernel:
     """Replace each region by a nest of loops, or by one pipelined loop over sets of lanes."""
 
-    def lower(body: Body, flattens: bool) -> Body:
-        """Lower its regions. With `flattens`, Vitis may merge their loops with an outer one."""
+    def lower(body: Body, around: For | None) -> Body:
+        """Lower its regions. Vitis may merge their loops with the one `around` them."""
         result: list[Stmt] = []
         for stmt in body:
             if not isinstance(stmt, Threads):
-                result.append(lower_inside(stmt, flattens))
+                result.append(lower_inside(stmt, around))
             elif stmt.lanes > 1 or (
                 optimise and can_pipeline(stmt.body) and thread_stops(stmt, kernel)
             ):
-                result += _flat_loop(stmt, kernel, flattens)
+                result += _flat_loop(stmt, kernel, around)
             else:
                 result += _loop_nest(stmt, kernel, Schedule())
         return tuple(result)
 
-    def lower_inside(stmt: Stmt, flattens: bool) -> Stmt:
+    def lower_inside(stmt: Stmt, around: For | None) -> Stmt:
         if isinstance(stmt, For):
-            flattens = sum(isinstance(s, Threads | Transfer) for s in walk(stmt.body)) == 1
-        return map_bodies(stmt, lambda inner: lower(inner, flattens))
+            pieces = sum(isinstance(s, Threads | Transfer) for s in walk(stmt.body))
+            around = stmt if pieces == 1 else None
+        return map_bodies(stmt, lambda inner: lower(inner, around))
 
-    return replace(kernel, body=lower(kernel.body, False))
+    return replace(kernel, body=lower(kernel.body, None))
 
 
 def _loop_nest(region: Threads, kernel: Kernel, schedule: Schedule) -> Body:
@@ -70,7 +73,7 @@ def _signed_counters(region: Threads, lane: Expr) -> tuple[list[Var], Body]:
     return counters, substitute_in(region.body, values | {LANE: lane})
 
 
-def _flat_loop(region: Threads, kernel: Kernel, flattens: bool) -> Body:
+def _flat_loop(region: Threads, kernel: Kernel, around: For | None) -> Body:
     """One loop for all axes, so that the pipeline does not drain at the end of each row."""
     stops = {axis: cast(stop, I32) for axis, stop in thread_stops(region, kernel).items()}
     fast, lanes, loc = next(iter(stops)), region.lanes, region.loc
@@ -86,7 +89,10 @@ def _flat_loop(region: Threads, kernel: Kernel, flattens: bool) -> Body:
     else:
         counts[0] = (counts[0] + (lanes - 1)) / lanes
     total = combine("*", *counts)
-    dependences = _dependences(region, int_value(total), flattens)
+    if around and around.over == "sweep":
+        dependences = sweep_dependences(around, region, int_value(total), Ranges(kernel))
+    else:
+        dependences = _dependences(region, int_value(total), bool(around))
     pipelined = Schedule(region.interval, dependences=dependences)
     schedule = pipelined if can_pipeline(region.body) else Schedule()
     if len(stops) == 1 and lanes == 1:

@@ -29,6 +29,7 @@ from fcuda_py.ir.statements import (
     Stmt,
     Store,
     Threads,
+    Transfer,
     While,
 )
 
@@ -97,4 +98,4 @@ def _runs_once_per_block(stmt: Stmt, uniformity: Uniformity) -> bool:
             return symbol not in uniformity.varying
         case Store(array=Array(space=Space.SHARED)):
             return uniformity.has_uniform_head(stmt)
-    return False
+    return isinstance(stmt, Transfer)

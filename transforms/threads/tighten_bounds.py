@@ -31,8 +31,8 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import has_collective, uses
 from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, WARP_SIZE, Expr
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import substitute_in
-from fcuda_py.ir.statements import Assert, If, Print, Stmt, Store, Threads
+from fcuda_py.ir.rewrite import find, substitute_in
+from fcuda_py.ir.statements import Assert, For, If, Print, Stmt, Store, Threads
 from fcuda_py.ir.types import U32
 
 _MOST_CASES = 16  # different sets of conditions around a region's stores
@@ -42,9 +42,11 @@ _FEW_IDLE = 2  # threads at the end that are not worth leaving out
 def tighten_bounds(kernel: Kernel, log: Log) -> Kernel:
     """Bound each region by the threads that may store, print or assert in it."""
     sets = Polyhedra(kernel)
+    sweeps = (loop for loop in find(kernel.body, For) if loop.over == "sweep")
+    in_sweeps = set(map(id, find(sweeps, Threads)))  # their edge is the end of the row
 
     def tighten(region: Stmt, known: Definitions) -> Stmt:
-        if not isinstance(region, Threads):
+        if not isinstance(region, Threads) or id(region) in in_sweeps:
             return region
         try:
             with bounded_effort():
