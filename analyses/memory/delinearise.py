@@ -8,6 +8,7 @@ not be constants. Tiles, windows, index bounds and banks all start from this for
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -78,11 +79,14 @@ def constant_steps(
 
 
 def in_strides(amount: Polynomial, strides: Sequence[Polynomial]) -> tuple[list[int], Polynomial]:
-    """The whole strides that come nearest to `amount`, and what is left over."""
+    """The whole strides that come nearest to `amount`, and what is left over.
+
+    A half is always rounded the same way, so that rows -1 and 1 of every second agree.
+    """
     steps = []
     for stride in strides:
         factor, leading = max(terms(stride), key=lambda term: degree(term[1]), default=(1, ZERO))
-        steps.append(round(factor_of(amount, leading) / factor))
+        steps.append(math.ceil(factor_of(amount, leading) / factor - 1 / 2))
         amount -= product(number(steps[-1]), stride)
     return steps, amount
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from fcuda_py.analyses.memory.accesses import Access
+from fcuda_py.analyses.memory.accesses import Access, ControlContext
 from fcuda_py.analyses.memory.footprints import Footprint, certain, uncovered
 from fcuda_py.analyses.memory.lattices import Lattice, LatticePoint, place_of, table_entry
 from fcuda_py.analyses.scalars.ranges import Interval
@@ -93,7 +93,7 @@ class CoefficientTable:
 class Stencil:
     """All that a scan touches off chip."""
 
-    busy: Box  # the threads that may store something
+    busy: Box  # the threads that may have an effect
     inputs: tuple[Window, ...]
     outputs: tuple[Window, ...]
     tables: tuple[CoefficientTable, ...]
@@ -124,14 +124,19 @@ class _TapFootprint(Footprint):
 
 
 def find_stencil(
-    accesses: Sequence[Access], axes: Sequence[Var], ends: Mapping[int, Var], sets: Polyhedra
+    accesses: Sequence[Access],
+    effects: Sequence[ControlContext],
+    axes: Sequence[Var],
+    ends: Mapping[int, Var],
+    sets: Polyhedra,
 ) -> Stencil:
     """The windows and tables of a scan's off-chip accesses. Raises `Unknown` if one is neither.
 
+    `effects` are the other places for whose sake a thread must run, such as an `assert`.
     `ends` are variables at which axes end, and which mean nothing else. Once `Stencil.busy` is
     known they must be lowered to its ends, which spares all other boxes many cases.
     """
-    return _StencilFinder(accesses, axes, sets).stencil(ends)
+    return _StencilFinder(accesses, effects, axes, sets).stencil(ends)
 
 
 @contextmanager
@@ -145,7 +150,13 @@ def _blaming(array: Array) -> Iterator[None]:
 
 
 class _StencilFinder:
-    def __init__(self, accesses: Sequence[Access], axes: Sequence[Var], sets: Polyhedra) -> None:
+    def __init__(
+        self,
+        accesses: Sequence[Access],
+        effects: Sequence[ControlContext],
+        axes: Sequence[Var],
+        sets: Polyhedra,
+    ) -> None:
         self._axes, self._rank, self._sets = axes, len(axes), sets
         self._groups: dict[tuple[Array, bool], list[Access]] = {}
         for array in in_order({access.array for access in accesses}):
@@ -160,7 +171,7 @@ class _StencilFinder:
                         raise Unknown("it is touched at places that lie far apart")
         self._position = [sets.algebra.atom(axis) for axis in axes]
         with bounded_effort():
-            stores = {access.context: None for access in accesses if access.writes}
+            stores = dict.fromkeys([*(a.context for a in accesses if a.writes), *effects])
             self._busy = hull(union([sets.image(c, self._position)[0] for c in stores]), len(axes))
             if is_empty(self._busy):
                 raise Unknown("no thread stores anything")

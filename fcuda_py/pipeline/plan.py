@@ -151,6 +151,7 @@ class StencilPlan(_AnyPlan):
     """The grid becomes one scan through line buffers."""
 
     lanes: int = Lanes.count
+    interval: int = 1  # the least II, at which the lanes share operators
 
 
 @dataclass(frozen=True)

@@ -121,8 +121,9 @@ def _plain(plan: PlainPlan, options: Options) -> Iterator[Step]:
 
 def _stencil(plan: StencilPlan, options: Options) -> Iterator[Step]:
     resources = options.luts, options.core_dsps, options.brams, options.lutram_bytes
+    style = plan.lanes, bool(options.unroll), options.core_count, plan.interval
     budget = StencilBudget(
-        options.target, *resources, plan.lanes, bool(options.unroll), options.core_count
+        options.target, *resources, *style, ports_with_fallback(options), options.fast_math
     )
     yield passes.FORWARD_SHARED()
     yield passes.STREAM_STENCIL(budget)

@@ -18,10 +18,11 @@ GOOD_STENCIL = 0.6
 GOOD_TILES = 0.9  # the same, from which no stream is tried
 
 _MOST_LANES = 64
+_NARROWER = 4  # scans after the widest, whose size is only a guess
 
 
 def stencil_plans(evaluator: Evaluator, pointwise: bool) -> Iterator[StencilPlan]:
-    """The widest scan, then a narrower one in case its logic is too large.
+    """The widest scan, then narrower and slower ones in case it is too large.
 
     `pointwise` asks for a stream, whose windows are single elements, and not for a true stencil.
     """
@@ -31,8 +32,13 @@ def stencil_plans(evaluator: Evaluator, pointwise: bool) -> Iterator[StencilPlan
     found = evaluator.manager.streaming(plan := _widest(options, evaluator.start), options)
     if not found.obstacle and found.is_pointwise == pointwise:
         yield plan
-        if found.lanes > 1 and not options.unroll:
-            yield replace(plan, lanes=found.lanes * 2 // 3)
+        lanes, interval = found.lanes, found.interval
+        for _ in range(0 if options.unroll else _NARROWER):
+            if lanes > 1:
+                lanes = lanes * 2 // 3
+            else:
+                interval += 1 + interval // 2
+            yield replace(plan, lanes=lanes, interval=interval)
 
 
 def say_why_no_stencil(manager: PassManager, plan: Plan, options: Options, log: Log) -> None:

@@ -31,14 +31,16 @@ from fcuda_py.ir.build import (
 )
 from fcuda_py.ir.directives import Dependence, Partition, Schedule, Storage
 from fcuda_py.ir.effects import uses
-from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Var
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Space, Var
 from fcuda_py.ir.rewrite import map_expressions, map_operands
 from fcuda_py.ir.statements import Assign, Body, Declare, For, If, Receive, Send, Stmt, Store, Task
 from fcuda_py.ir.types import I32, I64, U64
 from fcuda_py.transforms.axi.words import enabled, word_of
 from fcuda_py.transforms.common.iteration_space import unrolled_nest
-from fcuda_py.transforms.stencil.scan_addresses import ScanTile, scan_counters, scan_loop
+from fcuda_py.transforms.stencil.accumulators import Accumulator, LaneTotals
+from fcuda_py.transforms.stencil.scan_addresses import PIPELINE, ScanTile, scan_counters, scan_loop
 from fcuda_py.transforms.stencil.sizing import (
+    LARGEST_MUXED,
     LEAST_ROW_TRIPS,
     ScanShape,
     kept_columns,
@@ -58,6 +60,7 @@ class ComputeTask:
         self._tables: dict[Array, tuple[CoefficientTable, Array]] = {}
         self._lookups: dict[Array, Array] = {}
         self._outputs: dict[Array, tuple[Window, Array, Var]] = {}
+        self._totals: dict[Array, LaneTotals] = {}
         self._buffers: list[Array] = []
 
     def _registers(self, name: str, like: Array, shape: tuple[int, ...]) -> Array:
@@ -81,11 +84,25 @@ class ComputeTask:
         self._tables[table.array] = table, values
 
     def add_lookup(self, array: Array) -> None:
-        """Before the scan, copy a whole array into registers."""
-        values, k = self._registers(f"{array.name}_table", array, array.shape), Var("k", I32)
-        copy = Store(values, (k,), Load(array, (k,)))
-        self._setup.append(loop(k, 0, array.size, (copy,), values.name))
+        """Before the scan, copy a whole array into registers, or into a memory for each lane."""
+        name, k, lanes = f"{array.name}_table", Var("k", I32), self._shape.lanes
+        if array.size <= LARGEST_MUXED:
+            values = self._registers(name, array, array.shape)
+            copy: Body = (Store(values, (k,), Load(array, (k,))),)
+        else:
+            values = Array(name, array.type, (lanes, array.size), Space.SHARED, temporary=True)
+            banks = (Partition(0, "complete", lanes),) if lanes > 1 else ()
+            self._setup.append(Declare(values, Storage(banks)))
+            entry, lane = Var("entry", array.type), Var("lane", I32)
+            copies = unrolled(lane, lanes, (Store(values, (lane, k), entry),), "copies")
+            copy = Assign(entry, Load(array, (k,))), copies
+        self._setup.append(loop(k, 0, array.size, copy, values.name))
         self._lookups[array] = values
+
+    def add_accumulator(self, stand_in: Array, accumulator: Accumulator) -> None:
+        """Let the lanes gather in registers what they store to `stand_in`."""
+        self._totals[stand_in] = totals = LaneTotals(accumulator, self._shape.lanes)
+        self._setup += totals.clear()
 
     def add_input(self, window: Window, groups: Array) -> None:
         """Slide a window on in each iteration, by one of the `groups` and its line buffers."""
@@ -143,8 +160,10 @@ class ComputeTask:
             started.append(combine("<", done[-1], tile.groups))
         iteration = *self._slide, *when(all_of(started), *work, *self._open, lanes, *self._close)
         apart = tuple(Dependence(buffer, LEAST_ROW_TRIPS, "raw") for buffer in self._buffers)
-        scan = scan_loop(self._position, tile.trips, iteration, apart)
-        return Task("compute", (*self._setup, *scan), loc=body[0].loc)
+        schedule = replace(PIPELINE, pipeline=shape.interval, dependences=apart)
+        scan = scan_loop(self._position, tile.trips, iteration, schedule)
+        merges = (totals.merge() for totals in self._totals.values())
+        return Task("compute", (*self._setup, *scan, *merges), loc=body[0].loc)
 
     def _on_chip(self, stmt: Stmt, known: Definitions) -> Stmt | Body:
         """The statement with windows, tables and groups in the place of global memory."""
@@ -154,7 +173,8 @@ class ComputeTask:
             if isinstance(expr, Load) and expr.array in self._inputs | self._tables:
                 return self._load(expr.array, known.close(expr.index[0]), before)
             if isinstance(expr, Load) and expr.array in self._lookups:
-                expr = replace(expr, array=self._lookups[expr.array])
+                copy = (self._lane,) if expr.array.size > LARGEST_MUXED else ()
+                expr = Load(self._lookups[expr.array], (*copy, *expr.index), expr.loc)
             return map_operands(expr, convert)
 
         if isinstance(stmt, Store) and stmt.array in self._outputs:
@@ -164,6 +184,9 @@ class ComputeTask:
             at = self._column(window, tap.offsets[-1])
             store = Store(group, (at,), convert(stmt.value), loc=stmt.loc)
             return *before, store, enabled(enables, at, group.type)
+        if isinstance(stmt, Store) and stmt.array in self._totals:
+            update = self._totals[stmt.array].add(self._lane, convert(stmt.value))
+            return *before, *update
         if isinstance(stmt, For):
             return replace(stmt, schedule=Schedule(unroll="full"))
         stmt = map_expressions(stmt, convert)

@@ -9,13 +9,15 @@ the place of the axis that it strides over.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fcuda_py.analyses.memory.accesses import Span
+from fcuda_py.analyses.memory.accesses import Access, Span, find_accesses
 from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.scalars.ranges import Interval, Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra
+from fcuda_py.analyses.symbolic.sets import Polyhedra
 from fcuda_py.analyses.threads.axes import axes_read, axes_that_matter, block_sizes
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, const, int_value, select
@@ -31,11 +33,12 @@ from fcuda_py.ir.expressions import (
     Symbol,
     Var,
 )
-from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.kernel import Kernel, Promise
 from fcuda_py.ir.rewrite import (
     bodies,
     expressions,
     find,
+    outside_regions,
     replace_statements,
     rewrite,
     subexpressions,
@@ -57,8 +60,14 @@ from fcuda_py.ir.statements import (
     While,
 )
 from fcuda_py.ir.types import I32, I64, U64, Scalar
-from fcuda_py.transforms.common.iteration_space import axis_up_to, global_extent, with_global_index
+from fcuda_py.transforms.common.iteration_space import (
+    axis_up_to,
+    global_extent,
+    loops_over,
+    with_global_index,
+)
 from fcuda_py.transforms.common.simplify import simplify
+from fcuda_py.transforms.stencil.bound_window_loops import bound_window_loops
 from fcuda_py.transforms.stencil.remove_halo_threads import remove_halo_threads
 
 _MOST_UNROLLED = 128  # iterations of a loop in a lane
@@ -81,6 +90,17 @@ class Nest:
             known.step(stmt)
         return known
 
+    def accesses(
+        self, kernel: Kernel, outer: Sequence[Span], inner: Sequence[Span]
+    ) -> tuple[list[Access], Polyhedra]:
+        """The accesses of the inner axes taken as one region, and the sets to reason about them."""
+        region = Threads(loops_over(inner, self.body))
+        ranges, known = Ranges(kernel), self.known()
+        ends = [Promise(e.target, 0, ranges.of(known.close(e.value)).high) for e in self.extents]
+        body = self.prologue + loops_over(outer, (region,))
+        model = replace(kernel, body=body, promises=(*kernel.promises, *ends))
+        return find_accesses(region.body, known), Polyhedra(model)
+
     def own_end(self, axis: Span) -> Var | None:
         """The variable that serves only as this axis's end, if it has one."""
         return next((e.target for e in self.extents if e.target is axis.stop), None)
@@ -91,7 +111,8 @@ def grid_to_nest(kernel: Kernel) -> Nest:
     _check_independent(kernel)
     kernel = remove_halo_threads(kernel)
     prologue, body = _split_prologue(kernel.body)
-    builder = _NestBuilder(kernel, prologue, rewrite(body, _as_thread_code))
+    checks, body = _hoist_assertions(rewrite(body, _as_thread_code))
+    builder = _NestBuilder(kernel, prologue + checks, bound_window_loops(kernel, body))
     for axis in range(3):
         builder.fold_axis(axis)
     while builder.fold_loop():
@@ -109,8 +130,10 @@ def _check_independent(kernel: Kernel) -> None:
     written = _globals_among(acts.writes)
     if not written:
         raise Unknown("it stores nothing")
-    if any(isinstance(stmt, Atomic | Print | Assert) for stmt in walk(kernel.body)):
-        raise Unknown("it has atomics, printf or assert")
+    if any(isinstance(stmt, Print) for stmt in walk(kernel.body)) and find(kernel.body, Barrier):
+        raise Unknown("a barrier orders what it prints")
+    if any(isinstance(stmt, Print | Atomic) for stmt in walk(outside_regions(kernel.body))):
+        raise Unknown("it prints or counts once for each block")
     if find(kernel.body, While):
         raise Unknown("it has a loop that is not counted")
     if shared := [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]:
@@ -133,6 +156,13 @@ def _split_prologue(body: Body) -> tuple[Body, Body]:
         is_free = is_fixed and not effects(stmt).conflicts(effects_of(rest))
         (prologue if is_free else rest).append(stmt)
     return tuple(prologue), tuple(rest)
+
+
+def _hoist_assertions(body: Body) -> tuple[Body, Body]:
+    """The assertions that all threads make alike, and the rest."""
+    changing = effects_of(body).writes | {*THREAD_IDX, *BLOCK_IDX}
+    alike = {id(s): s for s in body if isinstance(s, Assert) and not changing & effects(s).reads}
+    return tuple(alike.values()), tuple(stmt for stmt in body if id(stmt) not in alike)
 
 
 def _as_thread_code(stmt: Stmt) -> Stmt | Body:
@@ -283,6 +313,8 @@ def _can_unroll(body: Body, ranges: Ranges, counters: frozenset[Var] = frozenset
 def _loop_with_all_stores(body: Body) -> For | None:
     """The loop that holds all stores, if what comes before it may as well be repeated."""
     if not body or _globals_among(effects_of(body[:-1]).writes):
+        return None
+    if any(isinstance(stmt, Print | Assert) for stmt in walk(body[:-1])):
         return None
     last = body[-1]
     if not effects(last).writes.isdisjoint(_globals_among(effects_of(body[:-1]).reads)):

@@ -51,7 +51,7 @@ from fcuda_py.ir.rewrite import (
     subexpressions,
     substitute_in,
 )
-from fcuda_py.ir.statements import Barrier, Body, Stmt, Store, Threads
+from fcuda_py.ir.statements import Assert, Barrier, Body, Print, Stmt, Store, Threads
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.common.simplify import simplify
 
@@ -75,7 +75,8 @@ def _shrink_block(kernel: Kernel) -> Kernel:
         for region, known in walk_known(kernel.body)
         if isinstance(region, Threads)
         for stmt, context, _ in contexts(region.body, known)
-        if isinstance(stmt, Store) and stmt.array.space is Space.GLOBAL
+        if isinstance(stmt, Print | Assert)
+        or (isinstance(stmt, Store) and stmt.array.space is Space.GLOBAL)
     }
     busy = union([sets.image(context, sets.thread()[::-1])[0] for context in storing])
     x, y, z = extents = [bounds(busy, axis) for axis in range(3)]

@@ -24,7 +24,7 @@ from fcuda_py.ir.build import (
     when,
     within,
 )
-from fcuda_py.ir.directives import Dependence, Schedule
+from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Assign, Body
 from fcuda_py.ir.types import I32, I64
@@ -110,14 +110,14 @@ def scan_counters(steps: Sequence[Expr]) -> list[Var]:
 
 
 def scan_loop(
-    counters: Sequence[Var], steps: Sequence[Expr], body: Body, apart: tuple[Dependence, ...] = ()
+    counters: Sequence[Var], steps: Sequence[Expr], body: Body, schedule: Schedule = PIPELINE
 ) -> Body:
     """One loop over all axes of a pass, so that the pipeline does not drain after each row."""
     nest = [loop(counters[-1], 0, steps[-1], body, "steps")]
     for counter, count in zip(counters[-2::-1], steps[-2::-1], strict=True):
         nest.insert(0, loop(counter, 0, count, (nest[0],), "steps"))
     setup, flat = flatten(nest, "count", I64) if len(nest) > 1 else ((), nest[0])
-    return *setup, replace(flat, schedule=replace(PIPELINE, dependences=apart))
+    return *setup, replace(flat, schedule=schedule)
 
 
 def lay_out(

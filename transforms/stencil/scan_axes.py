@@ -3,40 +3,47 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
-from fcuda_py.analyses.memory.accesses import Access, Span, find_accesses
+from fcuda_py.analyses.memory.accesses import Access, Span, contexts
 from fcuda_py.analyses.memory.lattices import slopes
 from fcuda_py.analyses.memory.windows import Stencil, Tap, Window, find_stencil
-from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number, degree
 from fcuda_py.analyses.symbolic.sets import Polyhedra
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.effects import arrays_among, effects_of, may_fault, uses
+from fcuda_py.ir.effects import arrays_among, effects_of, may_fault, reads_memory, uses
 from fcuda_py.ir.expressions import Array, Space
-from fcuda_py.ir.kernel import Kernel, Promise
+from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Assign, Threads
+from fcuda_py.ir.statements import Assert, Assign, Print
 from fcuda_py.ir.types import BOOL
 from fcuda_py.transforms.common.iteration_space import loops_over
+from fcuda_py.transforms.stencil.accumulators import Accumulator, find_accumulators
 from fcuda_py.transforms.stencil.grid_to_nest import Nest
+from fcuda_py.transforms.stencil.separate_windows import separate_windows
+from fcuda_py.transforms.stencil.sizing import LARGEST_MUXED
 from fcuda_py.transforms.stencil.split_flat_axis import split_flat_axis
 
 _MOST_AXES = 3
 _LARGEST_WIRED = 128  # elements in an array of the thread's own, or a constant one
-_LARGEST_MUXED = 32  # the same, if it takes a multiplexer
+_LARGEST_LOOKUP = 1024  # elements in a table of which each lane has a copy
 
 
 @dataclass(frozen=True)
 class Scan:
     """A nest whose inner axes stream past windows, and the arrays that it streams."""
 
+    kernel: Kernel  # with the ports and the preconditions that the scan needs
     nest: Nest
     outer: tuple[Span, ...]  # loops around the pipeline
     axes: tuple[Span, ...]
     stencil: Stencil
-    lookups: tuple[Array, ...]  # device variables that are kept whole in registers
+    lookups: tuple[Array, ...]  # read-only variables that are kept whole on chip
+    gathers: tuple[Array, ...]  # read one element at a time, where data says
+    accumulators: Mapping[Array, Accumulator]  # by the arrays that stand in for them
 
     @property
     def needs_order(self) -> bool:
@@ -45,44 +52,74 @@ class Scan:
         return is_outside or not all(window.has_rows_apart for window in self.stencil.outputs)
 
 
-def find_scan(kernel: Kernel, nest: Nest) -> Scan:
-    """The scan over the most axes, or else `Unknown` with the reason why there is none."""
-    try:
-        return _deepest_scan(kernel, nest)
-    except Unknown:
-        if not (rows := split_flat_axis(kernel, nest)):
-            raise
-    return _deepest_scan(kernel, rows)
+def find_scan(kernel: Kernel, nest: Nest, fallback_ports: int, reorders_floats: bool) -> Scan:
+    """The scan over the most axes, or else `Unknown` with the reason why there is none.
+
+    `fallback_ports` are those for the design and a plain one together, or 0 if it can have none.
+    """
+    reasons, shapes = [], list[tuple[Nest, Sequence[Span], Sequence[Span]]]()
+    nest, accumulators = find_accumulators(nest, reorders_floats)
+    scan = partial(_scan, accumulators)
+    for shape in _shapes(kernel, nest):
+        shapes.append(shape)
+        try:
+            return scan(kernel, *shape)
+        except Unknown as reason:
+            reasons.append(reason)
+    for own, outer, inner in sorted(shapes, key=lambda shape: -len(shape[2])):
+        with suppress(Unknown):  # the first reason tells more
+            return scan(*separate_windows(kernel, own, outer, inner, fallback_ports), outer, inner)
+    raise reasons[0] if reasons else Unknown("its threads all touch the same elements")
 
 
-def _deepest_scan(kernel: Kernel, nest: Nest) -> Scan:
-    axes, reasons = _ordered_by_stride(kernel, nest), []
+def _shapes(kernel: Kernel, nest: Nest) -> Iterator[tuple[Nest, Sequence[Span], Sequence[Span]]]:
+    """Each way to divide the axes into outer loops and a scan, the deepest scan first."""
+    axes, read = _ordered_by_stride(kernel, nest), effects_of(nest.body).reads
     for first in range(max(len(axes) - _MOST_AXES, 0), len(axes)):
         outer, inner = axes[:first], axes[first:]
         counters = [axis.counter for axis in inner]
-        if any(not uses(axis.stop).isdisjoint(counters) for axis in inner):
-            continue
-        accesses, sets = _accesses(kernel, nest, outer, inner)
-        try:
-            lookups = _lookups(accesses, inner)
-            accesses = [access for access in accesses if access.array not in lookups]
-            _check_arrays(accesses, inner)
-            off_chip = [a for a in accesses if a.array.space in (Space.GLOBAL, Space.ARGUMENT)]
-            ends = {a: end for a, axis in enumerate(inner) if (end := nest.own_end(axis))}
-            scan = Scan(nest, outer, inner, find_stencil(off_chip, counters, ends, sets), lookups)
-            _check_divisions(nest, sets)
-            _check_read_ahead(nest, scan.stencil, off_chip)
-            _check_store_order(scan)
-        except Unknown as reason:
-            reasons.append(reason)
-        else:
-            return scan
-    raise reasons[0]
+        if counters[0] in read and all(uses(axis.stop).isdisjoint(counters) for axis in inner):
+            yield nest, outer, inner
+    if rows := split_flat_axis(kernel, nest):
+        yield from _shapes(kernel, rows)
+
+
+def _scan(
+    accumulators: Mapping[Array, Accumulator],
+    kernel: Kernel,
+    nest: Nest,
+    outer: Sequence[Span],
+    inner: Sequence[Span],
+) -> Scan:
+    """Choose a strategy for each array. Raises `Unknown` if one has none."""
+    accesses, sets = nest.accesses(kernel, outer, inner)
+    effects = [access.context for access in accesses if access.array in accumulators]
+    places = contexts(loops_over(inner, nest.body), nest.known())
+    effects += [context for stmt, context, _ in places if isinstance(stmt, Print | Assert)]
+    lookups = _lookups(accesses, inner)
+    accesses = [a for a in accesses if a.array not in lookups and a.array not in accumulators]
+    gathers = _gathers(accesses, nest)
+    accesses = [access for access in accesses if access.array not in gathers]
+    _check_arrays(accesses, inner)
+    off_chip = [a for a in accesses if a.array.space in (Space.GLOBAL, Space.ARGUMENT)]
+    ends = {a: end for a, axis in enumerate(inner) if (end := nest.own_end(axis))}
+    stencil = find_stencil(off_chip, effects, [axis.counter for axis in inner], ends, sets)
+    if not stencil.inputs + stencil.outputs:
+        raise Unknown("it has no array to stream")
+    if gathers and stencil.is_pointwise:
+        raise Unknown(f"'{gathers[0].name}' is no window: its index depends on data")
+    scan = Scan(kernel, nest, tuple(outer), tuple(inner), stencil, lookups, gathers, accumulators)
+    _check_divisions(nest, sets)
+    _check_read_ahead(nest, stencil, off_chip)
+    _check_store_order(scan)
+    return scan
 
 
 def divisible_axis(scan: Scan) -> int:
     """The outermost axis along which parts of the scan may run in any order."""
     own = scan.nest.own_loops
+    if scan.accumulators:
+        raise Unknown("its cores would update one element at the same time")
     if not any(axis.counter in own for axis in scan.outer):
         for position, axis in enumerate(scan.axes):
             is_injective = axis is scan.axes[-1] and len(own) == 1
@@ -91,25 +128,17 @@ def divisible_axis(scan: Scan) -> int:
     raise Unknown("the rounds of a thread's loops must stay on one core")
 
 
-def _accesses(
-    kernel: Kernel, nest: Nest, outer: Sequence[Span], inner: Sequence[Span]
-) -> tuple[list[Access], Polyhedra]:
-    """The accesses of the inner axes taken as one region, and the sets to reason about them."""
-    region = Threads(loops_over(inner, nest.body))
-    ranges, known = Ranges(kernel), nest.known()
-    ends = {e.target: ranges.of(known.close(e.value)).high for e in nest.extents}
-    promises = (*kernel.promises, *(Promise(end, 0, high) for end, high in ends.items()))
-    model = replace(kernel, body=nest.prologue + loops_over(outer, (region,)), promises=promises)
-    return find_accesses(region.body, nest.known()), Polyhedra(model)
-
-
 def _ordered_by_stride(kernel: Kernel, nest: Nest) -> tuple[Span, ...]:
-    """The axes by falling stride in the first store, or as they are where that is not known."""
-    accesses, sets = _accesses(kernel, nest, (), nest.axes)
-    stores = [a for a in accesses if a.writes and a.array.space is Space.GLOBAL]
+    """The axes by falling stride in the first store that moves, if that is known."""
+    accesses, sets = nest.accesses(kernel, (), nest.axes)
+    counters = [axis.counter for axis in nest.axes]
+    moving = [
+        a for a in accesses if a.array.space is Space.GLOBAL and uses(a.index[0]) & {*counters}
+    ]
     try:
-        found = slopes(stores[0].index[0], [axis.counter for axis in nest.axes], sets.algebra)
-    except Unknown:
+        first = next(a for a in sorted(moving, key=lambda a: not a.writes))
+        found = slopes(first.index[0], counters, sets.algebra)
+    except (Unknown, StopIteration):
         return nest.axes
 
     def size(slope: Polynomial) -> tuple[float, int]:
@@ -128,19 +157,35 @@ def _check_arrays(accesses: Sequence[Access], axes: Sequence[Span]) -> None:
                 raise Unknown(f"'{array.name}' is not a flat array of numbers")
             continue
         is_wired = _has_constant_index(access, axes)
-        if array.size > (_LARGEST_WIRED if is_wired else _LARGEST_MUXED):
+        if array.size > (_LARGEST_WIRED if is_wired else LARGEST_MUXED):
             raise Unknown(f"'{array.name}' would not fit in the registers of each lane")
 
 
 def _lookups(accesses: Sequence[Access], axes: Sequence[Span]) -> tuple[Array, ...]:
-    """The small, read-only device variables from which each lane picks by a multiplexer."""
+    """The small, read-only variables from which each lane picks what it needs."""
+    counters = {span.counter for access in accesses for span in access.context.spans}
     picked = {access.array for access in accesses if not _has_constant_index(access, axes)}
+    by_data = {a.array for a in accesses if any(uses(i) - counters for i in a.index)}
     written = {access.array for access in accesses if access.writes}
-    return tuple(
-        array
-        for array in arrays_among(picked - written)
-        if array.space is Space.GLOBAL and 0 < array.size <= _LARGEST_MUXED and not array.volatile
-    )
+
+    def suits(array: Array) -> bool:
+        if array.size <= LARGEST_MUXED:
+            return array.size > 0 and array.space is Space.GLOBAL
+        is_table = array.space in (Space.GLOBAL, Space.ROM) and len(array.shape) == 1
+        return is_table and array in by_data and array.size <= _LARGEST_LOOKUP
+
+    return tuple(a for a in arrays_among(picked - written) if suits(a) and not a.volatile)
+
+
+def _gathers(accesses: Sequence[Access], nest: Nest) -> tuple[Array, ...]:
+    """The read-only buffers that have an index which depends on data."""
+    assigned = effects_of(nest.body).writes
+    by_data = {
+        access.array
+        for access in accesses
+        if any(reads_memory(i) or uses(i) & assigned for i in access.index)
+    }
+    return tuple(a for a in arrays_among(by_data - assigned) if a.space is Space.GLOBAL)
 
 
 def _has_constant_index(access: Access, axes: Sequence[Span]) -> bool:

@@ -22,6 +22,7 @@ from fcuda_py.ir.rewrite import bodies, expressions, operands
 from fcuda_py.ir.statements import Body, For
 
 LEAST_ROW_TRIPS = 4  # in a row that has line buffers: a slot is written before it is read again
+LARGEST_MUXED = 32  # elements in an array from which a lane picks by a multiplexer
 
 _WIDEST_WORD = 64  # bytes: the enables are one 64-bit integer
 _USUAL_ROW = 2048
@@ -33,6 +34,9 @@ _FIFO_WORDS, _LEAST_FIFO_WORDS = 16, 2
 _CYCLES_BETWEEN_RUNS = 14
 _ADDRESS_DSPS = 24  # for one axis of one stream
 _MOST_COPIES = 3000  # of loop bodies in the pipeline
+_LONGEST_INTERVAL = 64
+_FEW_LANES = 4  # below this, sharing operators gives speeds between those of whole lanes
+_WORTH_SHARING = 1.2  # times as fast, to pay for the multiplexers
 _LARGEST_WINDOW = 2048  # registers
 
 
@@ -48,6 +52,9 @@ class StencilBudget:
     lanes: int
     pinned: bool  # whether fewer lanes will not do
     cores: int
+    interval: int = 1  # the least II
+    fallback_ports: int = 0  # for this design and a plain one together; 0 if it can have none
+    reorders_floats: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,7 @@ class ScanShape:
     lead_in: tuple[int, ...]  # for each axis, the iterations that only fill the windows
     capacity: tuple[int | None, ...]  # the most iterations along each axis that the buffers hold
     fifo_words: int
+    interval: int = 1  # cycles for an iteration, in which the lanes share their operators
 
     def word(self, window: Window) -> int:
         """The elements in one word of the window's port."""
@@ -90,19 +98,28 @@ def choose_shape(stencil: Stencil, thread: Kernel, budget: StencilBudget) -> Sca
     streams, part = (*stencil.inputs, *stencil.outputs), budget.part
     word_bytes, rank = min(part.port_bits // 8, _WIDEST_WORD), len(stencil.busy.firsts)
     dsps, luts, copies = _lane_cost(thread.body, Ranges(thread), part)
-    spare_dsps = budget.dsp - _ADDRESS_DSPS * len(streams) * (rank - 1)
+    # The guess at the addresses is high, so the lanes keep a part of a small budget in any case.
+    spare_dsps = max(budget.dsp - _ADDRESS_DSPS * len(streams) * (rank - 1), budget.dsp // 3)
     spare_luts = int(budget.lut * _LANES_SHARE_OF_LUTS) // budget.cores
-    by_dsps = spare_dsps // dsps if dsps else word_bytes
     widest = max(w.array.type.bytes * w.spread for w in streams)
-    limits = {
-        "a thread's elements do not fit in one word of a port": word_bytes // widest,
-        "it needs more DSPs than there are": by_dsps if dsps or spare_dsps >= 0 else 0,
-        "it needs too much logic": min(spare_luts // max(luts, 1), _MOST_COPIES // copies),
-    }
-    reason, most = min(limits.items(), key=lambda limit: limit[1])
-    least = budget.lanes if budget.pinned else 1
+
+    def most_lanes(interval: int) -> tuple[int, str]:
+        return min(
+            (word_bytes // widest, "a thread's elements do not fit in one word of a port"),
+            (spare_dsps * interval // dsps if dsps else word_bytes, "it needs too many DSPs"),
+            (spare_luts * interval // max(luts, 1), "it needs too much logic"),
+            (_MOST_COPIES // copies, "it needs too much logic"),
+        )
+
+    least, interval = budget.lanes if budget.pinned else 1, budget.interval
+    while most_lanes(interval)[0] < 1 and interval < _LONGEST_INTERVAL and not budget.pinned:
+        interval += 1 + interval // 4
+    most, reason = most_lanes(interval)
     if most < least:
         raise Unknown(f"with {least} lanes, {reason}" if least > 1 else reason)
+    shared = min(most_lanes(2 * interval)[0], budget.lanes)
+    if most < _FEW_LANES and shared > 2 * most * _WORTH_SHARING and not budget.pinned:
+        most, interval = shared, 2 * interval
     fifo_bytes = 2 * len(streams) * word_bytes * _FIFO_WORDS
     fifo_words, lutram = _FIFO_WORDS, budget.lutram_bytes - fifo_bytes
     if fifo_bytes > budget.lutram_bytes * _FIFOS_SHARE_OF_LUTRAM:
@@ -110,7 +127,7 @@ def choose_shape(stencil: Stencil, thread: Kernel, budget: StencilBudget) -> Sca
     for lanes in range(min(most, budget.lanes), least - 1, -1):
         lead_in = _lead_in(stencil, lanes, rank)
         shapes = (
-            ScanShape(lanes, word_bytes, lead_in, r, fifo_words)
+            ScanShape(lanes, word_bytes, lead_in, r, fifo_words, interval)
             for r in _capacities(lead_in, lanes)
         )
         fitting = [s for s in shapes if _fits(stencil, s, budget.bram18, lutram)]

@@ -15,11 +15,11 @@ from fcuda_py.ir.build import Code, cast, combine, const, in_registers, loop, su
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import on_chip_arrays
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
-from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import find, map_accesses, substitute_in
 from fcuda_py.ir.statements import Barrier, Body, Dataflow, Declare, Stmt
 from fcuda_py.ir.types import U64, Scalar
-from fcuda_py.transforms.axi.adapters import UNBOUNDED, adapter_for_runs
+from fcuda_py.transforms.axi.adapters import SINGLE_ACCESSES, UNBOUNDED, adapter_for_runs
 from fcuda_py.transforms.axi.fifos import declare_fifo, make_fifo
 from fcuda_py.transforms.axi.width_converters import MaskedFifo
 from fcuda_py.transforms.common.iteration_space import Share, loops_over
@@ -29,7 +29,7 @@ from fcuda_py.transforms.stencil.grid_to_nest import Nest, grid_to_nest
 from fcuda_py.transforms.stencil.movers import packer, reader, unpacker, writer
 from fcuda_py.transforms.stencil.scan_addresses import ScanTile, axis_names, lay_out, make_tile
 from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_scan
-from fcuda_py.transforms.stencil.sizing import ScanShape, StencilBudget, choose_shape
+from fcuda_py.transforms.stencil.sizing import LARGEST_MUXED, ScanShape, StencilBudget, choose_shape
 
 NO_STENCIL = "no stencil pipeline: "
 POINTWISE = "neighbouring threads read no element in common"
@@ -43,6 +43,7 @@ class Streaming:
     obstacle: str | None = None  # why it stays as it is
     is_pointwise: bool = False  # every window is one element
     lanes: int = 1
+    interval: int = 1
 
 
 def stream_stencil(kernel: Kernel, log: Log, budget: StencilBudget) -> tuple[Kernel, Streaming]:
@@ -56,10 +57,13 @@ def stream_stencil(kernel: Kernel, log: Log, budget: StencilBudget) -> tuple[Ker
 
 def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, Streaming]:
     """Like `stream_stencil`, but an obstacle raises `Unknown`."""
+    scan = find_scan(kernel, grid_to_nest(kernel), budget.fallback_ports, budget.reorders_floats)
+    kernel = scan.kernel
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
-    if budget.cores * buffers > budget.part.memory_ports:
+    if buffers * (2 if kernel.preconditions else budget.cores) > budget.part.memory_ports:
         raise Unknown("it would need more memory ports than the part has")
-    scan = find_scan(kernel, grid_to_nest(kernel))
+    if scan.gathers and not budget.pinned:  # more lanes would only take turns on the port
+        budget = replace(budget, lanes=1)
     shape = choose_shape(scan.stencil, _arithmetic(kernel, scan.nest), budget)
     design = _Assembler(kernel, scan, shape, budget.cores).design()
     _report(kernel, scan, shape, log)
@@ -67,7 +71,7 @@ def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, 
         log.applied("unroll", f"{shape.lanes} lanes share each window", kernel.loc)
     if budget.cores > 1:
         log.applied("cores", f"{budget.cores} cores scan a part each", kernel.loc)
-    return design, Streaming(is_pointwise=scan.stencil.is_pointwise, lanes=shape.lanes)
+    return design, Streaming(None, scan.stencil.is_pointwise, shape.lanes, shape.interval)
 
 
 def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:
@@ -84,7 +88,8 @@ def _report(kernel: Kernel, scan: Scan, shape: ScanShape, log: Log) -> None:
         message = f"{NO_STENCIL}{POINTWISE}"
         log.missed("stencil", message, kernel.loc)
     rank, plural = len(scan.axes), "s" if shape.lanes > 1 else ""
-    message = f"the grid is one {rank}D scan that runs {shape.lanes} thread{plural} a cycle"
+    pace = f"every {shape.interval} cycles" if shape.interval > 1 else "a cycle"
+    message = f"the grid is one {rank}D scan that runs {shape.lanes} thread{plural} {pace}"
     if scan.outer:
         message += f", once for each {' and '.join(axis.counter.name for axis in scan.outer)}"
     if columns := shape.tile(rank - 1):
@@ -95,7 +100,12 @@ def _report(kernel: Kernel, scan: Scan, shape: ScanShape, log: Log) -> None:
         message = f"'{window.array.name}' streams through a window of {size}"
         log.applied("stencil", message, window.array.loc)
     for array in (*(table.array for table in scan.stencil.tables), *scan.lookups):
-        log.applied(topic, f"'{array.name}' is kept in registers", array.loc)
+        home = "each lane" if array in scan.lookups and array.size > LARGEST_MUXED else "registers"
+        log.applied(topic, f"'{array.name}' is kept in {home}", array.loc)
+    for array in dict.fromkeys(found.array for found in scan.accumulators.values()):
+        log.applied(topic, f"'{array.name}' is updated in registers, and stored once", array.loc)
+    for array in scan.gathers:
+        log.missed("burst", f"'{array.name}' gets no burst: its index depends on data", array.loc)
     for window in (*scan.stencil.inputs, *scan.stencil.outputs):
         verb = "written" if window.writes else "read"
         message = f"'{window.array.name}' is {verb} in bursts"
@@ -120,20 +130,23 @@ class _Assembler:
         kernel, nest, scan = self._kernel, self._nest, self._scan
         passes = when(scan.stencil.busy.exists, *self._tile_loops())
         body = (*nest.prologue, *nest.extents)
-        ports = tuple(
-            replace(port, parameter=self._wide[port.parameter], interface=_ADAPTER)
-            if isinstance(port.parameter, Array) and port.parameter in self._wide
-            else port
-            for port in kernel.ports
-        )
+        ports = tuple(map(self._port, kernel.ports))
         body += loops_over(scan.outer, passes)
-        declared = [*map(in_registers, on_chip_arrays(nest.body)), *find(body, Declare)]
+        own = [array for array in on_chip_arrays(nest.body) if array not in scan.lookups]
+        declared = [*map(in_registers, own), *find(body, Declare)]
         partitions = {
             d.symbol: d.storage.partitions
             for d in declared
             if isinstance(d.symbol, Array) and d.storage.partitions
         }
         return remove_dead_code(replace(kernel, body=body, ports=ports, partitions=partitions))
+
+    def _port(self, port: Port) -> Port:
+        """The port with the width and the adapter that suit its array's strategy."""
+        if isinstance(port.parameter, Array) and port.parameter in self._wide:
+            return replace(port, parameter=self._wide[port.parameter], interface=_ADAPTER)
+        is_gathered = port.parameter in self._scan.gathers
+        return replace(port, interface=SINGLE_ACCESSES) if is_gathered else port
 
     def _tile_loops(self) -> Body:
         """The loops over this core's tiles, around the dataflow region."""
@@ -175,6 +188,8 @@ class _Assembler:
             compute.add_table(table)
         for array in scan.lookups:
             compute.add_lookup(array)
+        for stand_in, accumulator in scan.accumulators.items():
+            compute.add_accumulator(stand_in, accumulator)
         for window in (*scan.stencil.inputs, *scan.stencil.outputs):
             name, type = window.array.name, window.array.type
             layout = lay_out(window, self._wide[window.array], tile, shape, code)
