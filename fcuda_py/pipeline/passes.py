@@ -23,6 +23,8 @@ from fcuda_py.transforms.canonical.reconverge_warps import reconverge_warps
 from fcuda_py.transforms.canonical.remove_exits import remove_exits
 from fcuda_py.transforms.canonical.saturate_arithmetic import saturate_arithmetic
 from fcuda_py.transforms.canonical.specialise_launch import specialise_launch
+from fcuda_py.transforms.canonical.split_teams import split_teams
+from fcuda_py.transforms.canonical.sweep_rows import sweep_rows
 from fcuda_py.transforms.canonical.wrap_hashes import wrap_hashes
 from fcuda_py.transforms.common.replace_scalars import replace_scalars
 from fcuda_py.transforms.common.simplify import propagate, remove_dead_code, simplify
@@ -106,6 +108,8 @@ COUNT_LOOPS = Pass("counted-loops", count_loops, _CANONICAL, then=_TIDY)
 WRAP_HASHES = Pass("hashes", wrap_hashes, _CANONICAL)
 SATURATE_ARITHMETIC = Pass("saturation", saturate_arithmetic, _CANONICAL)
 REPLACE_SCALARS = Pass("registers", replace_scalars, _CANONICAL, then=_TIDY)
+SPLIT_TEAMS = Pass("teams", split_teams, _CANONICAL, then=_TIDY)
+SWEEP_ROWS = Pass("rows", sweep_rows, _CANONICAL, then=_TIDY)
 
 # regions
 PREDICATE_BARRIERS = Pass("masks", predicate_barriers, _CANONICAL, gives=Form.UNIFORM_BARRIERS)

@@ -11,6 +11,7 @@ from fcuda_py.ir.expressions import Array, Dim3
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
+from fcuda_py.transforms.canonical.sweep_rows import Strips
 from fcuda_py.transforms.decoupling.decouple_threads import Decoupling
 
 _CONVERGING_LANES = 4  # more would seldom agree
@@ -147,6 +148,15 @@ class TiledPlan(_AnyPlan):
 
 
 @dataclass(frozen=True)
+class RowPlan(_AnyPlan):
+    """Rows go through the chip in strips. From there on, the design is a tiled one."""
+
+    team: int  # threads that work on one row
+    strips: Strips
+    tiled: TiledPlan  # which merges no blocks
+
+
+@dataclass(frozen=True)
 class StencilPlan(_AnyPlan):
     """The grid becomes one scan through line buffers."""
 
@@ -162,7 +172,7 @@ class DecoupledPlan(_AnyPlan):
     merge: Dim3 | None = None
 
 
-Plan: TypeAlias = PlainPlan | TiledPlan | StencilPlan | DecoupledPlan
+Plan: TypeAlias = PlainPlan | TiledPlan | RowPlan | StencilPlan | DecoupledPlan
 
 
 def first_plan(options: Options) -> TiledPlan:

@@ -5,6 +5,7 @@
     stencil    canonical regions stencil                                            storage ...
     decoupled  canonical regions decoupling                                         storage ...
 
+A plan for rows is a tiled one, whose canonical stage ends with passes of its own.
 All end with the stages pipelines and functions.
 """
 
@@ -21,6 +22,7 @@ from fcuda_py.pipeline.plan import (
     Loops,
     PlainPlan,
     Plan,
+    RowPlan,
     StencilPlan,
     Strategy,
     TiledPlan,
@@ -33,8 +35,8 @@ from fcuda_py.transforms.lanes.widen_ports import Widths
 from fcuda_py.transforms.stencil.sizing import StencilBudget
 
 
-def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]:
-    """The stages canonical and regions: from one thread's code to a block's."""
+def to_canonical(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]:
+    """The stage canonical, as far as all designs share it."""
     if assumed:
         yield passes.ASSUME_VALUES(assumed)
     yield passes.SPECIALISE_LAUNCH()  # before the check, since constants make conditions uniform
@@ -49,6 +51,11 @@ def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]
     yield passes.WRAP_HASHES()  # after counting, or an induction variable would be one
     yield passes.SATURATE_ARITHMETIC()  # once induction variables have ranges
     yield passes.REPLACE_SCALARS()
+
+
+def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]:
+    """The stages canonical and regions: from one thread's code to a block's."""
+    yield from to_canonical(assumed, lockstep)
     yield passes.PREDICATE_BARRIERS()
     yield passes.FORM_REGIONS()
     yield passes.CHECK_ANNOTATIONS()
@@ -56,7 +63,11 @@ def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]
 
 def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
     """The stages up to storage, after which the BRAM can be counted."""
-    yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
+    if isinstance(plan, RowPlan):
+        yield from _rows(plan)
+        plan = plan.tiled
+    else:
+        yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
     match plan:
         case PlainPlan():
             yield from _plain(plan, options)
@@ -80,6 +91,8 @@ def to_pipelines(plan: Plan, options: Options) -> Iterator[Step]:
             yield passes.MAKE_THREAD_LOOPS(False)
         case TiledPlan():
             yield from _tiled_pipelines(plan, options)
+        case RowPlan():
+            yield from _tiled_pipelines(plan.tiled, options)
         case StencilPlan() | DecoupledPlan():
             yield passes.ROUTE_BANKS()
             yield from _hide_latencies(options)
@@ -108,6 +121,14 @@ def fallback_options(options: Options) -> Options:
 def ports_with_fallback(options: Options) -> int:
     """The memory ports for a design and its fallback together, or 0 if it can have none."""
     return options.target.memory_ports if options.level == 2 and options.core_count == 1 else 0
+
+
+def _rows(plan: RowPlan) -> Iterator[Step]:
+    yield from to_canonical(plan.assumed, plan.tiled.lanes.lockstep)
+    yield passes.SPLIT_TEAMS(plan.team)
+    yield passes.SWEEP_ROWS(plan.strips)
+    yield passes.PREDICATE_BARRIERS()
+    yield passes.FORM_REGIONS()
 
 
 def _plain(plan: PlainPlan, options: Options) -> Iterator[Step]:

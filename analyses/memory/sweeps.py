@@ -1,0 +1,286 @@
+"""Which loops take a block along a row, and which stretch of each buffer do they touch?
+
+    for (i = threadIdx.x; i < n; i += blockDim.x) sum += x[row * n + i]
+
+Such a loop is a *sweep*. Number the threads' iterations through the rounds: thread `t` makes
+iteration `round * blockDim.x + t`. Each access then moves by a constant from one iteration to the
+next, and the iterations that run are those below some count. Neighbouring accesses form a
+*stream*, whose start and count follow from the launch and the block alone. So a stream can be
+moved by bursts that know nothing of the threads, however its start and count depend on the block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from fcuda_py.analyses.memory.accesses import Access, Span, conjuncts, find_accesses
+from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.symbolic.polynomials import (
+    ZERO,
+    Algebra,
+    Polynomial,
+    as_number,
+    constant_of,
+    terms,
+    with_values,
+)
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.build import binary, cast, combine, const, int_value, negate
+from fcuda_py.ir.effects import effects, effects_of, variables_among
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Expr, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import expressions, find
+from fcuda_py.ir.statements import Body, For, If, Stmt
+from fcuda_py.ir.types import I32, I64
+
+_FEW_ROUNDS = 16  # a constant loop that is no longer may be unrolled, and need not be a sweep
+_WIDEST_STRIDE = 16  # elements from one iteration to the next
+_FAR = 1 << 60  # stands for any greater bound, since no loop gets that far
+_ROUND = Var("round", I32)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """In iteration `n`, the `width` elements from `start + n * stride`.
+
+    If the `guards` hold, the first and the last of them are touched in each iteration below
+    `count`, and in no other. If it `writes`, then all of them are written.
+    """
+
+    array: Array
+    start: Polynomial
+    stride: int
+    width: int
+    guards: tuple[Expr, ...]
+    count: Expr
+    reads: bool
+    writes: bool
+    offsets: tuple[tuple[Expr, Polynomial], ...]  # each closed index, and its place in the width
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A statement at the top of the kernel, or under conditions that the whole block agrees on."""
+
+    stmt: Stmt
+    guards: tuple[Expr, ...]
+    known: Definitions
+    streams: tuple[Stream, ...] = ()
+    iterations: Expr | None = None  # of all threads together, if it is a sweep
+
+
+class _Motion(NamedTuple):
+    """A value as `start + stride * iteration + offset`, where unrolled loops vary the offset."""
+
+    start: Polynomial
+    stride: int
+    offset: Polynomial
+    values: frozenset[int]  # of the offset
+
+
+def row_algebra(kernel: Kernel) -> Algebra:
+    """An algebra for which only what the launch and the block's number settle is uniform."""
+    written = variables_among(effects_of(kernel.body).writes)
+    counters = (loop.counter for loop in find(kernel.body, For))
+    return Algebra(Ranges(kernel), frozenset([*THREAD_IDX, _ROUND, *written, *counters]))
+
+
+def find_phases(kernel: Kernel, algebra: Algebra) -> list[Phase]:
+    """The kernel's phases, in order. Raises `Unknown` if a long loop in memory is no sweep."""
+    phases = _phases(kernel.body, (), Definitions(), algebra)
+    written = effects_of(kernel.body).writes
+    return [_with_streams(phase, kernel.threads, written, algebra) for phase in phases]
+
+
+def _phases(
+    body: Body, guards: tuple[Expr, ...], known: Definitions, algebra: Algebra
+) -> Iterator[Phase]:
+    known = known.copy()
+    for stmt in body:
+        test = known.close(stmt.condition) if isinstance(stmt, If) else None
+        if isinstance(stmt, If) and test and algebra.is_uniform(test) and find([stmt], For):
+            for holds, arm in ((test, stmt.then), (negate(test), stmt.otherwise)):
+                yield from _phases(arm, (*guards, *conjuncts(holds)), known, algebra)
+        else:
+            yield Phase(stmt, guards, known.copy())
+        known.step(stmt)
+
+
+def _with_streams(
+    phase: Phase, threads: int, written: frozenset[object], algebra: Algebra
+) -> Phase:
+    stmt = phase.stmt
+    accesses = [a for a in find_accesses((stmt,), phase.known) if a.array.space is Space.GLOBAL]
+    if not accesses:
+        return phase
+    is_brief = all(_is_in_short_loops(access) for access in accesses)
+    if isinstance(stmt, For) and not effects(stmt).synchronises:
+        try:
+            span = Span(stmt.counter, *map(phase.known.close, expressions(stmt)))
+            sweep = _Sweep(span, threads, algebra)
+            if not (is_brief and threads == 1):
+                return replace(phase, streams=sweep.streams(accesses), iterations=sweep.count())
+        except Unknown:
+            if not is_brief:
+                raise
+    if not is_brief:
+        raise Unknown("a loop in global memory does not run along a row")
+    if threads == 1 or effects(stmt).synchronises:
+        return phase
+    # What the threads read side by side is a sweep of one round. The rest is left to the tiles.
+    streams: list[Stream] = []
+    for array in dict.fromkeys(a.array for a in accesses if a.array not in written):
+        try:
+            found = _Sweep(None, threads, algebra).streams(
+                [a for a in accesses if a.array is array]
+            )
+        except Unknown:
+            continue
+        streams += (stream for stream in found if stream.stride)
+    return replace(phase, streams=tuple(streams))
+
+
+def _is_in_short_loops(access: Access) -> bool:
+    values = [span.values for span in access.context.spans]
+    return access.context.certain and all(v is not None and len(v) <= _FEW_ROUNDS for v in values)
+
+
+class _Sweep:
+    """The iterations of one loop, or of one statement that each thread runs once."""
+
+    def __init__(self, span: Span | None, threads: int, algebra: Algebra) -> None:
+        self._span, self._threads, self._algebra = span, threads, algebra
+        self._values: dict[Polynomial, Polynomial] = {}
+        if span:
+            if not (step := int_value(span.step)):
+                raise Unknown("the launch decides a loop's step")
+            counter = algebra.value(span.start) + step * algebra.value(_ROUND)
+            self._values = {algebra.value(span.counter): counter}
+
+    def count(self) -> Expr:
+        """How many iterations there are. It may be negative."""
+        if not (span := self._span):
+            return const(self._threads)
+        if count := self._limit(Binary("<", span.counter, span.stop)):
+            return count
+        if not all(map(self._algebra.is_uniform, (span.start, span.stop))):
+            raise Unknown("the threads do not go through a loop side by side")
+        length = self._algebra.value(span.stop) - self._algebra.value(span.start)
+        rounds = self._quotient(length, int_value(span.step) or 1)
+        if self._algebra.ranges.of(rounds).magnitude > I32.max << 1:
+            raise Unknown("a loop may have more iterations than can be counted")
+        is_small = self._algebra.ranges.of(rounds).magnitude * self._threads <= I32.max
+        return cast(rounds, I32 if is_small else I64) * self._threads
+
+    def streams(self, accesses: list[Access]) -> tuple[Stream, ...]:
+        """The accesses, grouped. Raises `Unknown` unless each belongs to a stream."""
+        groups: dict[tuple[Array, Polynomial, int], list[tuple[Access, _Motion]]] = {}
+        for access in accesses:
+            array, context = access.array, access.context
+            if array.may_alias or array.volatile or context.atomic or not context.certain:
+                raise Unknown(f"the accesses to '{array.name}' must keep their order")
+            motion = self._motion(self._algebra.polynomial(access.index[0]), self._inner(access))
+            if not (motion and motion.values and 0 <= motion.stride <= _WIDEST_STRIDE):
+                raise Unknown(f"a loop does not go along '{array.name}'")
+            groups.setdefault((array, motion.start, motion.stride), []).append((access, motion))
+        return tuple(self._stream(own) for group in groups.values() for own in _neighbours(group))
+
+    def _inner(self, access: Access) -> tuple[Span, ...]:
+        return access.context.spans[1:] if self._span else access.context.spans
+
+    def _motion(self, value: Polynomial, inner: tuple[Span, ...] = ()) -> _Motion | None:
+        algebra = self._algebra
+        if not (parts := algebra.split(with_values(value, self._values))):
+            return None
+        start, slopes = parts[0], {atom: as_number(slope) for atom, slope in parts[1].items()}
+        across = slopes.pop(algebra.value(THREAD_IDX[0]), 0)
+        along = slopes.pop(algebra.value(_ROUND), 0)
+        stride = along if self._threads == 1 else across
+        if stride is None or (self._span and along != stride * self._threads):
+            return None
+        offset, values = ZERO + constant_of(start), {constant_of(start)}
+        for span in inner:
+            slope = slopes.pop(counter := algebra.value(span.counter), 0)
+            if slope is None or span.values is None or len(span.values) > _WIDEST_STRIDE:
+                return None
+            offset += slope * counter
+            values = {value + slope * own for value in values for own in span.values}
+        moved = _Motion(start - constant_of(start), stride, offset, frozenset(values))
+        return None if slopes else moved
+
+    def _limit(self, guard: Expr) -> Expr | None:
+        """The count below which an iteration passes the test, if that is what it tests."""
+        if not (isinstance(guard, Binary) and guard.op in ("<", "<=", ">", ">=")):
+            return None
+        if not guard.left.type.is_integer:
+            return None
+        low, high = (guard.left, guard.right) if "<" in guard.op else (guard.right, guard.left)
+        excess = self._algebra.value(low) - self._algebra.value(high) - int("=" in guard.op)
+        motion = self._motion(excess)
+        if not motion or motion.stride <= 0:
+            return None
+        return self._quotient(-motion.start - motion.offset, motion.stride)
+
+    def _quotient(self, length: Polynomial, step: int) -> Expr:
+        """`length / step`, rounded up if it is positive. Nothing overflows, wherever it stands."""
+        algebra, length = self._algebra, length + (step - 1)
+        huge = [(c, m) for c, m in terms(length) if _magnitude(c * m, algebra) > _FAR]
+        total: Expr = const(0, I64)
+        for factor, monomial in huge:
+            if len(huge) > 1 or factor != 1 or not (value := algebra.as_atom(monomial)):
+                raise Unknown("a loop's length may overflow")
+            value = binary("min", value, _FAR)
+            total = cast(binary("max", value, -_FAR) if value.type.signed else value, I64)
+            length -= monomial
+        is_small = (
+            not huge and sum(_magnitude(c * m, algebra) for c, m in terms(length)) <= -I32.min
+        )
+        type = I32 if is_small and algebra.type_for(length) == I32 else I64
+        return (cast(total, type) + algebra.expression(length, type)) / step
+
+    def _stream(self, members: list[tuple[Access, _Motion]]) -> Stream:
+        array, (start, stride, _, _) = members[0][0].array, members[0][1]
+        guards = min((access.context.guards for access, _ in members), key=len)
+        sure = [(access, m) for access, m in members if set(access.context.guards) == set(guards)]
+        touched = {value for _, motion in members for value in motion.values}
+        first, last = min(touched), max(touched)
+        limits = [self._limit(guard) for guard in guards if not self._algebra.is_uniform(guard)]
+        if (
+            None in limits
+            or any(not set(guards) <= set(access.context.guards) for access, _ in members)
+            or not {first, last} <= {value for _, motion in sure for value in motion.values}
+            or last - first >= max(stride, 1)
+        ):
+            raise Unknown(f"data may decide which elements of '{array.name}' a loop touches")
+        writes = any(access.writes for access, _ in members)
+        filled = {value for access, motion in sure if access.writes for value in motion.values}
+        if (writes and len(filled) != stride) or (writes and not stride):
+            raise Unknown(f"a loop leaves out elements of '{array.name}'")
+        return Stream(
+            array,
+            start + first,
+            stride,
+            last - first + 1,
+            tuple(filter(self._algebra.is_uniform, guards)),
+            combine("min", self.count(), *filter(None, limits)),
+            reads=any(not access.writes for access, _ in members),
+            writes=writes,
+            offsets=tuple((access.index[0], motion.offset - first) for access, motion in members),
+        )
+
+
+def _magnitude(polynomial: Polynomial, algebra: Algebra) -> int:
+    return algebra.interval(polynomial, anywhere=True).magnitude
+
+
+def _neighbours(group: list[tuple[Access, _Motion]]) -> list[list[tuple[Access, _Motion]]]:
+    """Accesses that differ by constants, cut where they lie a whole stride apart."""
+    parts: list[list[tuple[Access, _Motion]]] = []
+    for access, motion in sorted(group, key=lambda member: min(member[1].values)):
+        if not parts or max(motion.values) - min(parts[-1][0][1].values) >= max(motion.stride, 1):
+            parts.append([])
+        parts[-1].append((access, motion))
+    return parts

@@ -1,0 +1,172 @@
+"""The buffers through which sweeps reach global memory, and the transfers that fill and empty them.
+
+A buffer holds one strip of each row. The sweeps that read the same elements share one, and so do
+those that update them. Where a row is one strip, all of these run in one step, and the row crosses
+the chip's edge once.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.memory.sweeps import Phase, Stream
+from fcuda_py.analyses.symbolic.polynomials import Algebra
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.build import all_of, any_of, binary, cast, combine, const, loop, negate, select
+from fcuda_py.ir.effects import effects, effects_of, uses
+from fcuda_py.ir.expressions import BLOCK_IDX, TRUE, Array, Binary, Call, Const, Expr, Space, Var
+from fcuda_py.ir.rewrite import placed, rewrite_expression, substitute
+from fcuda_py.ir.statements import Assign, Body, Declare, Direction, Transfer
+from fcuda_py.ir.types import I32, I64, U32
+from fcuda_py.transforms.common.transfer_parts import TransferPart
+
+
+@dataclass(frozen=True)
+class Turn:
+    """When a phase runs, and which of its iterations then."""
+
+    is_due: Expr
+    strip: Expr  # its number
+    length: int  # iterations in a strip
+
+    def share_of(self, count: Expr) -> Expr:
+        """How many of the first `count` iterations lie in the strip."""
+        if self.strip != const(0):
+            count = cast(count, I64) - cast(self.strip, I64) * self.length
+        return cast(binary("max", binary("min", count, self.length), 0), I32)
+
+
+@dataclass(frozen=True)
+class Use:
+    """A stream of the phase that has this position."""
+
+    position: int
+    phase: Phase
+    stream: Stream
+    turn: Turn
+
+    @property
+    def extent(self) -> tuple[Expr, Expr]:
+        """Whether a row has the stream, and how many of its elements the strip then takes."""
+        stream, count = self.stream, self.turn.share_of(self.stream.count)
+        elements = count * stream.stride - (stream.stride - stream.width)
+        guard = all_of([*self.phase.guards, *stream.guards])
+        return guard, elements if stream.stride else binary("min", count, 1)
+
+
+def in_row(expr: Expr, row: Expr, rows: int) -> Expr:
+    """A formula of the block, for one row of a stack. It is safe where its guards do not hold."""
+
+    def without_zero_divisor(node: Expr) -> Expr:
+        match node:
+            case Binary("/" | "%", _, by) if by.type.is_integer and not isinstance(by, Const):
+                return Binary(node.op, node.left, _not_zero(by))
+            case Call(name, (left, by)) if name.startswith(("fcuda_div_", "fcuda_rem_")):
+                return replace(node, arguments=(left, _not_zero(by)))
+        return node
+
+    block = {BLOCK_IDX[0]: BLOCK_IDX[0] * rows + cast(row, U32)}
+    return substitute(rewrite_expression(expr, without_zero_divisor), block)
+
+
+def _not_zero(value: Expr) -> Expr:
+    return select(binary("==", value, 0), const(1, value.type), value)
+
+
+class RowBuffer:
+    """The strips of some uses, for each of `rows` rows, or once if they are the same in all."""
+
+    def __init__(self, uses_: list[Use], rows: int, algebra: Algebra) -> None:
+        self.uses, self._rows, self._algebra = uses_, rows, algebra
+        stream, turn = uses_[0].stream, uses_[0].turn
+        self.array, self._loc = stream.array, uses_[0].phase.stmt.loc
+        self._length = stream.stride * turn.length
+        inputs = algebra.inputs(stream.start).union(*(uses(use.stream.count) for use in uses_))
+        self.is_common = BLOCK_IDX[0] not in inputs and not self.writers
+        shape = (max(self._length, 1),) if self.is_common else (rows, max(self._length, 1))
+        name = f"{self.array.name}_{'strip' if self.is_common else 'rows'}"
+        self.buffer = Array(
+            name, self.array.type, shape, Space.SHARED, temporary=True, loc=self._loc
+        )
+
+    @property
+    def writers(self) -> list[Use]:
+        return [use for use in self.uses if use.stream.writes]
+
+    def before(self, is_whole: Expr) -> Body:
+        """What goes ahead of its first use. `is_whole` tells that one step has all of them."""
+        readers = [use for use in self.uses if use.stream.reads]
+        if not readers:
+            return (Declare(self.buffer, loc=self._loc),)
+        is_needed = TRUE if self.uses[0].stream.reads else negate(is_whole)
+        load = self._transfer("load", readers, is_needed)
+        return (replace(load, body=(Declare(self.buffer, loc=self._loc), *load.body)),)
+
+    def after(self) -> Body:
+        """What follows its last use."""
+        return (self._transfer("store", self.writers, TRUE),) if self.writers else ()
+
+    def _transfer(self, direction: Direction, served: list[Use], is_needed: Expr) -> Transfer:
+        transfer = Transfer(direction, self.array, self.buffer, (), loc=served[0].phase.stmt.loc)
+        dues: dict[tuple[Expr, Expr], dict[Expr, None]] = {}
+        for use in served:
+            dues.setdefault(use.extent, {})[use.turn.is_due] = None
+        is_due = all_of([is_needed, any_of(dict.fromkeys(use.turn.is_due for use in served))])
+        if len(dues) == 1:
+            ((guard, count),) = dues
+        else:
+            each = (select(all_of([any_of(d), g]), n, const(0)) for (g, n), d in dues.items())
+            guard, count = TRUE, combine("max", *each)
+        body = self._one_strip(transfer, is_due, guard, count)
+        return replace(transfer, body=placed(body, transfer.loc))
+
+    def _one_strip(self, transfer: Transfer, is_due: Expr, guard: Expr, elements: Expr) -> Body:
+        row, count, at = Var("row", I32), Var("count", I32), Var("at", I32)
+        use, rows = self.uses[0], loop(row, 0, self._rows, (), "rows")
+        first = self._algebra.wrapping(use.stream.start, U32)
+        first = cast(first + cast(use.turn.strip, U32) * self._length, I32)
+        guard, elements, first = (in_row(e, row, self._rows) for e in (guard, elements, first))
+        has_any, start = binary(">", count, 0), Assign(at, first)
+        if not self.is_common:
+            own = guard, Assign(count, elements), has_any, start
+            return TransferPart(at, (row, const(0)), count, None, (is_due,), rows, own).code(
+                transfer
+            )
+        # It may be read only as far as some row needs it.
+        longest = binary("max", count, select(guard, elements, const(0)))
+        part = TransferPart(at, (const(0),), count, None, (is_due, has_any, start))
+        search = replace(rows, body=(Assign(count, longest),), name="longest")
+        return Assign(count, const(0)), search, *part.code(transfer)
+
+
+def row_buffers(
+    uses_: list[Use], phases: list[Phase], rows: int, algebra: Algebra
+) -> list[RowBuffer]:
+    """Give the uses buffers. Raises `Unknown` if those could change what a thread sees."""
+    whole = effects_of(phase.stmt for phase in phases)
+    groups: dict[object, list[Use]] = {}
+    for use in uses_:
+        stream, turn = use.stream, use.turn
+        # What is only written has a buffer for each sweep, so that the stores keep their order.
+        owner = None if stream.array in whole.reads else use.position
+        key = stream.array, stream.start, stream.stride * turn.length, turn.strip, owner
+        groups.setdefault(key, []).append(use)
+    for array in dict.fromkeys(_unordered(list(groups.values()), phases)):
+        raise Unknown(f"its passes write different elements of '{array.name}' from those they read")
+    return [RowBuffer(group, rows, algebra) for group in groups.values()]
+
+
+def _unordered(groups: list[list[Use]], phases: list[Phase]) -> Iterator[Array]:
+    """The written arrays for which one element might stand in two places at once."""
+    whole = effects_of(phase.stmt for phase in phases)
+    streams = Counter((use.stream.array, use.position) for group in groups for use in group)
+    for group in groups:
+        if (array := group[0].stream.array) not in whole.writes:
+            continue
+        users = {n for n, phase in enumerate(phases) if array in effects(phase.stmt).symbols}
+        is_alone = users == {use.position for use in group} or array not in whole.reads
+        is_alike = len({(use.extent, use.stream.width) for use in group}) == 1
+        if not (is_alone and is_alike) or any(streams[array, use.position] > 1 for use in group):
+            yield array

@@ -1,0 +1,289 @@
+"""Stack the blocks that each work along a row, and take their rows through the chip in strips.
+
+    for (i = t; i < n; i += 32) A;  reduce;  for (i = t; i < n; i += 32) B
+      =>   for (pass) for (strip) { load;  if (pass is 0) { A;  if (last strip) reduce }
+                                           if (pass is 1) B;  store }
+
+All passes of all blocks are then steps of one nest, so the transfers of a step can overlap with the
+computation of another. Where a row is one strip, a single step runs every pass, and the row is
+fetched and stored once. Within a strip, a round takes all the threads of all the rows, so a sum
+comes back to the adder only after the others have had their turn.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from fcuda_py.analyses.memory.sweeps import Phase, find_phases, row_algebra
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.scalars.launch_bounds import bound_in_launch
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.build import all_of, binary, cast, ceiling, combine, const, loop, select, when
+from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import may_fault, on_chip_arrays, own_writes, uses, variables_among
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, TRUE, Call, Expr, Load, Space, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import (
+    add_dimensions,
+    map_expressions,
+    rewrite_expression,
+    subexpressions,
+    substitute_in,
+    walk,
+)
+from fcuda_py.ir.statements import Assign, Barrier, Body, For, Stmt, Store
+from fcuda_py.ir.types import BOOL, I32, Scalar
+from fcuda_py.transforms.canonical.row_buffers import Turn, Use, in_row, row_buffers
+
+_CUT = Barrier("cut")
+
+
+@dataclass(frozen=True)
+class Strips:
+    """What is on chip at a time."""
+
+    rows: int  # at least 2, so that what a row keeps from step to step has slots
+    length: int  # elements of each row
+
+
+def sweep_rows(kernel: Kernel, log: Log, strips: Strips) -> Kernel:
+    """Restructure a kernel whose blocks have been split into teams, or say why not."""
+    try:
+        return RowSchedule(kernel, strips).kernel(log)
+    except Unknown as reason:
+        log.missed("rows", f"rows do not go through the chip in strips: {reason}", kernel.loc)
+        return kernel
+
+
+class RowSchedule:
+    """Gives each phase its turn and each stream its buffer. Raises `Unknown` if it cannot."""
+
+    def __init__(self, kernel: Kernel, strips: Strips) -> None:
+        self._kernel, self._strips, self._team = kernel, strips, kernel.threads
+        self._algebra = row_algebra(kernel)
+        exists = binary("<", BLOCK_IDX[0], kernel.grid[0])  # the last stack may have rows to spare
+        found = find_phases(kernel, self._algebra)
+        self.phases = [replace(phase, guards=(exists, *phase.guards)) for phase in found]
+        if not any(phase.iterations for phase in self.phases):
+            raise Unknown("no loop runs along a row")
+        # The lanes will lie along x: across the threads of a row, or across rows of one thread.
+        self._row = THREAD_IDX[1 if self._team > 1 else 0]
+        shared = (array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED)
+        self._copies = {
+            array: replace(array, shape=(strips.rows, *array.shape)) for array in shared
+        }
+        self._pass, self._strip = Var("pass", I32), Var("strip", I32)
+        self._is_whole, self._is_last = Var("is_whole_row", BOOL), Var("is_last_strip", BOOL)
+        self._long = [phase for phase in self.phases if self._is_long(phase)]
+        self._strip_count = self._count_strips()
+        self._turns = self._take_turns()
+        every = enumerate(zip(self.phases, self._turns, strict=True))
+        own = [
+            Use(n, phase, stream, turn) for n, (phase, turn) in every for stream in phase.streams
+        ]
+        self.buffers = row_buffers(own, self.phases, strips.rows, self._algebra)
+
+    def _strip_length(self, phase: Phase) -> int:
+        """The iterations in a strip: whole rounds, as many as its widest stream has room for."""
+        widest = max([1, *(stream.stride for stream in phase.streams)])
+        return max(self._strips.length // (widest * self._team), 1) * self._team
+
+    def _most_iterations(self, phase: Phase) -> int:
+        return self._algebra.ranges.of(phase.iterations).high if phase.iterations else self._team
+
+    def _is_long(self, phase: Phase) -> bool:
+        return self._most_iterations(phase) > self._strip_length(phase)
+
+    def _count_strips(self) -> Expr:
+        """The strips of the launch's longest row, at least 1."""
+        counts: dict[Expr, None] = {}
+        for phase in self._long:
+            assert phase.iterations
+            most = bound_in_launch(phase.iterations, self._kernel, self._algebra.ranges)
+            count = (binary("max", most, 1) - 1) / self._strip_length(phase) + 1
+            if not self._algebra.ranges.of(count).fits(I32):
+                count = binary("min", count, I32.max)  # no buffer is that long
+            counts[in_row(cast(count, I32), const(0), 1)] = None
+        return combine("max", *counts) if counts else const(1)
+
+    def _take_turns(self) -> list[Turn]:
+        """A long sweep is a pass. Any other phase runs as the pass before it ends."""
+        turns, passes = [], 0
+        is_due = all_of(binary("==", counter, 0) for counter, _ in self._levels())
+        for phase in self.phases:
+            if not self._is_long(phase):
+                rounds = -(-max(self._most_iterations(phase), 1) // self._team)
+                turns.append(Turn(is_due, const(0), rounds * self._team))
+                continue
+            in_pass: Expr = TRUE
+            if len(self._long) > 1:
+                in_pass = binary("==", self._pass, passes)
+                in_pass = binary("||", self._is_whole, in_pass) if passes else in_pass
+            turns.append(Turn(in_pass, self._strip, self._strip_length(phase)))
+            is_due, passes = all_of([in_pass, self._is_last]), passes + 1
+        return turns
+
+    def _levels(self) -> list[tuple[Var, Expr]]:
+        """The counters of the steps, outermost first, each with its count."""
+        passes = select(binary("==", self._strip_count, 1), const(1), const(len(self._long)))
+        levels = [(self._pass, passes)] if len(self._long) > 1 else []
+        return [*levels, (self._strip, self._strip_count)] if self._long else []
+
+    def kernel(self, log: Log) -> Kernel:
+        """The kernel of stacked blocks."""
+        kernel, rows = self._kernel, self._strips.rows
+        assert kernel.merging
+        body = self._step()
+        for counter, count in reversed(self._levels()):
+            name = "passes" if counter is self._pass else "strips"
+            body = (replace(loop(counter, 0, count, body, name), loc=kernel.loc),)
+        self._report(log)
+        stacks = (kernel.grid[0] - 1) / rows + 1
+        merging = replace(kernel.merging, grid=(stacks, *kernel.grid[1:]))
+        block = (self._team, rows, 1) if self._team > 1 else (rows, 1, 1)
+        return replace(kernel, body=body, block=block, merging=merging)
+
+    def _report(self, log: Log) -> None:
+        who = f"{self._team} threads" if self._team > 1 else "one thread"
+        message = f"{self._strips.rows} rows, each of {who}, go through the chip together"
+        log.applied("rows", message, self._kernel.loc)
+        for each in self.buffers:
+            name, length = each.array.name, each.buffer.shape[-1]
+            size = " x ".join(map(str, each.buffer.shape))
+            reads = any(use.stream.reads for use in each.uses)
+            moved = " and ".join(
+                verb for verb, is_made in (("read", reads), ("written", each.writers)) if is_made
+            )
+            message = f"'{name}' is {moved} in bursts, through a buffer of {size} elements"
+            log.applied("burst", message, each.buffer.loc)
+            if len({use.position for use in each.uses}) > 1:
+                message = (
+                    f"a row of '{name}' of up to {length} elements stays on chip between passes"
+                )
+                log.applied("kept-row", message, each.buffer.loc)
+
+    def _step(self) -> Body:
+        """One step: the formulas, and then each phase in its turn, between its transfers."""
+        formulas = self._formulas()
+        rounds, counting = self._rounds()
+        body: list[Stmt] = (
+            [
+                Assign(self._is_whole, binary("==", self._strip_count, 1)),
+                Assign(self._is_last, binary("==", self._strip + 1, self._strip_count)),
+            ]
+            if self._long
+            else []
+        )
+        body += *self._stacked(tuple(formulas.values())), _CUT, *counting
+
+        def stage(position: int) -> object:
+            """Neighbours with the same turn and guards, and no streams, run as one."""
+            phase = self.phases[position]
+            return position if phase.streams else (self._turns[position].is_due, phase.guards)
+
+        for _, group in groupby((n for n in range(len(self.phases)) if n not in formulas), stage):
+            first, *others = group
+            for each in self.buffers:
+                if each.uses[0].position == first:
+                    body += each.before(self._is_whole if self._long else TRUE)
+            code = self._code([first, *others], rounds.get(first))
+            body += when(self._turns[first].is_due, *code, _CUT)
+            for each in self.buffers:
+                if each.uses[-1].position == first:
+                    body += each.after()
+        return tuple(body)
+
+    def _formulas(self) -> dict[int, Stmt]:
+        """The assignments that each step can make again, by position. They then need no slots."""
+        statements = walk(self._kernel.body)
+        assigned = Counter(v for stmt in statements for v in variables_among(own_writes(stmt)))
+        unknown, found = set(assigned), dict[int, Stmt]()
+        for position, phase in enumerate(self.phases):
+            stmt = phase.stmt
+            if isinstance(stmt, Assign) and assigned[stmt.target] == 1:
+                is_dear = any(isinstance(node, Call) for node in subexpressions(stmt.value))
+                if not (is_dear or may_fault(stmt.value) or unknown & uses(stmt.value)):
+                    unknown.remove(stmt.target)
+                    found[position] = stmt
+        return found
+
+    def _rounds(self) -> tuple[dict[int, Expr], Body]:
+        """The rounds of each sweep in this step, and the code that finds those that rows vary."""
+        row, rows = Var("row", I32), self._strips.rows
+        rounds: dict[int, Expr] = {}
+        maxima: list[Assign] = []
+        for position, (phase, turn) in enumerate(zip(self.phases, self._turns, strict=True)):
+            if not phase.iterations:
+                continue
+            count = ceiling(turn.share_of(phase.iterations), self._team)
+            if BLOCK_IDX[0] in uses(count):
+                own = in_row(select(all_of(phase.guards), count, const(0)), row, rows)
+                rounds[position] = most = Var("rounds", I32)
+                maxima.append(Assign(most, binary("max", most, own)))
+            else:
+                rounds[position] = in_row(count, row, rows)
+        starts = tuple(Assign(each.target, const(0)) for each in maxima)
+        return rounds, (*starts, loop(row, 0, rows, tuple(maxima), "longest")) if maxima else ()
+
+    def _code(self, positions: list[int], rounds: Expr | None) -> Body:
+        """What the threads do in these phases, which are one sweep if it has `rounds`."""
+        phase, turn = self.phases[positions[0]], self._turns[positions[0]]
+        place: Expr = cast(THREAD_IDX[0], I32) if self._team > 1 else const(0)
+        if not (rounds and phase.iterations and isinstance(source := phase.stmt, For)):
+            code = tuple(self.phases[n].stmt for n in positions)
+            if phase.streams:
+                code = self._on_chip(positions[0], code, phase.known, place)
+            return self._stacked(when(all_of(phase.guards), *code))
+        round_, column, loc = Var("round", I32), Var("column", I32), source.loc
+        start, step = phase.known.close(source.start), phase.known.close(source.step)
+        # No sum on the way to the counter may overflow where the counter itself does not.
+        is_signed = source.counter.type.signed and self._algebra.ranges.of(start).low >= 0
+        type = Scalar("int" if is_signed else "uint", max(source.counter.type.bits, 32))
+        done = cast(turn.strip, type) * (turn.length // self._team) + cast(round_, type)
+        counter = cast(cast(start, type) + done * cast(step, type), source.counter.type)
+        code = self._on_chip(positions[0], source.body, phase.known.inside(source), column)
+        code = Assign(source.counter, counter, loc=loc), *code
+        if self._team > 1 or BLOCK_IDX[0] in uses(phase.iterations):
+            code = when(binary("<", column, turn.share_of(phase.iterations)), *code)
+        code = Assign(column, round_ * self._team + place, loc=loc), *code
+        sweep = loop(
+            round_,
+            0,
+            rounds,
+            (*self._stacked(when(all_of(phase.guards), *code)), _CUT),
+            source.name,
+        )
+        return (replace(sweep, over="sweep", loc=loc),)
+
+    def _on_chip(self, position: int, body: Body, known: Definitions, column: Expr) -> Body:
+        """The body, with each stream's accesses sent to its buffer."""
+        places: dict[tuple[object, Expr], Load] = {}
+        for each in self.buffers:
+            row = () if each.is_common else (cast(self._row, I32),)
+            for stream in (use.stream for use in each.uses if use.position == position):
+                for index, offset in stream.offsets:
+                    at = column * stream.stride + self._algebra.expression(offset, I32)
+                    places[stream.array, index] = Load(each.buffer, (*row, at), each.buffer.loc)
+
+        def in_statement(stmt: Stmt, here: Definitions) -> Stmt:
+            def moved(access: Load | Store) -> Load | None:
+                return places.get((access.array, here.close(access.index[0])))
+
+            def in_node(node: Expr) -> Expr:
+                new = moved(node) if isinstance(node, Load) else None
+                return new or node
+
+            stmt = map_expressions(stmt, lambda expr: rewrite_expression(expr, in_node))
+            if isinstance(stmt, Store) and (new := moved(stmt)):
+                return replace(stmt, array=new.array, index=new.index)
+            return stmt
+
+        return rewrite_known(body, in_statement, known)
+
+    def _stacked(self, body: Body) -> Body:
+        """One block's code for each row of the stack, with shared arrays of its own."""
+        row = cast(self._row, I32)
+        block = BLOCK_IDX[0] * self._strips.rows + self._row
+        return substitute_in(add_dimensions(body, self._copies, (row,)), {BLOCK_IDX[0]: block})
