@@ -98,7 +98,7 @@ class Ranges:
         block = self._known.setdefault(size, block)
         self._known[THREAD_IDX[axis]] = Interval(0, block.high - 1)
         blocks, threads = MAX_GRID[axis], I32.max
-        if axis == 0:
+        if axis == 0 or kernel.virtual:
             blocks, threads = kernel.max_blocks, kernel.max_launch
         if launched := kernel.merging.block if kernel.merging else kernel.block:
             blocks = min(blocks, threads // launched[axis])

@@ -76,6 +76,17 @@ def product(a: Polynomial, b: Polynomial) -> Polynomial:
     return sympy.Add(*[x * y for x in sympy.Add.make_args(a) for y in sympy.Add.make_args(b)])
 
 
+def exact_quotient(a: Polynomial, b: Polynomial) -> Polynomial | None:
+    """`a / b`, if that is a polynomial with whole coefficients."""
+    if b == ZERO:
+        return None
+    above, below = (
+        (a / b).expand() if len(terms(b)) == 1 else sympy.cancel(a / b)
+    ).as_numer_denom()
+    quotient: Polynomial = above.expand()
+    return quotient if below == ONE else None
+
+
 def as_number(polynomial: Polynomial) -> int | None:
     """The polynomial's value, if it is a constant."""
     return int(polynomial) if polynomial.is_Integer else None

@@ -222,6 +222,16 @@ def total_binary(op: BinaryOp, left: Expr, right: Expr) -> Expr:
     return Call(f"fcuda_{_OPERATOR_WORDS[op]}_{_INTEGER_WORDS[type]}", (left, right), type)
 
 
+def operation_of(expr: Expr) -> tuple[BinaryOp, Expr, Expr] | None:
+    """The operator and the operands of a `Binary`, or of a helper that stands for one."""
+    match expr:
+        case Binary(op, left, right):
+            return op, left, right
+        case Call(function, (left, right)) if function in _OPERATOR_OF_HELPER:
+            return _OPERATOR_OF_HELPER[function], left, right
+    return None
+
+
 def select(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     """`condition ? then : otherwise`."""
     if isinstance(condition, Const):

@@ -101,6 +101,15 @@ class Merging:
 
 
 @dataclass(frozen=True)
+class VirtualLaunch:
+    """`gridDim`, `blockIdx`, `threadIdx` and `Kernel.block` speak of a launch of our own making."""
+
+    source: Kernel  # as it is really launched
+    setup: tuple[Assign, ...]  # works out, from the real launch, values that stand as ports
+    grid: tuple[Expr, ...]  # from those and the other ports
+
+
+@dataclass(frozen=True)
 class Kernel:
     """A kernel at any stage. The last fields are set only in some forms (`pipeline/forms.py`)."""
 
@@ -127,6 +136,7 @@ class Kernel:
     preconditions: tuple[Expr, ...] = ()  # a launch that fails one goes to a fallback design
     # From REGIONS on: the banks that lanes need, which STORAGE puts into the declarations.
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
+    virtual: VirtualLaunch | None = None  # from REGIONS until the stage functions
     merging: Merging | None = None  # from REGIONS until PORTS
     engines: int = 1  # from WHOLE_GRID on: copies of the body that run side by side in one core
     # From REGIONS until WHOLE_GRID: what runs once for the launch, around all the blocks.

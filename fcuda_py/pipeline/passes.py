@@ -32,6 +32,7 @@ from fcuda_py.transforms.common.split_webs import split_webs
 from fcuda_py.transforms.decoupling.decouple_threads import decouple_threads
 from fcuda_py.transforms.functions.add_fallback import add_fallback
 from fcuda_py.transforms.functions.assign_ports import assign_ports
+from fcuda_py.transforms.functions.end_virtual_launch import end_virtual_launch
 from fcuda_py.transforms.functions.outline_tasks import outline_tasks
 from fcuda_py.transforms.functions.replicate_cores import replicate_cores
 from fcuda_py.transforms.grid.add_grid_loops import add_grid_loops
@@ -65,6 +66,7 @@ from fcuda_py.transforms.restructure.turn_block import turn_block
 from fcuda_py.transforms.restructure.unify_stride_loops import unify_stride_loops
 from fcuda_py.transforms.restructure.unroll_barrier_loops import unroll_barrier_loops
 from fcuda_py.transforms.restructure.version_addresses import version_addresses
+from fcuda_py.transforms.space.relaunch import relaunch
 from fcuda_py.transforms.stencil.stream_stencil import stream_stencil
 from fcuda_py.transforms.storage.bind_storage import bind_storage
 from fcuda_py.transforms.storage.share_memories import share_memories
@@ -116,6 +118,9 @@ PREDICATE_BARRIERS = Pass("masks", predicate_barriers, _CANONICAL, gives=Form.UN
 _UNIFORM = Form.ONE_THREAD | Form.UNIFORM_BARRIERS
 FORM_REGIONS = Pass("regions", form_regions, _UNIFORM, gives=Form.REGIONS, ends=_UNIFORM)
 CHECK_ANNOTATIONS = Pass("annotations", check_annotations, _BLOCK)
+
+# space
+RELAUNCH = Pass("axes", relaunch, _BLOCK)
 
 # restructure
 UNROLL_BARRIER_LOOPS = Pass("rounds", unroll_barrier_loops, _BLOCK, then=_TIDY)
@@ -195,6 +200,7 @@ BIND_ADDERS = Pass("adders", bind_adders, _LOOPS)
 PIPELINE_LOOPS = Pass("pipelining", pipeline_loops, _LOOPS)
 
 # functions
+END_VIRTUAL_LAUNCH = Pass("real-launch", end_virtual_launch, _LOOPS)
 ADD_FALLBACK = Pass("fallback", add_fallback, _LOOPS)
 ASSIGN_PORTS = Pass("ports", assign_ports, _LOOPS, gives=Form.PORTS)
 OUTLINE_TASKS = Pass("outlining", outline_tasks, _LOOPS | Form.PORTS)

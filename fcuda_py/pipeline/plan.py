@@ -93,6 +93,7 @@ class Specialisation:
 @dataclass(frozen=True, kw_only=True)
 class _AnyPlan:
     specialisation: Specialisation | None = None
+    virtual_block: Dim3 | None = None  # of a launch along the axes that the kernel really has
     given_up: tuple[str, ...] = ()  # to fit a budget, in words for the user
 
     @property

@@ -6,6 +6,7 @@
     decoupled  canonical regions decoupling                                         storage ...
 
 A plan for rows is a tiled one, whose canonical stage ends with passes of its own.
+Tiled and stencil plans may have the stage space after regions.
 All end with the stages pipelines and functions.
 """
 
@@ -68,6 +69,8 @@ def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
         plan = plan.tiled
     else:
         yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
+    if plan.virtual_block:
+        yield passes.RELAUNCH(plan.virtual_block)
     match plan:
         case PlainPlan():
             yield from _plain(plan, options)
@@ -102,6 +105,8 @@ def to_pipelines(plan: Plan, options: Options) -> Iterator[Step]:
 def to_functions(plan: Plan, options: Options, fallback: Kernel | None) -> Iterator[Step]:
     """All the stages. `fallback` is the design that takes the launches that this one cannot."""
     yield from to_pipelines(plan, options)
+    if plan.virtual_block:
+        yield passes.END_VIRTUAL_LAUNCH()
     if fallback:
         yield passes.ADD_FALLBACK(plan.assumed, fallback)
     yield passes.ASSIGN_PORTS(options.target, options.depths)

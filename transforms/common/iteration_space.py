@@ -11,7 +11,7 @@ in, `with_global_index` makes one axis of `blockIdx.x` and `threadIdx.x`, and li
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.accesses import Span
@@ -94,9 +94,16 @@ def with_global_index(
     values = {thread: index - algebra.polynomial(size) * algebra.polynomial(block)}
     if int_value(size) == 1:
         values = {block: index}
+    return with_cancelled(body, values, (thread, block), algebra)
+
+
+def with_cancelled(
+    body: Body, values: Mapping[Var, Polynomial], local: Sequence[Var], algebra: Algebra
+) -> Body:
+    """Put in the values, in each expression from which all the `local` variables then vanish."""
 
     def is_local(expr: Expr) -> bool:
-        return not uses(expr).isdisjoint((thread, block))
+        return not uses(expr).isdisjoint(local)
 
     def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
         known = known.inside(stmt) if isinstance(stmt, For | While) else known

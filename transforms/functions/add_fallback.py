@@ -11,11 +11,11 @@ from dataclasses import replace
 
 from fcuda_py.ir.build import all_of, binary, cast, const
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import effects_of, on_chip_arrays, uses, variables_among
-from fcuda_py.ir.expressions import BLOCK_DIM, Array, Var
+from fcuda_py.ir.effects import effects, effects_of, on_chip_arrays, uses, variables_among
+from fcuda_py.ir.expressions import BLOCK_DIM, Array, Expr, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rename_arrays, rewrite, substitute_in
-from fcuda_py.ir.statements import Barrier, Declare, If, Task
+from fcuda_py.ir.statements import Barrier, Body, Declare, If, Task
 from fcuda_py.ir.types import U32
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 
@@ -33,8 +33,12 @@ def add_fallback(kernel: Kernel, log: Log, values: AssumedValues, fallback: Kern
     other = substitute_in(other, sizes)
     tests = [binary("==", variable, const(value, variable.type)) for variable, value in values]
     tests += kernel.preconditions
-    typical = Task("typical", kernel.body, loc=kernel.loc)
-    body = (If(all_of(tests), (typical,), (Task("fallback", other, loc=kernel.loc),)),)
+    setup, rest = _split_setup(kernel.body, all_of(tests))
+    typical = Task("typical", rest, loc=kernel.loc)
+    body = (
+        *setup,
+        If(all_of(tests), (typical,), (Task("fallback", other, loc=kernel.loc),)),
+    )
 
     lacking = effects_of(other).symbols - {s for port in kernel.ports for s in port.symbols}
     ports = [p for p in fallback.ports if isinstance(p.parameter, Array) and p.parameter in lacking]
@@ -48,6 +52,13 @@ def add_fallback(kernel: Kernel, log: Log, values: AssumedValues, fallback: Kern
         beside = "a small, slower one beside it takes the launches that fail"
         log.applied("precondition", f"the design tests {names} once; {beside}", kernel.loc)
     return replace(kernel, body=body, ports=(*kernel.ports, *ports), preconditions=())
+
+
+def _split_setup(body: Body, test: Expr) -> tuple[Body, Body]:
+    """The statements up to the last that the test depends on, and the rest."""
+    ends = (n for n, stmt in enumerate(body, 1) if effects(stmt).writes & uses(test))
+    end = max(ends, default=0)
+    return body[:end], body[end:]
 
 
 def with_memories_of(kernel: Kernel, fallback: Kernel) -> Kernel:

@@ -1,0 +1,112 @@
+"""Recover a kernel's axes, and order them so that memory is contiguous along the first."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from fcuda_py.analyses.memory.delinearise import linear_index
+from fcuda_py.analyses.symbolic.polynomials import as_number
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.build import binary, cast, int_value, loop
+from fcuda_py.ir.effects import arrays_among, effects_of, has_collective, remembered
+from fcuda_py.ir.expressions import Expr, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import rewrite, walk
+from fcuda_py.ir.statements import Atomic, Body, Print, Threads
+from fcuda_py.ir.types import I64
+from fcuda_py.transforms.space.axes import MOST_POINTS, Axis, IterationSpace
+from fcuda_py.transforms.space.flat_indices import split_axis
+from fcuda_py.transforms.space.launch_axes import add_launch_axes, join_axes, trim_axis
+from fcuda_py.transforms.space.own_loops import demand_independence, fold_loop, stride_size
+
+_MOST_LOOPS = 6  # that become axes
+_MOST_STEPS = 48  # which bounds the time, since any step may be the last
+_SHORT = 8  # points of an axis that had better be an unrolled loop of each thread
+_NEAR = 4  # elements: at such a stride, a burst still pays
+
+
+@remembered
+def recover_space(kernel: Kernel) -> IterationSpace | str:
+    """The space of a kernel whose regions are formed, innermost axis first, or why it has none."""
+    body = rewrite(kernel.body, lambda stmt: stmt.body if isinstance(stmt, Threads) else stmt)
+    if reason := _obstacle(body):
+        return reason
+    space, loops = _recovered(kernel, body, _MOST_LOOPS)
+    while loops:
+        try:
+            demand_independence(space)
+            break
+        except Unknown:
+            space, loops = _recovered(kernel, body, loops - 1)
+    _demand_countable(space)
+    _drop_short_axes(space)
+    _order_axes(space)
+    return space if space.axes else "all its threads do the same"
+
+
+def _obstacle(body: Body) -> str | None:
+    acts = effects_of(body)
+    if acts.synchronises or any(map(has_collective, body)):
+        return "its threads meet at a barrier or a warp operation"
+    if any(array.space is Space.SHARED or array.volatile for array in arrays_among(acts.symbols)):
+        return "its threads share memory"
+    if any(isinstance(stmt, Atomic | Print) for stmt in walk(body)):
+        return "it has atomics or printf"
+    return None
+
+
+def _recovered(kernel: Kernel, body: Body, most_loops: int) -> tuple[IterationSpace, int]:
+    """The space in which no step is left to take, and how many loops have become axes."""
+    space, loops = IterationSpace(kernel, body), 0
+    add_launch_axes(space)
+    for _ in range(_MOST_STEPS):
+        if trim_axis(space) or join_axes(space):
+            continue
+        if loops < most_loops and fold_loop(space):
+            loops += 1
+        elif not split_axis(space):
+            break
+    space.body = space.pruned(space.body)
+    return space, loops
+
+
+def _demand_countable(space: IterationSpace) -> None:
+    """Demand that the axes hold all the points, and that an `int` can number those."""
+    space.demand_even(*space.axes)
+    if len({axis.root for axis in space.axes}) > 1:
+        first, second, *others = (cast(axis.extent, I64) for axis in space.axes)
+        points: Expr = first * second
+        for extent in others:
+            points = binary("min", points, MOST_POINTS + 1) * extent
+        space.demand(binary("<=", points, MOST_POINTS))
+
+
+def _drop_short_axes(space: IterationSpace) -> None:
+    """Leave out an axis along which all do the same, and give each thread all of a short one."""
+    read = effects_of(space.body).reads
+    space.axes = [axis for axis in space.axes if axis.counter in read]
+    copies = 1
+    for axis in list(space.axes):
+        points = int_value(axis.extent) or math.inf
+        if len(space.axes) > 1 and 0 < copies * points <= _SHORT:
+            inner = loop(axis.counter, 0, axis.extent, space.body, f"{axis.counter.name}_loop")
+            space.exchange([axis], [], (replace(inner, loc=space.body[-1].loc),))
+            copies *= int(points)
+
+
+def _order_axes(space: IterationSpace) -> None:
+    """Put first the axes along which most accesses run, and then go by the stores' strides."""
+    indices = [(a, linear_index(a.index[0], space.algebra)) for a in space.accesses()]
+
+    def rank(axis: Axis) -> tuple[object, ...]:
+        runs, stored = set(), []
+        for access, linear in indices:
+            strides = list(linear.along(axis.counter).values()) if linear else []
+            is_repeated = any(span.values is None for span in access.context.spans)
+            if any(abs(as_number(stride) or math.inf) <= _NEAR for stride in strides):
+                runs.add((access.array, access.writes, is_repeated))
+            stored += map(stride_size, strides if access.writes else ())
+        return -sum(repeated for *_, repeated in runs), not stored, stored[:1], -len(runs)
+
+    space.axes.sort(key=rank)
