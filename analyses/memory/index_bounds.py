@@ -62,6 +62,7 @@ class IndexRanges:
         writes = Counter(symbol for stmt in walk(kernel.body) for symbol in own_writes(stmt))
         assigns = find(find(kernel.body, Threads), Assign)
         self._only = {a.target: a.value for a in assigns if writes[a.target] == 1}
+        self._reaches = kernel.reaches
         self._regular = {*THREAD_IDX, *(loop.counter for loop in find(kernel.body, For))}
 
     def of(self, accesses: list[Access], changing: Live) -> IndexRange | None:
@@ -84,9 +85,18 @@ class IndexRanges:
         linear = linear_index(self._index(access), self._algebra)
         return bool(linear and linear.has_unit_stride(axis)) and not self.follows_data(access)
 
+    def moves_with(self, access: Access, axis: Var) -> bool:
+        """Is its index a multiple of `axis`, plus parts that do not depend on that or on data?"""
+        whole = self._algebra.polynomial(self._index(access))
+        meanings = map(self._algebra.meaning, self._algebra.atoms(whole))
+        own = [meaning for meaning in meanings if axis in uses(meaning)]
+        return own == [axis] and not self.follows_data(access)
+
     def _from_start(self, access: Access) -> IndexRange:
         """Bounds counted from element 0. Only a pointer may have elements below that."""
         low, high = self._algebra.ranges.of(self._index(access))
+        if reach := self._reaches.get(access.array):
+            low, high = (min(max(end, reach[0]), reach[1]) for end in (low, high))
         if size := access.array.size:
             low, high = (min(max(end, 0), size - 1) for end in (low, high))
         return IndexRange(const(0), low, high)

@@ -1,8 +1,8 @@
 """Which atomics only add to an element, so that they may be gathered in any order and grouping?
 
 An *update* is `a[i] = a[i] op v` for a commutative and associative `op`, where nobody looks at
-the old value. Floating-point addition is not associative: a GPU may take the updates in any order,
-but adds each to the element itself. So it counts only if the user allows sums to be reordered.
+the old value. Floating-point addition is not associative, but a GPU takes such updates in any
+order, so the source does not settle how their sum is rounded. The caller says whether it counts.
 """
 
 from __future__ import annotations
@@ -53,8 +53,8 @@ def update_in(atomic: Atomic, after: Live, reorders_floats: bool) -> Update | No
     op, operand = value.op, value.right
     if op == "-":
         op, operand = "+", unary("-", operand)
-    regroups = op in _COMMUTATIVE and (reorders_floats or not value.type.is_float)
     flat = flat_index(tuple(index), store.array.shape)
+    regroups = op in _COMMUTATIVE and (reorders_floats or not value.type.is_float)
     if not regroups or store.array in uses(operand) | uses(flat):
         return None
     return Update(atomic, store, flat, op, operand)

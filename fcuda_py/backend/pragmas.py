@@ -37,7 +37,8 @@ def loop_pragmas(schedule: Schedule, names: Names) -> Iterator[str]:
         direction = f" direction={dependence.direction}" if dependence.direction else ""
         verdict = f"true distance={dependence.distance}" if dependence.distance else "false"
         name = names[dependence.array]
-        yield f"dependence variable={name} type=inter{direction} dependent={verdict}"
+        type = "intra" if dependence.within_iteration else "inter"
+        yield f"dependence variable={name} type={type}{direction} dependent={verdict}"
 
 
 def storage_pragmas(name: str, storage: Storage) -> Iterator[str]:

@@ -134,6 +134,7 @@ class Kernel:
     promises: tuple[Promise, ...] = ()
     assumptions: tuple[str, ...] = ()  # more that the design relies on, for its header comment
     preconditions: tuple[Expr, ...] = ()  # a launch that fails one goes to a fallback design
+    reaches: Mapping[Array, tuple[int, int]] = field(default_factory=dict)  # first and last index
     # From REGIONS on: the banks that lanes need, which STORAGE puts into the declarations.
     partitions: Mapping[Array, tuple[Partition, ...]] = field(default_factory=dict)
     virtual: VirtualLaunch | None = None  # from REGIONS until the stage functions

@@ -99,6 +99,9 @@ class Atomic(Located):
     body: Body
     apart: bool = False  # threads that run side by side never touch the same element
     volatile: bool = False  # no atomic function, but a load or store that other threads watch for
+    rotation: int = (
+        1  # so many in a row, of a lane's updates of one table, touch different elements
+    )
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ from fcuda_py.transforms.lanes.widen_ports import widen_ports
 from fcuda_py.transforms.pipelines.bind_adders import bind_adders
 from fcuda_py.transforms.pipelines.coarsen_threads import coarsen_threads
 from fcuda_py.transforms.pipelines.flatten_pipelines import flatten_pipelines
+from fcuda_py.transforms.pipelines.forward_updates import forward_updates
 from fcuda_py.transforms.pipelines.make_thread_loops import make_thread_loops
 from fcuda_py.transforms.pipelines.overlap_requests import overlap_requests
 from fcuda_py.transforms.pipelines.pipeline_loops import pipeline_loops
@@ -56,6 +57,7 @@ from fcuda_py.transforms.pipelines.run_in_lockstep import run_in_lockstep
 from fcuda_py.transforms.regions.check_annotations import check_annotations, evaluate_sizes
 from fcuda_py.transforms.regions.form_regions import form_regions
 from fcuda_py.transforms.regions.predicate_barriers import predicate_barriers
+from fcuda_py.transforms.restructure.bound_atomics import bound_atomics
 from fcuda_py.transforms.restructure.cache_constants import cache_constants
 from fcuda_py.transforms.restructure.coarsen_blocks import coarsen_blocks
 from fcuda_py.transforms.restructure.forward_shared import forward_shared
@@ -123,6 +125,7 @@ CHECK_ANNOTATIONS = Pass("annotations", check_annotations, _BLOCK)
 RELAUNCH = Pass("axes", relaunch, _BLOCK)
 
 # restructure
+BOUND_ATOMICS = Pass("reach", bound_atomics, _BLOCK)
 UNROLL_BARRIER_LOOPS = Pass("rounds", unroll_barrier_loops, _BLOCK, then=_TIDY)
 SPLIT_LIVE_RANGES = Pass("lives", split_live_ranges, _BLOCK)
 FORWARD_SHARED = Pass("forwarding", forward_shared, _BLOCK, then=(simplify,))
@@ -196,6 +199,7 @@ COARSEN_THREADS = Pass("coarsening", coarsen_threads, _LOOPS)
 REASSOCIATE_SUMS = Pass("tree-sums", reassociate_sums, _LOOPS)
 OVERLAP_REQUESTS = Pass("requests", overlap_requests, _LOOPS)
 FLATTEN_PIPELINES = Pass("coalescing", flatten_pipelines, _LOOPS)
+FORWARD_UPDATES = Pass("bypass", forward_updates, _LOOPS)
 BIND_ADDERS = Pass("adders", bind_adders, _LOOPS)
 PIPELINE_LOOPS = Pass("pipelining", pipeline_loops, _LOOPS)
 

@@ -29,6 +29,7 @@ from fcuda_py.pipeline.plan import (
     TiledPlan,
 )
 from fcuda_py.pipeline.step import Step
+from fcuda_py.transforms.atomics.privatise_atomics import TableLimits
 from fcuda_py.transforms.buffers.tile_accesses import TileLimits
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.transforms.lanes.vectorise_threads import LaneBudget
@@ -163,6 +164,8 @@ def _decoupling(plan: DecoupledPlan, options: Options) -> Iterator[Step]:
 
 
 def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
+    if plan.live_ranges.atomics_on_chip and options.level == 2:
+        yield passes.BOUND_ATOMICS(options.arguments, ports_with_fallback(options))
     if plan.loops.unroll_around_barriers:
         yield passes.UNROLL_BARRIER_LOOPS()
         yield passes.SPLIT_LIVE_RANGES()
@@ -209,7 +212,8 @@ def _threads(plan: TiledPlan, options: Options) -> Iterator[Step]:
 
 def _atomics(plan: TiledPlan, options: Options) -> Iterator[Step]:
     if plan.live_ranges.atomics_on_chip and options.level == 2:
-        yield passes.PRIVATISE_ATOMICS(plan.lanes.count, options.fast_math)
+        brams = None if options.pins_lanes else options.brams
+        yield passes.PRIVATISE_ATOMICS(TableLimits(plan.lanes.count, brams))
         yield passes.KEEP_ATOMICS_ON_CHIP()
 
 
@@ -255,6 +259,8 @@ def _tiled_pipelines(plan: TiledPlan, options: Options) -> Iterator[Step]:
     yield from _hide_latencies(options)
     if plan.loops.flatten:
         yield passes.FLATTEN_PIPELINES()
+    if options.level == 2:
+        yield passes.FORWARD_UPDATES(options.target)
     if plan.lanes.fabric_adders:
         yield passes.BIND_ADDERS()
 

@@ -23,10 +23,12 @@ EXAMPLES = {
     "launch-limits": ("fourth", PlainPlan()),
     "hashes": ("hash", PlainPlan()),
     "annotations": ("annotated", PlainPlan()),
+    "reach": ("tally", TiledPlan()),
     "widening": ("axpy", WIDE),
     "masked-writes": ("sift", TiledPlan(lanes=Lanes(1))),
     "stencil": ("smooth", StencilPlan(2)),
     "requests": ("gather", TiledPlan()),
+    "bypass": ("tally", TiledPlan(lanes=Lanes(1))),
     "adders": ("axpy", WIDE),
     "fallback": ("radius", PlainPlan()),
     "ports": ("axpy", PlainPlan()),
@@ -40,6 +42,7 @@ def state(snapshot):
     for port in kernel.ports:
         word = getattr(port.parameter, "word", 0)
         lines.append(f"port {port.source}: word {word}, {port.interface}")
+    lines += (f"{array.name} reaches {reach}" for array, reach in kernel.reaches.items())
     lines.append(f"at most {kernel.max_blocks} blocks and {kernel.max_launch} threads")
     return lines + [warning.message for warning in snapshot.log.warnings]
 

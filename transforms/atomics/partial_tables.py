@@ -1,7 +1,10 @@
 """The code around a table of partial results: clearing, updating and merging it.
 
 The table does not record what was touched. An element that still holds the operator's identity
-would change nothing, so merging reads and writes only from the first other one to the last.
+would change nothing, so merging reads and writes only the others.
+
+A floating-point sum takes many cycles. So a lane's updates rotate through *copies* of its row, and
+come back to one only when the adder is done with it.
 """
 
 from __future__ import annotations
@@ -11,15 +14,16 @@ from dataclasses import dataclass
 
 from fcuda_py.analyses.memory.index_bounds import IndexRange
 from fcuda_py.analyses.memory.reductions import Update, identity
-from fcuda_py.ir.build import binary, cast, const, loop, select, split_index, tree, unrolled
-from fcuda_py.ir.directives import Partition, Schedule
+from fcuda_py.ir.build import binary, cast, const, loop, split_index, tree, unrolled, when
+from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.expressions import LANE, Array, BinaryOp, Expr, Load, Space, Var
 from fcuda_py.ir.rewrite import placed
 from fcuda_py.ir.source import Loc
-from fcuda_py.ir.statements import Assign, Atomic, Body, Declare, For, If, Stmt, Store, Transfer
+from fcuda_py.ir.statements import Assign, Atomic, Body, Declare, If, Stmt, Store, Transfer
 from fcuda_py.ir.types import I32, I64, U32, U64, Scalar
 
-_ZERO, _ONE = const(0), const(1)
+_ZERO = const(0)
+_DRAINED_TOGETHER = 256  # updates: enough to hide the wait for memory
 
 
 def on_chip(
@@ -38,6 +42,12 @@ def each_element(size: int, name: str, body: Callable[[Expr], Body]) -> Body:
     return (loop(k, 0, size, body(k), name),)
 
 
+def _each(count: int, name: str, body: Callable[[Expr], Body]) -> Body:
+    """Like `each_element`, side by side."""
+    counter = Var(name, I32)
+    return (unrolled(counter, count, body(counter), f"each_{name}"),) if count > 1 else body(_ZERO)
+
+
 def _combined(array: Array, index: tuple[Expr, ...], op: BinaryOp, operand: Expr) -> Store:
     return Store(array, index, binary(op, Load(array, index), operand))
 
@@ -50,93 +60,89 @@ class PartialTable:
     op: BinaryOp
     reach: IndexRange
     rows: int
+    copies: int  # of each row
     table: Array
+    turns: Array  # the copy that each row takes next
     loc: Loc
 
     @staticmethod
-    def make(update: Update, reach: IndexRange, rows: int) -> PartialTable:
+    def make(update: Update, reach: IndexRange, rows: int, copies: int) -> PartialTable:
         array, loc = update.store.array, update.store.loc
-        shape = (rows, reach.size) if rows > 1 else (reach.size,)
-        return PartialTable(array, update.op, reach, rows, on_chip(array, "partial", shape), loc)
+        table = on_chip(array, "partial", (*(n for n in (rows, copies) if n > 1), reach.size))
+        turns = on_chip(array, "turn", (rows,), I32)
+        return PartialTable(array, update.op, reach, rows, copies, table, turns, loc)
 
     def partitions(self) -> dict[Array, tuple[Partition, ...]]:
-        return {self.table: (Partition(0, "complete", self.rows),)} if self.rows > 1 else {}
+        arrays = (self.table, self.turns) if self.copies > 1 else (self.table,)
+        return (
+            dict.fromkeys(arrays, (Partition(0, "complete", self.rows),)) if self.rows > 1 else {}
+        )
 
     def cleared(self) -> Body:
         """Code that declares the table and fills it with the identity."""
         code = each_element(self.reach.size, "clear", self._reset)
+        if self.copies > 1:
+            start = _each(self.rows, "row", lambda row: (Store(self.turns, (row,), _ZERO),))
+            code = (Declare(self.turns), *start, *code)
         return placed((Declare(self.table), *code), self.loc)
 
-    def updated(self, update: Update, apart: bool) -> Stmt:
+    def updated(self, update: Update, apart: bool) -> Body:
         """The update, made in the lane's row. `apart` says that lanes never meet."""
         place = self.reach.place(update.index) if self.reach.size > 1 else _ZERO
-        store = _combined(self.table, self._at(LANE, place), self.op, update.operand)
-        return placed((Atomic((store,), apart),), update.store.loc)[0]
+        copy, row = Var("copy", I32), LANE if self.rows > 1 else _ZERO
+        store = _combined(self.table, self._at(row, copy, place), self.op, update.operand)
+        code: Body = (store,)
+        if self.copies > 1:
+            advance = Store(self.turns, (row,), (copy + 1) & (self.copies - 1))
+            code = (Assign(copy, Load(self.turns, (row,))), advance, store)
+        return placed((Atomic(code, apart, rotation=self.copies),), update.store.loc)
 
     def merged(self) -> Body:
         """Code that combines the table into the array, and clears it for its next use."""
-        if self.array.space is Space.GLOBAL:  # the mark tells that blocks meet in this array
-            return placed((Atomic(self._merged_in_bursts(clears=True)),), self.loc)
 
         def merge(k: Expr) -> Body:
             return *self._merged_element(k), *self._reset(k)
 
-        return placed(each_element(self.reach.size, "merge", merge), self.loc)
+        code = each_element(self.reach.size, "merge", merge)
+        is_global = self.array.space is Space.GLOBAL  # then a mark tells that blocks meet in it
+        return placed((Atomic(code),) if is_global else code, self.loc)
 
     def written_out(self) -> Stmt:
         """A transfer that combines the table into the global array, after the last block."""
-        transfer = Transfer("store", self.array, self.table, self._merged_in_bursts(clears=False))
-        return placed((transfer,), self.loc)[0]
+        code = each_element(self.reach.size, "merge", self._merged_element)
+        return placed((Transfer("store", self.array, self.table, code),), self.loc)[0]
 
     @property
     def _identity(self) -> Expr:
         return identity(self.op, self.array.type)
 
-    def _at(self, row: Expr, place: Expr) -> tuple[Expr, ...]:
-        return (row, place) if self.rows > 1 else (place,)
+    def _at(self, row: Expr, copy: Expr, place: Expr) -> tuple[Expr, ...]:
+        return *(i for i, n in ((row, self.rows), (copy, self.copies)) if n > 1), place
 
     def _reset(self, place: Expr) -> Body:
-        row = Var("row", I32)
-        store = Store(self.table, self._at(row, place), self._identity)
-        return (unrolled(row, self.rows, (store,), "rows") if self.rows > 1 else store,)
+        def in_row(row: Expr) -> Body:
+            def in_copy(copy: Expr) -> Body:
+                return (Store(self.table, self._at(row, copy, place), self._identity),)
 
-    def _total(self, place: Expr) -> tuple[Assign, Expr]:
-        """The rows combined, and whether that would change anything."""
-        parts = [Load(self.table, self._at(const(row), place)) for row in range(self.rows)]
-        total = Assign(Var("total", self.array.type), tree(self.op, parts))
-        return total, binary("!=", total.target, self._identity)
+            return _each(self.copies, "copy", in_copy)
+
+        return _each(self.rows, "row", in_row)
+
+    def _total(self, place: Expr) -> tuple[Body, Var]:
+        """Code that combines the rows and their copies, and the result."""
+        total = Var("total", self.array.type)
+
+        def add(copy: Expr) -> Body:
+            rows = [Load(self.table, self._at(const(r), copy, place)) for r in range(self.rows)]
+            return (Assign(total, binary(self.op, total, tree(self.op, rows))),)
+
+        return (Assign(total, self._identity), *_each(self.copies, "copy", add)), total
 
     def _merged_element(self, place: Expr) -> Body:
-        total, matters = self._total(place)
+        code, total = self._total(place)
         index = split_index(self.reach.element(place), self.array.shape)
-        store = _combined(self.array, index, self.op, total.target)
-        return total, If(matters, (store,))
-
-    def _merged_in_bursts(self, clears: bool) -> Body:
-        """Fold the rows, then update the span that changes with one read and one write burst."""
-        size, k = self.reach.size, Var("k", I32)
-        reset = self._reset(k if size > 1 else _ZERO) if clears else ()
-        if size == 1:
-            return self._merged_element(_ZERO) + reset
-        first, end = Var("first", I32), Var("end", I32)
-        sums = on_chip(self.array, "totals", (size,))
-        total, matters = self._total(k)
-        found = Assign(first, binary("min", first, k)), Assign(end, k + 1)
-        fold = total, Store(sums, (k,), total.target), If(matters, found), *reset
-        element, own = Load(self.array, (self.reach.element(k),)), Load(sums, (k,))
-        old = Assign(Var("old", self.array.type), element)
-        new = binary(self.op, old.target, own)
-        if self.array.type.is_float:  # adding 0 would turn -0 into 0
-            new = select(binary("!=", own, self._identity), new, old.target)
-        span = Schedule(trips=(0, size))
-        return (
-            Declare(sums),
-            Assign(first, const(size)),
-            Assign(end, _ZERO),
-            loop(k, 0, size, fold, "fold"),
-            For(k, first, end, _ONE, (old, Store(sums, (k,), new)), "read", span),
-            For(k, first, end, _ONE, (Store(self.array, element.index, own),), "write", span),
-        )
+        store = _combined(self.array, index, self.op, total)
+        return *code, If(binary("!=", total, self._identity), (store,))
 
 
 @dataclass(frozen=True)
@@ -171,14 +177,20 @@ class Overflow:
         )
         unsigned = cast(update.index, U64 if update.index.type.bits == 64 else U32)
         inside = binary("<", unsigned, self.table.reach.size)
-        choice = If(inside, (self.table.updated(update, apart=False),), (Atomic(enqueue),))
+        choice = If(inside, self.table.updated(update, apart=False), (Atomic(enqueue),))
         return placed((choice,), update.store.loc)[0]
 
     def drained(self) -> Body:
-        """Code that makes the queued updates in the array itself."""
-        k = Var("k", I32)
-        index = Assign(Var("at", self.indices.type), Load(self.indices, (k,)))
-        operand = Load(self.operands, (k,))
+        """Code that makes the queued updates in the array itself, in parts of a fixed length."""
+        capacity, first, k = self.indices.size, Var("first", I32), Var("k", I32)
+        length, at = min(capacity, _DRAINED_TOGETHER), Var("slot", I32)
+        count = Assign(Var("queued", I32), Load(self.count, (_ZERO,)))
+        index = Assign(Var("at", self.indices.type), Load(self.indices, (at,)))
+        operand = Load(self.operands, (at,))
         store = _combined(self.table.array, (index.target,), self.table.op, operand)
-        drain = loop(k, 0, Load(self.count, (_ZERO,)), (index, store), "overflow")
-        return placed((Atomic((drain,)),), self.table.loc)
+        update = when(binary("<", at, count.target), index, Atomic((store,)))
+        part = loop(k, 0, length, (Assign(at, first + k), *update), "overflow")
+        parts = loop(
+            first, 0, capacity, when(binary("<", first, count.target), part), "parts", length
+        )
+        return placed((count, parts), self.table.loc)

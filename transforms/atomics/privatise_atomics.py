@@ -4,7 +4,7 @@
       =>   for (block) threads { bins_partial[lane][v] += 1 }
            for (k) bins[k] += the tree of all bins_partial[lane][k]
 
-Lanes then never meet, and memory sees two bursts in all. A table serves the largest piece of code
+Lanes then never meet, and memory sees each element once. A table serves the largest piece of code
 in which its array is only updated: for a global array, that is usually the whole grid. Where data
 may point anywhere, the table takes the first elements, and the other updates wait in a queue until
 the pipeline has ended.
@@ -30,16 +30,21 @@ from fcuda_py.analyses.scalars.closed_forms import walk_known
 from fcuda_py.analyses.scalars.liveness import walk_live
 from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.threads.axes import thread_stops
+from fcuda_py.hardware.adapter import ASKING_AHEAD
+from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import const, int_value
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import arrays_among, effects, effects_of
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Space
-from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, has_collective
+from fcuda_py.ir.expressions import THREAD_IDX, WARP_SIZE, Array, Space
+from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import bodies, find, map_bodies, replace_statements, walk
 from fcuda_py.ir.statements import Atomic, Body, For, Stmt, Threads, While
 from fcuda_py.transforms.atomics.partial_tables import Overflow, PartialTable
+from fcuda_py.transforms.axi.adapters import MIXED_IN_FLIGHT
 
 _MOST_ELEMENTS = 1 << 16  # in all rows together, or in a queue
+_SHARE_OF_BRAM = 2  # the tables get one part in so many
+_ADDER_CYCLES = 8  # from reading a floating-point sum until it can be read again, roughly
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,17 +68,27 @@ class _Reduction:
         return self.sites[0].access.array
 
 
-def privatise_atomics(kernel: Kernel, log: Log, lanes: int, reorders_floats: bool) -> Kernel:
-    """Give each atomic reduction a table of partial results, with up to `lanes` rows."""
+@dataclass(frozen=True)
+class TableLimits:
+    """How large the tables may be."""
+
+    lanes: int
+    brams: int | None = None  # of the design; None if the lanes are pinned, and each needs a row
+
+
+def privatise_atomics(kernel: Kernel, log: Log, limits: TableLimits) -> Kernel:
+    """Give each atomic reduction a table of partial results, within the `limits`."""
     if not find(kernel.body, Atomic):
         return kernel
-    finder = _ReductionFinder(kernel, reorders_floats)
+    finder = _ReductionFinder(kernel)
     reductions = list(finder.reductions())
     edits, tables, partitions = _Edits(), [], dict(kernel.partitions)
+    in_rows = [(r, finder.copies(r)) for r in reductions if finder.rows(r, reductions, 2) > 1]
+    lanes = _affordable_lanes(in_rows, limits)
     for reduction in reductions:
-        rows = finder.rows(reduction, reductions, lanes)
-        if reduction.array.space is Space.GLOBAL or rows > 1:
-            table = PartialTable.make(reduction.sites[0].update, reduction.reach, rows)
+        rows, copies = finder.rows(reduction, reductions, lanes), finder.copies(reduction)
+        if reduction.array.space is Space.GLOBAL or rows * copies > 1:
+            table = PartialTable.make(reduction.sites[0].update, reduction.reach, rows, copies)
             edits.add(reduction, table, finder, kernel.threads)
             tables.append((table, reduction.scope))
             partitions |= table.partitions()
@@ -85,7 +100,26 @@ def privatise_atomics(kernel: Kernel, log: Log, lanes: int, reorders_floats: boo
         before_grid=(*kernel.before_grid, *(s for table, _ in tables for s in table.cleared())),
         after_grid=(*kernel.after_grid, *(t.written_out() for t, scope in tables if not scope)),
         partitions=partitions,
+        ports=_asking_ahead(kernel.ports, [t.array for t, _ in tables if t.reach.size > 1]),
     )
+
+
+def _affordable_lanes(tables: list[tuple[_Reduction, int]], limits: TableLimits) -> int:
+    """The most lanes whose rows fit their share of the BRAM. Each table comes with its copies."""
+    sizes = ((r.reach.size * copies, r.array.type.bits) for r, copies in tables)
+    each = sum(bram18_blocks(words, bits) for words, bits in sizes if words > LUTRAM_WORDS)
+    lanes = limits.lanes
+    while limits.brams is not None and lanes > 1 and lanes * each * _SHARE_OF_BRAM > limits.brams:
+        lanes //= 2
+    return lanes
+
+
+def _asking_ahead(ports: tuple[Port, ...], arrays: list[Array]) -> tuple[Port, ...]:
+    """Let these arrays' ports keep many requests in flight: a merge makes one for each element."""
+    deep = replace(
+        ASKING_AHEAD, reads_outstanding=MIXED_IN_FLIGHT, writes_outstanding=MIXED_IN_FLIGHT
+    )
+    return tuple(replace(p, interface=deep) if p.parameter in arrays else p for p in ports)
 
 
 def _describe(reduction: _Reduction, rows: int) -> str:
@@ -97,10 +131,10 @@ def _describe(reduction: _Reduction, rows: int) -> str:
 
 
 class _ReductionFinder:
-    def __init__(self, kernel: Kernel, reorders_floats: bool) -> None:
+    def __init__(self, kernel: Kernel) -> None:
         self._kernel, self._reaches = kernel, IndexRanges(kernel)
         atomics = ((s, live) for s, live in walk_live(kernel.body) if isinstance(s, Atomic))
-        found = (update_in(atomic, live, reorders_floats) for atomic, live in atomics)
+        found = (update_in(atomic, live, reorders_floats=True) for atomic, live in atomics)
         updates = {id(update.store): update for update in found if update}
         self._sites = [
             _UpdateSite(updates[id(access.stmt)], access, region)
@@ -141,11 +175,8 @@ class _ReductionFinder:
         reaches = (self._reaches.of([site.access for site in group], changing) for group in groups)
         invariant = [reach for reach in reaches if reach]
         if not (invariant or scope) and len(groups) == 1 and self._may_overflow(sites):
-            return [
-                _Reduction(
-                    sites, IndexRange(const(0), 0, LONGEST_INDEX_RANGE - 1), scope, overflows=True
-                )
-            ]
+            size = LONGEST_INDEX_RANGE // (_ADDER_CYCLES if array.type.is_float else 1)
+            return [_Reduction(sites, IndexRange(const(0), 0, size - 1), scope, overflows=True)]
         apart = all(a.is_apart_from(b) for a, b in combinations(invariant, 2))
         if len(invariant) < len(groups) or not apart:
             return []
@@ -179,6 +210,12 @@ class _ReductionFinder:
         axes = self._extents(site.region)
         return bool(axes) and self._reaches.steps_with(site.access, THREAD_IDX[min(axes)])
 
+    def copies(self, reduction: _Reduction) -> int:
+        """How many copies each row of its table gets, for floating-point updates to rotate."""
+        meets = reduction.array.type.is_float and not all(map(self.is_regular, reduction.sites))
+        fits = reduction.reach.size * _ADDER_CYCLES <= LONGEST_INDEX_RANGE
+        return _ADDER_CYCLES if meets and fits else 1
+
     def rows(self, reduction: _Reduction, everything: list[_Reduction], lanes: int) -> int:
         """How many rows its table gets: one for each lane that could be used."""
         privatised = {id(site.update.atomic): () for r in everything for site in r.sites}
@@ -194,7 +231,10 @@ class _ReductionFinder:
             return 1
         widths = (next(iter(self._extents(site.region).values()), 1) for site in reduction.sites)
         rows = min(lanes, max(widths))
-        return rows if rows * reduction.reach.size <= _MOST_ELEMENTS else 1
+        if any(has_collective(site.region) for site in reduction.sites):
+            rows = WARP_SIZE  # its lanes are fixed
+        fits = rows * self.copies(reduction) * reduction.reach.size <= _MOST_ELEMENTS
+        return rows if fits else 1
 
 
 def _updates_per_thread(site: _UpdateSite) -> int:
@@ -206,7 +246,7 @@ class _Edits:
     """What replaces a statement, and what goes around one, by its `id`."""
 
     def __init__(self) -> None:
-        self._instead: dict[int, Stmt] = {}
+        self._instead: dict[int, Body] = {}
         self._around: dict[int, tuple[Body, Body]] = {}
 
     def add(
@@ -214,7 +254,7 @@ class _Edits:
     ) -> None:
         """Send the reduction's updates to the table, and place its merge and its queue."""
         for site in reduction.sites:
-            apart = table.rows > 1 or finder.is_regular(site)
+            apart = table.rows > 1 or (table.copies == 1 and finder.is_regular(site))
             self._instead[id(site.update.atomic)] = table.updated(site.update, apart)
         if reduction.scope:
             self._surround(reduction.scope, (), table.merged())
@@ -223,7 +263,9 @@ class _Edits:
             queue = Overflow.make(
                 table, threads * sum(map(_updates_per_thread, reduction.sites)), wide
             )
-            self._instead |= {id(s.update.atomic): queue.updated(s.update) for s in reduction.sites}
+            self._instead |= {
+                id(s.update.atomic): (queue.updated(s.update),) for s in reduction.sites
+            }
             for region in {id(site.region): site.region for site in reduction.sites}.values():
                 self._surround(region, queue.emptied(), queue.drained())
 
@@ -235,5 +277,6 @@ class _Edits:
         result: list[Stmt] = []
         for stmt in body:
             before, after = self._around.get(id(stmt), ((), ()))
-            result += *before, self._instead.get(id(stmt)) or map_bodies(stmt, self.applied), *after
+            instead = self._instead.get(id(stmt)) or (map_bodies(stmt, self.applied),)
+            result += *before, *instead, *after
         return tuple(result)

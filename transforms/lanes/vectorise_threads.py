@@ -134,7 +134,8 @@ def _find_pipelines(
             a: algebra.ranges.of(known.close(s)).high - region.starts[a] for a, s in stops.items()
         }
         axis, accesses = min(stops), _accesses_of_an_iteration(region, known)
-        lanes = max(1, min(budget.lanes, threads[axis]))
+        rows = (store.array.shape[0] for store in find(region.body, Store) if LANE in store.index)
+        lanes = max(1, min(budget.lanes, threads[axis], *rows))
         if not budget.pinned and (reason := _no_use_for_lanes(kernel, region, accesses)):
             log.missed("unroll", f"one lane: {reason}", region.loc)
             lanes = 1

@@ -51,7 +51,7 @@ def test_a_histogram_takes_many_values_in_each_cycle(in_shared_memory):
         "arguments": {"n": str(count)},
     }
     result = translate(source, block=256, bram=64, **launch)
-    assert max(intervals(result)) == 2  # a bound RAM has no bypass
+    assert max(intervals(result)) == 1 + in_shared_memory
     assert count / result.translation.report["estimate"]["cycles"] > (5 if in_shared_memory else 7)
 
 
@@ -61,6 +61,50 @@ def test_updates_beyond_the_table_wait_in_a_queue():
     y = result.simulate({"x": x, "y": np.ones(9000, np.int32), "n": 5}, grid=2)["y"]
     assert "y_queued" in result.code
     assert y.tolist() == (1 + np.bincount(x - 5, np.arange(128) % 64, 9000)).tolist()
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "int b = x[i] % n; if (b < 0) b = 0;",
+        "int b = x[i]; if ((unsigned)b >= n) return;",
+        "int b = x[i]; b = b < 0 ? 0 : b >= n ? n - 1 : b;",
+        "int b = 0; for (int c = 1; c < n; c++) if (x[c] == x[i]) b = c;",
+    ],
+)
+def test_a_typical_argument_bounds_the_table(choice):
+    result = tiled(kernel(f"{choice} atomicAdd(&y[b], t);"), options={"arguments": {"n": "20"}})
+    assert result.remarks("reach") == ["the indices of 'y' lie from 0 to 31, if 'n' is at most 32"]
+    assert not result.translation.estimate.assumed_trips
+    if "for" in choice:
+        result.matches({"n": 20}, {"n": 33}, {"n": 0})
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "int b = x[i]; if (b >= n) return;",
+        "int b = 0; for (int c = 0; c < n; c++) b += x[c] > t;",
+        "int b = x[i] & 7; if (b < n) b = x[b];",
+    ],
+)
+def test_data_that_nothing_bounds_gets_no_reach(choice):
+    result = tiled(kernel(f"{choice} atomicAdd(&y[b], t);"), options={"arguments": {"n": "20"}})
+    assert not result.remarks("reach")
+    assert not result.translation.estimate.assumed_trips
+
+
+def test_updates_off_chip_are_forwarded_to_the_next():
+    body = "z[i] = atomicAdd(&y[x[i]], t); atomicMax(&y[x[i] / 2], n);"
+    result = tiled(kernel(body, "const int *x, int *y, int *z, int n"))
+    assert result.remarks("forward-updates") and max(intervals(result)) < 20
+    x = np.resize([5, 10, 5, 2, 9000, *range(17), 5], 128).astype(np.int32)
+    y, z = np.zeros(9001, np.int32), np.zeros(128, np.int32)
+    out = result.design.simulate({"x": x, "y": y.copy(), "z": z.copy(), "n": 40}, grid=2)
+    for i, at in enumerate(x):
+        z[i], y[at] = y[at], y[at] + i % 64
+        y[at // 2] = max(y[at // 2], 40)
+    assert (out["y"].tolist(), out["z"].tolist()) == (y.tolist(), z.tolist())
 
 
 def test_a_table_is_merged_before_its_array_is_used_otherwise():
@@ -82,20 +126,24 @@ def test_operators_that_meet_in_one_element_keep_their_order():
 
 
 @pytest.mark.parametrize("guard", ["i < n", "t == 0"])
-def test_floats_are_added_to_the_element_itself_one_by_one(guard):
-    result = translate(kernel(f"if ({guard}) atomicAdd(y, x[i]);", FLOATS))
-    ones = np.ones(256, np.float32)
-    y = result.design.simulate({"x": ones, "y": np.float32([2**24]), "n": 256}, grid=4)["y"]
+def test_floats_whose_sums_are_used_are_added_to_the_element_itself_one_by_one(guard):
+    result = tiled(kernel(f"if ({guard}) z[i] = atomicAdd(y, x[i]);", f"{FLOATS}, float *z"))
+    given = {
+        "x": np.ones(256, np.float32),
+        "y": np.float32([2**24]),
+        "z": np.zeros(256, np.float32),
+    }
+    y = result.design.simulate(given | {"n": 256}, grid=4)["y"]
     assert y[0] == 2**24  # each 1 is rounded away, in any order that a GPU can take
-    assert not in_place(result)
+    assert "y" not in in_place(result)
     assert ("y_held" in result.code) == (guard == "i < n")  # with n = 0, y need not exist
 
 
-def test_fast_math_lets_floats_be_gathered_too():
-    result = translate(kernel("if (i < n) atomicAdd(&y[t % 4 * 2], x[i]);", FLOATS), fast_math=True)
+def test_floats_are_gathered_in_copies_that_take_turns():
+    result = tiled(kernel("if (i < n) atomicAdd(&y[t % 4 * 2], x[i]);", FLOATS))
     given = {"x": np.ones(256, np.float32), "y": np.full(7, -0.0, np.float32), "n": 200}
     y = result.design.simulate(given, grid=4)["y"]
-    assert "y_partial" in result.code
+    assert "y_partial" in result.code and intervals(result) == {1}
     assert y.tobytes() == np.float32([50, -0.0, 50, -0.0, 50, -0.0, 50]).tobytes()
 
 

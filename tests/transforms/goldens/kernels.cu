@@ -59,3 +59,8 @@ __global__ void sift(const int *x, int *y)
 __global__ void smooth(const int *x, int *y) { y[I] = x[I] + x[I + 1]; }
 
 __global__ void gather(const int *x, const int *at, int *y) { y[I] = x[at[I]]; }
+
+__global__ void tally(const unsigned *x, int *y)
+{
+    if (x[I] < 10) atomicAdd(&y[x[I]], 1);
+}
