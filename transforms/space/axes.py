@@ -40,6 +40,7 @@ class Axis:
 
     counter: Var
     extent: Expr
+    along: int | None = None  # the axis of the launch that it comes from
     is_loop: bool = False  # one thread of the source visits several of its points, in order
     is_tight: bool = False  # the data ends it, and not the launch
     whole: Axis | None = None  # the axis from which it was first split
@@ -96,16 +97,19 @@ class IterationSpace:
         if stride > 1 or not (int_value(first) is not None and int_value(first) in _SMALL):
             self.demand(binary("<=", cast(axis.extent, I64) * stride + first, I32.max))
 
-    def count(self, first: Expr, stop: Expr, step: int) -> Expr:
-        """The extent of a walk from `first` to just below `stop`. It must take at least a step.
+    def count(self, first: Expr, stop: Expr, step: int, most: Expr | None = None) -> Expr:
+        """The extent of a walk from `first` to just below `stop`, of one step to `most`.
 
         `first` is an `int`, and a constant if it is negative.
         """
-        last = MOST_POINTS + min(int_value(first) or 0, 0)
-        self.demand(within(stop, 0, last) if stop.type == I64 else binary("<=", stop, last))
-        self.demand(binary(">", cast(stop, I32), first))
-        length = difference(cast(stop, I32), first)
-        return length if step == 1 else sum_of(length, -1) / step + 1
+        last, end = MOST_POINTS + min(int_value(first) or 0, 0), cast(stop, I32)
+        extent = difference(end, first)
+        if step > 1:
+            extent = sum_of(extent, -1) / step + 1
+        if not (most and extent == stop):
+            self.demand(within(stop, 0, last) if stop.type == I64 else binary("<=", stop, last))
+        self.demand(binary(">", end, first), *([binary("<=", extent, most)] if most else []))
+        return extent
 
     def is_fixed(self, closed: Expr) -> bool:
         """Is it the same throughout the launch?"""

@@ -42,6 +42,7 @@ from fcuda_py.transforms.space.axes import MARGIN, Axis, IterationSpace
 
 _SHORTEST_ROW = 16  # a smaller constant is not worth demanding that it divides the extent
 _LARGEST_SHIFT = 30
+_MOST_AXES = 10
 
 
 @dataclass(frozen=True)
@@ -61,19 +62,20 @@ class _Split:
     place: Stmt
 
 
-def split_axis(space: IterationSpace) -> bool:
-    """Put digits in the place of divisions, and split an axis for one of the others.
+def split_axes(space: IterationSpace) -> bool:
+    """Put digits in the place of divisions, and split axes until all are there that can be.
 
     Returns whether anything changed. Masks come last, since they often repeat a shift's divisor.
     """
+    before = space.body
     for with_masks in (False, True):
-        cutter, before = _Cutter(space, with_masks), space.body
-        space.body = rewrite_known(before, cutter.in_statement)
-        if cutter.wanted:
+        while True:
+            cutter = _Cutter(space, with_masks)
+            space.body = space.pruned(rewrite_known(space.body, cutter.in_statement))
+            if not cutter.wanted or len(space.axes) >= _MOST_AXES:
+                break
             _split(space, cutter.wanted)
-        if space.body != before:
-            return True
-    return False
+    return space.body != before
 
 
 def _split(space: IterationSpace, split: _Split) -> None:

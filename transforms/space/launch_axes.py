@@ -33,7 +33,7 @@ def add_launch_axes(space: IterationSpace) -> None:
             index = space.polynomial(counter)
             body = space.pruned(with_global_index(space.body, a, index, size, space.algebra))
             if a not in axes_read(body):
-                space.exchange([], [Axis(counter, blocks * size)], body)
+                space.exchange([], [Axis(counter, blocks * size, a)], body)
                 continue
         for builtin, name, extent in (
             (THREAD_IDX[a], "thread", size),
@@ -43,7 +43,7 @@ def add_launch_axes(space: IterationSpace) -> None:
                 counter = space.new_counter(f"{name}_{'xyz'[a]}", extent)
                 space.demand(binary("<=", extent, MOST_POINTS))
                 body = substitute_in(space.body, {builtin: cast(counter, U32)})
-                space.exchange([], [Axis(counter, extent)], body)
+                space.exchange([], [Axis(counter, extent, a)], body)
 
 
 def trim_axis(space: IterationSpace) -> bool:
@@ -72,8 +72,7 @@ def _trimmed(space: IterationSpace, guard: Expr, known: Definitions) -> tuple[Ax
         return None
     axis, stride, _ = found
     space.demand_no_wrap(axis, stride, const(offset))
-    extent = space.count(const(offset - op.count("=")), bound, stride)
-    space.demand(binary("<=", extent, axis.extent))
+    extent = space.count(const(offset - op.count("=")), bound, stride, most=axis.extent)
     return axis, replace(axis, extent=extent, is_tight=True, is_even=())
 
 
@@ -95,7 +94,7 @@ def join_axes(space: IterationSpace) -> bool:
             space.demand_even(row, column)
             space.demand(binary("<=", cast(row.extent, I64) * column.extent, MOST_POINTS))
             space.exchange(
-                [row, column], [Axis(counter, extent, row.is_loop or column.is_loop)], body
+                [row, column], [Axis(counter, extent, is_loop=row.is_loop or column.is_loop)], body
             )
             space.steps.append(("rows that follow one another are one run", body[-1]))
             return True

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
+from fcuda_py.analyses.memory.accesses import Access
 from fcuda_py.analyses.memory.delinearise import linear_index
-from fcuda_py.analyses.symbolic.polynomials import as_number
+from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, int_value, loop
 from fcuda_py.ir.effects import arrays_among, effects_of, has_collective, remembered
-from fcuda_py.ir.expressions import Expr, Space
+from fcuda_py.ir.expressions import Array, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rewrite, walk
 from fcuda_py.ir.statements import Atomic, Body, Print, Threads
 from fcuda_py.ir.types import I64
 from fcuda_py.transforms.space.axes import MOST_POINTS, Axis, IterationSpace
-from fcuda_py.transforms.space.flat_indices import split_axis
+from fcuda_py.transforms.space.flat_indices import split_axes
 from fcuda_py.transforms.space.launch_axes import add_launch_axes, join_axes, trim_axis
 from fcuda_py.transforms.space.own_loops import demand_independence, fold_loop, stride_size
 
 _MOST_LOOPS = 6  # that become axes
-_MOST_STEPS = 48  # which bounds the time, since any step may be the last
+_MOST_STEPS = 24  # which bounds the time, since any step may be the last
 _SHORT = 8  # points of an axis that had better be an unrolled loop of each thread
 _NEAR = 4  # elements: at such a stride, a burst still pays
 
@@ -65,9 +68,8 @@ def _recovered(kernel: Kernel, body: Body, most_loops: int) -> tuple[IterationSp
             continue
         if loops < most_loops and fold_loop(space):
             loops += 1
-        elif not split_axis(space):
+        elif not split_axes(space):
             break
-    space.body = space.pruned(space.body)
     return space, loops
 
 
@@ -95,18 +97,29 @@ def _drop_short_axes(space: IterationSpace) -> None:
             copies *= int(points)
 
 
-def _order_axes(space: IterationSpace) -> None:
-    """Put first the axes along which most accesses run, and then go by the stores' strides."""
-    indices = [(a, linear_index(a.index[0], space.algebra)) for a in space.accesses()]
-
-    def rank(axis: Axis) -> tuple[object, ...]:
-        runs, stored = set(), []
-        for access, linear in indices:
-            strides = list(linear.along(axis.counter).values()) if linear else []
+def contiguous_axes(space: IterationSpace) -> Counter[Axis]:
+    """The axes along which accesses run through memory, each with the arrays that loops read so."""
+    runs: defaultdict[Axis, set[Array]] = defaultdict(set)
+    for access, axis, stride in _strides(space):
+        if abs(as_number(stride) or math.inf) <= _NEAR:
             is_repeated = any(span.values is None for span in access.context.spans)
-            if any(abs(as_number(stride) or math.inf) <= _NEAR for stride in strides):
-                runs.add((access.array, access.writes, is_repeated))
-            stored += map(stride_size, strides if access.writes else ())
-        return -sum(repeated for *_, repeated in runs), not stored, stored[:1], -len(runs)
+            runs[axis] |= {access.array} if is_repeated else set()
+    return Counter({axis: len(arrays) for axis, arrays in runs.items()})
 
-    space.axes.sort(key=rank)
+
+def _order_axes(space: IterationSpace) -> None:
+    """Put first the axes along which memory is contiguous, and then go by the stores' strides."""
+    runs = contiguous_axes(space)
+    stored: dict[Axis, tuple[int, int]] = {}
+    for access, axis, stride in _strides(space):
+        if access.writes:
+            stored.setdefault(axis, stride_size(stride))
+    space.axes.sort(key=lambda a: (-runs[a], a not in runs, stored.get(a, (math.inf, 0))))
+
+
+def _strides(space: IterationSpace) -> Iterator[tuple[Access, Axis, Polynomial]]:
+    """How each axis moves each access, be it through a clamp."""
+    for access in space.accesses():
+        if linear := linear_index(access.index[0], space.algebra):
+            for axis in space.axes:
+                yield from ((access, axis, s) for s in linear.along(axis.counter).values())

@@ -11,6 +11,7 @@ takes the launches for which the two would differ.
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import walk_known
@@ -40,14 +41,21 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel, Port, Promise, VirtualLaunch
-from fcuda_py.ir.rewrite import find, rewrite_expression, substitute_in
+from fcuda_py.ir.rewrite import (
+    find,
+    map_operands,
+    operands,
+    rewrite_expression,
+    subexpressions,
+    substitute_in,
+)
 from fcuda_py.ir.statements import Assign, Body, If, Stmt
 from fcuda_py.ir.types import I32, U32, Scalar
 from fcuda_py.transforms.common.iteration_space import delinearise
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.common.split_webs import split_webs
 from fcuda_py.transforms.regions.form_regions import form_regions
-from fcuda_py.transforms.space.axes import MOST_POINTS, Axis, IterationSpace
+from fcuda_py.transforms.space.axes import MOST_POINTS, IterationSpace
 from fcuda_py.transforms.space.recover import recover_space
 
 
@@ -71,13 +79,19 @@ class _Launcher:
         self._block = x, y, z if len(space.axes) == len(block) else 1
         self._setup = Code()
         self._tests: dict[Expr, None] = {}
+        self._names: dict[Expr, Expr] = {}
+        ahead = [*space.tests, *(q.value for q in space.quotients), *(a.extent for a in space.axes)]
+        nodes = {node for expr in ahead for node in subexpressions(expr)}
+        self._mentions = Counter([*ahead, *(part for node in nodes for part in operands(node))])
+        self._source_names = _names_of_values(space.kernel.body)
         self._sizes = {
             size: Var(f"{name}_{axis}", I32)
             for name, sizes in (("launched_blocks", GRID_DIM), ("launched_threads", BLOCK_DIM))
             for axis, size in zip("xyz", sizes, strict=True)
         }
         self._real: dict[Var, Expr] = {old: cast(new, U32) for old, new in self._sizes.items()}
-        self.counters = {axis: Var(_name(space, axis), I32) for axis in space.axes}
+        names = _names_of_values(space.body)
+        self.counters = {a: Var(names.get(a.counter, a.counter.name), I32) for a in space.axes}
 
     def kernel(self) -> Kernel:
         """The virtual kernel, as one thread's code."""
@@ -92,11 +106,12 @@ class _Launcher:
         setup = [Assign(new, cast(old, I32)) for old, new in sizes.items()] + find(
             self._setup, Assign
         )
+        given = [assign.target for assign in setup if assign.target in effects_of(body).reads]
         return replace(
             source,
             body=body,
             block=self._block,
-            ports=(*source.ports, *(Port(given.target.name, given.target) for given in setup)),
+            ports=(*source.ports, *(Port(f"{v.name} {n}", v) for n, v in enumerate(given))),
             promises=(
                 *(p for p in source.promises if p.variable not in self._sizes),
                 *(Promise(new, *self._ranges.of(old)) for old, new in sizes.items()),
@@ -138,6 +153,16 @@ class _Launcher:
     def _ahead(self, expr: Expr) -> Expr:
         """The value, in a form that can be evaluated for any launch and ahead of any guard."""
 
+        def named(node: Expr) -> Expr:
+            if node not in self._names:
+                value = harmless(map_operands(node, named))
+                is_repeated = self._mentions[node] > 1 and node.type.is_integer
+                if is_repeated and any(map(operation_of, subexpressions(value))):
+                    name = self._source_names.get(node, "extent")
+                    value = self._setup.let(name, self._in_ports(value))
+                self._names[node] = value
+            return self._names[node]
+
         def harmless(node: Expr) -> Expr:
             parts = operation_of(node)
             if not (parts and node.type.is_integer):
@@ -151,7 +176,7 @@ class _Launcher:
                 return cast(Binary(op, cast(left, unsigned), cast(right, unsigned)), node.type)
             return node
 
-        return self._in_ports(rewrite_expression(expr, harmless))
+        return self._in_ports(named(expr))
 
     def _in_ports(self, expr: Expr) -> Expr:
         """`expr` with the sizes of the real launch under their new names."""
@@ -160,13 +185,11 @@ class _Launcher:
         )
 
 
-def _name(space: IterationSpace, axis: Axis) -> str:
-    """The name of the user's first variable that holds the axis's counter, or else ours."""
-    for stmt, known in walk_known(space.body):
-        match stmt:
-            case Assign(target, value) if cast(known.close(value), I32) is axis.counter:
-                return target.name
-    return axis.counter.name
+def _names_of_values(body: Body) -> dict[Expr, str]:
+    """For each closed form, the name of the last variable that holds it."""
+    assigns = ((stmt, known) for stmt, known in walk_known(body) if isinstance(stmt, Assign))
+    values = ((known.close(stmt.value), stmt.target.name) for stmt, known in assigns)
+    return {form: name for value, name in values for form in (value, cast(value, I32))}
 
 
 def _split_uniform(body: Body, varying: frozenset[Var]) -> tuple[Body, Body]:
