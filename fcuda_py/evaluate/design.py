@@ -63,4 +63,4 @@ def schedule_design(listing: Listing, options: Options) -> ScheduledDesign:
     return _schedule(code, listing.top, options.target, None, options.fast_math)
 
 
-_schedule = lru_cache(maxsize=4)(schedule_text)
+_schedule = lru_cache(maxsize=8)(schedule_text)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from fcuda_py.ir.check import BrokenIR
 from fcuda_py.ir.diagnostics import Log
+from fcuda_py.ir.effects import remembered
 from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import bodies
+from fcuda_py.ir.statements import Body, Stmt
 from fcuda_py.options import Options
 from fcuda_py.pipeline.forms import Form, check_forms
 from fcuda_py.pipeline.passes import ADD_GRID_LOOPS, SOURCE
@@ -20,7 +23,7 @@ from fcuda_py.pipeline.sequences import (
     to_regions,
     to_storage,
 )
-from fcuda_py.pipeline.step import Step
+from fcuda_py.pipeline.step import Pass, Step
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.transforms.functions.add_fallback import with_memories_of
 from fcuda_py.transforms.stencil.stream_stencil import Streaming
@@ -48,8 +51,19 @@ class Snapshot:
         if not (known := next((s for s in self.continued if s.step == step), None)):
             forms, log = step.definition.forms_after(self.forms), self.log.copy()
             kernel, fact = step.run(self.kernel, log)
-            self.continued.append(known := Snapshot(step, kernel, log, forms, fact))
+            known = Snapshot(step, kernel, log, forms, fact)
+            # A step or a setting that made no difference leads on to what is known already.
+            twins = (s for s in (self, *self.continued) if s.is_like(known))
+            if twin := next(twins, None):
+                known = replace(known, kernel=twin.kernel, continued=twin.continued)
+            self.continued.append(known)
         return known
+
+    def recalls(self, step: Step) -> bool:
+        return any(snapshot.step == step for snapshot in self.continued)
+
+    def is_like(self, other: Snapshot) -> bool:
+        return (self.forms, self.log, self.kernel) == (other.forms, other.log, other.kernel)
 
     def check(self) -> None:
         """Hold the kernel to the forms that the passes so far have promised."""
@@ -65,22 +79,35 @@ class PassManager:
     def __init__(self, kernel: Kernel, log: Log) -> None:
         self.kernel, self._start = kernel, Snapshot(None, kernel, log.copy(), SOURCE)
         self.latest = [self._start]  # the history of the last design, as far as it got
+        self.work = 0  # the size of all the IR that steps have been given
+
+    def kernel_after(self, steps: Iterable[Step]) -> Kernel:
+        """The kernel as these steps, from the first on, leave it."""
+        return self._run(steps)[-1].kernel
 
     def regions(self, assumed: AssumedValues = ()) -> Kernel:
         """The kernel with its regions formed, from which every kind of design starts."""
-        return self._run(to_regions(assumed))[-1].kernel
+        return self.kernel_after(to_regions(assumed))
 
     def block_program(self, plan: TiledPlan, options: Options) -> Kernel:
         """One block's finished code, before loops over the grid enclose it."""
-        steps = takewhile(lambda s: s.definition is not ADD_GRID_LOOPS, to_storage(plan, options))
-        return self._run(steps)[-1].kernel
+        return self.before(ADD_GRID_LOOPS, plan, options)
+
+    def before(self, stop: Pass[...], plan: Plan, options: Options) -> Kernel:
+        """The kernel that a pass, which the plan must have, is given."""
+        steps = takewhile(lambda step: step.definition is not stop, to_storage(plan, options))
+        return self.kernel_after(steps)
 
     def memories(self, plan: Plan, options: Options) -> Kernel:
         """The design with its storage bound, so that its BRAM can be counted."""
-        design = self._run(to_storage(plan, options))[-1].kernel
+        design = self.kernel_after(to_storage(plan, options))
         if not design.preconditions or plan.specialisation:  # whose fallback has a share of its own
             return design
         return with_memories_of(design, self.memories(_PLAIN, fallback_options(options)))
+
+    def pipelines(self, plan: Plan, options: Options) -> Kernel:
+        """The design as loops with their directives, before it gets ports and functions."""
+        return self.kernel_after(to_pipelines(plan, options))
 
     def streaming(self, plan: StencilPlan, options: Options) -> Streaming:
         """Whether the kernel becomes a scan, and of what kind."""
@@ -90,14 +117,26 @@ class PassManager:
     def history(self, plan: Plan, options: Options) -> list[Snapshot]:
         """The kernel after each step. The last is the finished design."""
         fallback = None
-        if plan.specialisation or self._run(to_storage(plan, options))[-1].kernel.preconditions:
+        if plan.specialisation or self.kernel_after(to_storage(plan, options)).preconditions:
             general = plan.specialisation.fallback if plan.specialisation else _PLAIN
             steps = to_pipelines(general, fallback_options(options))
-            fallback = self._run(steps)[-1].kernel
+            fallback = self.kernel_after(steps)
         return self._run(to_functions(plan, options, fallback))
 
     def _run(self, steps: Iterable[Step]) -> list[Snapshot]:
         history = self.latest = [self._start]
         for step in steps:
+            if not history[-1].recalls(step):
+                self.work += size_of(history[-1].kernel.body)
             history.append(history[-1].after(step))
         return history
+
+
+def size_of(body: Body) -> int:
+    """The statements in it, at any depth."""
+    return sum(map(_size, body))
+
+
+@remembered
+def _size(stmt: Stmt) -> int:
+    return 1 + sum(map(size_of, bodies(stmt)))

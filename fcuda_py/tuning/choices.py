@@ -3,6 +3,9 @@
 Each is a generator, which yields nothing where it does not apply. It should tell that by a cheap
 look at `problem.kernel`, since each plan that it yields is built.
 
+A *start* is the plan for another view of the kernel, such as one with arguments built in. Where
+the kernel as it is stays far from its bound, the search sows all its seeds on that view too.
+
 A *seed* yields designs of one kind, from the fastest to the smallest, and the search takes the
 first that fits. Each keeps `problem.start.specialisation`.
 
@@ -19,12 +22,27 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from fcuda_py.pipeline.plan import Plan, TiledPlan
+from fcuda_py.tuning import tile_moves
+from fcuda_py.tuning.contractions import contraction_plans
 from fcuda_py.tuning.problem import Candidate, Problem
+from fcuda_py.tuning.specialised import specialised_start
+from fcuda_py.tuning.tiles import in_lockstep
 
+Start: TypeAlias = Callable[[Problem], TiledPlan | None]
 Seed: TypeAlias = Callable[[Problem], Iterable[Plan]]
 Switch: TypeAlias = Callable[[Problem, TiledPlan], Iterable[TiledPlan]]
 Move: TypeAlias = Callable[[Problem, Candidate], Iterable[Plan]]
 
-SEEDS: tuple[Seed, ...] = ()
-SWITCHES: tuple[Switch, ...] = ()
-MOVES: tuple[Move, ...] = ()
+STARTS: tuple[Start, ...] = (specialised_start,)
+SEEDS: tuple[Seed, ...] = (contraction_plans,)
+SWITCHES: tuple[Switch, ...] = (in_lockstep,)
+MOVES: tuple[Move, ...] = (
+    tile_moves.across_blocks,
+    tile_moves.more_lanes,
+    tile_moves.larger_tiles,
+    tile_moves.other_strips,
+    tile_moves.other_banks,
+    tile_moves.other_shapes,
+    tile_moves.smaller_tiles,
+    tile_moves.other_loops,
+)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from fcuda_py.hardware.estimate import Estimate
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import Plan, TiledPlan, bram18
 from fcuda_py.pipeline.sequences import fallback_options
+from fcuda_py.tuning.bound import source_bound
 from fcuda_py.tuning.default_launch import with_typical_launch
 
 
@@ -29,6 +31,8 @@ class Candidate:
     design: Kernel
     cycles: float
     limit: Limit
+    dsp: float
+    lut: float
 
 
 class Problem:
@@ -39,9 +43,15 @@ class Problem:
         self.start = start  # what the user has pinned, and the arguments that are built in
         self.kernel = manager.regions(start.assumed)
         self.launch = with_typical_launch(self.kernel, options)
+        self.bound = source_bound(self.kernel, self.launch)
         self.brams = options.brams
         if special := start.specialisation:
             self.brams -= bram18(manager.memories(special.fallback, fallback_options(options)))
+
+    def tighten_bound(self, found: Estimate) -> None:
+        """The bound rests on a sample, but cannot exceed the bytes that a design moves."""
+        if found.bandwidth_bound and not found.assumed_trips:
+            self.bound = replace(self.bound, memory=min(self.bound.memory, found.bandwidth_bound))
 
     def memories(self, plan: Plan) -> Kernel:
         """The design with its storage bound. Building it is the cost of asking."""

@@ -8,27 +8,28 @@ from dataclasses import replace
 from fcuda_py.hardware.model.trip_counts import Inputs
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.effects import uses
-from fcuda_py.ir.expressions import Array, Var
+from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import For, While
+from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
+from fcuda_py.ir.statements import For, Store, While
 from fcuda_py.options import Options
-from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import Specialisation, TiledPlan, first_plan
 from fcuda_py.pipeline.sequences import fallback_options
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.tuning.budget import fit
+from fcuda_py.tuning.problem import Problem
 
 _LARGEST = 64  # a larger value is a size, which changes from launch to launch
+_LARGEST_STRIDE = 3
 _FALLBACK_SHARE = 8  # it gets one part in so many of the BRAM
 
 
-def specialised_start(manager: PassManager, options: Options) -> TiledPlan | None:
+def specialised_start(general: Problem) -> TiledPlan | None:
     """The plan for the tuner to start from, if any argument lends itself.
 
     A refusal on the way needs no remark: nobody asked for this, and the general design stands.
     """
-    kernel = manager.regions()
+    manager, options, kernel = general.manager, general.options, general.kernel
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
     has_ports = 2 * buffers <= options.target.memory_ports
     plain = kernel.block and options.core_count == 1 and not options.coarsen_blocks
@@ -42,14 +43,29 @@ def specialised_start(manager: PassManager, options: Options) -> TiledPlan | Non
 
 
 def _shaping_values(kernel: Kernel, options: Options) -> AssumedValues:
-    """The small whole numbers that tell a loop when to end: a radius, or a number of levels."""
+    """The small whole numbers that shape the work.
+
+    They end a loop, as a radius does, or multiply a part of an address, as a stride does. Beside
+    those, the tiny numbers that shift an address are built in too.
+    """
+    inputs, statements = Inputs(kernel.body), list(walk(kernel.body))
     ends = [loop.condition for loop in find(kernel.body, While)]
     ends += (bound for loop in find(kernel.body, For) for bound in (loop.stop, loop.step))
-    shaping = Inputs(kernel.body).behind(symbol for end in ends for symbol in uses(end))
-    given = ((port.parameter, options.arguments.get(port.source, "")) for port in kernel.ports)
-    return tuple(
-        (variable, int(text))
-        for variable, text in given
-        if isinstance(variable, Var) and variable in shaping and variable.type.is_integer
-        if text.isdecimal() and len(text) < 4 and int(text) <= min(_LARGEST, variable.type.max)
-    )
+    nodes = [n for stmt in statements for e in expressions(stmt) for n in subexpressions(e)]
+    accesses = (n for n in (*statements, *nodes) if isinstance(n, Load | Store))
+    indices = [access.index[0] for access in accesses if access.array.space is Space.GLOBAL]
+    products = (node for node in nodes if isinstance(node, Binary) and node.op == "*")
+    factors = {side for product in products for side in (product.left, product.right)}
+
+    def given(exprs: list[Expr], largest: int) -> dict[Var, int]:
+        behind = inputs.behind(symbol for expr in exprs for symbol in uses(expr))
+        texts = ((port.parameter, options.arguments.get(port.source, "")) for port in kernel.ports)
+        return {
+            variable: int(text)
+            for variable, text in texts
+            if isinstance(variable, Var) and variable in behind and variable.type.is_integer
+            if text.isdecimal() and len(text) < 4 and int(text) <= min(largest, variable.type.max)
+        }
+
+    radii, offsets = given(ends, _LARGEST), given(indices, _LARGEST_STRIDE)
+    return tuple((radii | offsets).items()) if radii or not factors.isdisjoint(offsets) else ()

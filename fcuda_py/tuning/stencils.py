@@ -10,26 +10,21 @@ from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import DecoupledPlan, Plan, StencilPlan
 from fcuda_py.transforms.stencil.stream_stencil import NO_STENCIL, POINTWISE, Streaming
-from fcuda_py.tuning.evaluator import Evaluator
-
-# The share of its bound from which no tiles are tried: it moves no halo twice, and its lanes are as
-# many as the DSPs allow.
-GOOD_STENCIL = 0.6
-GOOD_TILES = 0.9  # the same, from which no stream is tried
+from fcuda_py.tuning.problem import Problem
 
 _MOST_LANES = 64
 _NARROWER = 4  # scans after the widest, whose size is only a guess
 
 
-def stencil_plans(evaluator: Evaluator, pointwise: bool) -> Iterator[StencilPlan]:
+def stencil_plans(problem: Problem, pointwise: bool) -> Iterator[StencilPlan]:
     """The widest scan, then narrower and slower ones in case it is too large.
 
     `pointwise` asks for a stream, whose windows are single elements, and not for a true stencil.
     """
-    options = evaluator.options
+    options = problem.options
     if _flag_against(options):
         return
-    found = evaluator.manager.streaming(plan := _widest(options, evaluator.start), options)
+    found = problem.manager.streaming(plan := _widest(options, problem.start), options)
     if not found.obstacle and found.is_pointwise == pointwise:
         yield plan
         lanes, interval = found.lanes, found.interval
