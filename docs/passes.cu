@@ -171,3 +171,35 @@ __global__ void bucket(const float *x, unsigned *y, int bits)
 {
     y[T] = (unsigned)x[T] >> bits | 1u << T % 32;
 }
+
+__global__ void clamped(const float *x, float *y, int shift) {
+    int i = threadIdx.x - shift;
+    if (i < 0) i = 0;
+    y[threadIdx.x] = x[i];
+}
+
+__global__ void short_product(float *y) { y[__mul24(blockIdx.y, 64) + threadIdx.x] = 0; }
+
+__global__ void trailing(const float *x, float *y, int n) {
+    int t = threadIdx.x;
+    float before = x[t];
+    for (int k = 1; k < n; k++) {
+        float here = x[k * 64 + t];
+        y[k * 64 + t] = here - before;
+        before = here;
+    }
+}
+
+__global__ void by_twos(const float *x, float *y) {
+    float sum = 0;
+    for (int k = 0; k < 100; k += 2) {
+        sum += x[k];
+        sum += x[k + 1];
+    }
+    y[threadIdx.x] = sum;
+}
+
+__global__ void global_sum(const float *x, float *y, int n) {
+    y[threadIdx.x] = 0;
+    for (int k = 0; k < n; k++) y[threadIdx.x] += x[k];
+}

@@ -37,7 +37,6 @@ class Induction:
 
     step: Expr
     falls: bool
-    is_signed: bool  # all in the variable's own signed arithmetic, which does not overflow
 
 
 def exit_flags(loop: While) -> frozenset[Var]:
@@ -145,20 +144,20 @@ class Iteration:
         steps = parts[1:]
         if not all(self.is_invariant(step) and not may_fault(step) for step, _ in steps):
             return None
-        is_signed = type.signed and all(step.type == type for step, _ in steps)
+        is_signed = all(step.type.signed for step, _ in steps)
+        wide = Scalar("int" if is_signed else "uint", max(type.bits, 32))
         if all(isinstance(step, Const) for step, _ in steps):
             total = sum(sign * (int_value(step) or 0) for step, sign in steps)
             amount = int(Scalar("int", type.bits).wrap(total))
-            step = const(abs(amount), Scalar(type.kind, max(type.bits, 32)))
-            is_sound = int_value(step) == abs(amount) > 0
-            return Induction(step, amount < 0, is_signed) if is_sound else None
-        (first, direction), wide = steps[0], Scalar(type.kind, max(type.bits, 32))
+            step = const(abs(amount), wide)
+            return Induction(step, amount < 0) if int_value(step) == abs(amount) > 0 else None
+        first, direction = steps[0]
 
         def add(total: Expr, addend: tuple[Expr, int]) -> Expr:
             step, sign = addend
             return binary("+" if sign == direction else "-", cast(total, wide), cast(step, wide))
 
-        return Induction(reduce(add, steps[1:], first), direction < 0, is_signed)
+        return Induction(reduce(add, steps[1:], first), direction < 0)
 
 
 def _addends(expr: Expr, variable: Var) -> Iterator[tuple[Expr, int]]:

@@ -101,7 +101,7 @@ class Limits:
                 # An `int` does not overflow either by a stride such as `blockDim.x`.
                 travel = self._algebra.ranges.most_travel(self._known.close(own.step))
                 is_int = expr.type.signed and expr.type.bits >= 32
-                is_exact = is_int and (own.is_signed or own.step.type.signed or travel <= 1 << 64)
+                is_exact = is_int and (own.step.type.signed or travel <= 1 << 64)
                 return Progression(expr, expr, own.step, own.falls, expr.type, is_exact)
             case Cast(operand, type) if type.is_integer and (inner := self.progression(operand)):
                 return self._converted(inner, expr)

@@ -15,16 +15,20 @@ from fcuda_py.transforms.buffers.tile_accesses import tile_accesses
 from fcuda_py.transforms.canonical.assume_values import assume_values
 from fcuda_py.transforms.canonical.check_barriers import check_barriers
 from fcuda_py.transforms.canonical.count_loops import count_loops
+from fcuda_py.transforms.canonical.form_selects import form_selects
 from fcuda_py.transforms.canonical.keep_warp_order import keep_warp_order
 from fcuda_py.transforms.canonical.limit_launch import limit_launch
 from fcuda_py.transforms.canonical.lower_collectives import lower_collectives
 from fcuda_py.transforms.canonical.lower_waits import lower_waits
 from fcuda_py.transforms.canonical.reconverge_warps import reconverge_warps
+from fcuda_py.transforms.canonical.reload_carried import reload_carried
 from fcuda_py.transforms.canonical.remove_exits import remove_exits
+from fcuda_py.transforms.canonical.reroll_loops import reroll_loops
 from fcuda_py.transforms.canonical.saturate_arithmetic import saturate_arithmetic
 from fcuda_py.transforms.canonical.specialise_launch import specialise_launch
 from fcuda_py.transforms.canonical.split_teams import split_teams
 from fcuda_py.transforms.canonical.sweep_rows import sweep_rows
+from fcuda_py.transforms.canonical.widen_products import widen_products
 from fcuda_py.transforms.canonical.wrap_hashes import wrap_hashes
 from fcuda_py.transforms.common.replace_scalars import replace_scalars
 from fcuda_py.transforms.common.simplify import propagate, remove_dead_code, simplify
@@ -108,10 +112,14 @@ LOWER_COLLECTIVES = Pass(
     then=(specialise_launch, *_TIDY),
 )
 LIMIT_LAUNCH = Pass("launch-limits", limit_launch, _CANONICAL)
+FORM_SELECTS = Pass("selects", form_selects, _CANONICAL)
 COUNT_LOOPS = Pass("counted-loops", count_loops, _CANONICAL, then=_TIDY)
+WIDEN_PRODUCTS = Pass("products", widen_products, _CANONICAL)
+RELOAD_CARRIED = Pass("reloads", reload_carried, _CANONICAL)
+REROLL_LOOPS = Pass("rerolling", reroll_loops, _CANONICAL)
 WRAP_HASHES = Pass("hashes", wrap_hashes, _CANONICAL)
 SATURATE_ARITHMETIC = Pass("saturation", saturate_arithmetic, _CANONICAL)
-REPLACE_SCALARS = Pass("registers", replace_scalars, _CANONICAL, then=_TIDY)
+REPLACE_SCALARS = Pass("registers", replace_scalars, _CANONICAL)
 SPLIT_TEAMS = Pass("teams", split_teams, _CANONICAL, then=_TIDY)
 SWEEP_ROWS = Pass("rows", sweep_rows, _CANONICAL, then=_TIDY)
 

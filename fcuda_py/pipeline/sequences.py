@@ -49,7 +49,11 @@ def to_canonical(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Ste
     yield passes.RECONVERGE_WARPS()
     yield passes.LOWER_COLLECTIVES(lockstep)
     yield passes.LIMIT_LAUNCH()
+    yield passes.FORM_SELECTS()
     yield passes.COUNT_LOOPS()
+    yield passes.WIDEN_PRODUCTS()
+    yield passes.RELOAD_CARRIED()
+    yield passes.REROLL_LOOPS()
     yield passes.WRAP_HASHES()  # after counting, or an induction variable would be one
     yield passes.SATURATE_ARITHMETIC()  # once induction variables have ranges
     yield passes.REPLACE_SCALARS()

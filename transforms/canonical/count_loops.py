@@ -101,7 +101,7 @@ class _LoopCounter:
         if guards:
             bounds = forms.normalised(self._bounds([x for x in limits if x not in guards]))
         variable = limits[0].moving.variable
-        name = variable.name if bounds.variable else f"{variable.name}_steps"
+        name = variable.name if bounds.variable else "step"
         counter = Var(name, bounds.start.type)
         unwrapped = {limit.moving.variable for limit in limits if limit.moving.is_variable}
         values = forms.in_iteration(bounds, counter, unwrapped)

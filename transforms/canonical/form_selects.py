@@ -8,18 +8,17 @@ The variable then has a closed form, as it has where the source says `?:`, `min`
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from fcuda_py.ir.build import binary, int_value, select
 from fcuda_py.ir.expressions import Binary, Expr
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rewrite
 from fcuda_py.ir.statements import Assign, If, Stmt
+from fcuda_py.transforms.common.tidy import tidied
 
 
 def form_selects(kernel: Kernel) -> Kernel:
     """Replace each `If` that compares, and then sets one variable to what it has compared."""
-    return replace(kernel, body=rewrite(kernel.body, _as_select))
+    return tidied(kernel, rewrite(kernel.body, _as_select))
 
 
 def _as_select(stmt: Stmt) -> Stmt:

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.closed_forms import Definitions, size
 from fcuda_py.analyses.scalars.inductions import Iteration
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.scalars.ranges import Ranges
@@ -23,15 +23,17 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects, effects_of, may_fault, reads_memory, uses, variables_among
 from fcuda_py.ir.expressions import Cast, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import map_bodies, placed, rewrite_expression
+from fcuda_py.ir.rewrite import map_bodies, placed, rewrite_expression, substitute
 from fcuda_py.ir.statements import Assign, Body, For, Stmt
+from fcuda_py.ir.types import I32
 from fcuda_py.transforms.canonical.close_inductions import trip_count
+from fcuda_py.transforms.common.tidy import tidied
 
 
 def reload_carried(kernel: Kernel, log: Log) -> Kernel:
     """Give a formula to each variable that starts an iteration as the one before left it."""
     body = _Reloader(kernel, log).body(kernel.body, Definitions(), {})
-    return replace(kernel, body=body)
+    return tidied(kernel, body)
 
 
 class _Reloader:
@@ -81,9 +83,11 @@ class _Reloader:
             self._log.applied("reload", "values that this loop carries are loaded again", loop.loc)
         trips = trip_count(loop.start, loop.stop, step, known, self._algebra.ranges)
         beyond = loop.start + cast(trips, loop.counter.type) * step
+        if step == 1:
+            beyond = binary("max", loop.stop, loop.start)
         starts = placed(tuple(Assign(v, formula) for v, formula in formulas.items()), loop.loc)
         finals = (
-            Assign(v, _at(formula, {loop.counter: beyond})) for v, formula in formulas.items()
+            Assign(v, self._at(formula, {loop.counter: beyond})) for v, formula in formulas.items()
         )
         return replace(loop, body=starts + loop.body), *placed(tuple(finals), loop.loc)
 
@@ -102,14 +106,14 @@ class _Reloader:
         iteration, found = Iteration(loop.body, keeps=keeps), dict[Var, Expr]()
         earlier = {loop.counter: binary("-", loop.counter, loop.step)}
         while pending:
-            ends = {v: _at(iteration.formula(v), found) for v in pending}
+            ends = {v: substitute(iteration.formula(v), found) for v in pending}
             ready = [v for v in pending if iteration.is_invariant(ends[v])]
             if not ready:
                 return
             for variable in ready:
                 pending.remove(variable)
-                formula = _at(ends[variable], earlier)
-                first = known.close(_at(formula, {loop.counter: loop.start}))
+                formula = self._at(ends[variable], earlier)
+                first = known.close(self._at(formula, {loop.counter: loop.start}))
                 if self._are_equal(first, loaded.get(variable) or known.close(variable)):
                     found[variable] = formula
                     yield variable, formula
@@ -124,8 +128,15 @@ class _Reloader:
             return False
         return bool(self._algebra.value(one) == self._algebra.value(other))
 
+    def _at(self, formula: Expr, values: dict[Var, Expr]) -> Expr:
+        """The formula in another iteration, with the terms of its index collected."""
 
-def _at(formula: Expr, values: dict[Var, Expr]) -> Expr:
-    return rewrite_expression(
-        formula, lambda e: values.get(e, e) if isinstance(e, Var) else refold(e)
-    )
+        def collected(expr: Expr) -> Expr:
+            if not (isinstance(expr, Load) and (index := expr.index[0]).type == I32):
+                return refold(expr)
+            if not self._algebra.is_exact(index):
+                return expr
+            other = self._algebra.expression(self._algebra.polynomial(index), I32)
+            return replace(expr, index=(min(index, other, key=size),))
+
+        return rewrite_expression(substitute(formula, values), collected)

@@ -14,15 +14,17 @@ from dataclasses import replace
 from fcuda_py.analyses.scalars.closed_forms import Definitions, size
 from fcuda_py.analyses.scalars.liveness import Live, exposed, live_inside, with_liveness
 from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.ir.build import binary, cast, const, int_value
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import effects, may_fault, own_writes, reads_memory, uses
+from fcuda_py.ir.effects import effects, may_fault, own_writes, reads_memory, uses, variables_among
 from fcuda_py.ir.expressions import THREAD_IDX, Binary, Call, Const, Expr, Load, Unary, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import map_bodies, map_expressions, operands, substitute
+from fcuda_py.ir.rewrite import map_bodies, map_expressions, operands, rename_variables, substitute
 from fcuda_py.ir.statements import Assign, Body, Declare, For, Stmt, Store
 from fcuda_py.transforms.canonical.close_inductions import trip_count
+from fcuda_py.transforms.common.tidy import tidied
 
 _LARGEST_FORMULA = 400  # nodes
 
@@ -31,7 +33,7 @@ _Action = Assign | Store  # with the values of the iteration's temporaries fille
 
 def reroll_loops(kernel: Kernel, log: Log) -> Kernel:
     """Reroll each loop whose body is straight code that repeats itself at a shifted counter."""
-    return replace(kernel, body=_Roller(kernel, log).body(kernel.body, Definitions(), frozenset()))
+    return tidied(kernel, _Roller(kernel, log).body(kernel.body, Definitions(), frozenset()))
 
 
 class _Roller:
@@ -64,6 +66,7 @@ class _Roller:
         # Threads that start apart would each get another stop.
         if step == 1 or not loop.counter.type.signed or not uses(start).isdisjoint(THREAD_IDX):
             return None
+        loop = _with_versions_merged(loop, live)
         if may_fault(loop.start) or not (found := _actions(loop, live)):
             return None
         actions, inside = list(found.values()), known.inside(loop)
@@ -136,6 +139,24 @@ class _Roller:
 def _can_pass(loop: For, stmt: Stmt) -> bool:
     """May the loop move down past the statement?"""
     return isinstance(stmt, Assign | Declare) and not effects(loop).conflicts(effects(stmt))
+
+
+def _with_versions_merged(loop: For, live: Live) -> For:
+    """Undo the splitting of webs in `a = sum + x; sum = a + y`, so that each copy updates `sum`."""
+    inputs = {s.target: set(uses(s.value)) for s in loop.body if isinstance(s, Assign)}
+    carried, body = variables_among(exposed(loop) & inputs.keys()), loop.body
+    for variable in carried:
+        temporaries = (v for v in variables_among(reachable([variable], inputs)) if v in inputs)
+        versions = {
+            v
+            for v in temporaries
+            if v.type == variable.type and v not in live and v not in carried
+            if variable in reachable([v], inputs)
+        }
+        group, after = versions | {variable}, live_inside(loop, live)
+        if all(len(group & alive) <= 1 for _, alive in with_liveness(body, after)):
+            body = rename_variables(body, dict.fromkeys(versions, variable))
+    return replace(loop, body=body)
 
 
 def _actions(loop: For, live: Live) -> dict[int, _Action] | None:

@@ -8,8 +8,6 @@ leaves a product that the analyses can see into.
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.ir.build import cast
@@ -18,6 +16,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import map_expressions, rewrite_expression
 from fcuda_py.ir.statements import Stmt, While
 from fcuda_py.ir.types import I32, U32, Scalar
+from fcuda_py.transforms.common.tidy import tidied
 
 _I24, _U24 = Scalar("int", 24), Scalar("uint", 24)
 _SPARE_BITS = I32.bits - _I24.bits
@@ -48,4 +47,4 @@ def widen_products(kernel: Kernel) -> Kernel:
 
         return map_expressions(stmt, lambda expr: rewrite_expression(expr, in_node))
 
-    return replace(kernel, body=rewrite_known(kernel.body, in_statement))
+    return tidied(kernel, rewrite_known(kernel.body, in_statement))

@@ -48,13 +48,14 @@ from fcuda_py.ir.statements import (
 )
 from fcuda_py.ir.types import BOOL
 from fcuda_py.transforms.common.simplify import without_dead_assignments
+from fcuda_py.transforms.common.tidy import tidied
 
 
 def replace_scalars(kernel: Kernel, log: Log) -> Kernel:
     """Promote the elements that a thread updates. Buffers serve those that it only reads."""
     written = arrays_among(effects_of(kernel.body).writes)
     arrays = [array for array in written if array.space in (Space.GLOBAL, Space.SHARED)]
-    return replace(kernel, body=_Promoter(kernel, arrays, log).body(kernel.body, Definitions()))
+    return tidied(kernel, _Promoter(kernel, arrays, log).body(kernel.body, Definitions()))
 
 
 def without_repeated_accesses(kernel: Kernel) -> Kernel:
