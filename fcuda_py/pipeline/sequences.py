@@ -67,8 +67,8 @@ def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]
     yield passes.CHECK_ANNOTATIONS()
 
 
-def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
-    """The stages up to storage, after which the BRAM can be counted."""
+def to_space(plan: Plan) -> Iterator[Step]:
+    """The stages up to space, after which the kinds of design part."""
     if isinstance(plan, RowPlan):
         yield from _rows(plan)
         plan = plan.tiled
@@ -76,6 +76,11 @@ def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
         yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
     if plan.virtual_block:
         yield passes.RELAUNCH(plan.virtual_block)
+
+
+def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
+    """The stages up to storage, after which the BRAM can be counted."""
+    yield from to_space(plan)
     match plan:
         case PlainPlan():
             yield from _plain(plan, options)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.options import Options
@@ -22,6 +23,7 @@ from fcuda_py.tuning.stencils import stencil_plans
 from fcuda_py.tuning.tile_moves import narrower_ports
 from fcuda_py.tuning.tiles import sized_plans, usual_plan
 from fcuda_py.tuning.trial import MEMCPY_MARGIN, Trial
+from fcuda_py.tuning.virtual_launch import virtual_block
 
 _WORTH_ANOTHER_START = 0.5  # of the bound
 _POOR = 0.05  # of the bound, below which the design of `-O1` may be as fast
@@ -39,10 +41,13 @@ def _tuned(manager: PassManager, options: Options, log: Log) -> Trial | None:
     search.sow(general, [decoupled_plans(general.kernel, general.launch)])
     if options.decouple and (asked := search.settle()):
         return asked
-    search.sow(general, _seeds(general))
-    for other_start in STARTS:
-        if search.share_of_bound() < _WORTH_ANOTHER_START and (start := other_start(general)):
-            search.sow(problem := Problem(manager, options, start), _seeds(problem))
+    for view in _views(general):
+        search.sow(view, _seeds(view))
+        for other_start in STARTS:
+            if search.share_of_bound() < _WORTH_ANOTHER_START and (start := other_start(view)):
+                search.sow(problem := Problem(manager, options, start), _seeds(problem))
+        if search.share_of_bound() >= _WORTH_ANOTHER_START:
+            break
     search.improve()
     if search.share_of_bound() < _POOR and (options.burst != "loop" or not search.best()):
         with suppress(Refusal):  # if no design fits, `choose_plan` meets it again
@@ -50,6 +55,13 @@ def _tuned(manager: PassManager, options: Options, log: Log) -> Trial | None:
     if best := search.settle():
         search.consider(narrower_ports(options, best.plan, best.estimate), MEMCPY_MARGIN)
     return search.best()
+
+
+def _views(general: Problem) -> Iterator[Problem]:
+    """The kernel along its own axes, if those are not the launch's, and then as it is launched."""
+    if block := virtual_block(general.kernel, general.options, general.launch):
+        yield Problem(general.manager, general.options, replace(general.start, virtual_block=block))
+    yield general
 
 
 def _seeds(problem: Problem) -> Iterator[Iterable[Plan]]:

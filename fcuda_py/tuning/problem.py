@@ -10,9 +10,10 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.plan import Plan, TiledPlan, bram18
-from fcuda_py.pipeline.sequences import fallback_options
+from fcuda_py.pipeline.sequences import fallback_options, to_space
 from fcuda_py.tuning.bound import source_bound
 from fcuda_py.tuning.default_launch import with_typical_launch
+from fcuda_py.tuning.virtual_launch import seen_launch
 
 
 class Limit(Enum):
@@ -41,9 +42,11 @@ class Problem:
     def __init__(self, manager: PassManager, options: Options, start: TiledPlan) -> None:
         self.manager, self.options = manager, options
         self.start = start  # what the user has pinned, and the arguments that are built in
-        self.kernel = manager.regions(start.assumed)
-        self.launch = with_typical_launch(self.kernel, options)
-        self.bound = source_bound(self.kernel, self.launch)
+        source = manager.regions(start.assumed)
+        self.real_launch = with_typical_launch(source, options)
+        self.bound = source_bound(source, self.real_launch)
+        self.kernel = manager.kernel_after(to_space(start))
+        self.launch = seen_launch(self.kernel, self.real_launch)
         self.brams = options.brams
         if special := start.specialisation:
             self.brams -= bram18(manager.memories(special.fallback, fallback_options(options)))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.pipeline.manager import PassManager, size_of
@@ -225,6 +225,7 @@ class Search:
     def _admit(self, family: _Family, plan: Plan) -> _Member | None:
         """Build and model a plan. None if it needs too much BRAM, or gives a known design."""
         problem = family.problem
+        plan = replace(plan, virtual_block=problem.start.virtual_block)
         try:
             if not problem.fits(plan):
                 return None

@@ -13,7 +13,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, find, subexpressions, walk
 from fcuda_py.ir.statements import For, Store, While
 from fcuda_py.options import Options
-from fcuda_py.pipeline.plan import Specialisation, TiledPlan, first_plan
+from fcuda_py.pipeline.plan import Specialisation, TiledPlan
 from fcuda_py.pipeline.sequences import fallback_options
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.tuning.budget import fit
@@ -38,7 +38,7 @@ def specialised_start(general: Problem) -> TiledPlan | None:
     with suppress(Refusal):
         fallback = fit(manager, fallback_options(options), options.brams // _FALLBACK_SHARE)
         manager.regions(values)
-        return replace(first_plan(options), specialisation=Specialisation(values, fallback))
+        return replace(general.start, specialisation=Specialisation(values, fallback))
     return None
 
 

@@ -53,7 +53,8 @@ def say_why_no_stencil(manager: PassManager, plan: Plan, options: Options, log: 
 
 
 def _widest(options: Options, like: Plan) -> StencilPlan:
-    return StencilPlan(options.unroll or _MOST_LANES, specialisation=like.specialisation)
+    lanes = options.unroll or _MOST_LANES
+    return StencilPlan(lanes, specialisation=like.specialisation, virtual_block=like.virtual_block)
 
 
 def _why_not_chosen(found: Streaming) -> str:

@@ -37,7 +37,7 @@ def try_plan(problem: Problem, plan: Plan, log: Log) -> tuple[Trial | None, int]
     design = problem.manager.history(plan, options)[-1].kernel
     listing = list_design(design, options)
     try:
-        found = estimate_design(design, listing, problem.launch)
+        found = estimate_design(design, listing, problem.real_launch)
         reason = found.missing and f"its cycles depend on '{found.missing}'"
     except Refusal as refusal:
         reason = refusal.diagnostic.message
