@@ -39,6 +39,10 @@ class Frame:
     arguments: Mapping[int, range] = field(default_factory=dict)
     caller: Frame | None = None
 
+    @property
+    def callers(self) -> int:
+        return self.caller.callers + 1 if self.caller else 0
+
 
 class HostPointers:
     def __init__(self, code: HostCode) -> None:
@@ -83,7 +87,11 @@ class HostPointers:
         sources = self._sources(declaration, member, frame) if declaration else []
         if len(sources) == 1 and (found := self.pointee(*sources[0], depth + 1)):
             return found
-        return Pointee((declaration.at if declaration else code.text(span.start), *member.tokens))
+        if not declaration:
+            return Pointee((code.text(span.start), *member.tokens))
+        # Each call of a recursive function has local variables of its own.
+        is_local = code.function_around(declaration.at) is not None
+        return Pointee((declaration.at, frame.callers if is_local else 0, *member.tokens))
 
     def _unwrapped(self, span: range) -> tuple[range, bool] | None:
         """The pointer within a sum, `&p[i]`, a cast or parentheses, and whether this moves it."""
