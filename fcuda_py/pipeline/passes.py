@@ -8,6 +8,8 @@ from fcuda_py.transforms.atomics.keep_atomics_on_chip import keep_atomics_on_chi
 from fcuda_py.transforms.atomics.privatise_atomics import privatise_atomics
 from fcuda_py.transforms.axi.legalise_memcpy import legalise_memcpy
 from fcuda_py.transforms.axi.lower_transfers import lower_transfers
+from fcuda_py.transforms.batching.group_blocks import group_blocks
+from fcuda_py.transforms.batching.stream_phases import stream_phases
 from fcuda_py.transforms.buffers.isolate_accesses import isolate_accesses, rejoin_statements
 from fcuda_py.transforms.buffers.split_select_loads import split_select_loads
 from fcuda_py.transforms.buffers.stack_tiles import stack_tiles
@@ -192,6 +194,10 @@ LEGALISE_MEMCPY = Pass("staging", legalise_memcpy, _GRID)
 _STREAMS, _BLOCKS = Form.WHOLE_GRID | Form.THREAD_LOOPS, Form.ONE_BLOCK | Form.REGIONS
 STREAM_STENCIL = Pass("stencil", stream_stencil, _BLOCK, gives=_STREAMS, ends=_BLOCKS)
 DECOUPLE_THREADS = Pass("decoupling", decouple_threads, _BLOCK, gives=_STREAMS, ends=_BLOCKS)
+
+# batching: it takes the place of the stages from buffers to axi
+GROUP_BLOCKS = Pass("grouping", group_blocks, _BLOCK)
+STREAM_PHASES = Pass("phases", stream_phases, _EXPANDED, gives=_STREAMS, ends=_BLOCKS)
 
 # storage
 SHARE_MEMORIES = Pass("colouring", share_memories, _GRID)

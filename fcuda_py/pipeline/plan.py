@@ -173,7 +173,16 @@ class DecoupledPlan(_AnyPlan):
     merge: Dim3 | None = None
 
 
-Plan: TypeAlias = PlainPlan | TiledPlan | RowPlan | StencilPlan | DecoupledPlan
+@dataclass(frozen=True)
+class BatchedPlan(_AnyPlan):
+    """Each phase runs for a group of blocks at once, and global accesses are streams."""
+
+    members: int = 16  # blocks in a group, a power of two
+    axis: int = 0  # of the grid, along which they are neighbours
+    lanes: int = Lanes.count
+
+
+Plan: TypeAlias = PlainPlan | TiledPlan | BatchedPlan | RowPlan | StencilPlan | DecoupledPlan
 
 
 def first_plan(options: Options) -> TiledPlan:

@@ -2,6 +2,7 @@
 
     plain      canonical regions                     threads               grid     storage ...
     tiled      canonical regions restructure buffers threads atomics lanes grid axi storage ...
+    batched    canonical regions batching                                           storage ...
     stencil    canonical regions stencil                                            storage ...
     decoupled  canonical regions decoupling                                         storage ...
 
@@ -19,6 +20,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline import passes
 from fcuda_py.pipeline.plan import (
+    BatchedPlan,
     DecoupledPlan,
     Loops,
     PlainPlan,
@@ -30,6 +32,7 @@ from fcuda_py.pipeline.plan import (
 )
 from fcuda_py.pipeline.step import Step
 from fcuda_py.transforms.atomics.privatise_atomics import TableLimits
+from fcuda_py.transforms.batching.stream_phases import BatchBudget
 from fcuda_py.transforms.buffers.tile_accesses import TileLimits
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.transforms.lanes.vectorise_threads import LaneBudget
@@ -89,6 +92,8 @@ def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
                 yield from stage(plan, options)
             if plan.live_ranges.share_memories:  # last, when every live range is final
                 yield passes.SHARE_MEMORIES(options.lutram_bytes > 0)
+        case BatchedPlan():
+            yield from _batching(plan, options)
         case StencilPlan():
             yield from _stencil(plan, options)
         case DecoupledPlan():
@@ -106,6 +111,8 @@ def to_pipelines(plan: Plan, options: Options) -> Iterator[Step]:
             yield from _tiled_pipelines(plan, options)
         case RowPlan():
             yield from _tiled_pipelines(plan.tiled, options)
+        case BatchedPlan():
+            yield passes.FLATTEN_PIPELINES()
         case StencilPlan() | DecoupledPlan():
             yield passes.ROUTE_BANKS()
             yield from _hide_latencies(options)
@@ -163,6 +170,19 @@ def _stencil(plan: StencilPlan, options: Options) -> Iterator[Step]:
     )
     yield passes.FORWARD_SHARED()
     yield passes.STREAM_STENCIL(budget)
+
+
+def _batching(plan: BatchedPlan, options: Options) -> Iterator[Step]:
+    yield passes.UNROLL_BARRIER_LOOPS()
+    yield passes.UNIFY_STRIDE_LOOPS()
+    yield passes.REMOVE_BARRIERS(False, False)
+    yield passes.GROUP_BLOCKS(plan.axis, plan.members)
+    yield passes.EXPAND_SCALARS()
+    yield passes.TIGHTEN_BOUNDS()
+    yield passes.GUARD_ABSENT_THREADS()
+    yield passes.ISOLATE_ACCESSES()
+    memory = options.brams, options.lutram_bytes, options.uram or 0
+    yield passes.STREAM_PHASES(BatchBudget(options.target, plan.lanes, *memory))
 
 
 def _decoupling(plan: DecoupledPlan, options: Options) -> Iterator[Step]:

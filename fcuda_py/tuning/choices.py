@@ -23,6 +23,7 @@ from typing import TypeAlias
 
 from fcuda_py.pipeline.plan import Plan, TiledPlan
 from fcuda_py.tuning import tile_moves
+from fcuda_py.tuning.batches import batched_plans, regrouped
 from fcuda_py.tuning.contractions import contraction_plans
 from fcuda_py.tuning.problem import Candidate, Problem
 from fcuda_py.tuning.specialised import specialised_start
@@ -34,9 +35,10 @@ Switch: TypeAlias = Callable[[Problem, TiledPlan], Iterable[TiledPlan]]
 Move: TypeAlias = Callable[[Problem, Candidate], Iterable[Plan]]
 
 STARTS: tuple[Start, ...] = (specialised_start,)
-SEEDS: tuple[Seed, ...] = (contraction_plans,)
+SEEDS: tuple[Seed, ...] = (contraction_plans, batched_plans)
 SWITCHES: tuple[Switch, ...] = (in_lockstep,)
 MOVES: tuple[Move, ...] = (
+    regrouped,
     tile_moves.across_blocks,
     tile_moves.more_lanes,
     tile_moves.larger_tiles,

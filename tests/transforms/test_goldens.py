@@ -9,7 +9,14 @@ from support import ROOT, translate
 
 from fcuda_py.explain.spelling import program_text
 from fcuda_py.pipeline.passes import PASS_NAMES
-from fcuda_py.pipeline.plan import Lanes, PlainPlan, Specialisation, StencilPlan, TiledPlan
+from fcuda_py.pipeline.plan import (
+    BatchedPlan,
+    Lanes,
+    PlainPlan,
+    Specialisation,
+    StencilPlan,
+    TiledPlan,
+)
 from fcuda_py.tuning.tiles import double_buffered
 
 GOLDENS = Path(__file__).with_name("goldens")
@@ -26,6 +33,8 @@ EXAMPLES = {
     "reach": ("tally", TiledPlan()),
     "widening": ("axpy", WIDE),
     "masked-writes": ("sift", TiledPlan(lanes=Lanes(1))),
+    "grouping": ("pairs", BatchedPlan(2, lanes=2)),
+    "phases": ("pairs", BatchedPlan(2, lanes=2)),
     "stencil": ("smooth", StencilPlan(2)),
     "requests": ("gather", TiledPlan()),
     "bypass": ("tally", TiledPlan(lanes=Lanes(1))),

@@ -49,7 +49,7 @@ _CUT = Barrier("cut")
 
 def obstacle_to_grouping(kernel: Kernel) -> str | None:
     """Why the kernel's blocks cannot run in groups, if a look at its statements tells."""
-    if not kernel.block or kernel.block[MEMBERS] > 1:
+    if not kernel.block or kernel.block[MEMBERS] > 1 or kernel.merging:
         return "the block needs a fixed size, and at most two axes"
     if any(isinstance(stmt, Atomic | Collective | Print) for stmt in walk(kernel.body)):
         return "it has an atomic, a shuffle or a printf"

@@ -224,7 +224,7 @@ class _Builder:
     def design(self, log: Log) -> Kernel:
         kernel, movers = self._kernel, self._movers
         tasks: dict[bool, list[Task]] = {False: [], True: []}
-        for phase, site in ((phase, site) for phase in self._phases for site in phase.sites):
+        for phase, site in ((p, site) for p in self._phases for site in p.sites):
             loc = site.statements[0].loc
             for name, code in movers[site].tasks.items():
                 body = placed(code, loc)
@@ -242,7 +242,7 @@ class _Builder:
         return _with_partitions(replace(kernel, body=body, ports=ports))
 
     def _for_each_group(self, code: Mapping[int, Body], *dropped: type[Stmt]) -> Body:
-        """The grid's loops around the block's control, with `code` for the regions that it names."""
+        """The grid's loops around the block's control, with `code` for some of the regions."""
         kernel = self._kernel
         assert kernel.merging
 

@@ -64,3 +64,11 @@ __global__ void tally(const unsigned *x, int *y)
 {
     if (x[I] < 10) atomicAdd(&y[x[I]], 1);
 }
+
+__global__ void pairs(int *y)
+{
+    __shared__ int s[32];
+    s[T] = T;
+    __syncthreads();
+    y[I] = s[T ^ 1];
+}
