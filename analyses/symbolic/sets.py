@@ -53,6 +53,9 @@ from fcuda_py.ir.types import BOOL, I32, Scalar
 Points: TypeAlias = isl.Set
 
 _MOST_OPERATIONS = 400_000
+_FEW_EXISTENTIALS = 2
+_MOST_FOR_ELIMINATION = 20_000
+_INTRICATE = "its conditions are too intricate to analyse"
 _LARGEST_FACTOR = 1 << 16  # with more, the value is likelier a hash that wraps than an index
 _MOST_SPLITS = 16  # of comparisons into cases, for one place
 _ISL_LOCK = threading.RLock()  # isl's one context must not be used by two threads at once
@@ -70,9 +73,32 @@ def bounded_effort() -> Iterator[None]:
         try:
             yield
         except isl.Error as error:
-            raise Unknown("its conditions are too intricate to analyse") from error
+            raise Unknown(_INTRICATE) from error
         finally:
             context.set_max_operations(0)
+
+
+def _if_tractable(points: Points) -> Points:
+    """The set, unless its existential variables are hard to eliminate.
+
+    Most questions begin by eliminating them, and there isl's numbers can grow until the usual limit
+    on operations means minutes. So it is tried first, under a much lower one.
+    """
+    hidden = max((part.dim(isl.dim_type.div) for part in points.get_basic_sets()), default=0)
+    if hidden > _FEW_EXISTENTIALS:
+        with _ISL_LOCK:
+            context = isl.DEFAULT_CONTEXT
+            usual = context.get_max_operations()
+            context.reset_operations()
+            context.set_max_operations(_MOST_FOR_ELIMINATION)
+            try:
+                points.compute_divs()
+            except isl.Error as error:
+                raise Unknown(_INTRICATE) from error
+            finally:
+                context.reset_operations()
+                context.set_max_operations(usual)
+    return points
 
 
 def renew_effort() -> None:
@@ -340,7 +366,8 @@ class _Constraints:
         dimensions = ", ".join([*outputs, *self._variables.values()])
         constraints = " and ".join(f"({c})" for c in [self._sets.facts(names), *self.constraints])
         points = self._sets.parse(f"[{', '.join(names)}] -> {{ [{dimensions}] : {constraints} }}")
-        return points.project_out(isl.dim_type.set, len(outputs), len(self._variables)).coalesce()
+        points = points.project_out(isl.dim_type.set, len(outputs), len(self._variables))
+        return _if_tractable(points).coalesce()
 
     def _declare(self, expr: Expr) -> str:
         return self._variables.setdefault(expr, f"v{len(self._variables)}")
