@@ -24,12 +24,13 @@ from fcuda_py.analyses.symbolic.polynomials import (
     Polynomial,
     as_number,
     constant_of,
+    plus,
     terms,
     with_values,
 )
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, combine, const, int_value, negate
-from fcuda_py.ir.effects import effects, effects_of, variables_among
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, variables_among
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, find
@@ -86,6 +87,12 @@ def row_algebra(kernel: Kernel) -> Algebra:
     written = variables_among(effects_of(kernel.body).writes)
     counters = (loop.counter for loop in find(kernel.body, For))
     return Algebra(Ranges(kernel), frozenset([*THREAD_IDX, _ROUND, *written, *counters]))
+
+
+def has_loop_in_memory(body: Body) -> bool:
+    """Does a counted loop touch global memory? Without one, there is no sweep."""
+    touched = arrays_among(effects_of(find(body, For)).symbols)
+    return any(array.space is Space.GLOBAL for array in touched)
 
 
 def find_phases(kernel: Kernel, algebra: Algebra) -> list[Phase]:
@@ -213,13 +220,8 @@ class _Sweep:
 
     def _limit(self, guard: Expr) -> Expr | None:
         """The count below which an iteration passes the test, if that is what it tests."""
-        if not (isinstance(guard, Binary) and guard.op in ("<", "<=", ">", ">=")):
-            return None
-        if not guard.left.type.is_integer:
-            return None
-        low, high = (guard.left, guard.right) if "<" in guard.op else (guard.right, guard.left)
-        excess = self._algebra.value(low) - self._algebra.value(high) - int("=" in guard.op)
-        motion = self._motion(excess)
+        excess = excess_of(guard, self._algebra)
+        motion = None if excess is None else self._motion(excess)
         if not motion or motion.stride <= 0:
             return None
         return self._quotient(-motion.start - motion.offset, motion.stride)
@@ -270,6 +272,15 @@ class _Sweep:
             writes=writes,
             offsets=tuple((access.index[0], motion.offset - first) for access, motion in members),
         )
+
+
+def excess_of(guard: Expr, algebra: Algebra) -> Polynomial | None:
+    """What is negative just where the guard holds, if that compares two integers."""
+    match guard:
+        case Binary("<" | "<=" | ">" | ">=" as op, left, right) if left.type.is_integer:
+            low, high = (left, right) if "<" in op else (right, left)
+            return plus(algebra.value(low) - algebra.value(high), -1 if "=" in op else 0)
+    return None
 
 
 def _magnitude(polynomial: Polynomial, algebra: Algebra) -> int:

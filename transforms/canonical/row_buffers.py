@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from fcuda_py.analyses.memory.sweeps import Phase, Stream
-from fcuda_py.analyses.symbolic.polynomials import Algebra
+from fcuda_py.analyses.memory.sweeps import Phase, Stream, excess_of
+from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number, linear_in
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import all_of, any_of, binary, cast, combine, const, loop, negate, select
 from fcuda_py.ir.effects import effects, effects_of, uses
@@ -83,8 +83,7 @@ class RowBuffer:
         stream, turn = uses_[0].stream, uses_[0].turn
         self.array, self._loc = stream.array, uses_[0].phase.stmt.loc
         self._length = stream.stride * turn.length
-        inputs = algebra.inputs(stream.start).union(*(uses(use.stream.count) for use in uses_))
-        self.is_common = BLOCK_IDX[0] not in inputs and not self.writers
+        self.is_common = not self.writers and all(map(self._first_row_serves, uses_))
         shape = (max(self._length, 1),) if self.is_common else (rows, max(self._length, 1))
         name = f"{self.array.name}_{'strip' if self.is_common else 'rows'}"
         self.buffer = Array(
@@ -94,6 +93,29 @@ class RowBuffer:
     @property
     def writers(self) -> list[Use]:
         return [use for use in self.uses if use.stream.writes]
+
+    @property
+    def is_updated(self) -> bool:
+        return bool(self.writers) and any(use.stream.reads for use in self.uses)
+
+    @property
+    def is_swept(self) -> bool:
+        """Does it grow with the strips?"""
+        return bool(self._length and self.uses[0].phase.iterations)
+
+    def _first_row_serves(self, use: Use) -> bool:
+        """Is the stream the same in all rows, and does the first have it if any does?"""
+        algebra, block = self._algebra, BLOCK_IDX[0]
+
+        def holds_before(guard: Expr) -> bool:
+            if (excess := excess_of(guard, algebra)) is None:
+                return False
+            slope, rest = linear_in(excess, algebra.value(block))
+            return block not in algebra.inputs(rest) and (as_number(slope) or 0) > 0
+
+        guards = (g for g in (*use.phase.guards, *use.stream.guards) if block in uses(g))
+        inputs = algebra.inputs(use.stream.start) | uses(use.stream.count)
+        return block not in inputs and all(map(holds_before, guards))
 
     def before(self, is_whole: Expr) -> Body:
         """What goes ahead of its first use. `is_whole` tells that one step has all of them."""
@@ -127,18 +149,12 @@ class RowBuffer:
         use, rows = self.uses[0], loop(row, 0, self._rows, (), "rows")
         first = self._algebra.wrapping(use.stream.start, U32)
         first = cast(first + cast(use.turn.strip, U32) * self._length, I32)
-        guard, elements, first = (in_row(e, row, self._rows) for e in (guard, elements, first))
-        has_any, start = binary(">", count, 0), Assign(at, first)
-        if not self.is_common:
-            own = guard, Assign(count, elements), has_any, start
-            return TransferPart(at, (row, const(0)), count, None, (is_due,), rows, own).code(
-                transfer
-            )
-        # It may be read only as far as some row needs it.
-        longest = binary("max", count, select(guard, elements, const(0)))
-        part = TransferPart(at, (const(0),), count, None, (is_due, has_any, start))
-        search = replace(rows, body=(Assign(count, longest),), name="longest")
-        return Assign(count, const(0)), search, *part.code(transfer)
+        which = const(0) if self.is_common else row
+        guard, elements, first = (in_row(e, which, self._rows) for e in (guard, elements, first))
+        own = guard, Assign(count, elements), binary(">", count, 0), Assign(at, first)
+        if self.is_common:
+            return TransferPart(at, (const(0),), count, guard=(is_due, *own)).code(transfer)
+        return TransferPart(at, (row, const(0)), count, None, (is_due,), rows, own).code(transfer)
 
 
 def row_buffers(

@@ -33,11 +33,12 @@ from fcuda_py.ir.rewrite import (
     substitute_in,
     walk,
 )
-from fcuda_py.ir.statements import Assign, Barrier, Body, For, Stmt, Store
+from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt, Store
 from fcuda_py.ir.types import BOOL, I32, Scalar
 from fcuda_py.transforms.canonical.row_buffers import Turn, Use, in_row, row_buffers
 
 _CUT = Barrier("cut")
+_FEW_ROWS = 16  # of which a step has the time to look for the longest
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ def sweep_rows(kernel: Kernel, log: Log, strips: Strips) -> Kernel:
     except Unknown as reason:
         log.missed("rows", f"rows do not go through the chip in strips: {reason}", kernel.loc)
         return kernel
+
+
+def _widest_stride(phase: Phase) -> int:
+    return max([1, *(stream.stride for stream in phase.streams)])
 
 
 class RowSchedule:
@@ -87,8 +92,7 @@ class RowSchedule:
 
     def _strip_length(self, phase: Phase) -> int:
         """The iterations in a strip: whole rounds, as many as its widest stream has room for."""
-        widest = max([1, *(stream.stride for stream in phase.streams)])
-        return max(self._strips.length // (widest * self._team), 1) * self._team
+        return max(self._strips.length // (_widest_stride(phase) * self._team), 1) * self._team
 
     def _most_iterations(self, phase: Phase) -> int:
         return self._algebra.ranges.of(phase.iterations).high if phase.iterations else self._team
@@ -96,12 +100,20 @@ class RowSchedule:
     def _is_long(self, phase: Phase) -> bool:
         return self._most_iterations(phase) > self._strip_length(phase)
 
+    def row_lengths(self) -> list[Expr]:
+        """For each sweep, the most elements of a row that it goes along."""
+        sweeps = ((phase, phase.iterations) for phase in self.phases if phase.iterations)
+        return [self._in_any_row(count) * _widest_stride(phase) for phase, count in sweeps]
+
+    def _in_any_row(self, count: Expr) -> Expr:
+        return bound_in_launch(count, self._kernel, self._algebra.ranges)
+
     def _count_strips(self) -> Expr:
         """The strips of the launch's longest row, at least 1."""
         counts: dict[Expr, None] = {}
         for phase in self._long:
             assert phase.iterations
-            most = bound_in_launch(phase.iterations, self._kernel, self._algebra.ranges)
+            most = self._in_any_row(phase.iterations)
             count = (binary("max", most, 1) - 1) / self._strip_length(phase) + 1
             if not self._algebra.ranges.of(count).fits(I32):
                 count = binary("min", count, I32.max)  # no buffer is that long
@@ -218,11 +230,12 @@ class RowSchedule:
             if not phase.iterations:
                 continue
             count = ceiling(turn.share_of(phase.iterations), self._team)
-            if BLOCK_IDX[0] in uses(count):
+            if BLOCK_IDX[0] in uses(count) and rows <= _FEW_ROWS:
                 own = in_row(select(all_of(phase.guards), count, const(0)), row, rows)
                 rounds[position] = most = Var("rounds", I32)
                 maxima.append(Assign(most, binary("max", most, own)))
             else:
+                count = ceiling(turn.share_of(self._in_any_row(phase.iterations)), self._team)
                 rounds[position] = in_row(count, row, rows)
         starts = tuple(Assign(each.target, const(0)) for each in maxima)
         return rounds, (*starts, loop(row, 0, rows, tuple(maxima), "longest")) if maxima else ()
@@ -235,7 +248,7 @@ class RowSchedule:
             code = tuple(self.phases[n].stmt for n in positions)
             if phase.streams:
                 code = self._on_chip(positions[0], code, phase.known, place)
-            return self._stacked(when(all_of(phase.guards), *code))
+            return self._guarded(phase, code)
         round_, column, loc = Var("round", I32), Var("column", I32), source.loc
         start, step = phase.known.close(source.start), phase.known.close(source.step)
         # No sum on the way to the counter may overflow where the counter itself does not.
@@ -252,7 +265,7 @@ class RowSchedule:
             round_,
             0,
             rounds,
-            (*self._stacked(when(all_of(phase.guards), *code)), _CUT),
+            (*self._guarded(phase, code), _CUT),
             source.name,
         )
         return (replace(sweep, over="sweep", loc=loc),)
@@ -281,6 +294,9 @@ class RowSchedule:
             return stmt
 
         return rewrite_known(body, in_statement, known)
+
+    def _guarded(self, phase: Phase, code: Body) -> Body:
+        return self._stacked((If(all_of(phase.guards), code, loc=phase.stmt.loc),))
 
     def _stacked(self, body: Body) -> Body:
         """One block's code for each row of the stack, with shared arrays of its own."""

@@ -1,0 +1,171 @@
+"""The plans that take rows through the chip in strips, sized by a rough model of their cost."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from fcuda_py.analyses.memory.sweeps import has_loop_in_memory
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
+from fcuda_py.ir.build import int_value, refold
+from fcuda_py.ir.effects import on_chip_arrays, uses
+from fcuda_py.ir.expressions import GRID_DIM, WARP_SIZE, Expr, Space
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import rewrite_expression, substitute
+from fcuda_py.pipeline import passes
+from fcuda_py.pipeline.plan import Banks, Lanes, LiveRanges, Loops, RowPlan, TiledPlan, Tiles
+from fcuda_py.pipeline.sequences import to_canonical
+from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
+from fcuda_py.transforms.canonical.split_teams import team_sizes
+from fcuda_py.transforms.canonical.sweep_rows import RowSchedule, Strips
+from fcuda_py.tuning.default_launch import launch_values
+from fcuda_py.tuning.problem import Problem
+
+_ROWS = (2, 4, 8, 16, 32, 64, 128, 256)
+_LENGTHS = tuple(1 << bits for bits in range(4, 17))
+_LANES = (2, 4, 8, 16, 32, 64)
+_MOST_PLANS = 3
+_WORTH_MEMORY = 1.05  # times as fast, for a design that is larger
+_USUAL_LENGTH = 1024  # of a row, where the user has not said
+_SPARE_SLOTS = 2  # values that a thread keeps, beside one for each pass
+_SLOT_BITS = 32
+
+# In cycles.
+_SUM = 10  # from reading a partial sum to reading it again
+_FILL = 30  # of a sweep's pipeline
+_REDUCTION = 100  # between two passes
+_WAIT = 100  # for a batch of requests
+_REQUEST = 4  # the least that a run takes of its bank
+_BATCH = 64  # runs
+_BYTES_A_CYCLE = 44
+
+
+def row_plans(problem: Problem) -> Iterator[RowPlan]:
+    """A few plans for a kernel that works along rows, from the fastest to the smallest."""
+    options, manager = problem.options, problem.manager
+    if options.pins_lanes or options.coarsen_blocks or options.burst == "memcpy":
+        return
+    if not (problem.kernel.block and has_loop_in_memory(problem.kernel.body)):
+        return
+    lockstep = can_run_in_lockstep(manager.kernel)
+    steps = list(to_canonical(problem.start.assumed, lockstep))
+    for team in team_sizes(manager.kernel_after(steps)):
+        with suppress(Unknown):
+            model = _Model(problem, manager.kernel_after([*steps, passes.SPLIT_TEAMS(team)]))
+            for size in itertools.islice(model.best_sizes(), _MOST_PLANS):
+                tiled = tiled_rows(size.lanes, lockstep, options.target.port_bits)
+                yield RowPlan(team, size.strips, tiled, specialisation=problem.start.specialisation)
+            return
+
+
+def tiled_rows(lanes: int, lockstep: bool, port_bits: int) -> TiledPlan:
+    """The choices for the stages that follow `sweep_rows`."""
+    return TiledPlan(
+        tiles=Tiles(port_bits=port_bits, double_buffered=True),
+        lanes=Lanes(lanes, lockstep=lockstep),
+        banks=Banks(per_tile=lanes),
+        loops=Loops(unroll_around_barriers=True, fuse_in_order=False, flatten=True),
+        live_ranges=LiveRanges(share_memories=False),
+    )
+
+
+@dataclass(frozen=True)
+class _Size:
+    strips: Strips
+    lanes: int
+
+
+class _Model:
+    """The cycles and the memory of one kernel's designs, well enough to rank them."""
+
+    def __init__(self, problem: Problem, kernel: Kernel) -> None:
+        self._problem, self._kernel, self._team = problem, kernel, kernel.threads
+        schedule = RowSchedule(kernel, Strips(_ROWS[0], self._team))
+        self._buffers = [buffer for buffer in schedule.buffers if buffer.is_swept]
+        values = launch_values(problem.kernel, problem.launch)
+        given = {p.parameter for p in kernel.ports if p.source in problem.options.arguments}
+
+        def typical(length: Expr) -> int:
+            number = int_value(rewrite_expression(substitute(length, values), refold)) or 0
+            is_stated = all(v in given or v in GRID_DIM for v in uses(length))
+            return max(number, 1 if is_stated else _USUAL_LENGTH)
+
+        self._passes = [typical(length) for length in schedule.row_lengths()]
+        self._rows = (problem.launch.grid or (1,))[0] * problem.kernel.threads // self._team
+
+    def best_sizes(self) -> Iterator[_Size]:
+        """The fastest size that should fit, and then ever smaller ones."""
+        widest = max(self._team if self._team > 1 else _ROWS[-1], _LANES[0])
+        sizes = [
+            _Size(Strips(rows, length), lanes)
+            for rows, length, lanes in itertools.product(_ROWS, _LENGTHS, _LANES)
+            if self._team <= length and lanes <= min(widest, rows * self._team)
+            if length < 2 * max(*self._passes, self._team, _LENGTHS[0])
+        ]
+        fitting = {s: self._cycles(s) for s in sizes if self._brams(s) <= self._problem.brams}
+        while fitting:
+            fast = min(fitting.values()) * _WORTH_MEMORY
+            yield (best := min((s for s in fitting if fitting[s] <= fast), key=_bulk))
+            fitting = {s: cycles for s, cycles in fitting.items() if _is_smaller(s, best)}
+
+    def _cycles(self, size: _Size) -> float:
+        rows, length = size.strips.rows, size.strips.length
+        round_ = rows * self._team / size.lanes
+        compute = memory = 0.0
+        is_whole = max(self._passes) <= length
+        for elements in self._passes:
+            strips = math.ceil(elements / length)
+            own = math.ceil(elements / self._team) * max(round_, _SUM) + strips * _FILL
+            moving = strips * self._move(size, min(elements, length))
+            compute += (own if is_whole else max(own, moving)) + _REDUCTION + 3 * round_
+            memory = max(memory, moving)
+        return max(compute, memory) * (math.ceil(self._rows / rows) + 1)
+
+    def _move(self, size: _Size, elements: int) -> float:
+        """The cycles to move a strip of each row."""
+        element = max((buffer.array.type.bytes for buffer in self._buffers), default=1)
+        run = max(elements * element / _BYTES_A_CYCLE, elements / size.lanes + 1, _REQUEST)
+        return size.strips.rows * run + _WAIT * math.ceil(size.strips.rows / _BATCH)
+
+    def _brams(self, size: _Size) -> int:
+        """The BRAM18, after LUTRAM has taken what it can."""
+        rows, length, lanes = size.strips.rows, size.strips.length, size.lanes
+        # Each as its copies, banks, elements and bits.
+        memories = [
+            (
+                1 if b.is_updated else 2,
+                lanes,
+                length * (1 if b.is_common else rows),
+                b.array.type.bits,
+            )
+            for b in self._buffers
+        ]
+        banks = WARP_SIZE if self._team == WARP_SIZE else lanes  # a shuffle takes a whole warp
+        slots = 1, banks, rows * self._team, _SLOT_BITS
+        memories += [slots] * (len(self._passes) + _SPARE_SLOTS)
+        for array in on_chip_arrays(self._kernel.body):
+            if array.space is Space.SHARED:
+                memories.append((1, min(lanes, array.size), rows * array.size, array.type.bits))
+        total, lutram = 0, self._problem.options.lutram_bytes
+        for copies, banks, elements, bits in sorted(memories, key=lambda m: m[2] / m[1]):
+            depth, needed = math.ceil(elements / banks), copies * elements * bits // 8
+            if depth <= LUTRAM_WORDS and needed <= lutram:
+                lutram -= needed
+            else:
+                total += copies * banks * bram18_blocks(depth, bits)
+        return total
+
+
+def _bulk(size: _Size) -> tuple[int, int]:
+    return size.lanes, size.strips.rows * size.strips.length
+
+
+def _is_smaller(size: _Size, other: _Size) -> bool:
+    """Has it fewer lanes or fewer rows, and no more of anything?"""
+    rows, most = size.strips.rows, other.strips.rows
+    is_within = rows <= most and size.lanes <= other.lanes and _bulk(size)[1] <= _bulk(other)[1]
+    return is_within and (rows < most or size.lanes < other.lanes)
