@@ -74,7 +74,7 @@ def to_space(plan: Plan) -> Iterator[Step]:
     """The stages up to space, after which the kinds of design part."""
     if isinstance(plan, RowPlan):
         yield from _rows(plan)
-        plan = plan.tiled
+        plan, options = plan.tiled, replace(options, burst="loop")  # so no buffer is staged
     else:
         yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
     if plan.virtual_block:

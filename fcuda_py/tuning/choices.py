@@ -26,6 +26,7 @@ from fcuda_py.tuning import tile_moves
 from fcuda_py.tuning.batches import batched_plans, regrouped
 from fcuda_py.tuning.contractions import contraction_plans
 from fcuda_py.tuning.problem import Candidate, Problem
+from fcuda_py.tuning.rows import row_plans
 from fcuda_py.tuning.specialised import specialised_start
 from fcuda_py.tuning.tiles import in_lockstep
 
@@ -35,7 +36,7 @@ Switch: TypeAlias = Callable[[Problem, TiledPlan], Iterable[TiledPlan]]
 Move: TypeAlias = Callable[[Problem, Candidate], Iterable[Plan]]
 
 STARTS: tuple[Start, ...] = (specialised_start,)
-SEEDS: tuple[Seed, ...] = (contraction_plans, batched_plans)
+SEEDS: tuple[Seed, ...] = (row_plans, contraction_plans, batched_plans)
 SWITCHES: tuple[Switch, ...] = (in_lockstep,)
 MOVES: tuple[Move, ...] = (
     regrouped,

@@ -229,13 +229,15 @@ class RowSchedule:
         for position, (phase, turn) in enumerate(zip(self.phases, self._turns, strict=True)):
             if not phase.iterations:
                 continue
-            count = ceiling(turn.share_of(phase.iterations), self._team)
-            if BLOCK_IDX[0] in uses(count) and rows <= _FEW_ROWS:
+            longest = phase.iterations
+            if BLOCK_IDX[0] in uses(longest) and rows > _FEW_ROWS:
+                longest = self._in_any_row(longest)
+            count = ceiling(turn.share_of(longest), self._team)
+            if BLOCK_IDX[0] in uses(count):
                 own = in_row(select(all_of(phase.guards), count, const(0)), row, rows)
                 rounds[position] = most = Var("rounds", I32)
                 maxima.append(Assign(most, binary("max", most, own)))
             else:
-                count = ceiling(turn.share_of(self._in_any_row(phase.iterations)), self._team)
                 rounds[position] = in_row(count, row, rows)
         starts = tuple(Assign(each.target, const(0)) for each in maxima)
         return rounds, (*starts, loop(row, 0, rows, tuple(maxima), "longest")) if maxima else ()
