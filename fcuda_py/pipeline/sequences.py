@@ -74,7 +74,6 @@ def to_space(plan: Plan) -> Iterator[Step]:
     """The stages up to space, after which the kinds of design part."""
     if isinstance(plan, RowPlan):
         yield from _rows(plan)
-        plan, options = plan.tiled, replace(options, burst="loop")  # so no buffer is staged
     else:
         yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
     if plan.virtual_block:
@@ -84,6 +83,8 @@ def to_space(plan: Plan) -> Iterator[Step]:
 def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
     """The stages up to storage, after which the BRAM can be counted."""
     yield from to_space(plan)
+    if isinstance(plan, RowPlan):  # a `memcpy` from a buffer with banks would need one more
+        plan, options = plan.tiled, replace(options, burst="loop")
     match plan:
         case PlainPlan():
             yield from _plain(plan, options)

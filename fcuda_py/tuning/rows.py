@@ -49,6 +49,8 @@ def row_plans(problem: Problem) -> Iterator[RowPlan]:
     options, manager = problem.options, problem.manager
     if options.pins_lanes or options.coarsen_blocks or options.burst == "memcpy":
         return
+    if problem.start.virtual_block:  # whose threads have no rows left to go along
+        return
     if not (problem.kernel.block and has_loop_in_memory(problem.kernel.body)):
         return
     lockstep = can_run_in_lockstep(manager.kernel)
