@@ -32,11 +32,11 @@ from fcuda_py.analyses.symbolic.polynomials import (
 )
 from fcuda_py.analyses.threads.axes import block_sizes
 from fcuda_py.analyses.threads.uniformity import private_symbols
-from fcuda_py.ir.build import int_value
+from fcuda_py.ir.build import const, int_value
 from fcuda_py.ir.effects import effects_of, has_collective, reads_memory, uses, variables_among
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Array, Const, Expr, Space, Var
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Array, Binary, Const, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, walk
+from fcuda_py.ir.rewrite import find, rewrite_expression, walk
 from fcuda_py.ir.statements import Assign, Atomic, For, Threads, While
 
 MEMBER = Var("member", THREAD_IDX[0].type)  # the axis of neighbouring accesses, as to a struct
@@ -91,6 +91,7 @@ class Contraction:
     kept: tuple[Var, ...]  # the values that each thread keeps through the innermost loop
     growing: frozenset[int]  # the axes of the grid along which merged blocks form a larger one
     stacking: frozenset[int]  # the other axes that move each index evenly
+    crooked: frozenset[Var]  # the thread axes along which a loop starts at different places
 
 
 def find_contraction(kernel: Kernel, typical: Mapping[Var, Const]) -> Contraction | None:
@@ -123,7 +124,8 @@ def find_contraction(kernel: Kernel, typical: Mapping[Var, Const]) -> Contractio
     )
     even = frozenset(axis for axis in range(3) if BLOCK_IDX[axis] not in reader.uneven)
     growing = even - reader.tied
-    return Contraction(nest, operands, _kept(kernel, nest[-1].loop), growing, even - growing)
+    kept = _kept(kernel, nest[-1].loop)
+    return Contraction(nest, operands, kept, growing, even - growing, frozenset(reader.crooked))
 
 
 def _trips(span: Span, values: Definitions) -> int:
@@ -150,13 +152,17 @@ class _Reader:
         self._sizes = [self.algebra.polynomial(size) for size in block_sizes(kernel)]
         self.uneven: set[Var] = set()
         self.tied: set[int] = set()
+        self.crooked: set[Var] = set()
 
     def operands(self, accesses: list[Access]) -> tuple[Operand, ...] | None:
         """None if an access in the nest is irregular, or a store in its innermost loop."""
         groups = defaultdict[tuple[Array, bool, int, bool, Polynomial], list[int]](list)
         is_early = True
         for access in accesses:
-            (index,), spans = access.index, access.context.spans
+            index, spans = (
+                rewrite_expression(access.index[0], self._unrotated),
+                access.context.spans,
+            )
             is_early &= spans != self._nest
             is_regular = self._is_regular(index) and spans == self._nest[: len(spans)]
             if spans == self._nest and (access.writes or not is_regular):
@@ -171,6 +177,13 @@ class _Reader:
             members, tiles = (spread, 1) if spread <= _NEAR else (1, len(set(offsets)))
             operands += [Operand(*kind, self._steps_of(index), members)] * tiles
         return tuple(operands)
+
+    def _unrotated(self, expr: Expr) -> Expr:
+        """`k` for `(k + t) % 32`, which touches the same elements."""
+        if not (isinstance(expr, Binary) and expr.op == "%" and uses(expr) & self._steps.keys()):
+            return expr
+        self.crooked |= uses(expr) & set(THREAD_IDX)
+        return Definitions(formulas={t: const(0, t.type) for t in THREAD_IDX}).close(expr.left)
 
     def _is_regular(self, index: Expr) -> bool:
         if reads_memory(index) or uses(index) & self._private - self._axes:

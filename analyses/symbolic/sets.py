@@ -126,6 +126,11 @@ def without(points: Points, parts: Sequence[Points]) -> Points:
     return points.subtract(union(parts)).coalesce() if parts else points
 
 
+def convex_parts(points: Points) -> list[Points]:
+    """Disjoint sets that make it up, each of which one nest of loops can visit."""
+    return [isl.Set.from_basic_set(part) for part in points.make_disjoint().get_basic_sets()]
+
+
 def is_empty(points: Points) -> bool:
     """Has it no point, for any values of the parameters?"""
     return points.is_empty()

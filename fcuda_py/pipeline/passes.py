@@ -67,8 +67,13 @@ from fcuda_py.transforms.restructure.bound_atomics import bound_atomics
 from fcuda_py.transforms.restructure.cache_constants import cache_constants
 from fcuda_py.transforms.restructure.coarsen_blocks import coarsen_blocks
 from fcuda_py.transforms.restructure.forward_shared import forward_shared
+from fcuda_py.transforms.restructure.forward_staged import forward_staged
+from fcuda_py.transforms.restructure.join_regions import join_regions
 from fcuda_py.transforms.restructure.remove_barriers import remove_barriers
+from fcuda_py.transforms.restructure.scalarise_arrays import scalarise_arrays
+from fcuda_py.transforms.restructure.split_blocks import split_blocks
 from fcuda_py.transforms.restructure.split_live_ranges import split_live_ranges
+from fcuda_py.transforms.restructure.spread_threads import spread_threads
 from fcuda_py.transforms.restructure.strip_mine import strip_mine
 from fcuda_py.transforms.restructure.turn_block import turn_block
 from fcuda_py.transforms.restructure.unify_stride_loops import unify_stride_loops
@@ -138,8 +143,13 @@ RELAUNCH = Pass("axes", relaunch, _BLOCK)
 BOUND_ATOMICS = Pass("reach", bound_atomics, _BLOCK)
 UNROLL_BARRIER_LOOPS = Pass("rounds", unroll_barrier_loops, _BLOCK, then=_TIDY)
 SPLIT_LIVE_RANGES = Pass("lives", split_live_ranges, _BLOCK)
+SCALARISE_ARRAYS = Pass("elements", scalarise_arrays, _BLOCK)
+FORWARD_STAGED = Pass("staging-loops", forward_staged, _BLOCK)
 FORWARD_SHARED = Pass("forwarding", forward_shared, _BLOCK, then=(simplify,))
+JOIN_REGIONS = Pass("joining", join_regions, _BLOCK)
+SPREAD_THREADS = Pass("spreading", spread_threads, _BLOCK)
 COARSEN_BLOCKS = Pass("merging", coarsen_blocks, _BLOCK)
+SPLIT_BLOCKS = Pass("splitting", split_blocks, _BLOCK)
 TURN_BLOCK = Pass("turning", turn_block, _BLOCK)
 UNIFY_STRIDE_LOOPS = Pass("stride-loops", unify_stride_loops, _BLOCK, then=(simplify,))
 CACHE_CONSTANTS = Pass("constants", cache_constants, _BLOCK)

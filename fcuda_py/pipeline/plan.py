@@ -118,6 +118,8 @@ class TiledPlan(_AnyPlan):
     """Bursts move tiles on and off chip, and lanes of threads compute on them."""
 
     merge: Dim3 | None = None  # blocks that become one
+    split: Dim3 | None = None  # parts that a block becomes, along the axes that are not merged
+    spread: bool = False  # the GPU's staging and register tiles are undone first
     strategies: frozenset[tuple[Array, Strategy]] = frozenset()  # any other array is tiled
     tiles: Tiles = Tiles()
     lanes: Lanes = Lanes()

@@ -199,10 +199,18 @@ def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
     if plan.loops.unroll_around_barriers:
         yield passes.UNROLL_BARRIER_LOOPS()
         yield passes.SPLIT_LIVE_RANGES()
+    if plan.spread:
+        yield passes.SCALARISE_ARRAYS()
+        yield passes.FORWARD_STAGED()
     if plan.tiles.forward_shared:
         yield passes.FORWARD_SHARED()
+    if plan.spread:
+        yield passes.JOIN_REGIONS()
+        yield passes.SPREAD_THREADS(ports_with_fallback(options))
     if plan.merge:
         yield passes.COARSEN_BLOCKS(plan.merge)
+    if plan.split:
+        yield passes.SPLIT_BLOCKS(plan.split)
     if plan.lanes.axis:
         yield passes.TURN_BLOCK(plan.lanes.axis)
     yield passes.UNIFY_STRIDE_LOOPS()

@@ -14,6 +14,7 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from fcuda_py.analyses.memory.contractions import MEMBER, Contraction, Operand, Step
+from fcuda_py.hardware.adapter import MOST_AHEAD
 from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.hardware.operators import operator, without_dsps
 from fcuda_py.hardware.parts import Part
@@ -84,7 +85,8 @@ class Spread:
 class _Tile(NamedTuple):
     operand: Operand
     dimensions: list[list[Step]]  # the last one runs along memory
-    rows: int
+    planes: int
+    rows: int  # in all planes
     columns: int
 
 
@@ -95,6 +97,7 @@ class Tiling:
     contraction: Contraction
     part: Part
     merge: Dim3
+    split: Dim3
     sides: Sizes  # of the merged block
     blocks: int  # merged ones, in the typical launch
     level: int  # the loop that runs in strips, or -1 if the tiles serve the whole nest
@@ -134,17 +137,9 @@ class Tiling:
         return max((tile.rows * tile.columns for tile in inside), default=1)
 
     @cached_property
-    def iterations(self) -> int:
-        """Of the innermost loop, between two transfers."""
-        return math.prod(self.trips)
-
-    @cached_property
-    def traffic(self) -> float:
-        """The least cycles that the busiest channel needs."""
-        cycles = Counter[object]()
-        for tile in filter(self.is_repeated, self.tiles):
-            cycles[tile.operand.array] += self.time_in_channel(tile)
-        return self.blocks * self.rounds * max(cycles.values(), default=0)
+    def elements(self) -> int:
+        """That are on chip, roughly."""
+        return self.threads + 2 * sum(t.rows * t.columns for t in self.tiles if self.is_repeated(t))
 
     def time_in_channel(self, tile: _Tile) -> int:
         rate = self.part.bank_bytes_per_cycle * _SUSTAINED
@@ -172,7 +167,7 @@ def _tile(operand: Operand, extents: Sizes) -> _Tile:
                 sizes.append(1)
             dimensions[-1].append(Step(factor // unit, axis))
             sizes[-1] += factor // unit * (extents[axis] - 1)
-    return _Tile(operand, dimensions[::-1], math.prod(sizes[1:]), sizes[0])
+    return _Tile(operand, dimensions[::-1], math.prod(sizes[2:]), math.prod(sizes[1:]), sizes[0])
 
 
 class Design:
@@ -199,6 +194,7 @@ class Design:
         cycles = max(self.tiling.threads // self.spread.lanes, 1)
         return {a: min(longest[a], power_of_two(2 * sizes[a] // cycles)) for a in sizes}
 
+    @cached_property
     def cycles(self) -> float:
         """For the typical launch."""
         tiling, sweep = self.tiling, self.tiling.threads / self.spread.lanes + _RESTART
@@ -217,7 +213,8 @@ class Design:
 
     def _transfer(self, tile: _Tile) -> int:
         words = -(-tile.columns // self._words[tile.operand.array])
-        return max(_WAIT + tile.rows * (1 + words), self.tiling.time_in_channel(tile))
+        batches = tile.planes * -(-tile.rows // tile.planes // MOST_AHEAD)
+        return max(_WAIT * batches + tile.rows * (1 + words), self.tiling.time_in_channel(tile))
 
     def _computation(self, sweep: float) -> float:
         """The cycles between two transfers."""

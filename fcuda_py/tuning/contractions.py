@@ -10,11 +10,15 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 from fcuda_py.analyses.memory.contractions import Contraction, find_contraction
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Dim3, Var
+from fcuda_py.analyses.threads.independence import what_ties_threads
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import walk
+from fcuda_py.ir.rewrite import find, walk
+from fcuda_py.ir.statements import For
 from fcuda_py.pipeline import passes
 from fcuda_py.pipeline.plan import Banks, Lanes, TiledPlan
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
@@ -34,17 +38,21 @@ _MOST_THREADS = 1 << 16
 _LARGEST_TILE = 1 << 16  # elements
 _LUTS_OF_PORTS = 12_000  # for each operand
 _SHARES = (1, 0.75, 0.5, 0.25)  # of the budgets, for when the model is too hopeful
+_LEAST_GAIN = 0.005  # of the cycles, for which a tile grows
 _PRICE_OF_WIDTH = 0.03  # twice the operators must save this share of the cycles
-_MOST_RANKED = 6000  # designs for each share
+_PARTS = (8, 4, 2)  # into which a block may be split
+_LEAST_SIDE = 16  # threads along an axis that is split
 
 
 def contraction_plans(problem: Problem) -> Iterator[TiledPlan]:
     """The best plan within the budgets, and then within less and less of them."""
     options = problem.options
-    if options.pins_lanes or options.coarsen_blocks or options.burst == "memcpy":
+    is_pinned = options.pins_lanes or options.coarsen_blocks or options.burst == "memcpy"
+    if is_pinned or not find(problem.kernel.body, For):
         return
     usual = double_buffered(problem.start, options.target.port_bits)
-    kernel = problem.manager.before(passes.COARSEN_BLOCKS, replace(usual, merge=(1, 1, 1)), options)
+    usual = replace(usual, merge=(1, 1, 1), spread=True)
+    kernel = problem.manager.before(passes.COARSEN_BLOCKS, usual, options)
     contraction = find_contraction(kernel, launch_values(problem.kernel, problem.launch))
     if contraction and not obstacle_to_merging(kernel):
         search = _Search(problem, kernel, contraction)
@@ -52,112 +60,189 @@ def contraction_plans(problem: Problem) -> Iterator[TiledPlan]:
         yield from (plan for plan, _ in itertools.groupby(plans))
 
 
+class _Scale(NamedTuple):
+    """What becomes of the blocks along one axis of the grid."""
+
+    merged: int = 1
+    parts: int = 1
+
+
+class _Point(NamedTuple):
+    """A tiling, by the numbers of its choices."""
+
+    stacked: int | None  # the axis whose merged blocks line up along z
+    level: int
+    choices: tuple[int, ...]  # of the three scales, and of the strip
+
+
 class _Search:
-    """Branch and bound over the spreads and the tilings."""
+    """Takes the spreads from the widest on, and grows the smallest tiling of each while that pays."""
 
     def __init__(self, problem: Problem, kernel: Kernel, contraction: Contraction) -> None:
         self._problem, self._contraction, self._part = problem, contraction, problem.options.target
-        self._block = nominal_block(kernel)
-        self._grid = problem.launch.grid or (1, 1, 1)
-        # Blocks that do not form a larger one line up along the last thread axis, if that is free.
+        self._block, self._grid = nominal_block(kernel), problem.launch.grid or (1, 1, 1)
+        self._is_fixed = bool(kernel.block)
+        self._can_split = self._is_fixed and not what_ties_threads(kernel.body)
         self._stacking = sorted(contraction.stacking - {2}) if self._block[2] == 1 else []
-        self._tilings = sorted(self._all_tilings(), key=lambda tiling: -tiling.threads)
+        nest = contraction.nest
+        self._levels = [
+            level
+            for level in range(-1, len(nest))
+            if all(inner.most_trips <= _LARGEST_TILE for inner in nest[level + 1 :])
+        ]
+        self._scales, self._tiling = cache(self._all_scales), cache(self._tiling_at)
         self._spreads = sorted(self._all_spreads(), key=lambda spread: -spread.width)
-
-    def _merges(self) -> Iterator[tuple[Dim3, dict[Var, int]]]:
-        """Each way to merge blocks, with the sides of the merged block."""
-        growing, block = self._contraction.growing, self._block
-        for stacked in (None, *self._stacking):
-            free = growing if stacked is None else growing - {2} | {stacked}
-            factors = [
-                [n for n in _MERGES if n == 1 or (a in free and n < 2 * self._grid[a])]
-                for a in range(3)
-            ]
-            for x, y, z in itertools.product(*factors):
-                merge = x, y, z
-                sides = {
-                    THREAD_IDX[a]: block[a] * (merge[a] if a in growing else 1) for a in range(3)
-                }
-                if stacked is not None:
-                    sides[BLOCK_IDX[stacked]] = merge[stacked]
-                is_new = stacked is None or merge[stacked] > 1
-                if is_new and math.prod(sides.values()) <= _MOST_THREADS and min(merge) <= 2:
-                    yield merge, {a: n for a, n in sides.items() if n > 1 and self._matters(a)}
 
     def _matters(self, axis: Var) -> bool:
         return any(operand.moves_with(axis) for operand in self._contraction.operands)
 
-    def _all_tilings(self) -> Iterator[Tiling]:
-        nest, options = self._contraction.nest, self._problem.options
-        capacity = self._problem.brams * 512 + options.lutram_bytes // 4
-        cuts = [(-1, 1), *itertools.product(range(len(nest)), _STRIPS)]
-        cuts = [
-            (level, strip)
-            for level, strip in cuts
-            if all(inner.most_trips <= _LARGEST_TILE for inner in nest[level + 1 :])
-            if level < 0 or strip < min(2 * nest[level].trips, nest[level].most_trips)
-        ]
-        for merge, sides in self._merges():
-            blocks = math.prod(-(-n // factor) for n, factor in zip(self._grid, merge, strict=True))
-            for level, strip in cuts:
-                tiling = Tiling(self._contraction, self._part, merge, sides, blocks, level, strip)
-                if tiling.threads < capacity and tiling.threads + 2 * tiling.largest <= capacity:
-                    yield tiling
+    def _all_scales(self, axis: int, stacked: int | None) -> list[_Scale]:
+        """From the smallest to the largest."""
+        size, grows = self._block[axis], axis in self._contraction.growing
+        merges = [_Scale(n) for n in _MERGES if n < 2 * self._grid[axis]]
+        if axis == stacked:
+            return merges[1:]
+        if not self._matters(THREAD_IDX[axis]) or (axis == 2 and stacked is not None):
+            return [_Scale()]
+        parts = [_Scale(1, n) for n in _PARTS if size % n == 0 and size // n >= _LEAST_SIDE]
+        return (parts if self._can_split else []) + (merges if grows else [_Scale()])
+
+    def _sides(self, axis: int, scale: _Scale, stacked: int | None) -> dict[Var, int]:
+        size = self._block[axis] if self._matters(THREAD_IDX[axis]) else 1
+        if axis == stacked:
+            return {THREAD_IDX[axis]: size, BLOCK_IDX[axis]: scale.merged}
+        return {THREAD_IDX[axis]: size * scale.merged // scale.parts}
+
+    def _strips(self, level: int) -> list[int]:
+        loop = self._contraction.nest[level]
+        return (
+            [n for n in _STRIPS if n < min(2 * loop.trips, loop.most_trips)] if level >= 0 else [1]
+        )
+
+    def _tiling_at(self, point: _Point) -> Tiling:
+        stacked, level, (*picks, strip) = point
+        scales = [self._scales(axis, stacked)[pick] for axis, pick in enumerate(picks)]
+        sides = {
+            axis: side
+            for number, scale in enumerate(scales)
+            for axis, side in self._sides(number, scale, stacked).items()
+        }
+        counts = (-(-n // s.merged) * s.parts for n, s in zip(self._grid, scales, strict=True))
+        x, y, z = scales
+        merge, split = (x.merged, y.merged, z.merged), (x.parts, y.parts, z.parts)
+        shape = merge, split, sides, math.prod(counts), level, self._strips(level)[strip]
+        return Tiling(self._contraction, self._part, *shape)
 
     def _all_spreads(self) -> Iterator[Spread]:
         contraction, body = self._contraction, self._contraction.nest[-1].loop.body
-        axes = list(dict.fromkeys(axis for tiling in self._tilings for axis in tiling.sides))
-        inner = itertools.accumulate((n.most_trips for n in contraction.nest[::-1]), int.__mul__)
-        most = min(_MOST_STATEMENTS // len(list(walk(body))), 2 * _COPIES[-1])
-        counts = {1, *(n * k for n in (1, *inner) for k in _COPIES if n * k <= most)}
-        for fabric in (False, True):
-            work = work_of(body, contraction.kept, self._part, fabric)
-            for axis, lanes, copies in itertools.product(axes, _LANES, sorted(counts)):
-                jams = itertools.product((other for other in axes if other is not axis), _JAMS)
-                for jam in (None, *(jams if lanes > 4 else ())):
-                    yield Spread(axis, lanes, jam, copies, fabric, work)
+        axes = (*THREAD_IDX, *(BLOCK_IDX[axis] for axis in self._stacking))
+        usable = [axis for axis in axes if self._matters(axis) and axis not in contraction.crooked]
+        most, counts, inner = _MOST_STATEMENTS // len(list(walk(body))), {1}, 1
+        for level in reversed(contraction.nest):  # a loop unrolls once those within it have
+            counts |= {inner * min(n, level.most_trips) for n in _COPIES}
+            inner *= level.most_trips
+        plain, fabric = (work_of(body, contraction.kept, self._part, f) for f in (False, True))
+        for axis, lanes, copies in itertools.product(usable, _LANES, sorted(counts)):
+            jams = itertools.product((other for other in usable if other is not axis), _JAMS)
+            for jam in (None, *(jams if lanes >= _LEAST_SIDE else ())):
+                spread = Spread(axis, lanes, jam, copies, False, plain)
+                if not self._fits(spread, 1):
+                    spread = Spread(axis, lanes, jam, copies, True, fabric)
+                if copies <= min(most, _COPIES[-1]) or copies == 1:
+                    yield spread
 
     def _fits(self, spread: Spread, share: float) -> bool:
         options, work = self._problem.options, spread.work
-        luts = spread.width * work.luts + _LUTS_OF_PORTS * len(self._contraction.operands)
+        arrays = {operand.array for operand in self._contraction.operands}
+        luts = spread.width * work.luts + _LUTS_OF_PORTS * len(arrays)
         return (
             spread.width * work.dsps <= share * options.core_dsps and luts <= share * options.luts
         )
 
     def best(self, share: float) -> Design | None:
         """The fastest design within that share of the budgets."""
-        options, nest = self._problem.options, self._contraction.nest
-        trips = math.prod(level.trips for level in nest)
-        best, least, ranked = None, math.inf, 0
+        sides = (
+            n * b
+            for a, n, b in zip(THREAD_IDX, self._grid, self._block, strict=True)
+            if self._matters(a)
+        )
+        iterations = math.prod(sides) * math.prod(level.trips for level in self._contraction.nest)
+        best, least = None, math.inf
         for spread in (spread for spread in self._spreads if self._fits(spread, share)):
-            price = 1 + _PRICE_OF_WIDTH * (math.log2(spread.width) + spread.fabric / 2)
-            for tiling in self._tilings:
-                bound = max(tiling.blocks * tiling.threads * trips / spread.width, tiling.traffic)
-                if bound * price >= least or not _divides(spread, tiling):
-                    continue
-                for bits in (bits for bits in _PORT_BITS if bits <= self._part.port_bits):
-                    design, ranked = Design(tiling, spread, bits), ranked + 1
-                    if (cost := design.cycles() * price) >= least:
-                        break
-                    if design.bram18(options.lutram_bytes) <= share * self._problem.brams:
-                        best, least = design, cost
-                        break
-            if ranked > _MOST_RANKED and best:
+            price = 1 + _PRICE_OF_WIDTH * math.log2(spread.width)
+            if price * iterations / spread.width >= least:
                 break
+            for stacked, level in itertools.product((None, *self._stacking), self._levels):
+                design = self._grown(spread, stacked, level, share)
+                if design and price * design.cycles < least:
+                    best, least = design, price * design.cycles
         return best
+
+    def _grown(
+        self, spread: Spread, stacked: int | None, level: int, share: float
+    ) -> Design | None:
+        """The design at which no larger side or longer strip both fits and is faster."""
+        allowed = [
+            [
+                n
+                for n, scale in enumerate(self._scales(axis, stacked))
+                if _divides(spread, self._sides(axis, scale, stacked))
+            ]
+            for axis in range(3)
+        ]
+        inner = math.prod(each.most_trips for each in self._contraction.nest[level + 1 :])
+        allowed.append(
+            [n for n, strip in enumerate(self._strips(level)) if strip * inner >= spread.copies]
+        )
+        needed = {spread.axis, spread.jam[0] if spread.jam else spread.axis} - set(THREAD_IDX)
+        if not all(allowed) or any(stacked is None or a is not BLOCK_IDX[stacked] for a in needed):
+            return None
+
+        def design_at(picks: list[int]) -> Design | None:
+            choices = tuple(own[pick] for own, pick in zip(allowed, picks, strict=True))
+            return self._fitted(self._tiling(_Point(stacked, level, choices)), spread, share)
+
+        picks = [0] * len(allowed)
+        best = design_at(picks)
+        while best:
+            steps = (
+                [*picks[:n], picks[n] + stride, *picks[n + 1 :]]
+                for n, stride in itertools.product(range(len(picks)), (1, 2))
+                if picks[n] + stride < len(allowed[n])
+            )
+            larger = [(design, step) for step in steps if (design := design_at(step))]
+            # The most gain for its memory, lest one side take it all.
+            gain, design, picks = max(
+                ((_gain(best, d), d, step) for d, step in larger),
+                key=lambda found: found[0],
+                default=(0, best, picks),
+            )
+            if gain <= 0:
+                break
+            best = design
+        return best
+
+    def _fitted(self, tiling: Tiling, spread: Spread, share: float) -> Design | None:
+        """The design with the widest ports whose banks fit."""
+        if tiling.threads > _MOST_THREADS or tiling.largest > _LARGEST_TILE:
+            return None
+        lutram, brams = self._problem.options.lutram_bytes, share * self._problem.brams
+        widths = dict.fromkeys(min(bits, self._part.port_bits) for bits in _PORT_BITS)
+        designs = (Design(tiling, spread, bits) for bits in widths)
+        return next((design for design in designs if design.bram18(lutram) <= brams), None)
 
     def plan(self, design: Design, usual: TiledPlan) -> TiledPlan:
         """The plan from which the passes make that design."""
         tiling, spread = design.tiling, design.spread
         axis = _home(spread.axis)
         jam = spread.jam and (_home(spread.jam[0]) or axis, spread.jam[1])
-        lanes = Lanes(spread.lanes, axis=axis, jam=jam, fabric_adders=spread.fabric)
         tiles = replace(usual.tiles, largest_strip=tiling.largest, port_bits=design.port_bits)
         return replace(
             usual,
-            merge=tiling.merge,
+            merge=None if self._is_fixed and max(tiling.merge) == 1 else tiling.merge,
+            split=tiling.split if max(tiling.split) > 1 else None,
             tiles=replace(tiles, longest_strip=tiling.strip if tiling.level >= 0 else _STRIPS[-1]),
-            lanes=lanes,
+            lanes=Lanes(spread.lanes, axis=axis, jam=jam, fabric_adders=spread.fabric),
             banks=Banks(Banks.per_tile),
             loops=replace(usual.loops, most_copies=spread.copies, in_groups=True),
         )
@@ -168,9 +253,17 @@ def _home(axis: Var) -> int:
     return THREAD_IDX.index(axis) if axis in THREAD_IDX else 2
 
 
-def _divides(spread: Spread, tiling: Tiling) -> bool:
-    """Does the spread fill the merged block and the strip?"""
-    side, jam = tiling.sides.get(spread.axis, 1), spread.jam
-    if side % spread.lanes or (jam and tiling.sides.get(jam[0], 1) % jam[1]):
-        return False
-    return spread.copies <= tiling.iterations
+def _divides(spread: Spread, sides: dict[Var, int]) -> bool:
+    """Do the lanes fill those sides of the merged block?"""
+    wanted = [(spread.axis, spread.lanes), *([spread.jam] if spread.jam else [])]
+    return all(sides.get(axis, count) % count == 0 for axis, count in wanted)
+
+
+def _gain(old: Design, new: Design) -> float:
+    """The share of the cycles that is saved, for each doubling of what is on chip."""
+    saved = 1 - new.cycles / old.cycles
+    return (
+        saved / math.log2(1 + new.tiling.elements / old.tiling.elements)
+        if saved > _LEAST_GAIN
+        else 0
+    )

@@ -23,7 +23,14 @@ from fcuda_py.analyses.memory.tiles import Tile, find_tiles, is_one_to_one, memb
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.liveness import Live
 from fcuda_py.analyses.scalars.preconditions import may_require, requiring
-from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, bounded_effort, covers, union
+from fcuda_py.analyses.symbolic.sets import (
+    Points,
+    Polyhedra,
+    bounded_effort,
+    convex_parts,
+    covers,
+    union,
+)
 from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
@@ -168,7 +175,8 @@ class _Tiler:
             bare, clip = without_clip(access, self._sets)
             tiles = find_tiles([bare], self._sets).reading if bare is not access else []
             for tile in tiles:
-                tile.fetches = [tile.points]  # a gap could lie beyond the last element that is read
+                # No gap is filled: it could lie beyond the last element that is read.
+                tile.fetches = convex_parts(tile.points)
                 buffered = replace(self._buffered(tile), clip=clip)
                 region.add(buffered, buffered.before(), ())
                 self._report(buffered)

@@ -143,7 +143,8 @@ class _Merger:
                     present[a] = Assign(Var(f"threads_{'xyz'[a]}", I32), count), 1
         body = _privatise_shared(substitute_in(body, values), self._shared, members)
         x, y, z = block
-        merging = Merging(kernel.block, tuple(grid), present)
+        launched = kernel.merging.block if kernel.merging else kernel.block
+        merging = Merging(launched, tuple(grid), present)
         merged = replace(kernel, body=body, block=(x, y, z), merging=merging)
         return merged if kernel.block else _with_size_ports(merged, sizes)
 

@@ -186,7 +186,7 @@ class _Forwarder:
     def _case(self, store: Access, value: Expr, element: list[Var], covered: bool) -> _StoredValue:
         """What the store leaves in `element`, in terms of that and not of the thread."""
         context, algebra = store.context, self._sets.algebra
-        if not _only_moves(value) or not context.certain or context.atomic:
+        if not only_moves(value) or not context.certain or context.atomic:
             raise Unknown("it holds results")
         guards = list(context.guards)
         if any(map(reads_memory, guards)):
@@ -279,13 +279,13 @@ def _following(region: Threads, body: Body) -> Body:
     return ()
 
 
-def _only_moves(value: Expr) -> bool:
+def only_moves(value: Expr) -> bool:
     """Would it cost nothing to work out again for each reader?"""
     match value:
         case Select(condition, then, otherwise):
-            return not reads_memory(condition) and _only_moves(then) and _only_moves(otherwise)
+            return not reads_memory(condition) and only_moves(then) and only_moves(otherwise)
         case Cast(operand, type):
-            return type.is_integer and operand.type.is_integer and _only_moves(operand)
+            return type.is_integer and operand.type.is_integer and only_moves(operand)
         case Load(_, index):
             return not any(map(reads_memory, index))
     return isinstance(value, Const)

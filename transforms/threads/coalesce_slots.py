@@ -26,17 +26,25 @@ from fcuda_py.ir.statements import Body, Declare, For, Stmt, Threads, Transfer
 
 def coalesce_slots(kernel: Kernel, log: Log) -> Kernel:
     """Give slots that a loop carries the place of the tiles just before and after them."""
-    loops = [s for s in kernel.body if isinstance(s, For) and find(s.body, Transfer)]
-    buffers = {transfer.buffer for transfer in find(kernel.body, Transfer)}
+    body = _coalesced(kernel.body, Algebra(Ranges(kernel), frozenset(THREAD_IDX)), log)
+    return kernel if body is kernel.body else replace(kernel, body=body)
+
+
+def _coalesced(body: Body, algebra: Algebra, log: Log) -> Body:
+    match body:
+        case (*tables, For(over="rounds") as parts) if not find(tables, Threads):  # a split block
+            inner = _coalesced(parts.body, algebra, log)
+            return body if inner is parts.body else (*tables, replace(parts, body=inner))
+    loops = [s for s in body if isinstance(s, For) and find(s.body, Transfer)]
+    buffers = {transfer.buffer for transfer in find(body, Transfer)}
     carried = [a for a in arrays_among(effects_of(loops).writes) if a not in buffers]
-    body, algebra = kernel.body, Algebra(Ranges(kernel), frozenset(THREAD_IDX))
     for slots in (array for array in carried if array.space is Space.SHARED and array.temporary):
         for transfer in [stmt for stmt in body if isinstance(stmt, Transfer)]:
             if order := _matching_dimensions(transfer, slots, body, algebra):
                 message = f"the tile of '{transfer.array.name}' also holds '{slots.name}'"
                 log.applied("coalesce", message, transfer.loc)
                 body, slots = _shared(transfer, slots, order, body)
-    return kernel if body is kernel.body else replace(kernel, body=body)
+    return body
 
 
 def _users(array: Array, body: Body) -> list[Stmt]:

@@ -24,7 +24,8 @@ from fcuda_py.ir.types import I32, U32
 
 def jam_threads(kernel: Kernel, log: Log, axis: int, count: int) -> Kernel:
     """Run `count` neighbours along `axis` in each lane of the regions that a loop repeats."""
-    repeated = {id(r): r for loop in find(kernel.body, For) for r in find(loop.body, Threads)}
+    loops = [loop for loop in find(kernel.body, For) if loop.over is None]
+    repeated = {id(region): region for region in find(loops, Threads)}
     jammed = {}
     for key, region in repeated.items():
         if _can_jam(region, axis, kernel):
