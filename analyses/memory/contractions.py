@@ -9,6 +9,7 @@ choose a plan. Nothing depends on it for being right, so it leaves out what is h
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping
@@ -27,6 +28,7 @@ from fcuda_py.analyses.symbolic.polynomials import (
     Polynomial,
     as_number,
     constant_of,
+    linear_in,
     primitive,
     product,
 )
@@ -168,6 +170,7 @@ class _Reader:
             if spans == self._nest and (access.writes or not is_regular):
                 return None
             if is_regular:
+                self._note_guards(access)
                 offset = constant_of(whole := self.algebra.polynomial(index))
                 key = access.array, access.writes, len(spans), is_early, whole - offset
                 groups[key].append(offset)
@@ -177,6 +180,15 @@ class _Reader:
             members, tiles = (spread, 1) if spread <= _NEAR else (1, len(set(offsets)))
             operands += [Operand(*kind, self._steps_of(index), members)] * tiles
         return tuple(operands)
+
+    def _note_guards(self, access: Access) -> None:
+        """Merged blocks would make `blockIdx.y * gridDim.x < n` a test that is not affine."""
+        tests = (guard for guard in access.context.guards if isinstance(guard, Binary))
+        sides = [side for test in tests for side in (test.left, test.right) if side.type.is_integer]
+        for side, block in itertools.product(set(sides) - set(access.index), BLOCK_IDX):
+            slope, _ = linear_in(self.algebra.polynomial(side), self.algebra.polynomial(block))
+            if as_number(slope) is None:
+                self.uneven.add(block)
 
     def _unrotated(self, expr: Expr) -> Expr:
         """`k` for `(k + t) % 32`, which touches the same elements."""

@@ -46,8 +46,8 @@ _SUM = "sum"  # the call that stands for one in an outline. Its arguments are th
 class Sum:
     """Integer arithmetic of one width."""
 
-    common: tuple[tuple[int, Polynomial], ...]  # the terms that all threads share
-    own: frozenset[tuple[Polynomial, tuple[int, ...]]]  # monomials, with each thread's coefficient
+    common: tuple[tuple[int, Polynomial], ...]  # the terms in the first thread
+    own: frozenset[tuple[Polynomial, tuple[int, ...]]]  # monomials, and what each thread adds
     is_exact: bool  # it never wraps
 
 
@@ -152,10 +152,12 @@ class Patterns:
             ]
         is_exact = self.algebra.is_exact(original)
         never_negative = self.algebra.interval(from_terms(common)).low >= 0
-        if modulus and is_exact and never_negative and [*own] == [ONE] and min(own[ONE]) >= 0:
+        if modulus and is_exact and never_negative and list(own) == [ONE] and min(own[ONE]) >= 0:
             own[ONE] = [value % modulus for value in own[ONE]]
-        tables_by_monomial = frozenset((m, tuple(values)) for m, values in own.items())
-        return Sum(tuple(common), tables_by_monomial, is_exact)
+        common += [(values[0], monomial) for monomial, values in own.items()]
+        further = ((m, tuple(value - values[0] for value in values)) for m, values in own.items())
+        others = frozenset((monomial, values) for monomial, values in further if any(values))
+        return Sum(terms(from_terms(common)), others, is_exact)
 
     def rows(self, sums: Sequence[Sum]) -> list[Row]:
         """The coefficients in each thread."""
@@ -202,7 +204,7 @@ def _factored(expr: Expr, patterns: Patterns) -> Expr:
 
 
 def common_row(sums: Sequence[Sum]) -> Row:
-    """The coefficients less what differs between threads."""
+    """The coefficients in the first thread."""
     return {
         (n, monomial): factor for n, each in enumerate(sums) for factor, monomial in each.common
     }

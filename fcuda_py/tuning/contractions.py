@@ -76,7 +76,7 @@ class _Point(NamedTuple):
 
 
 class _Search:
-    """Takes the spreads from the widest on, and grows the smallest tiling of each while that pays."""
+    """Takes the spreads from the widest on, and grows the least tiling of each while that pays."""
 
     def __init__(self, problem: Problem, kernel: Kernel, contraction: Contraction) -> None:
         self._problem, self._contraction, self._part = problem, contraction, problem.options.target

@@ -12,7 +12,6 @@ of a new block.
 from __future__ import annotations
 
 import itertools
-import os.path
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -230,8 +229,10 @@ def _variables(body: Body) -> list[Var]:
 
 
 def _common_variable(alike: tuple[Var, ...]) -> Var:
-    name = os.path.commonprefix([variable.name for variable in alike]).rstrip("_")
-    return replace(alike[0], name=name or alike[0].name)
+    """One variable for all the slices, without the number of the element that it stood for."""
+    first = alike[0]
+    is_numbered = len({variable.name for variable in alike}) > 1
+    return replace(first, name=first.name.rstrip("0123456789_") or "sum") if is_numbered else first
 
 
 def _results_apart(kernel: Kernel, axes: dict[int, _Axis]) -> list[Expr]:
