@@ -152,7 +152,7 @@ class Patterns:
             ]
         is_exact = self.algebra.is_exact(original)
         never_negative = self.algebra.interval(from_terms(common)).low >= 0
-        if modulus and is_exact and never_negative and list(own) == [ONE] and min(own[ONE]) >= 0:
+        if modulus and is_exact and never_negative and own.keys() == {ONE} and min(own[ONE]) >= 0:
             own[ONE] = [value % modulus for value in own[ONE]]
         common += [(values[0], monomial) for monomial, values in own.items()]
         further = ((m, tuple(value - values[0] for value in values)) for m, values in own.items())
@@ -197,7 +197,7 @@ def _factored(expr: Expr, patterns: Patterns) -> Expr:
     match expr:
         case Binary("%", left, Const(int(modulus))) if left.type.signed and modulus > 0:
             dividend = terms(patterns.algebra.value(left))
-            if 1 < (common := math.gcd(modulus, *(factor for factor, _ in dividend))):
+            if (common := math.gcd(modulus, *(factor for factor, _ in dividend))) > 1:
                 rest = from_terms((factor // common, monomial) for factor, monomial in dividend)
                 return patterns.algebra.expression(rest, left.type) % (modulus // common) * common
     return expr
