@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import re
 
-import chardet
-
 from fcuda_py.ir.diagnostics import Refusal
 from fcuda_py.ir.source import Loc, Source
 
@@ -13,16 +11,27 @@ _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 # What is not Unicode is read as GBK. That only garbles a Latin-1 comment, whereas the reverse may
 # find a backslash in a character's second byte, and so pull the next line into a `//` comment.
 _LEGACY = "gb18030"
+_PLAIN = re.compile(rb"[\t\n\r -~]+")
 
 
-def decode_text(name: str, data: bytes) -> str:
-    """The text of the file `name`, with Unix line ends. Refuses a file that is not text."""
-    encoding = chardet.detect(
+def _encoding(data: bytes) -> str | None:
+    """None if the bytes are not text."""
+    if _PLAIN.fullmatch(data):
+        return "ascii"
+    import chardet  # which takes a tenth of a second
+
+    found = chardet.detect(
         data,
         max_bytes=len(data) + 1,
         include_encodings=(*_UNICODE, _LEGACY),
         no_match_encoding=_LEGACY,
-    )["encoding"]
+    )
+    return found["encoding"]
+
+
+def decode_text(name: str, data: bytes) -> str:
+    """The text of the file `name`, with Unix line ends. Refuses a file that is not text."""
+    encoding = _encoding(data)
     text = encoding and data.decode(encoding, "replace").rstrip(
         "\0\x1a"
     )  # padding; DOS's last mark

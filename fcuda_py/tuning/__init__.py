@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.options import Options
@@ -25,8 +26,10 @@ from fcuda_py.tuning.tiles import sized_plans, usual_plan
 from fcuda_py.tuning.trial import MEMCPY_MARGIN, Trial
 from fcuda_py.tuning.virtual_launch import virtual_block
 
-_WORTH_ANOTHER_START = 0.5  # of the bound
-_POOR = 0.05  # of the bound, below which the design of `-O1` may be as fast
+# Shares of the bound, below which more seeds are worth their time.
+_WORTH_TILING = 0.65
+_WORTH_ANOTHER_START = 0.45
+_POOR = 0.05  # below which the design of `-O1` may be as fast
 
 
 def choose_plan(manager: PassManager, options: Options, log: Log) -> Plan:
@@ -42,10 +45,10 @@ def _tuned(manager: PassManager, options: Options, log: Log) -> Trial | None:
     if options.decouple and (asked := search.settle()):
         return asked
     for view in _views(general):
-        search.sow(view, _seeds(view))
+        search.sow(view, _seeds(view, search))
         for other_start in STARTS:
             if search.share_of_bound() < _WORTH_ANOTHER_START and (start := other_start(view)):
-                search.sow(problem := Problem(manager, options, start), _seeds(problem))
+                search.sow(problem := Problem(manager, options, start), _seeds(problem, search))
         if search.share_of_bound() >= _WORTH_ANOTHER_START:
             break
     search.improve()
@@ -64,13 +67,13 @@ def _views(general: Problem) -> Iterator[Problem]:
     yield general
 
 
-def _seeds(problem: Problem) -> Iterator[Iterable[Plan]]:
+def _seeds(problem: Problem, search: Search) -> Iterator[Iterable[Plan]]:
     """The seeds in the order in which they are sown: special designs before the usual one."""
     yield stencil_plans(problem, pointwise=False)
     yield from (seed(problem) for seed in SEEDS)
     usual = usual_plan(problem)
-    for switch in SWITCHES:
-        for variant in switch(problem, usual):
-            yield from sized_plans(problem, variant)
-    yield from sized_plans(problem, usual)
+    variants = (variant for switch in SWITCHES for variant in switch(problem, usual))
+    for plan in chain(variants, [usual]):
+        if search.share_of_bound() < _WORTH_TILING:
+            yield from sized_plans(problem, plan)
     yield stencil_plans(problem, pointwise=True)

@@ -321,6 +321,7 @@ class _QuickModel:
         time.spend(pipeline.cause, iterations * pipeline.interval)
         time.spend(Limit.LATENCY, pipeline.depth)
         time.move(self._direct_traffic(loop, trips), iterations)
+        before = dict(control.values)
         if _makes_requests(loop):
             if control.has_state(loop):
                 control.forget((loop,), Unknown())
@@ -330,7 +331,9 @@ class _QuickModel:
                 loop.body, doubtful=pipeline.cause is not Limit.MEMORY
             ):
                 time.move({way: moved}, trips)
-        control.forget((loop,), Unknown())
+        control.values = before
+        control.run(self._alone(loop))
+        control.leaving = None
         return time
 
     def _direct_traffic(self, loop: For | While, trips: int) -> dict[tuple[str, bool], Moved]:

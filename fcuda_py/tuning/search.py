@@ -143,7 +143,9 @@ class Search:
             self._refill(family)
             leader = family.leader()
             if leader and leader.guess.assumes_trips:  # so the guess says little
-                self._confirm(family, leader)
+                best, its_leader = self._ranked()[0]
+                if family.rank(leader) < _WITHIN_REACH * best.rank(its_leader):
+                    self._confirm(family, leader)
             while self.share_of_bound() >= _NEAR_BOUND and self._confirm(*self._ranked()[0]):
                 pass
             if not self._wants_seeds():
