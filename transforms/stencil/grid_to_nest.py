@@ -172,19 +172,25 @@ def _as_thread_code(stmt: Stmt) -> Stmt | Body:
             return body
         case Barrier():
             return ()
+        case If():
+            return without_branch(stmt)
+    return stmt
+
+
+def without_branch(branch: If) -> Stmt | Body:
+    """A clamp by `if` as a choice, which has a closed form, or else stores moved out of it."""
+    match branch:
         case If(condition, (Assign(target, value),), otherwise) if target.type.is_integer:
-            match otherwise:  # a clamp by `if` gets a closed form
+            match otherwise:
                 case ():
                     other: Expr = target
                 case (Assign(also, other),) if also is target:
                     pass
                 case _:
-                    return stmt
+                    return branch
             chosen = select(condition, value, other)
-            return stmt if may_fault(chosen) else Assign(target, chosen, loc=stmt.loc)
-        case If():
-            return _sink_stores(stmt)
-    return stmt
+            return branch if may_fault(chosen) else Assign(target, chosen, loc=branch.loc)
+    return _sink_stores(branch)
 
 
 def _sink_stores(branch: If) -> Body:

@@ -8,6 +8,7 @@ FIFOs join the tasks.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.unknown import Unknown
@@ -27,6 +28,7 @@ from fcuda_py.transforms.common.simplify import remove_dead_code
 from fcuda_py.transforms.stencil.compute import ComputeTask
 from fcuda_py.transforms.stencil.grid_to_nest import Nest, grid_to_nest
 from fcuda_py.transforms.stencil.movers import packer, reader, unpacker, writer
+from fcuda_py.transforms.stencil.recover_elements import recover_elements
 from fcuda_py.transforms.stencil.scan_addresses import ScanTile, axis_names, lay_out, make_tile
 from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_scan
 from fcuda_py.transforms.stencil.sizing import LARGEST_MUXED, ScanShape, StencilBudget, choose_shape
@@ -57,7 +59,7 @@ def stream_stencil(kernel: Kernel, log: Log, budget: StencilBudget) -> tuple[Ker
 
 def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, Streaming]:
     """Like `stream_stencil`, but an obstacle raises `Unknown`."""
-    scan = find_scan(kernel, grid_to_nest(kernel), budget.fallback_ports, budget.reorders_floats)
+    scan = _find_scan(kernel, budget)
     kernel = scan.kernel
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
     if buffers * (2 if kernel.preconditions else budget.cores) > budget.part.memory_ports:
@@ -72,6 +74,17 @@ def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, 
     if budget.cores > 1:
         log.applied("cores", f"{budget.cores} cores scan a part each", kernel.loc)
     return design, Streaming(None, scan.stencil.is_pointwise, shape.lanes, shape.interval)
+
+
+def _find_scan(kernel: Kernel, budget: StencilBudget) -> Scan:
+    """A scan of the threads as they are written, or else of the elements that they store."""
+    terms = budget.fallback_ports, budget.reorders_floats
+    try:
+        return find_scan(kernel, grid_to_nest(kernel), *terms)
+    except Unknown:
+        with suppress(Unknown):  # the first reason is in the terms of the source
+            return find_scan(*recover_elements(kernel, budget.fallback_ports), *terms)
+        raise
 
 
 def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:
