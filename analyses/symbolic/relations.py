@@ -66,6 +66,11 @@ def restricted(points: Points, condition: Condition) -> Points:
     return points.intersect_params(condition).coalesce()
 
 
+def unless(points: Points, conditions: Sequence[Condition]) -> Points:
+    """The points, where none of the conditions holds."""
+    return reduce(restricted, (condition.complement() for condition in conditions), points)
+
+
 def plainest(parts: Sequence[Condition]) -> Condition:
     """When one of them holds, without divisions if they only tell the parts apart."""
     exact = reduce(isl.Set.union, parts).coalesce()

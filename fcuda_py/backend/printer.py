@@ -173,7 +173,8 @@ class _Printer:
             on_chip = [a for a in arrays_among(task.parameters) if a.space is Space.SHARED]
             printer.pragmas(f"stable variable={names[array]}" for array in on_chip)
         printer.body(task.body, effects_of(task.body).symbols - set(task.parameters))
-        head = [comment(f"From {place(task.loc)}")] if task.loc.line else []
+        head = [comment(row) for row in textwrap.wrap(task.purpose, WIDTH - 3)]
+        head += [comment(f"From {place(task.loc)}")] if task.loc.line else []
         head += _signature(f"static void {self._tasks[task]}", parameters)
         return [*(Line(text, task.loc) for text in (*head, "{")), *printer.lines, Line("}")]
 

@@ -257,6 +257,7 @@ class Task(Located):
 
     name: str
     body: Body
+    purpose: str = ""  # of plumbing: a sentence that suits any array, so that twins can be one
 
 
 @dataclass(frozen=True)
@@ -278,6 +279,7 @@ class Function:
     body: Body
     loc: Loc = field(default=NOWHERE, repr=False)
     results: tuple[Var, ...] = ()  # the parameters that it assigns, passed by reference
+    purpose: str = ""  # for its comment
 
 
 @dataclass(frozen=True)

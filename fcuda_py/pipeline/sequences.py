@@ -166,9 +166,7 @@ def _plain(plan: PlainPlan, options: Options) -> Iterator[Step]:
 def _stencil(plan: StencilPlan, options: Options) -> Iterator[Step]:
     resources = options.luts, options.core_dsps, options.brams, options.lutram_bytes
     style = plan.lanes, bool(options.unroll), options.core_count, plan.interval
-    budget = StencilBudget(
-        options.target, *resources, *style, ports_with_fallback(options), options.fast_math
-    )
+    budget = StencilBudget(options.target, *resources, *style, ports_with_fallback(options))
     yield passes.FORWARD_SHARED()
     yield passes.STREAM_STENCIL(budget)
 

@@ -30,11 +30,12 @@ from fcuda_py.ir.statements import (
     Transfer,
     is_dataflow,
 )
+from fcuda_py.transforms.functions.describe_tasks import describe_tasks
 
 
 def outline_tasks(kernel: Kernel) -> Kernel:
     """Replace transfers, computation and tasks by calls of new functions."""
-    return replace(kernel, body=_outline(kernel.body, frozenset()))
+    return replace(kernel, body=describe_tasks(_outline(kernel.body, frozenset())))
 
 
 def _outline(body: Body, after: Live) -> Body:
@@ -72,7 +73,8 @@ def _outline_scope(stmt: Task | Dataflow | For, after: Live) -> Invoke:
     if isinstance(stmt, Task):
         has_dataflow = any(map(is_dataflow, walk(stmt.body)))
         body = _outline(stmt.body, after) if has_dataflow else rewrite(stmt.body, _inline_transfer)
-        return _as_call(stmt.name, body, stmt.loc, after)
+        call = _as_call(stmt.name, body, stmt.loc, after)
+        return replace(call, function=replace(call.function, purpose=stmt.purpose))
     return _as_call(stmt.name, (_outline_inside(stmt, after),), stmt.loc)
 
 

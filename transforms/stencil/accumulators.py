@@ -13,13 +13,15 @@ from fcuda_py.analyses.memory.reductions import identity, update_in
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.liveness import Live, rewrite_live
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import any_of, binary, const, registers, tree, unrolled
+from fcuda_py.ir.build import Code, binary, const, in_registers, registers, tree, unrolled
 from fcuda_py.ir.effects import effects_of, may_fault, uses
 from fcuda_py.ir.expressions import FALSE, TRUE, Array, BinaryOp, Expr, Load, Space, Var
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Atomic, Body, For, If, Stmt, Store
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store
 from fcuda_py.ir.types import BOOL, I32
 from fcuda_py.transforms.stencil.grid_to_nest import Nest
+
+_FLOAT_TOTALS = 12  # an adder takes fewer cycles than this
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Accumulator:
     rule: BinaryOp | Expr  # how an operand is added, or the value of a flag
 
 
-def find_accumulators(nest: Nest, reorders_floats: bool) -> tuple[Nest, dict[Array, Accumulator]]:
+def find_accumulators(nest: Nest) -> tuple[Nest, dict[Array, Accumulator]]:
     """The nest in which a thread stores its operand to a stand-in, and what each stands for.
 
     Raises `Unknown` for an atomic that is no accumulator.
@@ -45,7 +47,7 @@ def find_accumulators(nest: Nest, reorders_floats: bool) -> tuple[Nest, dict[Arr
     def as_store(stmt: Stmt, after: Live) -> Stmt:
         if not isinstance(stmt, Atomic):
             return stmt
-        update = None if stmt.volatile else update_in(stmt, after, reorders_floats)
+        update = None if stmt.volatile else update_in(stmt, after, reorders_floats=True)
         if not update or update.store.array.space is not Space.GLOBAL:
             raise Unknown("it has an atomic whose order matters")
         marked = replace(update.store.array)
@@ -79,38 +81,60 @@ def find_accumulators(nest: Nest, reorders_floats: bool) -> tuple[Nest, dict[Arr
 
 
 class LaneTotals:
-    """The registers in which the lanes keep their parts of one accumulator."""
+    """The registers in which the lanes gather their parts of one accumulator.
+
+    The lanes' parts of one step go through a tree into a ring of totals. Each of those comes round
+    again only when its adder is done.
+    """
 
     def __init__(self, accumulator: Accumulator, lanes: int) -> None:
-        self._of, self._lanes, array = accumulator, lanes, accumulator.array
-        self._touched, touched = registers(f"{array.name}_touched", BOOL, (lanes,))
-        self._parts, parts = registers(f"{array.name}_parts", array.type, (lanes,))
-        self._declarations = (touched, parts) if isinstance(accumulator.rule, str) else (touched,)
+        self._of, array = accumulator, accumulator.array
+        self._op = accumulator.rule if isinstance(accumulator.rule, str) else None
+        self._touched = Var(f"{array.name}_touched", BOOL)
+        self._parts, _ = registers(f"{array.name}_parts", array.type, (lanes,))
+        length = _FLOAT_TOTALS if array.type.is_float else 1
+        self._ring, _ = registers(f"{array.name}_totals", array.type, (length,))
 
-    def clear(self) -> Body:
-        """The code before a pass."""
-        lane, rule = Var("lane", I32), self._of.rule
-        clear: Body = (Store(self._touched, (lane,), FALSE),)
-        if isinstance(rule, str):
-            clear += (Store(self._parts, (lane,), identity(rule, self._parts.type)),)
-        return *self._declarations, unrolled(lane, self._lanes, clear, "clear")
+    def start_pass(self) -> Body:
+        return Assign(self._touched, FALSE), *self._cleared(self._ring)
+
+    def start_step(self) -> Body:
+        return self._cleared(self._parts)
+
+    def _cleared(self, array: Array) -> Body:
+        if not self._op:
+            return ()
+        # Only minus zero leaves every float as it is.
+        nothing = const(-0.0, array.type) if array.type.is_float else identity(self._op, array.type)
+        clear = Store(array, (i := Var("i", I32),), nothing)
+        return in_registers(array), unrolled(i, array.size, (clear,), "clear")
 
     def add(self, lane: Var, operand: Expr) -> Body:
         """The code with which a lane does its part."""
-        code: Body = (Store(self._touched, (lane,), TRUE),)
-        if isinstance(rule := self._of.rule, str):
-            code += (
-                Store(self._parts, (lane,), binary(rule, Load(self._parts, (lane,)), operand)),
-            )
+        code: Body = (Assign(self._touched, TRUE),)
+        if self._op:
+            total = binary(self._op, Load(self._parts, (lane,)), operand)
+            code += (Store(self._parts, (lane,), total),)
         return code
 
-    def merge(self) -> Stmt:
-        """The code after a pass, which leaves memory alone unless a thread would not."""
-        lanes, index = [(const(n),) for n in range(self._lanes)], (self._of.index,)
-        if isinstance(rule := self._of.rule, str):
-            total = tree(rule, [Load(self._parts, lane) for lane in lanes])
-            value = binary(rule, Load(self._of.array, index), total)
-        else:
-            value = rule
-        touched = any_of(Load(self._touched, lane) for lane in lanes)
-        return If(touched, (Store(self._of.array, index, value),))
+    def end_step(self) -> Body:
+        if not self._op:
+            return ()
+        code, ring, i = Code(), self._ring, Var("i", I32)
+        total = code.let("total", binary(self._op, Load(ring, (const(0),)), self._sum(self._parts)))
+        if ring.size > 1:
+            code.append(
+                unrolled(i, ring.size - 1, (Store(ring, (i,), Load(ring, (i + 1,))),), "turn")
+            )
+        return *code, Store(ring, (const(ring.size - 1),), total)
+
+    def end_pass(self) -> Stmt:
+        """The code that updates memory, unless no thread would."""
+        rule, array, index = self._of.rule, self._of.array, (self._of.index,)
+        if isinstance(rule, str):
+            rule = binary(rule, Load(array, index), self._sum(self._ring))
+        return If(self._touched, (Store(array, index, rule),))
+
+    def _sum(self, array: Array) -> Expr:
+        assert self._op
+        return tree(self._op, [Load(array, (const(n),)) for n in range(array.size)])

@@ -48,6 +48,11 @@ from fcuda_py.transforms.stencil.sizing import (
     window_extents,
 )
 
+_PURPOSE = (
+    "Slides each window on by one group, through its line buffers, and runs the threads on it side "
+    "by side. The first rows and steps only fill the windows."
+)
+
 
 class ComputeTask:
     """Builds the compute task: it is told of each array, and then given the thread's code."""
@@ -102,7 +107,9 @@ class ComputeTask:
     def add_accumulator(self, stand_in: Array, accumulator: Accumulator) -> None:
         """Let the lanes gather in registers what they store to `stand_in`."""
         self._totals[stand_in] = totals = LaneTotals(accumulator, self._shape.lanes)
-        self._setup += totals.clear()
+        self._setup += totals.start_pass()
+        self._open += totals.start_step()
+        self._close += totals.end_step()
 
     def add_input(self, window: Window, groups: Array) -> None:
         """Slide a window on in each iteration, by one of the `groups` and its line buffers."""
@@ -119,7 +126,7 @@ class ComputeTask:
         enter: list[Stmt] = [Store(cells, (*newest, column), Load(group, (i,)))]
         for level, (axis, buffer) in enumerate(line_buffers(window, self._shape).items()):
             own, layers = rows[: level + 1], [*tall[:level], tall[level] - 1]
-            slot = (flat_index(tuple(own), tuple(layers)), *self._position[axis + 1 :], i)
+            slot = (flat_index(tuple(own), tuple(layers)), self._slot(axis), i)
             older = (*own, *newest[level + 1 :], column)
             younger = (*own[:-1], own[-1] + 1, *older[level + 1 :])
             enter += unrolled_nest(
@@ -134,6 +141,11 @@ class ComputeTask:
             self._buffers.append(buffer)
         self._slide.append(unrolled(i, groups.word, tuple(enter), f"enter_{name}"))
         self._inputs[window.array] = window, cells
+
+    def _slot(self, axis: int) -> Expr:
+        """Where the buffer of this axis keeps the present step: the rows of a plane lie packed."""
+        *rows, step = self._position[axis + 1 :]
+        return sum_of(*(row * self._tile.trips[-1] for row in rows), step)
 
     def add_output(self, window: Window, groups: Array, masks: Array) -> None:
         """Gather the lanes' stores into one of the `groups`, with byte enables in `masks`."""
@@ -162,8 +174,8 @@ class ComputeTask:
         apart = tuple(Dependence(buffer, LEAST_ROW_TRIPS, "raw") for buffer in self._buffers)
         schedule = replace(PIPELINE, pipeline=shape.interval, dependences=apart)
         scan = scan_loop(self._position, tile.trips, iteration, schedule)
-        merges = (totals.merge() for totals in self._totals.values())
-        return Task("compute", (*self._setup, *scan, *merges), loc=body[0].loc)
+        merges = (totals.end_pass() for totals in self._totals.values())
+        return Task("compute", (*self._setup, *scan, *merges), _PURPOSE, loc=body[0].loc)
 
     def _on_chip(self, stmt: Stmt, known: Definitions) -> Stmt | Body:
         """The statement with windows, tables and groups in the place of global memory."""

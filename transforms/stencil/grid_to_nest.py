@@ -82,6 +82,7 @@ class Nest:
     axes: tuple[Span, ...]  # outermost first
     body: Body  # its loops all have constant trip counts
     own_loops: tuple[Var, ...]  # the axes that were loops of the thread, outermost first
+    has_loose_ends: bool = False  # only the guards bound its axes, so none may be a plain loop
 
     def known(self) -> Definitions:
         """The closed forms that hold at the start of the thread's code."""

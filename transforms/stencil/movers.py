@@ -11,9 +11,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.ir.build import Code, all_of, cast, combine, const, loop, negate, select, when, within
-from fcuda_py.ir.expressions import TRUE, Array, Expr, Var
+from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Var
 from fcuda_py.ir.statements import Assign, Body, Declare, Direction, For, If, Receive, Send, Task
-from fcuda_py.ir.types import I32, I64
+from fcuda_py.ir.types import BOOL, I32, I64
 from fcuda_py.transforms.axi.bursts import Runs, bursts
 from fcuda_py.transforms.axi.width_converters import MaskedFifo, groups_to_words, words_to_groups
 from fcuda_py.transforms.axi.words import word_of
@@ -26,7 +26,13 @@ from fcuda_py.transforms.stencil.scan_addresses import (
     scan_loop,
 )
 
-_NO_WORD = const(-(1 << 62), I64)
+_READS = "Reads a box of rows in bursts, and passes on whole words. Joined rows are one burst."
+_UNPACKS = (
+    "Cuts the words into one group of elements for each step of the scan, wherever in a word a "
+    "row starts. It holds the last two words."
+)
+_PACKS = "Joins the groups of results into aligned words, with an enable for each byte."
+_WRITES = "Writes the words of a box of rows in bursts, and changes only the enabled bytes."
 
 
 def reader(layout: ScanAddresses, words: Array) -> Task:
@@ -34,14 +40,14 @@ def reader(layout: ScanAddresses, words: Array) -> Task:
     word, at = word_of(words), Var("at", I64)
     read = when(_is_inside(layout, at), Receive(word, layout.port))
     body = _move_box(layout, "load", at, (Declare(word), *read, Send(words, word)))
-    return Task(f"read_{layout.port.name}", when(layout.exists, *body), loc=layout.port.loc)
+    return Task(f"read_{layout.port.name}", when(layout.exists, *body), _READS, loc=layout.port.loc)
 
 
 def writer(layout: ScanAddresses, words: MaskedFifo) -> Task:
     """The task that stores `words` in the array's box."""
     at = Var("at", I64)
     body = _move_box(layout, "store", at, words.store_next(layout.port, _is_inside(layout, at)))
-    return Task(f"write_{layout.port.name}", body, loc=layout.port.loc)
+    return Task(f"write_{layout.port.name}", body, _WRITES, loc=layout.port.loc)
 
 
 def _is_inside(layout: ScanAddresses, word: Expr) -> Expr:
@@ -83,7 +89,7 @@ def _move_box(layout: ScanAddresses, direction: Direction, at: Var, move_word: B
 def unpacker(layout: ScanAddresses, tile: ScanTile, words: Array, groups: Array) -> Task:
     """The task that sends a group in each iteration. Its elements outside the box mean nothing."""
     size, (*outer, step) = words.word, (position := scan_counters(tile.trips))
-    newest, code = Var("newest", I64), Code()
+    newest, has_word, code = Var("newest", I64), Var("has_word", BOOL), Code()
     rows = [
         code.let(f"box_{counter.name}", counter - skip)
         for counter, skip in zip(outer, layout.skips, strict=False)
@@ -94,16 +100,24 @@ def unpacker(layout: ScanAddresses, tile: ScanTile, words: Array, groups: Array)
     last = code.let("last", combine("max", reached, 0))  # the row's first word comes at once
     wanted = code.let("wanted", layout.word_at(start + last))
     inside = [within(row, 0, n - 1) for row, n in zip(rows, layout.counts, strict=False)]
-    forget = Assign(newest, _NO_WORD)
+    forget, is_stale = (
+        Assign(has_word, FALSE),
+        combine("||", negate(has_word), combine("!=", wanted, newest)),
+    )
     if rows:
         starts_run = combine("||", negate(layout.joined), combine("==", rows[-1], 0))
         code.append(If(combine("&&", combine("==", step, 0), starts_run), (forget,)))
-    takes = code.let("takes", all_of([layout.exists, *inside, combine("!=", wanted, newest)]))
-    code.append(If(takes, (Assign(newest, wanted),)))
+    takes = code.let("takes", all_of([layout.exists, *inside, is_stale]))
+    code.append(If(takes, (Assign(newest, wanted), Assign(has_word, TRUE))))
     offset = cast(start + column + size - wanted * size, I32)
     setup = words_to_groups(words, groups, takes, offset, code)
-    body = *setup, forget, *scan_loop(position, tile.trips, tuple(code))
-    return Task(f"unpack_{layout.port.name}", body, loc=layout.port.loc)
+    body = (
+        *setup,
+        forget,
+        Assign(newest, const(0, I64)),
+        *scan_loop(position, tile.trips, tuple(code)),
+    )
+    return Task(f"unpack_{layout.port.name}", body, _UNPACKS, loc=layout.port.loc)
 
 
 def packer(layout: ScanAddresses, tile: ScanTile, groups: MaskedFifo, words: MaskedFifo) -> Task:
@@ -123,4 +137,4 @@ def packer(layout: ScanAddresses, tile: ScanTile, groups: MaskedFifo, words: Mas
     is_full = combine("!=", layout.word_at(following), layout.word_at(here))
     setup = groups_to_words(groups, words, takes, cast(here & (size - 1), I32), is_full, code)
     body = *setup, *scan_loop(position, steps, tuple(code))
-    return Task(f"pack_{layout.port.name}", body, loc=layout.port.loc)
+    return Task(f"pack_{layout.port.name}", body, _PACKS, loc=layout.port.loc)

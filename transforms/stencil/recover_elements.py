@@ -19,6 +19,7 @@ from functools import partial
 from fcuda_py.analyses.memory.accesses import Span
 from fcuda_py.analyses.memory.coordinates import array_strides, coordinates, quotient
 from fcuda_py.analyses.memory.last_writers import LastWriters, Site
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.preconditions import may_require, requiring
 from fcuda_py.analyses.scalars.ranges import Interval
 from fcuda_py.analyses.symbolic.codegen import extreme, is_inhabited
@@ -31,18 +32,16 @@ from fcuda_py.analyses.symbolic.relations import (
     restricted,
     sources,
     targets,
+    unless,
 )
 from fcuda_py.analyses.symbolic.sets import (
     Points,
     bounded_effort,
-    bounds,
     covers,
     differences,
     intersection,
     is_empty,
     is_strided,
-    listed,
-    pinned,
     renew_effort,
     shift,
     union,
@@ -50,7 +49,7 @@ from fcuda_py.analyses.symbolic.sets import (
     without,
 )
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import cast, const, negate, when
+from fcuda_py.ir.build import all_of, binary, cast, const, negate, when
 from fcuda_py.ir.effects import arrays_among, effects_of, may_fault, uses
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
@@ -59,6 +58,7 @@ from fcuda_py.ir.expressions import (
     TRUE,
     Array,
     Binary,
+    Const,
     Expr,
     Load,
     Select,
@@ -70,6 +70,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     find,
     loads,
+    map_expressions,
     map_operands,
     operands,
     placed,
@@ -78,7 +79,7 @@ from fcuda_py.ir.rewrite import (
     subexpressions,
     walk,
 )
-from fcuda_py.ir.statements import Assign, Atomic, For, If, Store, While
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, While
 from fcuda_py.ir.types import BOOL, I32, I64
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.stencil.grid_to_nest import Nest, without_branch
@@ -105,8 +106,35 @@ def recover_elements(kernel: Kernel, fallback_ports: int) -> tuple[Kernel, Nest]
     for stmt in find(find(body, For), Assign):
         if stmt.target in uses(stmt.value) and stmt.target.type.is_float:
             raise Unknown("a loop accumulates")
+    kernel, body = _with_loops_that_run(kernel, body, fallback_ports)
     with bounded_effort():
         return _Recovery(kernel, LastWriters(replace(kernel, body=body))).nest(fallback_ports)
+
+
+def _with_loops_that_run(kernel: Kernel, body: Body, fallback_ports: int) -> tuple[Kernel, Body]:
+    """Take a counter's last value `max(n - 1, 1)` for `n - 1`, and leave other launches out."""
+    tests: dict[Expr, None] = {}
+
+    def larger(node: Expr) -> Expr:
+        if isinstance(node, Binary) and node.op == "max" and node.type == I32:
+            for end, start in itertools.permutations(operands(node)):
+                test = binary(">=", end, start)
+                if (
+                    isinstance(start, Const)
+                    and uses(end)
+                    and may_require(kernel, test, fallback_ports)
+                ):
+                    tests[test] = None
+                    return end
+        return node
+
+    def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
+        if not isinstance(stmt, Assign | Store):
+            return stmt
+        return map_expressions(stmt, lambda e: rewrite_expression(known.close(e), larger))
+
+    plain = rewrite_known(body, in_statement)
+    return (requiring(kernel, *tests), when(all_of(tests), *plain)) if tests else (kernel, body)
 
 
 class _Recovery:
@@ -187,11 +215,17 @@ class _Recovery:
         """Each store to a global array, with its coordinates."""
         found = []
         for site in self._flow.writers[array]:
-            assert isinstance(store := site.stmt, Store)
+            store = site.stmt
+            assert isinstance(store, Store)
             if site.tests or not self._flow.is_static(store.index[0]):
                 raise Unknown(f"data decides where '{array.name}' is written")
             found.append((site, store, self._coordinates(array, store.index[0])))
         return found
+
+    def _elements(self, array: Array) -> Points:
+        """The coordinates of all that is stored in it."""
+        stores = self._stores(array)
+        return union([self._flow.relation(site, at, site.guards).range() for site, _, at in stores])
 
     def _writes(self, array: Array) -> list[tuple[Site, Points]]:
         """The instances that store the element."""
@@ -205,10 +239,16 @@ class _Recovery:
 
     def nest(self, fallback_ports: int) -> tuple[Kernel, Nest]:
         axes, extents = self._bound_axes()
-        tests = [self._one_address_each(array) for array in self._outputs]
+        overlaps = [found for array in self._outputs for found in self._overlaps(array)]
+        tests = [negate(is_inhabited(self._sets, overlap)) for overlap in overlaps]
         if not all(may_require(self._kernel, test, fallback_ports) for test in tests):
             raise Unknown("the rows that it stores may overlap")
-        last = {array: self._flow.last(self._writes(array)) for array in self._outputs}
+        last = {
+            array: self._flow.last(
+                [(site, unless(at, overlaps)) for site, at in self._writes(array)]
+            )
+            for array in self._outputs
+        }
         if not all(last.values()):
             raise Unknown("no thread stores anything")
         self._stored = {a: plainest([condition_of(i) for _, i in last[a]]) for a in self._outputs}
@@ -226,7 +266,7 @@ class _Recovery:
             raise Unknown("its bounds divide by a value that may be 0")
         body = simplify(replace(self._kernel, body=body)).body
         return requiring(self._kernel, *tests), Nest(
-            placed(tuple(once), loc), extents, axes, body, ()
+            placed(tuple(once), loc), extents, axes, body, (), has_loose_ends=True
         )
 
     def _bound_axes(self) -> tuple[tuple[Span, ...], tuple[Assign, ...]]:
@@ -235,31 +275,32 @@ class _Recovery:
         if any(self._algebra.inputs(place[-1]).isdisjoint(THREAD_IDX) for place in places):
             raise Unknown("neighbouring threads do not store to neighbouring elements")
         axes, extents = [], []
-        for axis, column in zip(self._axes, zip(*places, strict=True), strict=True):
-            lows, highs = zip(*map(self._algebra.interval, column), strict=True)
-            if min(lows) <= I32.min or max(highs) >= I32.max:
+        stored = union([self._elements(array) for array in self._outputs])
+        for d, axis in enumerate(self._axes):
+            lows, highs = zip(*(self._algebra.interval(place[d]) for place in places), strict=True)
+            low, high = min(lows), max(*highs, 0)
+            if covers([self._sets.at_least(len(self._axes), d, ZERO)], stored):
+                low = max(low, 0)
+            if low <= I32.min or high >= I32.max:
                 raise Unknown("its coordinates may not fit in 32 bits")
-            self._algebra.ranges.note(axis, Interval(min(lows), max(highs)))
-            extents.append(Assign(Var(f"{axis.name}_limit", I32), const(max(*highs, 0) + 1)))
-            axes.append(Span(axis, const(min(lows)), extents[-1].target, const(1)))
+            self._algebra.ranges.note(axis, Interval(low, high))
+            extents.append(Assign(Var(f"{axis.name}_limit", I32), const(high + 1)))
+            axes.append(Span(axis, const(low), extents[-1].target, const(1)))
         return tuple(axes), tuple(extents)
 
-    def _one_address_each(self, array: Array) -> Expr:
-        """A test of the launch for whether stores that are in some order have addresses apart."""
+    def _overlaps(self, array: Array) -> Iterator[Condition]:
+        """The launches in which two stores that are in some order may meet from different rows."""
         stores, strides = self._stores(array), self._strides_of(array)
         if len(stores) == 1 and not stores[0][0].spans:  # two of these at one address are a race
-            return TRUE
-        stored = [
-            self._flow.relation(site, place, site.guards).range() for site, _, place in stores
-        ]
-        gaps, too_long = differences(union(stored)), []
+            return
+        gaps = differences(self._elements(array))
         for d, (outer, inner) in enumerate(itertools.pairwise(strides), 1):
             if product(length := quotient(outer, inner), inner) != outer:
                 raise Unknown("the rows that it stores may overlap")
             renew_effort()
             far = intersection([gaps, self._sets.at_least(len(strides), d, length)])
-            too_long += [] if is_empty(far) else [condition_of(far)]
-        return negate(is_inhabited(self._sets, plainest(too_long))) if too_long else TRUE
+            if not is_empty(far):
+                yield plainest([condition_of(far)])
 
     # Values.
 
@@ -318,7 +359,7 @@ class _Recovery:
         return self._graph.choice(cases, const(0, symbol.type))
 
     def _value(self, expr: Expr, site: Site, at: Points, is_unsure: bool) -> Node:
-        """The node for `expr` at these instances. If `is_unsure`, data may prevent its evaluation."""
+        """The node for `expr` at these instances. It `is_unsure` if data may skip it."""
         flow, graph = self._flow, self._graph
         if flow.is_static(expr) and (node := self._static(expr, site, at)):
             return node

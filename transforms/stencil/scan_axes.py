@@ -52,13 +52,13 @@ class Scan:
         return is_outside or not all(window.has_rows_apart for window in self.stencil.outputs)
 
 
-def find_scan(kernel: Kernel, nest: Nest, fallback_ports: int, reorders_floats: bool) -> Scan:
+def find_scan(kernel: Kernel, nest: Nest, fallback_ports: int) -> Scan:
     """The scan over the most axes, or else `Unknown` with the reason why there is none.
 
     `fallback_ports` are those for the design and a plain one together, or 0 if it can have none.
     """
     reasons, shapes = [], list[tuple[Nest, Sequence[Span], Sequence[Span]]]()
-    nest, accumulators = find_accumulators(nest, reorders_floats)
+    nest, accumulators = find_accumulators(nest)
     scan = partial(_scan, accumulators)
     for shape in _shapes(kernel, nest):
         shapes.append(shape)
@@ -78,6 +78,8 @@ def _shapes(kernel: Kernel, nest: Nest) -> Iterator[tuple[Nest, Sequence[Span], 
     for first in range(max(len(axes) - _MOST_AXES, 0), len(axes)):
         outer, inner = axes[:first], axes[first:]
         counters = [axis.counter for axis in inner]
+        if outer and nest.has_loose_ends:
+            return
         if counters[0] in read and all(uses(axis.stop).isdisjoint(counters) for axis in inner):
             yield nest, outer, inner
     if rows := split_flat_axis(kernel, nest):

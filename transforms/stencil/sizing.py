@@ -6,6 +6,7 @@ DSPs and LUTs of their arithmetic. Line buffers then take the least memory that 
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ _WIDEST_WORD = 64  # bytes: the enables are one 64-bit integer
 _USUAL_ROW = 2048
 _LONG_ENOUGH_ROW = _USUAL_ROW - 64  # the lead-in takes a little of a buffer
 _LANES_SHARE_OF_LUTS, _FIFOS_SHARE_OF_LUTRAM = 3 / 4, 1 / 4
-_ROWS_IN_3D = (16, 32, 64, 128, 256)  # what a tile may hold, since volumes are seldom wider
+_ROWS_IN_3D = (16, 32, 64, 128, 256, 512)  # what a tile may hold, since volumes are seldom wider
 _DEPTHS = (LUTRAM_WORDS, 512, 1024, 2048)
 _FIFO_WORDS, _LEAST_FIFO_WORDS = 16, 2
 _CYCLES_BETWEEN_RUNS = 14
@@ -54,7 +55,6 @@ class StencilBudget:
     cores: int
     interval: int = 1  # the least II
     fallback_ports: int = 0  # for this design and a plain one together; 0 if it can have none
-    reorders_floats: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,12 @@ class ScanShape:
     fifo_words: int
     interval: int = 1  # cycles for an iteration, in which the lanes share their operators
 
+    @property
+    def plane_slots(self) -> int:
+        """The iterations that a plane's buffer holds, in rows of any length. 0 if there is none."""
+        tiled = [capacity for capacity in self.capacity if capacity]
+        return math.prod(tiled) if len(tiled) == 2 else 0
+
     def word(self, window: Window) -> int:
         """The elements in one word of the window's port."""
         return self.word_bytes // window.array.type.bytes
@@ -77,7 +83,7 @@ class ScanShape:
         return self.lanes * window.spread
 
     def tile(self, axis: int) -> int | None:
-        """How many threads one pass covers along an axis."""
+        """How many threads one pass covers along an axis, at least."""
         capacity, is_last = self.capacity[axis], axis == len(self.capacity) - 1
         return capacity and (capacity - self.lead_in[axis]) * (self.lanes if is_last else 1)
 
@@ -132,6 +138,8 @@ def choose_shape(stencil: Stencil, thread: Kernel, budget: StencilBudget) -> Sca
         )
         fitting = [s for s in shapes if _fits(stencil, s, budget.bram18, lutram)]
         wide = [s for s in fitting if (s.tile(rank - 1) or _USUAL_ROW) >= _LONG_ENOUGH_ROW]
+        if fitting and fitting[0].plane_slots:
+            return max(fitting, key=_efficiency)
         if fitting:
             return wide[0] if wide else fitting[-1]
     raise Unknown("its windows and line buffers need more memory than there is")
@@ -172,20 +180,16 @@ def _capacities(lead_in: tuple[int, ...], lanes: int) -> Iterator[tuple[int | No
         yield from ((*endless, depth) for depth in _DEPTHS if depth > tiled[0])
     else:
         lengths = [max(-(-row // lanes) + tiled[1], LEAST_ROW_TRIPS) for row in _ROWS_IN_3D]
-        for depth in _DEPTHS:
-            capacities = [(depth // trips, trips) for trips in lengths if trips <= depth] or [
-                (1, depth)
-            ]
-            if _efficiency(
-                best := max(capacities, key=lambda capacity: _efficiency(capacity, tiled)), tiled
-            ):
-                yield *endless, *best
+        for depth, trips in itertools.product(_DEPTHS, lengths):
+            if depth // trips > tiled[0]:
+                yield *endless, depth // trips, trips
 
 
-def _efficiency(capacity: tuple[int, int], lead_in: tuple[int, ...]) -> float:
-    """The share of a tile's cycles that give results."""
-    rows, trips = (max(whole - lost, 0) for whole, lost in zip(capacity, lead_in, strict=True))
-    return rows / capacity[0] * trips / (capacity[1] + _CYCLES_BETWEEN_RUNS)
+def _efficiency(shape: ScanShape) -> float:
+    """The share of the cycles that give results, in a tile of planes."""
+    rows, trips = (capacity or 1 for capacity in shape.capacity[1:])
+    useful = (rows - shape.lead_in[1]) * (trips - shape.lead_in[2])
+    return useful / (rows * (trips + _CYCLES_BETWEEN_RUNS))
 
 
 def line_buffers(window: Window, shape: ScanShape) -> dict[int, Array]:
@@ -196,7 +200,7 @@ def line_buffers(window: Window, shape: ScanShape) -> dict[int, Array]:
             layers = math.prod(sizes[:axis]) * (size - 1)
             slots = tuple(capacity or 1 for capacity in shape.capacity[axis + 1 :])
             name = f"{window.array.name}_{'lines' if len(slots) == 1 else 'planes'}"
-            dimensions = (layers, *slots, shape.group(window))
+            dimensions = (layers, math.prod(slots), shape.group(window))
             found[axis] = Array(name, window.array.type, dimensions, Space.SHARED, temporary=True)
     return found
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import Code, cast, combine, const, in_registers, loop, sum_of, when
+from fcuda_py.ir.build import Code, cast, ceiling, combine, const, in_registers, loop, sum_of, when
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import on_chip_arrays
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
@@ -31,7 +31,13 @@ from fcuda_py.transforms.stencil.movers import packer, reader, unpacker, writer
 from fcuda_py.transforms.stencil.recover_elements import recover_elements
 from fcuda_py.transforms.stencil.scan_addresses import ScanTile, axis_names, lay_out, make_tile
 from fcuda_py.transforms.stencil.scan_axes import Scan, divisible_axis, find_scan
-from fcuda_py.transforms.stencil.sizing import LARGEST_MUXED, ScanShape, StencilBudget, choose_shape
+from fcuda_py.transforms.stencil.sizing import (
+    LARGEST_MUXED,
+    LEAST_ROW_TRIPS,
+    ScanShape,
+    StencilBudget,
+    choose_shape,
+)
 
 NO_STENCIL = "no stencil pipeline: "
 POINTWISE = "neighbouring threads read no element in common"
@@ -78,12 +84,12 @@ def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, 
 
 def _find_scan(kernel: Kernel, budget: StencilBudget) -> Scan:
     """A scan of the threads as they are written, or else of the elements that they store."""
-    terms = budget.fallback_ports, budget.reorders_floats
+    ports = budget.fallback_ports
     try:
-        return find_scan(kernel, grid_to_nest(kernel), *terms)
+        return find_scan(kernel, grid_to_nest(kernel), ports)
     except Unknown:
         with suppress(Unknown):  # the first reason is in the terms of the source
-            return find_scan(*recover_elements(kernel, budget.fallback_ports), *terms)
+            return find_scan(*recover_elements(kernel, ports), ports)
         raise
 
 
@@ -167,6 +173,7 @@ class _Assembler:
         firsts, counts, loops, names = [], [], [], axis_names(len(busy.firsts))
         has_work: Expr = TRUE
         ends: dict[Var, Expr] = {}
+        spans = []
         for a, (axis, name) in enumerate(zip(self._scan.axes, names, strict=True)):
             type = axis.counter.type
             first = code.let(f"first_{name}", cast(busy.firsts[a], type))
@@ -176,11 +183,13 @@ class _Assembler:
             if a == self._shared_axis:
                 first, end = Share(self._cores).contiguous(first, end, code)
                 has_work = combine("<", first, end)
+            spans.append((first, end))
+        for a, ((first, end), name) in enumerate(zip(spans, names, strict=True)):
             count = end - first
-            if size := self._shape.tile(a):
-                loops.append(loop(Var(f"tile_{name}", type), first, end, (), f"{name}_tiles", size))
-                first = loops[-1].counter
-                count = combine("min", end - first, size)
+            if size := self._tile_size(a, spans[-1][1] - spans[-1][0], code):
+                tiles = loop(Var(f"tile_{name}", first.type), first, end, (), f"{name}_tiles")
+                loops.append(replace(tiles, step=cast(size, first.type)))
+                first, count = tiles.counter, combine("min", end - tiles.counter, size)
             firsts.append(first)
             counts.append(inner.let(f"{name}s", count))
         is_cut = [
@@ -191,6 +200,15 @@ class _Assembler:
         for tiles in reversed(loops):
             body = (replace(tiles, body=body),)
         return *code, *when(has_work, *body)
+
+    def _tile_size(self, axis: int, columns: Expr, code: Code) -> Expr | None:
+        """The threads of a pass along an axis. Narrower planes leave room for more rows."""
+        shape, size = self._shape, self._shape.tile(axis)
+        if not (shape.plane_slots and axis == 1):
+            return const(size) if size else None
+        widest = combine("max", combine("min", columns, shape.tile(2) or 0), 1)
+        trips = combine("max", ceiling(widest, shape.lanes) + shape.lead_in[2], LEAST_ROW_TRIPS)
+        return code.let("rows_in_tile", const(shape.plane_slots) / trips - shape.lead_in[1])
 
     def _dataflow(self, tile: ScanTile, code: Code) -> Dataflow:
         """The tasks for one tile. What they all need to know is added to `code`."""
