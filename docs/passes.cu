@@ -203,3 +203,11 @@ __global__ void global_sum(const float *x, float *y, int n) {
     y[threadIdx.x] = 0;
     for (int k = 0; k < n; k++) y[threadIdx.x] += x[k];
 }
+
+__global__ void volatile_sum(const float *x, float *y, int n) {
+    __shared__ volatile float part[64];
+    int t = threadIdx.x;
+    part[t] = 0;
+    for (int k = t; k < n; k += 64) part[t] += x[k];
+    y[t] = part[t ^ 1];
+}

@@ -43,6 +43,7 @@ class Limit:
     op: BinaryOp
     bound: Expr
     is_late: bool = False
+    at_least: Limit | None = None  # a plainer test, which fails no later
 
     @property
     def test(self) -> Expr:
@@ -160,7 +161,8 @@ class Limits:
         count = Progression(
             moving.variable, const(0, wide), const(1, wide), False, wide, True, False
         )
-        return Limit(count, "<", trips)
+        ordered = Limit(moving, ">" if moving.falls else "<", bound) if op == "!=" else None
+        return Limit(count, "<", trips, at_least=ordered)
 
     def may_wrap(self, limit: Limit, is_only: bool) -> bool:
         """Could the progression step over its bound, and leave its type?"""
@@ -180,3 +182,11 @@ class Limits:
         """The test holds while the progression has moved by less than this."""
         ahead = self.value(limit.bound) - self.value(limit.moving.first)
         return plus(-ahead if limit.moving.falls else ahead, int(limit.is_inclusive))
+
+    def outlasts(self, limit: Limit, first: Limit) -> bool:
+        """Is it sure to allow as many iterations as `first` does, which the loop's head tests?"""
+        plain, step = limit.at_least or limit, self.value(first.moving.step)
+        if first.is_late or self.value(plain.moving.step) != step:
+            return False
+        spare = self.span(plain) - self.span(first)
+        return self._algebra.interval(plus(spare, step) if limit.is_late else spare, True).low >= 0

@@ -18,6 +18,7 @@ from fcuda_py.transforms.canonical.assume_values import assume_values
 from fcuda_py.transforms.canonical.check_barriers import check_barriers
 from fcuda_py.transforms.canonical.count_loops import count_loops
 from fcuda_py.transforms.canonical.form_selects import form_selects
+from fcuda_py.transforms.canonical.hoist_warp_barriers import hoist_warp_barriers
 from fcuda_py.transforms.canonical.keep_warp_order import keep_warp_order
 from fcuda_py.transforms.canonical.limit_launch import limit_launch
 from fcuda_py.transforms.canonical.lower_collectives import lower_collectives
@@ -126,6 +127,7 @@ RELOAD_CARRIED = Pass("reloads", reload_carried, _CANONICAL)
 REROLL_LOOPS = Pass("rerolling", reroll_loops, _CANONICAL)
 WRAP_HASHES = Pass("hashes", wrap_hashes, _CANONICAL)
 SATURATE_ARITHMETIC = Pass("saturation", saturate_arithmetic, _CANONICAL)
+HOIST_WARP_BARRIERS = Pass("own-elements", hoist_warp_barriers, _CANONICAL)
 REPLACE_SCALARS = Pass("registers", replace_scalars, _CANONICAL)
 SPLIT_TEAMS = Pass("teams", split_teams, _CANONICAL, then=_TIDY)
 SWEEP_ROWS = Pass("rows", sweep_rows, _CANONICAL, then=_TIDY)

@@ -59,6 +59,7 @@ def to_canonical(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Ste
     yield passes.REROLL_LOOPS()
     yield passes.WRAP_HASHES()  # after counting, or an induction variable would be one
     yield passes.SATURATE_ARITHMETIC()  # once induction variables have ranges
+    yield passes.HOIST_WARP_BARRIERS()
     yield passes.REPLACE_SCALARS()
 
 

@@ -223,6 +223,7 @@ class _LoopCounter:
     def _from_spans(self, limits: Sequence[Limit]) -> Bounds:
         if any(self._limits.may_wrap(limit, len(limits) == 1) for limit in limits):
             raise Unknown("a counter may wrap")
+        limits = [limits[0], *(x for x in limits[1:] if not self._limits.outlasts(x, limits[0]))]
         moving, value = limits[0].moving, self._limits.value
         own = self._limits.progression(moving.variable)
         is_alike = own and not (own.falls or moving.falls) and value(own.step) == value(moving.step)

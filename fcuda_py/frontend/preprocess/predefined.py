@@ -59,6 +59,7 @@ STANDARD = {
         __INT_MAX__=INT_MAX __FLT_MAX__=FLT_MAX __FLT_MIN__=FLT_MIN __FLT_EPSILON__=FLT_EPSILON
         __DBL_MAX__=DBL_MAX __DBL_MIN__=DBL_MIN __DBL_EPSILON__=DBL_EPSILON
         __has_builtin(x)=0 __has_extension(x)=0 _GNU_SOURCE=1 __ELF__=1 SSIZE_MAX=LONG_MAX
+        _POSIX_VERSION=200809L
         __has_feature(x)=0 __const__=const __const=const __volatile__=volatile __signed__=signed
         NULL=0 EXIT_SUCCESS=0 EXIT_FAILURE=1 RAND_MAX=2147483647 CHAR_BIT=8
         CHAR_MIN=SCHAR_MIN CHAR_MAX=SCHAR_MAX MAXFLOAT=FLT_MAX offsetof=__builtin_offsetof
