@@ -39,9 +39,10 @@ from fcuda_py.ir.effects import effects_of, has_collective, reads_memory, uses, 
 from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Array, Binary, Const, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rewrite_expression, walk
-from fcuda_py.ir.statements import Assign, Atomic, For, Threads, While
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Threads, While
+from fcuda_py.ir.types import I32
 
-MEMBER = Var("member", THREAD_IDX[0].type)  # the axis of neighbouring accesses, as to a struct
+MEMBER = Var("member", I32)  # the axis of neighbouring accesses, as to a struct
 
 _LEAST_TRIPS = 16  # of the whole nest
 _NEAR = 16  # elements between accesses that share a tile
@@ -75,7 +76,8 @@ class Level:
 
     loop: For
     trips: int  # in the typical launch
-    most_trips: int
+    most_trips: int  # that a tile must allow for
+    can_unroll: bool
 
     @cached_property
     def is_perfect(self) -> bool:
@@ -93,7 +95,7 @@ class Contraction:
     kept: tuple[Var, ...]  # the values that each thread keeps through the innermost loop
     growing: frozenset[int]  # the axes of the grid along which merged blocks form a larger one
     stacking: frozenset[int]  # the other axes that move each index evenly
-    crooked: frozenset[Var]  # the thread axes along which a loop starts at different places
+    crooked: frozenset[Var]  # the axes in `(k + t) % 32`, along which banks cannot be told apart
 
 
 def find_contraction(kernel: Kernel, typical: Mapping[Var, Const]) -> Contraction | None:
@@ -109,7 +111,7 @@ def find_contraction(kernel: Kernel, typical: Mapping[Var, Const]) -> Contractio
     if any(access.array.space in (Space.SHARED, Space.PRIVATE) for access in accesses):
         return None
     accesses = [access for access in accesses if access.array.space is Space.GLOBAL]
-    values = Definitions(formulas=dict(typical))
+    values = _after(kernel.body, Definitions(formulas=dict(typical)))
     nests = {a.context.spans: [_trips(s, values) for s in a.context.spans] for a in accesses}
     spans = max(nests, key=lambda nest: math.prod(nests[nest]), default=())
     if not spans or math.prod(nests[spans]) < _LEAST_TRIPS:
@@ -118,16 +120,29 @@ def find_contraction(kernel: Kernel, typical: Mapping[Var, Const]) -> Contractio
     if (operands := reader.operands(accesses)) is None:
         return None
     by_counter = {loop.counter: loop for loop in find(kernel.body, For)}
-    nest = tuple(
-        Level(
-            by_counter[s.counter], trips, reader.algebra.ranges.most_trips(s.start, s.stop, s.step)
-        )
-        for s, trips in zip(spans, nests[spans], strict=True)
-    )
+    nest = []
+    for span, trips in zip(spans, nests[spans], strict=True):
+        most = reader.algebra.ranges.most_trips(span.start, span.stop, span.step)
+        can_unroll = most <= I32.max and span.counter not in reader.crooked
+        moved = (operand for operand in operands if operand.moves_with(span.counter))
+        if all(operand.array.size for operand in moved):  # tables, which are on chip whole
+            most = trips
+        nest.append(Level(by_counter[span.counter], trips, most, can_unroll))
     even = frozenset(axis for axis in range(3) if BLOCK_IDX[axis] not in reader.uneven)
     growing = even - reader.tied
     kept = _kept(kernel, nest[-1].loop)
-    return Contraction(nest, operands, kept, growing, even - growing, frozenset(reader.crooked))
+    crooked = frozenset(reader.crooked)
+    return Contraction(tuple(nest), operands, kept, growing, even - growing, crooked)
+
+
+def _after(body: Body, values: Definitions) -> Definitions:
+    """Move `values` past the assignments outside regions, along the branches that they decide."""
+    for stmt in body:
+        if isinstance(stmt, If) and isinstance(test := values.close(stmt.condition), Const):
+            _after(stmt.then if test.value else stmt.otherwise, values)
+        elif isinstance(stmt, Assign):
+            values.step(stmt)
+    return values
 
 
 def _trips(span: Span, values: Definitions) -> int:
@@ -194,7 +209,7 @@ class _Reader:
         """`k` for `(k + t) % 32`, which touches the same elements."""
         if not (isinstance(expr, Binary) and expr.op == "%" and uses(expr) & self._steps.keys()):
             return expr
-        self.crooked |= uses(expr) & set(THREAD_IDX)
+        self.crooked |= uses(expr) & self._axes
         return Definitions(formulas={t: const(0, t.type) for t in THREAD_IDX}).close(expr.left)
 
     def _is_regular(self, index: Expr) -> bool:

@@ -171,7 +171,9 @@ class Patterns:
     def filled(self, outline: Expr, values: Iterator[tuple[Polynomial, bool]]) -> Expr:
         """The outline with the next `values` for its sums, each with whether it is exact."""
         if not (isinstance(outline, Call) and outline.function == _SUM):
-            return _factored(refold(map_operands(outline, lambda e: self.filled(e, values))), self)
+            return factored(
+                refold(map_operands(outline, lambda e: self.filled(e, values))), self.algebra
+            )
         polynomial, is_exact = next(values)
         fits = all(abs(factor) <= outline.type.max for factor, _ in terms(polynomial))
         spell = self.algebra.expression if is_exact and fits else self.algebra.wrapping
@@ -192,14 +194,14 @@ def _is_ring_operation(node: Expr) -> bool:
     return False
 
 
-def _factored(expr: Expr, patterns: Patterns) -> Expr:
+def factored(expr: Expr, algebra: Algebra) -> Expr:
     """`(4*a + 4*b) % 32` as `4 * ((a + b) % 8)`, whose alignment is plain to see."""
     match expr:
         case Binary("%", left, Const(int(modulus))) if left.type.signed and modulus > 0:
-            dividend = terms(patterns.algebra.value(left))
+            dividend = terms(algebra.value(left))
             if (common := math.gcd(modulus, *(factor for factor, _ in dividend))) > 1:
                 rest = from_terms((factor // common, monomial) for factor, monomial in dividend)
-                return patterns.algebra.expression(rest, left.type) % (modulus // common) * common
+                return algebra.expression(rest, left.type) % (modulus // common) * common
     return expr
 
 

@@ -197,7 +197,8 @@ class Design:
     @cached_property
     def cycles(self) -> float:
         """For the typical launch."""
-        tiling, sweep = self.tiling, self.tiling.threads / self.spread.lanes + _RESTART
+        tiling = self.tiling
+        sweep = tiling.threads / min(self.spread.lanes, self.tile_banks) + _RESTART
         repeated, once = Counter[object](), 0.0
         for tile in tiling.tiles:
             if tiling.is_repeated(tile):
@@ -213,6 +214,8 @@ class Design:
 
     def _transfer(self, tile: _Tile) -> int:
         words = -(-tile.columns // self._words[tile.operand.array])
+        if words == tile.columns and tile.rows == 1:  # by `memcpy`, and then into the banks
+            words *= 2
         batches = tile.planes * -(-tile.rows // tile.planes // MOST_AHEAD)
         return max(_WAIT * batches + tile.rows * (1 + words), self.tiling.time_in_channel(tile))
 
@@ -221,13 +224,32 @@ class Design:
         tiling, spread, work = self.tiling, self.spread, self.spread.work
         chain = work.recurrence * spread.copies
         turns = math.prod(-(-n // self._together.get(a, 1)) for a, n in tiling.sides.items())
-        cycles, depth = turns * -(-(chain + _SLOT) // turns), chain + work.depth + _RESTART
+        recurrence = work.recurrence if self._unrolls_a_whole_sum else chain
+        cycles, depth = turns * -(-(recurrence + _SLOT) // turns), chain + work.depth + _RESTART
         for number, level in reversed(list(enumerate(tiling.contraction.nest))):
+            is_flat = level.is_perfect or (cycles <= 2 * turns and self._unrolls_a_whole_sum)
             trips = -(-tiling.trips[number] // self._together[level.loop.counter])
-            if number < len(tiling.trips) - 1 and trips > 1 and not level.is_perfect:
+            if number < len(tiling.trips) - 1 and trips > 1 and not is_flat:
                 cycles, depth = cycles + depth + 2 * int(sweep), 0
             cycles *= trips
         return cycles + depth
+
+    @cached_property
+    def _unrolls_a_whole_sum(self) -> bool:
+        """Does each iteration of the pipeline start the innermost loop's sums anew?"""
+        *outer, inner = self.tiling.contraction.nest
+        return bool(outer) and not outer[-1].is_perfect and self.spread.copies >= inner.most_trips
+
+    @cached_property
+    def tile_banks(self) -> int:
+        """The most that a tile needs."""
+        slots = self.spread.threads if self._in_slots else 1
+        return max([slots, *self._words.values(), *map(self._banks, self._hot)])
+
+    @cached_property
+    def _hot(self) -> list[_Tile]:
+        """The tiles that the innermost loop reads."""
+        return [t for t in self.tiling.tiles if t.operand.depth == len(self.tiling.trips)]
 
     def bram18(self, lutram_bytes: int) -> float:
         """Infinite if no banks can feed the lanes."""
@@ -278,7 +300,8 @@ class Design:
         """The banks that serve a cycle's accesses and the port's words, or 0 if none do."""
         spread, word = self.spread, self._words[tile.operand.array]
         if tile.operand.depth < len(self.tiling.trips):  # outside the busy loop, lanes may queue
-            return max(word, spread.lanes if tile.operand.moves_with(spread.axis) else 1)
+            lanes = spread.lanes if tile.operand.moves_with(spread.axis) else 1
+            return min(max(word, lanes * tile.operand.members), self.tile_banks)
         extents = {**self.tiling.extents, MEMBER: tile.operand.members}
         together = {**self._together, MEMBER: tile.operand.members}
         *rows, columns = (self._along(steps, together, extents) for steps in tile.dimensions)

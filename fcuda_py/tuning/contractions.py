@@ -20,7 +20,7 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, walk
 from fcuda_py.ir.statements import For
 from fcuda_py.pipeline import passes
-from fcuda_py.pipeline.plan import Banks, Lanes, TiledPlan
+from fcuda_py.pipeline.plan import Banks, Lanes, TiledPlan, bram18
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
 from fcuda_py.tuning.contraction_costs import Design, Spread, Tiling, work_of
 from fcuda_py.tuning.default_launch import launch_values
@@ -31,13 +31,14 @@ _MERGES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 _STRIPS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _LANES = (1, 2, 4, 8, 16, 32, 64)
 _JAMS = (2, 3, 4, 6, 8)
-_COPIES = (1, 2, 3, 4, 8, 16, 32)
+_COPIES = (1, 2, 3, 4, 8, 16, 32, 64)
 _PORT_BITS = (512, 128, 32)
 _MOST_STATEMENTS = 400  # in the unrolled loops of a thread
 _MOST_THREADS = 1 << 16
 _LARGEST_TILE = 1 << 16  # elements
 _LUTS_OF_PORTS = 12_000  # for each operand
-_SHARES = (1, 0.75, 0.5, 0.25)  # of the budgets, for when the model is too hopeful
+_MOST_PLANS = 4
+_LESS = 0.8  # of what a design had too much of
 _LEAST_GAIN = 0.005  # of the cycles, for which a tile grows
 _PRICE_OF_WIDTH = 0.03  # twice the operators must save this share of the cycles
 _PARTS = (8, 4, 2)  # into which a block may be split
@@ -45,7 +46,7 @@ _LEAST_SIDE = 16  # threads along an axis that is split
 
 
 def contraction_plans(problem: Problem) -> Iterator[TiledPlan]:
-    """The best plan within the budgets, and then within less and less of them."""
+    """The best plan within the budgets, and then within less by as much as that exceeded them."""
     options = problem.options
     is_pinned = options.pins_lanes or options.coarsen_blocks or options.burst == "memcpy"
     if is_pinned or not find(problem.kernel.body, For):
@@ -54,10 +55,32 @@ def contraction_plans(problem: Problem) -> Iterator[TiledPlan]:
     usual = replace(usual, merge=(1, 1, 1), spread=True)
     kernel = problem.manager.before(passes.COARSEN_BLOCKS, usual, options)
     contraction = find_contraction(kernel, launch_values(problem.kernel, problem.launch))
-    if contraction and not obstacle_to_merging(kernel):
-        search = _Search(problem, kernel, contraction)
-        plans = (search.plan(design, usual) for share in _SHARES if (design := search.best(share)))
-        yield from (plan for plan, _ in itertools.groupby(plans))
+    if not contraction or obstacle_to_merging(kernel):
+        return
+    search, room = (
+        _Search(problem, kernel, contraction),
+        _Room(problem.brams, options.lutram_bytes, 1),
+    )
+    for _ in range(_MOST_PLANS):
+        if not (design := search.best(room)):
+            return
+        yield (plan := search.plan(design, usual))
+        expected = int(design.bram18(room.lutram_bytes))
+        excess = bram18(problem.memories(plan)) - problem.brams
+        if excess > expected // 4 and room.lutram_bytes:  # an array has found no room in LUTRAM
+            room = room._replace(lutram_bytes=int(_LESS * room.lutram_bytes))
+        elif excess > 0:
+            room = room._replace(brams=max(expected - excess, expected // 2))
+        else:
+            room = room._replace(logic=_LESS * search.share_of_logic(design.spread))
+
+
+class _Room(NamedTuple):
+    """What a design may take."""
+
+    brams: int
+    lutram_bytes: int
+    logic: float  # of the budgets for DSPs and LUTs
 
 
 class _Scale(NamedTuple):
@@ -89,6 +112,7 @@ class _Search:
             level
             for level in range(-1, len(nest))
             if all(inner.most_trips <= _LARGEST_TILE for inner in nest[level + 1 :])
+            if level < 0 or any(o.depth > level and not o.array.size for o in contraction.operands)
         ]
         self._scales, self._tiling = cache(self._all_scales), cache(self._tiling_at)
         self._spreads = sorted(self._all_spreads(), key=lambda spread: -spread.width)
@@ -138,7 +162,8 @@ class _Search:
         axes = (*THREAD_IDX, *(BLOCK_IDX[axis] for axis in self._stacking))
         usable = [axis for axis in axes if self._matters(axis) and axis not in contraction.crooked]
         most, counts, inner = _MOST_STATEMENTS // len(list(walk(body))), {1}, 1
-        for level in reversed(contraction.nest):  # a loop unrolls once those within it have
+        # A loop unrolls once those within it have.
+        for level in itertools.takewhile(lambda each: each.can_unroll, contraction.nest[::-1]):
             counts |= {inner * min(n, level.most_trips) for n in _COPIES}
             inner *= level.most_trips
         plain, fabric = (work_of(body, contraction.kept, self._part, f) for f in (False, True))
@@ -146,21 +171,22 @@ class _Search:
             jams = itertools.product((other for other in usable if other is not axis), _JAMS)
             for jam in (None, *(jams if lanes >= _LEAST_SIDE else ())):
                 spread = Spread(axis, lanes, jam, copies, False, plain)
-                if not self._fits(spread, 1):
+                if self.share_of_logic(spread) > 1:
                     spread = Spread(axis, lanes, jam, copies, True, fabric)
                 if copies <= min(most, _COPIES[-1]) or copies == 1:
                     yield spread
 
-    def _fits(self, spread: Spread, share: float) -> bool:
+    def share_of_logic(self, spread: Spread) -> float:
+        """Of the budget for DSPs or of that for LUTs, whichever is more."""
         options, work = self._problem.options, spread.work
         arrays = {operand.array for operand in self._contraction.operands}
         luts = spread.width * work.luts + _LUTS_OF_PORTS * len(arrays)
-        return (
-            spread.width * work.dsps <= share * options.core_dsps and luts <= share * options.luts
+        return max(
+            spread.width * work.dsps / max(options.core_dsps, 1), luts / max(options.luts, 1)
         )
 
-    def best(self, share: float) -> Design | None:
-        """The fastest design within that share of the budgets."""
+    def best(self, room: _Room) -> Design | None:
+        """The fastest design within that room."""
         sides = (
             n * b
             for a, n, b in zip(THREAD_IDX, self._grid, self._block, strict=True)
@@ -168,19 +194,19 @@ class _Search:
         )
         iterations = math.prod(sides) * math.prod(level.trips for level in self._contraction.nest)
         best, least = None, math.inf
-        for spread in (spread for spread in self._spreads if self._fits(spread, share)):
+        for spread in (
+            spread for spread in self._spreads if self.share_of_logic(spread) <= room.logic
+        ):
             price = 1 + _PRICE_OF_WIDTH * math.log2(spread.width)
             if price * iterations / spread.width >= least:
                 break
             for stacked, level in itertools.product((None, *self._stacking), self._levels):
-                design = self._grown(spread, stacked, level, share)
+                design = self._grown(spread, stacked, level, room)
                 if design and price * design.cycles < least:
                     best, least = design, price * design.cycles
         return best
 
-    def _grown(
-        self, spread: Spread, stacked: int | None, level: int, share: float
-    ) -> Design | None:
+    def _grown(self, spread: Spread, stacked: int | None, level: int, room: _Room) -> Design | None:
         """The design at which no larger side or longer strip both fits and is faster."""
         allowed = [
             [
@@ -200,7 +226,7 @@ class _Search:
 
         def design_at(picks: list[int]) -> Design | None:
             choices = tuple(own[pick] for own, pick in zip(allowed, picks, strict=True))
-            return self._fitted(self._tiling(_Point(stacked, level, choices)), spread, share)
+            return self._fitted(self._tiling(_Point(stacked, level, choices)), spread, room)
 
         picks = [0] * len(allowed)
         best = design_at(picks)
@@ -222,14 +248,15 @@ class _Search:
             best = design
         return best
 
-    def _fitted(self, tiling: Tiling, spread: Spread, share: float) -> Design | None:
+    def _fitted(self, tiling: Tiling, spread: Spread, room: _Room) -> Design | None:
         """The design with the widest ports whose banks fit."""
         if tiling.threads > _MOST_THREADS or tiling.largest > _LARGEST_TILE:
             return None
-        lutram, brams = self._problem.options.lutram_bytes, share * self._problem.brams
         widths = dict.fromkeys(min(bits, self._part.port_bits) for bits in _PORT_BITS)
         designs = (Design(tiling, spread, bits) for bits in widths)
-        return next((design for design in designs if design.bram18(lutram) <= brams), None)
+        return next(
+            (design for design in designs if design.bram18(room.lutram_bytes) <= room.brams), None
+        )
 
     def plan(self, design: Design, usual: TiledPlan) -> TiledPlan:
         """The plan from which the passes make that design."""
@@ -243,7 +270,7 @@ class _Search:
             split=tiling.split if max(tiling.split) > 1 else None,
             tiles=replace(tiles, longest_strip=tiling.strip if tiling.level >= 0 else _STRIPS[-1]),
             lanes=Lanes(spread.lanes, axis=axis, jam=jam, fabric_adders=spread.fabric),
-            banks=Banks(Banks.per_tile),
+            banks=Banks(Banks.per_tile, design.tile_banks),
             loops=replace(usual.loops, most_copies=spread.copies, in_groups=True),
         )
 

@@ -14,11 +14,11 @@ from dataclasses import replace
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.scalars.trip_counts import can_pipeline
+from fcuda_py.analyses.scalars.trip_counts import can_pipeline, constant_trips
 from fcuda_py.ir.build import int_value
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, uses
-from fcuda_py.ir.expressions import Space
+from fcuda_py.ir.expressions import Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, Stmt
@@ -30,15 +30,29 @@ def flatten_pipelines(kernel: Kernel) -> Kernel:
     """Flatten each plain loop whose body is one pipeline, after some assignments."""
     ranges = Ranges(kernel)
 
+    nests: dict[Var, tuple[Body, list[For]]] = {}  # the setup and levels of counted flat loops
+
     def flattened(outer: Stmt, known: Definitions) -> Stmt | Body:
-        if not (isinstance(outer, For) and (inner := _pipeline_inside(outer))):
+        if not isinstance(outer, For):
             return outer
-        bounds = (map(known.close, expressions(loop)) for loop in (outer, inner))
+        # An inner nest's counters could not start anew in each iteration, so it is taken apart.
+        counters, inside = next(
+            (nests[s.counter] for s in outer.body if isinstance(s, For) and s.counter in nests),
+            ((), []),
+        )
+        own = [stmt for stmt in outer.body if not (isinstance(stmt, Barrier) or stmt in counters)]
+        if not (inner := _pipeline_inside(replace(outer, body=tuple(own)))):
+            return outer
+        nest = [replace(outer, body=(*own[:-1], inside[0])), *inside] if inside else [outer, inner]
+        bounds = (map(known.close, expressions(loop)) for loop in nest)
         type = I32 if math.prod(ranges.most_trips(*three) for three in bounds) <= I32.max else I64
         is_shift = (int_value(inner.stop) or 0).bit_count() == 1  # no other division is free
-        setup, flat = flatten([outer, inner], "divide" if is_shift else "count", type)
+        setup, flat = flatten(nest, "divide" if is_shift else "count", type)
         name = "_".join(dict.fromkeys([outer.name, inner.name]))
-        return *setup, replace(flat, name=name, schedule=inner.schedule, loc=inner.loc)
+        flat = replace(flat, name=name, schedule=inner.schedule, loc=inner.loc)
+        if not is_shift and all(constant_trips(s) and int_value(s.start) == 0 for s in nest):
+            nests[flat.counter] = setup, nest
+        return *setup, flat
 
     return replace(kernel, body=rewrite_known(kernel.body, flattened))
 

@@ -17,11 +17,20 @@ from typing import NamedTuple
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known, walk_known
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.symbolic.patterns import Digit, Patterns, Row, Sum, digits_of, polynomials
+from fcuda_py.analyses.scalars.trip_counts import constant_trips
+from fcuda_py.analyses.symbolic.patterns import (
+    Digit,
+    Patterns,
+    Row,
+    Sum,
+    digits_of,
+    factored,
+    polynomials,
+)
 from fcuda_py.analyses.symbolic.polynomials import ONE, from_terms, terms
 from fcuda_py.analyses.threads.uniformity import private_symbols
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import binary, cast, int_value, negate, refold, select
+from fcuda_py.ir.build import binary, cast, int_value, loop, negate, refold, select
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import (
     arrays_among,
@@ -35,7 +44,15 @@ from fcuda_py.ir.effects import (
 )
 from fcuda_py.ir.expressions import THREAD_IDX, TRUE, Array, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, map_expressions, rewrite_expression, substitute, walk
+from fcuda_py.ir.rewrite import (
+    bodies,
+    find,
+    map_expressions,
+    rewrite,
+    rewrite_expression,
+    substitute,
+    walk,
+)
 from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Store, Threads, While
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.common.simplify import simplify
@@ -49,15 +66,29 @@ def forward_staged(kernel: Kernel, log: Log) -> Kernel:
     shared = [array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED]
     if not (shared and kernel.block):
         return kernel
-    patterns, body = Patterns(Ranges(kernel), kernel.block), kernel.body
+    counted = replace(kernel, body=rewrite(kernel.body, _in_unit_steps))
+    patterns, body = Patterns(Ranges(counted), kernel.block), counted.body
     for array in shared:
         try:
-            body = _forwarded(body, array, _contents(array, kernel, patterns))
+            body = _forwarded(body, array, _contents(array, counted, patterns))
         except Unknown:  # `forward_shared` has the next try, and the remark
             continue
         message = f"'{array.name}' only stages global data, so its readers take that from a tile"
         log.applied("staged", message, array.loc)
-    return kernel if body is kernel.body else simplify(replace(kernel, body=body))
+    return kernel if body is counted.body else simplify(replace(kernel, body=body))
+
+
+def _in_unit_steps(stmt: Stmt) -> Stmt:
+    """Count a short loop's iterations, so that the alignment of its counter shows in indices."""
+    if not isinstance(stmt, For) or int_value(stmt.step) == 1 or find(stmt.body, Threads):
+        return stmt
+    if not (trips := constant_trips(stmt)) or trips > _MOST_STORES:
+        return stmt
+    turn = Var(f"{stmt.counter.name}_turn", I32)
+    counter = Assign(
+        stmt.counter, stmt.start + cast(turn, stmt.step.type) * stmt.step, loc=stmt.loc
+    )
+    return replace(loop(turn, 0, trips, (counter, *stmt.body), stmt.name), loc=stmt.loc)
 
 
 class _Stored(NamedTuple):
@@ -92,6 +123,7 @@ class _Contents:
         algebra = self.patterns.algebra
         if reads_memory(position) or not algebra.is_exact(position):
             raise Unknown("data decides which element is read")
+        position = rewrite_expression(position, lambda node: factored(node, algebra))
         rest = algebra.polynomial(position) - self.first[dimension]
         for digit, (unit, extent) in reversed(self.digits[dimension].items()):
             own = from_terms((c // unit, m) for c, m in terms(rest) if m != ONE and c % unit == 0)
@@ -236,17 +268,17 @@ class _Executor:
         pairs = zip(then, otherwise, strict=True)
         return [a._replace(value=select(test, a.value, b.value)) for a, b in pairs]
 
-    def _loop(self, loop: For, values: dict[Var, Expr], threads: Expr) -> list[_Stored]:
-        start, stop = self._table(loop.start, values), self._table(loop.stop, values)
-        step, table = int_value(_closed(loop.step, values)), self._patterns.table
+    def _loop(self, stmt: For, values: dict[Var, Expr], threads: Expr) -> list[_Stored]:
+        start, stop = self._table(stmt.start, values), self._table(stmt.stop, values)
+        step, table = int_value(_closed(stmt.step, values)), self._patterns.table
         spans = [end - first for first, end in zip(table(start), table(stop), strict=True)]
         if not step or (trips := math.ceil(max(spans) / step)) > _MOST_STORES:
             raise Unknown("each thread fills too much of it")
         stores = []
         for number in range(trips):  # a thread that has left the loop does not come back
-            values[loop.counter] = counter = start + number * step
-            stores += self.run(loop.body, values, binary("&&", threads, binary("<", counter, stop)))
-        _forget(loop, values)
+            values[stmt.counter] = counter = start + number * step
+            stores += self.run(stmt.body, values, binary("&&", threads, binary("<", counter, stop)))
+        _forget(stmt, values)
         return stores
 
 
