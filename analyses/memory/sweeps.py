@@ -38,7 +38,7 @@ from fcuda_py.ir.statements import Body, For, If, Stmt
 from fcuda_py.ir.types import I32, I64
 
 _FEW_ROUNDS = 16  # a constant loop that is no longer may be unrolled, and need not be a sweep
-_WIDEST_STRIDE = 16  # elements from one iteration to the next
+WIDEST_STRIDE = 16  # elements from one iteration to the next
 _FAR = 1 << 60  # stands for any greater bound, since no loop gets that far
 _ROUND = Var("round", I32)
 
@@ -190,7 +190,7 @@ class _Sweep:
             if array.may_alias or array.volatile or context.atomic or not context.certain:
                 raise Unknown(f"the accesses to '{array.name}' must keep their order")
             motion = self._motion(self._algebra.polynomial(access.index[0]), self._inner(access))
-            if not (motion and motion.values and 0 <= motion.stride <= _WIDEST_STRIDE):
+            if not (motion and motion.values and 0 <= motion.stride <= WIDEST_STRIDE):
                 raise Unknown(f"a loop does not go along '{array.name}'")
             groups.setdefault((array, motion.start, motion.stride), []).append((access, motion))
         return tuple(self._stream(own) for group in groups.values() for own in _neighbours(group))
@@ -211,7 +211,7 @@ class _Sweep:
         offset, values = ZERO + constant_of(start), {constant_of(start)}
         for span in inner:
             slope = slopes.pop(counter := algebra.value(span.counter), 0)
-            if slope is None or span.values is None or len(span.values) > _WIDEST_STRIDE:
+            if slope is None or span.values is None or len(span.values) > WIDEST_STRIDE:
                 return None
             offset += slope * counter
             values = {value + slope * own for value in values for own in span.values}

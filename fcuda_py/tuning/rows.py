@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fcuda_py.analyses.memory.sweeps import has_loop_in_memory
+from fcuda_py.analyses.memory.sweeps import WIDEST_STRIDE, has_loop_in_memory
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import int_value, refold
@@ -38,7 +38,7 @@ _SLOT_BITS = 32
 _SUM = 10  # from reading a partial sum to reading it again
 _FILL = 30  # of a sweep's pipeline
 _REDUCTION = 100  # between two passes
-_WAIT = 100  # for a batch of requests
+_WAIT = 150  # for a batch of requests
 _REQUEST = 4  # the least that a run takes of its bank
 _BATCH = 64  # runs
 _BYTES_A_CYCLE = 44
@@ -86,7 +86,7 @@ class _Model:
 
     def __init__(self, problem: Problem, kernel: Kernel) -> None:
         self._problem, self._kernel, self._team = problem, kernel, kernel.threads
-        schedule = RowSchedule(kernel, Strips(_ROWS[0], self._team))
+        schedule = RowSchedule(kernel, Strips(_ROWS[0], self._team * WIDEST_STRIDE))
         self._buffers = [buffer for buffer in schedule.buffers if buffer.is_swept]
         values = launch_values(problem.kernel, problem.launch)
         given = {p.parameter for p in kernel.ports if p.source in problem.options.arguments}
