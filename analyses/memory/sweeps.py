@@ -11,13 +11,12 @@ moved by bursts that know nothing of the threads, however its start and count de
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from fcuda_py.analyses.memory.accesses import Access, Span, conjuncts, find_accesses
-from fcuda_py.analyses.scalars.closed_forms import Definitions
-from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.memory.accesses import Access, Span, find_accesses
+from fcuda_py.analyses.memory.phases import FAR, FEW_ROUNDS, ROUND, Phase, clamped
 from fcuda_py.analyses.symbolic.polynomials import (
     ZERO,
     Algebra,
@@ -29,18 +28,15 @@ from fcuda_py.analyses.symbolic.polynomials import (
     with_values,
 )
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import binary, cast, combine, const, int_value, negate
-from fcuda_py.ir.effects import arrays_among, effects, effects_of, variables_among
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Expr, Space, Var
+from fcuda_py.ir.build import cast, combine, const, int_value
+from fcuda_py.ir.effects import effects, effects_of
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Expr, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import expressions, find
-from fcuda_py.ir.statements import Body, For, If, Stmt
+from fcuda_py.ir.rewrite import expressions
+from fcuda_py.ir.statements import For
 from fcuda_py.ir.types import I32, I64
 
-_FEW_ROUNDS = 16  # a constant loop that is no longer may be unrolled, and need not be a sweep
 WIDEST_STRIDE = 16  # elements from one iteration to the next
-_FAR = 1 << 60  # stands for any greater bound, since no loop gets that far
-_ROUND = Var("round", I32)
 
 
 @dataclass(frozen=True)
@@ -63,14 +59,11 @@ class Stream:
 
 
 @dataclass(frozen=True)
-class Phase:
-    """A statement at the top of the kernel, or under conditions that the whole block agrees on."""
+class Sweep:
+    """What a phase does along the row. One that is no loop may still have streams, of one round."""
 
-    stmt: Stmt
-    guards: tuple[Expr, ...]
-    known: Definitions
     streams: tuple[Stream, ...] = ()
-    iterations: Expr | None = None  # of all threads together, if it is a sweep
+    iterations: Expr | None = None  # of all threads together, if it is a loop along the row
 
 
 class _Motion(NamedTuple):
@@ -82,80 +75,39 @@ class _Motion(NamedTuple):
     values: frozenset[int]  # of the offset
 
 
-def row_algebra(kernel: Kernel) -> Algebra:
-    """An algebra for which only what the launch and the block's number settle is uniform."""
-    written = variables_among(effects_of(kernel.body).writes)
-    counters = (loop.counter for loop in find(kernel.body, For))
-    return Algebra(Ranges(kernel), frozenset([*THREAD_IDX, _ROUND, *written, *counters]))
-
-
-def has_loop_in_memory(body: Body) -> bool:
-    """Does a counted loop touch global memory? Without one, there is no sweep."""
-    touched = arrays_among(effects_of(find(body, For)).symbols)
-    return any(array.space is Space.GLOBAL for array in touched)
-
-
-def find_phases(kernel: Kernel, algebra: Algebra) -> list[Phase]:
-    """The kernel's phases, in order. Raises `Unknown` if a long loop in memory is no sweep."""
-    phases = _phases(kernel.body, (), Definitions(), algebra)
-    written = effects_of(kernel.body).writes
-    return [_with_streams(phase, kernel.threads, written, algebra) for phase in phases]
-
-
-def _phases(
-    body: Body, guards: tuple[Expr, ...], known: Definitions, algebra: Algebra
-) -> Iterator[Phase]:
-    known = known.copy()
-    for stmt in body:
-        test = known.close(stmt.condition) if isinstance(stmt, If) else None
-        if isinstance(stmt, If) and test and algebra.is_uniform(test) and find([stmt], For):
-            for holds, arm in ((test, stmt.then), (negate(test), stmt.otherwise)):
-                yield from _phases(arm, (*guards, *conjuncts(holds)), known, algebra)
-        else:
-            yield Phase(stmt, guards, known.copy())
-        known.step(stmt)
-
-
-def _with_streams(
-    phase: Phase, threads: int, written: frozenset[object], algebra: Algebra
-) -> Phase:
-    stmt = phase.stmt
+def sweep_of(phase: Phase, kernel: Kernel, algebra: Algebra) -> Sweep:
+    """Raises `Unknown` if the phase has a long loop in memory that is no sweep."""
+    stmt, threads = phase.stmt, kernel.threads
     accesses = [a for a in find_accesses((stmt,), phase.known) if a.array.space is Space.GLOBAL]
-    if not accesses:
-        return phase
-    is_brief = all(_is_in_short_loops(access) for access in accesses)
+    is_brief = all(map(_is_in_short_loops, accesses))
     if isinstance(stmt, For) and not effects(stmt).synchronises:
+        span = Span(stmt.counter, *map(phase.known.close, expressions(stmt)))
         try:
-            span = Span(stmt.counter, *map(phase.known.close, expressions(stmt)))
-            sweep = _Sweep(span, threads, algebra)
-            if not (is_brief and threads == 1):
-                return replace(phase, streams=sweep.streams(accesses), iterations=sweep.count())
+            if not is_brief or (threads > 1 and (accesses or not algebra.is_uniform(span.start))):
+                iterations = _Iterations(span, threads, algebra)
+                return Sweep(iterations.streams(accesses), iterations.count())
         except Unknown:
             if not is_brief:
                 raise
     if not is_brief:
         raise Unknown("a loop in global memory does not run along a row")
     if threads == 1 or effects(stmt).synchronises:
-        return phase
-    # What the threads read side by side is a sweep of one round. The rest is left to the tiles.
+        return Sweep()
+    # The inputs that the threads read side by side are streams. The rest is left to the tiles.
     streams: list[Stream] = []
+    written, once = effects_of(kernel.body).writes, _Iterations(None, threads, algebra)
     for array in dict.fromkeys(a.array for a in accesses if a.array not in written):
-        try:
-            found = _Sweep(None, threads, algebra).streams(
-                [a for a in accesses if a.array is array]
-            )
-        except Unknown:
-            continue
-        streams += (stream for stream in found if stream.stride)
-    return replace(phase, streams=tuple(streams))
+        with suppress(Unknown):
+            streams += once.streams([access for access in accesses if access.array is array])
+    return Sweep(tuple(stream for stream in streams if stream.stride))
 
 
 def _is_in_short_loops(access: Access) -> bool:
     values = [span.values for span in access.context.spans]
-    return access.context.certain and all(v is not None and len(v) <= _FEW_ROUNDS for v in values)
+    return access.context.certain and all(v is not None and len(v) <= FEW_ROUNDS for v in values)
 
 
-class _Sweep:
+class _Iterations:
     """The iterations of one loop, or of one statement that each thread runs once."""
 
     def __init__(self, span: Span | None, threads: int, algebra: Algebra) -> None:
@@ -164,7 +116,7 @@ class _Sweep:
         if span:
             if not (step := int_value(span.step)):
                 raise Unknown("the launch decides a loop's step")
-            counter = algebra.value(span.start) + step * algebra.value(_ROUND)
+            counter = algebra.value(span.start) + step * algebra.value(ROUND)
             self._values = {algebra.value(span.counter): counter}
 
     def count(self) -> Expr:
@@ -204,7 +156,7 @@ class _Sweep:
             return None
         start, slopes = parts[0], {atom: as_number(slope) for atom, slope in parts[1].items()}
         across = slopes.pop(algebra.value(THREAD_IDX[0]), 0)
-        along = slopes.pop(algebra.value(_ROUND), 0)
+        along = slopes.pop(algebra.value(ROUND), 0)
         stride = along if self._threads == 1 else across
         if stride is None or (self._span and along != stride * self._threads):
             return None
@@ -229,14 +181,13 @@ class _Sweep:
     def _quotient(self, length: Polynomial, step: int) -> Expr:
         """`length / step`, rounded up if it is positive. Nothing overflows, wherever it stands."""
         algebra, length = self._algebra, length + (step - 1)
-        huge = [(c, m) for c, m in terms(length) if _magnitude(c * m, algebra) > _FAR]
+        huge = [(c, m) for c, m in terms(length) if _magnitude(c * m, algebra) > FAR]
         total: Expr = const(0, I64)
         for factor, monomial in huge:
-            if len(huge) > 1 or factor != 1 or not (value := algebra.as_atom(monomial)):
+            if len(huge) > 1 or not (wide := algebra.type_for(factor * monomial)):
                 raise Unknown("a loop's length may overflow")
-            value = binary("min", value, _FAR)
-            total = cast(binary("max", value, -_FAR) if value.type.signed else value, I64)
-            length -= monomial
+            total = clamped(algebra.expression(factor * monomial, wide))
+            length -= factor * monomial
         is_small = (
             not huge and sum(_magnitude(c * m, algebra) for c, m in terms(length)) <= -I32.min
         )

@@ -23,6 +23,7 @@ from fcuda_py.transforms.canonical.keep_warp_order import keep_warp_order
 from fcuda_py.transforms.canonical.limit_launch import limit_launch
 from fcuda_py.transforms.canonical.lower_collectives import lower_collectives
 from fcuda_py.transforms.canonical.lower_waits import lower_waits
+from fcuda_py.transforms.canonical.recompute_rows import recompute_rows
 from fcuda_py.transforms.canonical.reconverge_warps import reconverge_warps
 from fcuda_py.transforms.canonical.reload_carried import reload_carried
 from fcuda_py.transforms.canonical.remove_exits import remove_exits
@@ -130,6 +131,7 @@ SATURATE_ARITHMETIC = Pass("saturation", saturate_arithmetic, _CANONICAL)
 HOIST_WARP_BARRIERS = Pass("own-elements", hoist_warp_barriers, _CANONICAL)
 REPLACE_SCALARS = Pass("registers", replace_scalars, _CANONICAL)
 SPLIT_TEAMS = Pass("teams", split_teams, _CANONICAL, then=_TIDY)
+RECOMPUTE_ROWS = Pass("recomputing", recompute_rows, _CANONICAL, then=_TIDY)
 SWEEP_ROWS = Pass("rows", sweep_rows, _CANONICAL, then=_TIDY)
 
 # regions

@@ -147,9 +147,15 @@ def ports_with_fallback(options: Options) -> int:
     return options.target.memory_ports if options.level == 2 and options.core_count == 1 else 0
 
 
+def to_teams(team: int) -> Iterator[Step]:
+    """From the canonical form to the code of the `team` threads that work on one row."""
+    yield passes.SPLIT_TEAMS(team)
+    yield passes.RECOMPUTE_ROWS()
+
+
 def _rows(plan: RowPlan) -> Iterator[Step]:
     yield from to_canonical(plan.assumed, plan.tiled.lanes.lockstep)
-    yield passes.SPLIT_TEAMS(plan.team)
+    yield from to_teams(plan.team)
     yield passes.SWEEP_ROWS(plan.strips)
     yield passes.PREDICATE_BARRIERS()
     yield passes.FORM_REGIONS()

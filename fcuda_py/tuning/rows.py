@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fcuda_py.analyses.memory.sweeps import WIDEST_STRIDE, has_loop_in_memory
+from fcuda_py.analyses.memory.phases import has_loop_in_memory
+from fcuda_py.analyses.memory.sweeps import WIDEST_STRIDE
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import int_value, refold
@@ -16,9 +17,8 @@ from fcuda_py.ir.effects import on_chip_arrays, uses
 from fcuda_py.ir.expressions import GRID_DIM, WARP_SIZE, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rewrite_expression, substitute
-from fcuda_py.pipeline import passes
 from fcuda_py.pipeline.plan import Banks, Lanes, LiveRanges, Loops, RowPlan, TiledPlan, Tiles
-from fcuda_py.pipeline.sequences import to_canonical
+from fcuda_py.pipeline.sequences import to_canonical, to_teams
 from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
 from fcuda_py.transforms.canonical.split_teams import team_sizes
 from fcuda_py.transforms.canonical.sweep_rows import RowSchedule, Strips
@@ -57,7 +57,7 @@ def row_plans(problem: Problem) -> Iterator[RowPlan]:
     steps = list(to_canonical(problem.start.assumed, lockstep))
     for team in team_sizes(manager.kernel_after(steps)):
         with suppress(Unknown):
-            model = _Model(problem, manager.kernel_after([*steps, passes.SPLIT_TEAMS(team)]))
+            model = _Model(problem, manager.kernel_after([*steps, *to_teams(team)]))
             for size in itertools.islice(model.best_sizes(), _MOST_PLANS):
                 tiled = tiled_rows(size.lanes, lockstep, options.target.port_bits)
                 yield RowPlan(team, size.strips, tiled, specialisation=problem.start.specialisation)
@@ -91,13 +91,17 @@ class _Model:
         values = launch_values(problem.kernel, problem.launch)
         given = {p.parameter for p in kernel.ports if p.source in problem.options.arguments}
 
+        def value(expr: Expr) -> int:
+            return int_value(rewrite_expression(substitute(expr, values), refold)) or 0
+
         def typical(length: Expr) -> int:
-            number = int_value(rewrite_expression(substitute(length, values), refold)) or 0
             is_stated = all(v in given or v in GRID_DIM for v in uses(length))
-            return max(number, 1 if is_stated else _USUAL_LENGTH)
+            return max(value(length), 1 if is_stated else _USUAL_LENGTH)
 
         self._passes = [typical(length) for length in schedule.row_lengths()]
-        self._rows = (problem.launch.grid or (1,))[0] * problem.kernel.threads // self._team
+        self._rows = value(kernel.grid[0])
+        self._repeats = math.prod(map(value, kernel.grid[1:]))
+        self._repeats *= value(schedule.program.laps) if schedule.program.laps else 1
 
     def best_sizes(self) -> Iterator[_Size]:
         """The fastest size that should fit, and then ever smaller ones."""
@@ -125,7 +129,7 @@ class _Model:
             moving = strips * self._move(size, min(elements, length))
             compute += (own if is_whole else max(own, moving)) + _REDUCTION + 3 * round_
             memory = max(memory, moving)
-        return max(compute, memory) * (math.ceil(self._rows / rows) + 1)
+        return max(compute, memory) * (math.ceil(self._rows / rows) * self._repeats + 1)
 
     def _move(self, size: _Size, elements: int) -> float:
         """The cycles to move a strip of each row."""

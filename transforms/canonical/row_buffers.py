@@ -11,14 +11,26 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from fcuda_py.analyses.memory.sweeps import Phase, Stream, excess_of
+from fcuda_py.analyses.memory.phases import Phase
+from fcuda_py.analyses.memory.sweeps import Stream, excess_of
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number, linear_in
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import all_of, any_of, binary, cast, combine, const, loop, negate, select
+from fcuda_py.ir.build import (
+    all_of,
+    any_of,
+    binary,
+    cast,
+    combine,
+    const,
+    int_value,
+    loop,
+    negate,
+    select,
+)
 from fcuda_py.ir.effects import effects, effects_of, uses
 from fcuda_py.ir.expressions import BLOCK_IDX, TRUE, Array, Binary, Call, Const, Expr, Space, Var
 from fcuda_py.ir.rewrite import placed, rewrite_expression, substitute
-from fcuda_py.ir.statements import Assign, Body, Declare, Direction, Transfer
+from fcuda_py.ir.statements import Assign, Body, Declare, Direction, For, Transfer
 from fcuda_py.ir.types import I32, I64, U32
 from fcuda_py.transforms.common.transfer_parts import TransferPart
 
@@ -57,7 +69,12 @@ class Use:
 
 
 def in_row(expr: Expr, row: Expr, rows: int) -> Expr:
-    """A formula of the block, for one row of a stack. It is safe where its guards do not hold."""
+    """A formula of the block, for one row of a stack."""
+    return substitute(without_faults(expr), {BLOCK_IDX[0]: BLOCK_IDX[0] * rows + cast(row, U32)})
+
+
+def without_faults(expr: Expr) -> Expr:
+    """A formula that is safe where the guards around it do not hold, and else the same."""
 
     def without_zero_divisor(node: Expr) -> Expr:
         match node:
@@ -67,11 +84,12 @@ def in_row(expr: Expr, row: Expr, rows: int) -> Expr:
                 return replace(node, arguments=(left, _not_zero(by)))
         return node
 
-    block = {BLOCK_IDX[0]: BLOCK_IDX[0] * rows + cast(row, U32)}
-    return substitute(rewrite_expression(expr, without_zero_divisor), block)
+    return rewrite_expression(expr, without_zero_divisor)
 
 
 def _not_zero(value: Expr) -> Expr:
+    if isinstance(value, Binary) and value.op == "max" and (int_value(value.right) or 0) > 0:
+        return value
     return select(binary("==", value, 0), const(1, value.type), value)
 
 
@@ -101,7 +119,7 @@ class RowBuffer:
     @property
     def is_swept(self) -> bool:
         """Does it grow with the strips?"""
-        return bool(self._length and self.uses[0].phase.iterations)
+        return bool(self._length and isinstance(self.uses[0].phase.stmt, For))
 
     def _first_row_serves(self, use: Use) -> bool:
         """Is the stream the same in all rows, and does the first have it if any does?"""
@@ -183,6 +201,6 @@ def _unordered(groups: list[list[Use]], phases: list[Phase]) -> Iterator[Array]:
             continue
         users = {n for n, phase in enumerate(phases) if array in effects(phase.stmt).symbols}
         is_alone = users == {use.position for use in group} or array not in whole.reads
-        is_alike = len({(use.extent, use.stream.width) for use in group}) == 1
+        is_alike = len({(use.extent, use.stream.width, use.phase.in_lap) for use in group}) == 1
         if not (is_alone and is_alike) or any(streams[array, use.position] > 1 for use in group):
             yield array

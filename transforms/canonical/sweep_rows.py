@@ -16,7 +16,8 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from fcuda_py.analyses.memory.sweeps import Phase, find_phases, row_algebra
+from fcuda_py.analyses.memory.phases import LAP, Phase, program_of, row_algebra
+from fcuda_py.analyses.memory.sweeps import Sweep, sweep_of
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.launch_bounds import bound_in_launch
 from fcuda_py.analyses.unknown import Unknown
@@ -35,7 +36,7 @@ from fcuda_py.ir.rewrite import (
 )
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt, Store
 from fcuda_py.ir.types import BOOL, I32, Scalar
-from fcuda_py.transforms.canonical.row_buffers import Turn, Use, in_row, row_buffers
+from fcuda_py.transforms.canonical.row_buffers import Turn, Use, in_row, row_buffers, without_faults
 
 _CUT = Barrier("cut")
 _FEW_ROWS = 16  # of which a step has the time to look for the longest
@@ -58,8 +59,8 @@ def sweep_rows(kernel: Kernel, log: Log, strips: Strips) -> Kernel:
         return kernel
 
 
-def _widest_stride(phase: Phase) -> int:
-    return max([1, *(stream.stride for stream in phase.streams)])
+def _widest_stride(sweep: Sweep) -> int:
+    return max([1, *(stream.stride for stream in sweep.streams)])
 
 
 class RowSchedule:
@@ -68,42 +69,42 @@ class RowSchedule:
     def __init__(self, kernel: Kernel, strips: Strips) -> None:
         self._kernel, self._strips, self._team = kernel, strips, kernel.threads
         self._algebra = row_algebra(kernel)
+        self.program = program_of(kernel, self._algebra)
         exists = binary("<", BLOCK_IDX[0], kernel.grid[0])  # the last stack may have rows to spare
-        found = find_phases(kernel, self._algebra)
-        self.phases = [replace(phase, guards=(exists, *phase.guards)) for phase in found]
-        if not any(phase.iterations for phase in self.phases):
+        self._phases = [replace(p, guards=(exists, *p.guards)) for p in self.program.phases]
+        self._sweeps = [sweep_of(phase, kernel, self._algebra) for phase in self._phases]
+        if not any(sweep.iterations and sweep.streams for sweep in self._sweeps):
             raise Unknown("no loop runs along a row")
         # The lanes will lie along x: across the threads of a row, or across rows of one thread.
         self._row = THREAD_IDX[1 if self._team > 1 else 0]
         shared = (array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED)
-        self._copies = {
-            array: replace(array, shape=(strips.rows, *array.shape)) for array in shared
-        }
+        self._copies = {a: replace(a, shape=(strips.rows, *a.shape)) for a in shared}
         self._pass, self._strip = Var("pass", I32), Var("strip", I32)
         self._is_whole, self._is_last = Var("is_whole_row", BOOL), Var("is_last_strip", BOOL)
-        self._long = [phase for phase in self.phases if self._is_long(phase)]
+        self._long = [sweep for sweep in self._sweeps if self._is_long(sweep)]
         self._strip_count = self._count_strips()
         self._turns = self._take_turns()
-        every = enumerate(zip(self.phases, self._turns, strict=True))
-        own = [
-            Use(n, phase, stream, turn) for n, (phase, turn) in every for stream in phase.streams
+        streams = [
+            Use(position, self._phases[position], stream, self._turns[position])
+            for position, sweep in enumerate(self._sweeps)
+            for stream in sweep.streams
         ]
-        self.buffers = row_buffers(own, self.phases, strips.rows, self._algebra)
+        self.buffers = row_buffers(streams, self._phases, strips.rows, self._algebra)
 
-    def _strip_length(self, phase: Phase) -> int:
+    def _strip_length(self, sweep: Sweep) -> int:
         """The iterations in a strip: whole rounds, as many as its widest stream has room for."""
-        return max(self._strips.length // (_widest_stride(phase) * self._team), 1) * self._team
+        return max(self._strips.length // (_widest_stride(sweep) * self._team), 1) * self._team
 
-    def _most_iterations(self, phase: Phase) -> int:
-        return self._algebra.ranges.of(phase.iterations).high if phase.iterations else self._team
+    def _most_iterations(self, sweep: Sweep) -> int:
+        return self._algebra.ranges.of(sweep.iterations).high if sweep.iterations else self._team
 
-    def _is_long(self, phase: Phase) -> bool:
-        return self._most_iterations(phase) > self._strip_length(phase)
+    def _is_long(self, sweep: Sweep) -> bool:
+        return self._most_iterations(sweep) > self._strip_length(sweep)
 
     def row_lengths(self) -> list[Expr]:
         """For each sweep, the most elements of a row that it goes along."""
-        sweeps = ((phase, phase.iterations) for phase in self.phases if phase.iterations)
-        return [self._in_any_row(count) * _widest_stride(phase) for phase, count in sweeps]
+        sweeps = ((sweep, sweep.iterations) for sweep in self._sweeps if sweep.iterations)
+        return [self._in_any_row(count) * _widest_stride(sweep) for sweep, count in sweeps]
 
     def _in_any_row(self, count: Expr) -> Expr:
         return bound_in_launch(count, self._kernel, self._algebra.ranges)
@@ -111,45 +112,53 @@ class RowSchedule:
     def _count_strips(self) -> Expr:
         """The strips of the launch's longest row, at least 1."""
         counts: dict[Expr, None] = {}
-        for phase in self._long:
-            assert phase.iterations
-            most = self._in_any_row(phase.iterations)
-            count = (binary("max", most, 1) - 1) / self._strip_length(phase) + 1
+        for sweep in self._long:
+            assert sweep.iterations
+            most = self._in_any_row(sweep.iterations)
+            count = (binary("max", most, 1) - 1) / self._strip_length(sweep) + 1
             if not self._algebra.ranges.of(count).fits(I32):
                 count = binary("min", count, I32.max)  # no buffer is that long
-            counts[in_row(cast(count, I32), const(0), 1)] = None
+            counts[without_faults(cast(count, I32))] = None
         return combine("max", *counts) if counts else const(1)
 
     def _take_turns(self) -> list[Turn]:
         """A long sweep is a pass. Any other phase runs as the pass before it ends."""
         turns, passes = [], 0
-        is_due = all_of(binary("==", counter, 0) for counter, _ in self._levels())
-        for phase in self.phases:
-            if not self._is_long(phase):
-                rounds = -(-max(self._most_iterations(phase), 1) // self._team)
-                turns.append(Turn(is_due, const(0), rounds * self._team))
+        is_due = all_of(
+            binary("==", counter, 0) for counter in self._levels() if counter is not LAP
+        )
+        for phase, sweep in zip(self._phases, self._sweeps, strict=True):
+            in_lap = without_faults(phase.in_lap)
+            if not self._is_long(sweep):
+                rounds = -(-max(self._most_iterations(sweep), 1) // self._team)
+                turns.append(Turn(all_of([in_lap, is_due]), const(0), rounds * self._team))
                 continue
             in_pass: Expr = TRUE
             if len(self._long) > 1:
                 in_pass = binary("==", self._pass, passes)
                 in_pass = binary("||", self._is_whole, in_pass) if passes else in_pass
-            turns.append(Turn(in_pass, self._strip, self._strip_length(phase)))
+            turns.append(Turn(all_of([in_lap, in_pass]), self._strip, self._strip_length(sweep)))
             is_due, passes = all_of([in_pass, self._is_last]), passes + 1
         return turns
 
-    def _levels(self) -> list[tuple[Var, Expr]]:
-        """The counters of the steps, outermost first, each with its count."""
-        passes = select(binary("==", self._strip_count, 1), const(1), const(len(self._long)))
-        levels = [(self._pass, passes)] if len(self._long) > 1 else []
-        return [*levels, (self._strip, self._strip_count)] if self._long else []
+    def _levels(self) -> dict[Var, tuple[str, Expr]]:
+        """The counters of the steps, outermost first, each with its loop's name and count."""
+        levels: dict[Var, tuple[str, Expr]] = {}
+        if self.program.laps:
+            levels[LAP] = "laps", without_faults(self.program.laps)
+        if len(self._long) > 1:
+            is_whole = binary("==", self._strip_count, 1)
+            levels[self._pass] = "passes", select(is_whole, const(1), const(len(self._long)))
+        if self._long:
+            levels[self._strip] = "strips", self._strip_count
+        return levels
 
     def kernel(self, log: Log) -> Kernel:
         """The kernel of stacked blocks."""
         kernel, rows = self._kernel, self._strips.rows
         assert kernel.merging
         body = self._step()
-        for counter, count in reversed(self._levels()):
-            name = "passes" if counter is self._pass else "strips"
+        for counter, (name, count) in reversed(self._levels().items()):
             body = (replace(loop(counter, 0, count, body, name), loc=kernel.loc),)
         self._report(log)
         stacks = (kernel.grid[0] - 1) / rows + 1
@@ -180,22 +189,19 @@ class RowSchedule:
         """One step: the formulas, and then each phase in its turn, between its transfers."""
         formulas = self._formulas()
         rounds, counting = self._rounds()
-        body: list[Stmt] = (
-            [
-                Assign(self._is_whole, binary("==", self._strip_count, 1)),
-                Assign(self._is_last, binary("==", self._strip + 1, self._strip_count)),
-            ]
-            if self._long
-            else []
-        )
+        body: list[Stmt] = []
+        if self._long:
+            body.append(Assign(self._is_whole, binary("==", self._strip_count, 1)))
+            body.append(Assign(self._is_last, binary("==", self._strip + 1, self._strip_count)))
         body += *self._stacked(tuple(formulas.values())), _CUT, *counting
 
         def stage(position: int) -> object:
             """Neighbours with the same turn and guards, and no streams, run as one."""
-            phase = self.phases[position]
-            return position if phase.streams else (self._turns[position].is_due, phase.guards)
+            if self._sweeps[position] != Sweep():
+                return position
+            return self._turns[position].is_due, self._phases[position].guards
 
-        for _, group in groupby((n for n in range(len(self.phases)) if n not in formulas), stage):
+        for _, group in groupby((n for n in range(len(self._phases)) if n not in formulas), stage):
             first, *others = group
             for each in self.buffers:
                 if each.uses[0].position == first:
@@ -209,10 +215,11 @@ class RowSchedule:
 
     def _formulas(self) -> dict[int, Stmt]:
         """The assignments that each step can make again, by position. They then need no slots."""
-        statements = walk(self._kernel.body)
+        statements = walk(phase.stmt for phase in self._phases)
         assigned = Counter(v for stmt in statements for v in variables_among(own_writes(stmt)))
+        assigned.update(variables_among(self.program.lasting))
         unknown, found = set(assigned), dict[int, Stmt]()
-        for position, phase in enumerate(self.phases):
+        for position, phase in enumerate(self._phases):
             stmt = phase.stmt
             if isinstance(stmt, Assign) and assigned[stmt.target] == 1:
                 is_dear = any(isinstance(node, Call) for node in subexpressions(stmt.value))
@@ -226,10 +233,9 @@ class RowSchedule:
         row, rows = Var("row", I32), self._strips.rows
         rounds: dict[int, Expr] = {}
         maxima: list[Assign] = []
-        for position, (phase, turn) in enumerate(zip(self.phases, self._turns, strict=True)):
-            if not phase.iterations:
+        for position, (phase, turn) in enumerate(zip(self._phases, self._turns, strict=True)):
+            if not (longest := self._sweeps[position].iterations):
                 continue
-            longest = phase.iterations
             if BLOCK_IDX[0] in uses(longest) and rows > _FEW_ROWS:
                 longest = self._in_any_row(longest)
             count = ceiling(turn.share_of(longest), self._team)
@@ -238,17 +244,18 @@ class RowSchedule:
                 rounds[position] = most = Var("rounds", I32)
                 maxima.append(Assign(most, binary("max", most, own)))
             else:
-                rounds[position] = in_row(count, row, rows)
+                rounds[position] = without_faults(count)
         starts = tuple(Assign(each.target, const(0)) for each in maxima)
         return rounds, (*starts, loop(row, 0, rows, tuple(maxima), "longest")) if maxima else ()
 
     def _code(self, positions: list[int], rounds: Expr | None) -> Body:
         """What the threads do in these phases, which are one sweep if it has `rounds`."""
-        phase, turn = self.phases[positions[0]], self._turns[positions[0]]
+        phase, turn = self._phases[positions[0]], self._turns[positions[0]]
+        sweep = self._sweeps[positions[0]]
         place: Expr = cast(THREAD_IDX[0], I32) if self._team > 1 else const(0)
-        if not (rounds and phase.iterations and isinstance(source := phase.stmt, For)):
-            code = tuple(self.phases[n].stmt for n in positions)
-            if phase.streams:
+        if not (rounds and sweep.iterations and isinstance(source := phase.stmt, For)):
+            code = tuple(self._phases[n].stmt for n in positions)
+            if sweep.streams:
                 code = self._on_chip(positions[0], code, phase.known, place)
             return self._guarded(phase, code)
         round_, column, loc = Var("round", I32), Var("column", I32), source.loc
@@ -260,17 +267,11 @@ class RowSchedule:
         counter = cast(cast(start, type) + done * cast(step, type), source.counter.type)
         code = self._on_chip(positions[0], source.body, phase.known.inside(source), column)
         code = Assign(source.counter, counter, loc=loc), *code
-        if self._team > 1 or BLOCK_IDX[0] in uses(phase.iterations):
-            code = when(binary("<", column, turn.share_of(phase.iterations)), *code)
+        if self._team > 1 or BLOCK_IDX[0] in uses(sweep.iterations):
+            code = when(binary("<", column, turn.share_of(sweep.iterations)), *code)
         code = Assign(column, round_ * self._team + place, loc=loc), *code
-        sweep = loop(
-            round_,
-            0,
-            rounds,
-            (*self._guarded(phase, code), _CUT),
-            source.name,
-        )
-        return (replace(sweep, over="sweep", loc=loc),)
+        each_round = loop(round_, 0, rounds, (*self._guarded(phase, code), _CUT), source.name)
+        return (replace(each_round, over="sweep", loc=loc),)
 
     def _on_chip(self, position: int, body: Body, known: Definitions, column: Expr) -> Body:
         """The body, with each stream's accesses sent to its buffer."""

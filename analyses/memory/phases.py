@@ -1,0 +1,122 @@
+"""A block's work as a list of phases: its top statements, each with the guards around it.
+
+    if (row < rows) { A; B }   =>   A under (row < rows);  B under (row < rows)
+
+The guards follow from the launch and the block's number alone. A loop that takes the block from row
+to row is opened too. Its statements become phases of each *lap*, under the guard that the block has
+a row in that lap, and what stands around the loop belongs to the first lap or to the last.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from fcuda_py.analyses.memory.accesses import conjuncts
+from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.liveness import exposed
+from fcuda_py.analyses.scalars.ranges import Interval, Ranges
+from fcuda_py.analyses.scalars.trip_counts import constant_trips
+from fcuda_py.analyses.symbolic.polynomials import Algebra
+from fcuda_py.ir.build import binary, cast, const, negate
+from fcuda_py.ir.effects import arrays_among, effects_of, uses, variables_among
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, TRUE, Expr, Space, Symbol, Var
+from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import expressions, find
+from fcuda_py.ir.statements import Assign, Body, For, If, Stmt
+from fcuda_py.ir.types import I32, I64, U32
+
+LAP, ROUND = Var("lap", I32), Var("round", I32)
+FEW_ROUNDS = 16  # a constant loop that is no longer may be unrolled
+FAR = 1 << 60  # stands for any greater bound, since no loop gets that far
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A statement, with what is known before it."""
+
+    stmt: Stmt
+    guards: tuple[Expr, ...]
+    known: Definitions
+    in_lap: Expr = TRUE  # whether this lap has it, in all blocks alike
+
+
+@dataclass(frozen=True)
+class Program:
+    """The phases that a block goes through in each of so many laps."""
+
+    phases: list[Phase]
+    laps: Expr | None = None  # the same in all blocks, and at least 1. None: there is no such loop
+    lasting: frozenset[Symbol] = frozenset()  # what one lap may leave to the code of another
+
+
+def row_algebra(kernel: Kernel) -> Algebra:
+    """An algebra in which only what the launch, the block and the lap settle is uniform."""
+    written = variables_among(effects_of(kernel.body).writes)
+    counters = (loop.counter for loop in find(kernel.body, For))
+    algebra = Algebra(Ranges(kernel), frozenset([*THREAD_IDX, ROUND, *written, *counters]))
+    algebra.ranges.note(LAP, Interval(0, I32.max))
+    return algebra
+
+
+def has_loop_in_memory(body: Body) -> bool:
+    """Does a counted loop that is too long to unroll touch global memory?"""
+    loops = (loop for loop in find(body, For) if (constant_trips(loop) or FAR) > FEW_ROUNDS)
+    return any(array.space is Space.GLOBAL for array in arrays_among(effects_of(loops).symbols))
+
+
+def clamped(value: Expr) -> Expr:
+    """The value as a signed number of 64 bits, to which others can safely be added."""
+    if value.type.bits == I64.bits:
+        value = binary("min", value, FAR)
+        value = binary("max", value, -FAR) if value.type.signed else value
+    return cast(value, I64)
+
+
+def program_of(kernel: Kernel, algebra: Algebra) -> Program:
+    """The kernel's phases, with its first loop over rows opened."""
+    phases = list(_phases(kernel.body, (), Definitions(), algebra))
+    for position, phase in enumerate(phases):
+        is_outer = isinstance(phase.stmt, For) and has_loop_in_memory(phase.stmt.body)
+        if is_outer and (program := _in_laps(phases, position, algebra)):
+            return program
+    return Program(phases)
+
+
+def _phases(
+    body: Body, guards: tuple[Expr, ...], known: Definitions, algebra: Algebra
+) -> Iterator[Phase]:
+    known = known.copy()
+    for stmt in body:
+        test = known.close(stmt.condition) if isinstance(stmt, If) else None
+        if isinstance(stmt, If) and test and algebra.is_uniform(test) and find([stmt], For):
+            for holds, arm in ((test, stmt.then), (negate(test), stmt.otherwise)):
+                yield from _phases(arm, (*guards, *conjuncts(holds)), known, algebra)
+        else:
+            yield Phase(stmt, guards, known.copy())
+        known.step(stmt)
+
+
+def _in_laps(phases: list[Phase], position: int, algebra: Algebra) -> Program | None:
+    """Open the loop at that position, if the arguments tell how often any block goes round."""
+    before, (phase, *after) = phases[:position], phases[position:]
+    loop = phase.stmt
+    assert isinstance(loop, For)
+    start, stop, step = bounds = tuple(map(phase.known.close, expressions(loop)))
+    if not all(map(algebra.is_uniform, bounds)) or (uses(stop) | uses(step)) & set(BLOCK_IDX):
+        return None
+    if max(algebra.ranges.of(start).magnitude, algebra.ranges.of(step).magnitude) > U32.max:
+        return None
+    end, by = clamped(stop), cast(step, I64)
+    length = binary("max", end - algebra.ranges.of(start).low, 1)
+    laps = cast(binary("min", (length - 1) / binary("max", by, 1) + 1, I32.max), I32)
+    place = cast(start, I64) + cast(LAP, I64) * by
+    body = Assign(loop.counter, cast(place, loop.counter.type), loc=loop.loc), *loop.body
+    guards = *phase.guards, binary("<", place, end)
+    opened = [
+        *(replace(each, in_lap=binary("==", LAP, 0)) for each in before),
+        *_phases(body, guards, phase.known.inside(loop), algebra),
+        *(replace(each, in_lap=binary("==", LAP, laps - const(1))) for each in after),
+    ]
+    needed = exposed(loop) | effects_of(each.stmt for each in after).reads
+    return Program(opened, laps, needed & effects_of([loop]).writes)
