@@ -48,7 +48,7 @@ def _buffers(design: Kernel) -> Iterator[Buffer]:
         yield Buffer(
             name,
             element_bytes=design.index_units.get(name, array.type.bytes),
-            alignment=word,
+            alignment=array.type.bytes if _may_overlap(design, name) else word,
             padding=word,
             read=not read.isdisjoint(own),
             written=not written.isdisjoint(own),
@@ -57,6 +57,12 @@ def _buffers(design: Kernel) -> Iterator[Buffer]:
             variable=variable.qualified if variable else None,
             external=bool(variable and variable.external and array.size),
         )
+
+
+def _may_overlap(design: Kernel, name: str) -> bool:
+    """Has the buffer a port that keeps order? The design tests the address before using another."""
+    own = (port.parameter for port in design.ports if port.source == name)
+    return any(isinstance(array, Array) and array.may_alias for array in own)
 
 
 def _ranges(kernel: Kernel) -> Iterator[Range]:
@@ -72,9 +78,8 @@ def _ranges(kernel: Kernel) -> Iterator[Range]:
 
 
 def _overlaps(buffers: Sequence[Buffer], design: Kernel) -> Iterator[Overlap]:
-    arrays = design.buffers
     for a, b in combinations([buffer for buffer in buffers if buffer.read or buffer.written], 2):
-        in_order = arrays[a.name].may_alias and arrays[b.name].may_alias
+        in_order = _may_overlap(design, a.name) and _may_overlap(design, b.name)
         are_variables = a.size and b.size
         if (a.written or b.written) and not in_order and not are_variables:
             in_place = frozenset((a.name, b.name)) in design.in_place

@@ -261,6 +261,8 @@ def refold(expr: Expr) -> Expr:
         case Call(function, (left, right)) if function in _OPERATOR_OF_HELPER:
             if isinstance(left, Const) or isinstance(right, Const):
                 return total_binary(_OPERATOR_OF_HELPER[function], left, right)
+        case Call("fcuda_clz", (Const(int(bits)),), type):
+            return const(U32.bits - bits.bit_length(), type)
         case Call(function, (Const() as number,), type):
             if function == _CONVERSION_HELPERS.get((number.type, type)):
                 return cast(number, type)

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
+from itertools import accumulate, combinations
 from pathlib import Path
 
 from fcuda_py.analyses.scalars.ranges import MAX_GRID
 from fcuda_py.ir.contract import INDEX_LIMIT, PortSource
 from fcuda_py.ir.diagnostics import Log, Refusal
+from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import GRID_DIM, Array, Var
 from fcuda_py.ir.kernel import Kernel, Port, Sharing
 from fcuda_py.ir.types import Scalar
@@ -19,6 +20,7 @@ from fcuda_py.options import Options
 
 _WITH_OFFSET = re.compile(r"(.*?)\s*([-+]\s*\d{1,20})")
 _FIRST_ADDRESS, _TYPICAL_BYTES, _WIDEST_TEXEL = 1 << 40, 1 << 22, 16
+_LARGEST_BUFFER = INDEX_LIMIT * _WIDEST_TEXEL
 _TRUTH = {"true": 1, "false": 0}
 
 
@@ -72,9 +74,13 @@ def given_sharings(kernel: Kernel, options: Options) -> Iterator[Sharing]:
 def typical_pointers(kernel: Kernel, options: Options) -> dict[str, str]:
     """Values for the ports that tell where buffers lie and how long they are, for an estimate.
 
-    Unless `--arg` says otherwise, buffers follow one another, and no fetch leaves its texture.
+    Unless `--arg` says otherwise, buffers lie apart, and no fetch leaves its texture. A pointer
+    that the kernel never goes through may mark an end, so it lies soon after the one before it.
     """
-    names, values = list(kernel.buffers), {}
+    touched = effects_of(kernel.body).symbols
+    used = {port.source for port in kernel.ports if port.parameter in touched}
+    gaps = (_LARGEST_BUFFER if name in used else _TYPICAL_BYTES for name in kernel.buffers)
+    starts, values = dict(zip(kernel.buffers, accumulate(gaps), strict=True)), {}
     for port in kernel.ports:
         kind, name = PortSource.parse(port.source)
         if kind == "length":
@@ -82,7 +88,7 @@ def typical_pointers(kernel: Kernel, options: Options) -> dict[str, str]:
         elif kind == "address":
             buffer, offset = _start(name, kernel, options)
             is_null = options.arguments.get(buffer, "").strip() == "null"
-            address = _FIRST_ADDRESS + names.index(buffer) * _TYPICAL_BYTES + offset
+            address = _FIRST_ADDRESS + starts[buffer] + offset
             values[port.source] = "0" if is_null else str(address % 2**64)
     return values
 

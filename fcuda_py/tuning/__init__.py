@@ -24,7 +24,7 @@ from fcuda_py.tuning.stencils import stencil_plans
 from fcuda_py.tuning.tile_moves import narrower_ports
 from fcuda_py.tuning.tiles import sized_plans, usual_plan
 from fcuda_py.tuning.trial import MEMCPY_MARGIN, Trial
-from fcuda_py.tuning.virtual_launch import virtual_block
+from fcuda_py.tuning.virtual_launch import divides_at_run_time, virtual_block
 
 # Shares of the bound, below which more seeds are worth their time.
 _WORTH_TILING = 0.65
@@ -49,7 +49,8 @@ def _tuned(manager: PassManager, options: Options, log: Log) -> Trial | None:
         for other_start in STARTS:
             if search.share_of_bound() < _WORTH_ANOTHER_START and (start := other_start(view)):
                 search.sow(problem := Problem(manager, options, start), _seeds(problem, search))
-        if search.share_of_bound() >= _WORTH_ANOTHER_START:
+        is_only_hope = view is not general and divides_at_run_time(general.kernel)
+        if search.share_of_bound() >= (_POOR if is_only_hope else _WORTH_ANOTHER_START):
             break
     search.improve()
     if search.share_of_bound() < _POOR and (options.burst != "loop" or not search.best()):

@@ -11,6 +11,7 @@ from fcuda_py.ir.expressions import FALSE, Array, Dim3
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.statements import Assign
 from fcuda_py.options import Options
+from fcuda_py.options.launch import typical_pointers
 from fcuda_py.pipeline.sequences import ports_with_fallback
 from fcuda_py.transforms.space.axes import IterationSpace
 from fcuda_py.transforms.space.recover import contiguous_axes, recover_space
@@ -29,7 +30,7 @@ def virtual_block(kernel: Kernel, options: Options, launch: Options) -> Dim3 | N
         return None
     if isinstance(space := recover_space(kernel), str) or _keeps_shape(space):
         return None
-    known = _known(kernel, launch, tuple(space.quotients))
+    known = _known(space.kernel, launch, space.setup)
     if any(known.close(test) == FALSE for test in space.tests):
         return None
     extents = [int_value(known.close(axis.extent)) or _THREADS for axis in space.axes]
@@ -49,6 +50,13 @@ def _keeps_shape(space: IterationSpace) -> bool:
     return own == [a for a in range(3) if a in own or (block and block[a] > 1)]
 
 
+def divides_at_run_time(kernel: Kernel) -> bool:
+    """Do its threads cut an index by arguments? Then no design of its own launch is of use."""
+    space = recover_space(kernel)
+    columns = (a for a in ([] if isinstance(space, str) else space.axes) if a.whole and a.is_tight)
+    return any(int_value(axis.extent) is None for axis in columns)
+
+
 def seen_launch(kernel: Kernel, launch: Options) -> Options:
     """A completed launch as the kernel's code sees it, which differs if it has a virtual one."""
     if not kernel.virtual:
@@ -58,11 +66,12 @@ def seen_launch(kernel: Kernel, launch: Options) -> Options:
     ports = {port.parameter: port.source for port in kernel.ports}
     targets = (assign.target for assign in kernel.virtual.setup if assign.target in ports)
     values = {ports[target]: str(int_value(known.close(target)) or 1) for target in targets}
-    arguments = {**launch.arguments, **values}
+    arguments = {**launch.arguments, **typical_pointers(kernel, launch), **values}
     return replace(launch, grid=(x, y, z), block=kernel.block, arguments=arguments)
 
 
 def _known(source: Kernel, launch: Options, setup: tuple[Assign, ...]) -> Definitions:
+    launch = replace(launch, arguments={**launch.arguments, **typical_pointers(source, launch)})
     known = Definitions(keeps=lambda value: True, formulas=dict(launch_values(source, launch)))
     for assign in setup:
         known.step(assign)

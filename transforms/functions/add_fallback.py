@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from fcuda_py.analyses.scalars.liveness import live_before
 from fcuda_py.ir.build import all_of, binary, cast, const
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import effects, effects_of, on_chip_arrays, uses, variables_among
@@ -47,7 +48,7 @@ def add_fallback(kernel: Kernel, log: Log, values: AssumedValues, fallback: Kern
         beside = "a small, slower one beside it takes other values"
         log.applied("specialise", f"the design is built for {spelled}; {beside}", kernel.loc)
     if kernel.preconditions:
-        read = variables_among(symbol for test in kernel.preconditions for symbol in uses(test))
+        read = variables_among(live_before(setup, uses(all_of(kernel.preconditions))))
         names = ", ".join(f"'{variable.name}'" for variable in read)
         beside = "a small, slower one beside it takes the launches that fail"
         log.applied("precondition", f"the design tests {names} once; {beside}", kernel.loc)

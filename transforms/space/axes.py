@@ -23,7 +23,7 @@ from fcuda_py.analyses.symbolic.polynomials import (
 )
 from fcuda_py.ir.build import binary, cast, difference, int_value, sum_of, within
 from fcuda_py.ir.effects import arrays_among, effects_of
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Cast, Expr, Space, Var
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Cast, Const, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import subexpressions
 from fcuda_py.ir.statements import Assign, Body, If, Stmt
@@ -62,13 +62,13 @@ class Linear(NamedTuple):
 class IterationSpace:
     """A kernel whose threads are independent, while its axes are being recovered."""
 
-    def __init__(self, kernel: Kernel, body: Body) -> None:
-        self.kernel, self.body = kernel, body
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel, self.body = kernel, kernel.body
         self.axes: list[Axis] = []
         self.tests: dict[Expr, None] = {}  # of the launch, each evaluated after those before it
-        self.quotients: list[Assign] = []  # extents that take a divider
+        self.named: dict[Expr, Var] = {}  # sizes that are worked out once, such as quotients
         self.steps: list[tuple[str, Stmt]] = []  # what has been done where, in words for the user
-        self.algebra = Algebra(Ranges(kernel), changed_by(body) | {*THREAD_IDX, *BLOCK_IDX})
+        self.algebra = Algebra(Ranges(kernel), changed_by(self.body) | {*THREAD_IDX, *BLOCK_IDX})
         self.equals: dict[Polynomial, Polynomial] = {}  # atoms, as the tests let them be spelled
 
     def new_counter(self, name: str, extent: Expr) -> Var:
@@ -77,6 +77,16 @@ class IterationSpace:
         ranges.note(counter, Interval(0, max(min(ranges.of(extent).high, MOST_POINTS) - 1, 0)))
         self.algebra.varying |= {counter}
         return counter
+
+    def let(self, name: str, value: Expr) -> Expr:
+        """A fixed value under a name, unless it is a constant."""
+        if isinstance(value, Const):
+            return value
+        return self.named.setdefault(value, Var(name, value.type))
+
+    @property
+    def setup(self) -> tuple[Assign, ...]:
+        return tuple(Assign(variable, value) for value, variable in self.named.items())
 
     def exchange(self, old: list[Axis], new: list[Axis], body: Body) -> None:
         """Put new axes in the place of old ones, whose counters `body` no longer needs."""

@@ -34,13 +34,14 @@ from fcuda_py.ir.build import (
     total_binary,
     within,
 )
-from fcuda_py.ir.expressions import Binary, Cast, Expr, Var
+from fcuda_py.ir.expressions import Binary, Cast, Expr
 from fcuda_py.ir.rewrite import map_expressions, rewrite_expression
 from fcuda_py.ir.statements import Assign, Stmt, While
 from fcuda_py.ir.types import I32, I64, U32
 from fcuda_py.transforms.space.axes import MARGIN, Axis, IterationSpace
 
 _SHORTEST_ROW = 16  # a smaller constant is not worth demanding that it divides the extent
+_LONGEST_ROW = 1 << 23  # a larger one cuts bits off, and makes no rows
 _LARGEST_SHIFT = 30
 _MOST_AXES = 10
 
@@ -86,7 +87,7 @@ def _split(space: IterationSpace, split: _Split) -> None:
         rows = space.algebra.expression(known, I32)
         space.demand(combine("==", cast(rows, I64) * size, axis.extent))
     else:
-        space.quotients.append(Assign(rows := Var("rows", I32), axis.extent / size))
+        rows = space.let("rows", axis.extent / size)
         space.demand(binary(">", rows, 0))
         is_even += (binary("==", rows * size, axis.extent),)
     row, column = space.new_counter("row", rows), space.new_counter("column", size)
@@ -117,9 +118,9 @@ class _Cutter:
         if not space.is_fixed(known.close(right)) or space.is_fixed(known.close(left)):
             return node
         if op == "<<":  # as a product, it moves an address by a stride
-            is_plain = int_value(right) is not None or node.type.bits > 32
-            scale = _power(cast(known.close(right), U32))
-            return node if is_plain else cast(cast(left, U32) * scale, node.type)
+            if int_value(right) is not None or node.type.bits > I32.bits:
+                return node
+            return cast(cast(left, U32) * _power(space, cast(known.close(right), U32)), node.type)
         division = self._division(op, right, known)
         digits = division and self._digits(known.close(left))
         found = division and digits and self._divided(division, *digits, stmt)
@@ -129,7 +130,8 @@ class _Cutter:
         """What an operation divides by."""
         closed = known.close(right)
         narrow, value = cast(closed, I32), int_value(closed)
-        if value is not None and not 0 < value <= (_LARGEST_SHIFT if op == ">>" else MARGIN):
+        most = _LONGEST_ROW.bit_length() - 1 if op == ">>" else _LONGEST_ROW
+        if value is not None and not 0 < value <= most:
             return None
         fits = (within(closed, 0, I32.max),) if closed.type.bits == 64 else ()
         if op in ("/", "%"):
@@ -137,7 +139,8 @@ class _Cutter:
         if op == ">>":
             counts = [cast(known.close(part), U32) for part in _summands(right)]
             tests = (binary("<=", count, _LARGEST_SHIFT) for count in counts)
-            return _Division(True, cast(combine("*", *map(_power, counts)), I32), (*fits, *tests))
+            powers = (cast(_power(self._space, count), U32) for count in counts)
+            return _Division(True, cast(combine("*", *powers), I32), (*fits, *tests))
         is_below_size = constant_of(self._space.polynomial(closed)) == -1
         if not (self._with_masks and (is_below_size or (value and (value + 1).bit_count() == 1))):
             return None
@@ -214,8 +217,8 @@ def _number(digits: list[Axis]) -> Expr:
     return value
 
 
-def _power(count: Expr) -> Expr:
-    return total_binary("<<", const(1, U32), count)
+def _power(space: IterationSpace, count: Expr) -> Expr:
+    return space.let("power", cast(total_binary("<<", const(1, U32), count), I32))
 
 
 def _summands(count: Expr) -> list[Expr]:

@@ -19,6 +19,7 @@ from fcuda_py.ir.rewrite import rewrite, walk
 from fcuda_py.ir.statements import Atomic, Body, Print, Threads
 from fcuda_py.ir.types import I64
 from fcuda_py.transforms.space.axes import MOST_POINTS, Axis, IterationSpace
+from fcuda_py.transforms.space.extremes import demand_apart, drop_truncations, taken_apart
 from fcuda_py.transforms.space.flat_indices import split_axes
 from fcuda_py.transforms.space.launch_axes import add_launch_axes, join_axes, trim_axis
 from fcuda_py.transforms.space.own_loops import demand_independence, fold_loop, stride_size
@@ -35,17 +36,29 @@ def recover_space(kernel: Kernel) -> IterationSpace | str:
     body = rewrite(kernel.body, lambda stmt: stmt.body if isinstance(stmt, Threads) else stmt)
     if reason := _obstacle(body):
         return reason
-    space, loops = _recovered(kernel, body, _MOST_LOOPS)
+    apart, addresses = taken_apart(thread := replace(kernel, body=body))
+    space = _independent(apart)
+    if addresses:
+        try:
+            demand_apart(space, addresses)
+        except Unknown:
+            space = _independent(thread)
+    _demand_countable(space)
+    _drop_short_axes(space)
+    _order_axes(space)
+    return space if space.axes else "all its threads do the same"
+
+
+def _independent(thread: Kernel) -> IterationSpace:
+    """The space with as many of the thread's loops as have independent iterations."""
+    space, loops = _recovered(thread, _MOST_LOOPS)
     while loops:
         try:
             demand_independence(space)
             break
         except Unknown:
-            space, loops = _recovered(kernel, body, loops - 1)
-    _demand_countable(space)
-    _drop_short_axes(space)
-    _order_axes(space)
-    return space if space.axes else "all its threads do the same"
+            space, loops = _recovered(thread, loops - 1)
+    return space
 
 
 def _obstacle(body: Body) -> str | None:
@@ -59,12 +72,12 @@ def _obstacle(body: Body) -> str | None:
     return None
 
 
-def _recovered(kernel: Kernel, body: Body, most_loops: int) -> tuple[IterationSpace, int]:
+def _recovered(thread: Kernel, most_loops: int) -> tuple[IterationSpace, int]:
     """The space in which no step is left to take, and how many loops have become axes."""
-    space, loops = IterationSpace(kernel, body), 0
+    space, loops = IterationSpace(thread), 0
     add_launch_axes(space)
     for _ in range(_MOST_STEPS):
-        if trim_axis(space) or join_axes(space):
+        if drop_truncations(space) or trim_axis(space) or join_axes(space):
             continue
         if loops < most_loops and fold_loop(space):
             loops += 1

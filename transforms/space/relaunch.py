@@ -80,7 +80,7 @@ class _Launcher:
         self._setup = Code()
         self._tests: dict[Expr, None] = {}
         self._names: dict[Expr, Expr] = {}
-        ahead = [*space.tests, *(q.value for q in space.quotients), *(a.extent for a in space.axes)]
+        ahead = [*space.tests, *space.named, *(a.extent for a in space.axes)]
         nodes = {node for expr in ahead for node in subexpressions(expr)}
         self._mentions = Counter([*ahead, *(part for node in nodes for part in operands(node))])
         self._source_names = _names_of_values(space.kernel.body)
@@ -96,8 +96,8 @@ class _Launcher:
     def kernel(self) -> Kernel:
         """The virtual kernel, as one thread's code."""
         space, source = self._space, self._space.kernel
-        for quotient in space.quotients:
-            self._setup.append(Assign(quotient.target, self._ahead(quotient.value)))
+        for value, variable in space.named.items():
+            self._setup.append(Assign(variable, self._ahead(value)))
         for test in space.tests:
             self._tests[self._ahead(test)] = None
         body, grid = self._body(), self._grid()

@@ -9,7 +9,6 @@ from fcuda_py.ir.expressions import (
     GRID_DIM,
     THREAD_IDX,
     Binary,
-    Call,
     Const,
     Load,
     Select,
@@ -60,8 +59,6 @@ class _Machine:
             case Binary("&&" | "||" as op, left, right):
                 first = self.value(left)
                 return first if first.value == (op == "||") else self.value(right)
-            case Call("fcuda_clz", (number,), type):
-                return const(32 - self.value(number).value.bit_length(), type)
         result = refold(map_operands(expr, self.value))
         assert isinstance(result, Const), f"no value for {result}"
         return result
