@@ -220,8 +220,9 @@ class _LaneIndex:
         by_lane |= gap is None and self._step != 0
         stride = lanes if gap == 1 else 1  # of a lane, from one iteration to the next
         moduli = [factor * digit.modulus(lanes) for factor, digit in self._digits]
-        modulus = math.gcd(self._step * stride, alignment_of(opaque).modulus, *moduli)
         last = gap - 1 if gap and gap > 1 else algebra.ranges.of(thread).high // stride * stride
+        pace = self._step * stride if last or gap != 1 else 0  # lanes that span the axis stay put
+        modulus = math.gcd(pace, alignment_of(opaque).modulus, *moduli)
         (low, high), travel = algebra.interval(rest), self._step * last
         reach = Interval(low + min(travel, 0), high + max(travel, 0))
         self.drift = Drift(modulus, reach, (rest, self._step), by_lane, not (by_lane or digits))

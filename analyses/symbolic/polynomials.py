@@ -106,7 +106,8 @@ def linear_in(polynomial: Polynomial, atom: Polynomial) -> tuple[Polynomial, Pol
 def primitive(polynomial: Polynomial) -> tuple[int, Polynomial]:
     """The common factor and the rest: `-2*w - 4` is -2 times `w + 2`."""
     content, rest = polynomial.primitive()
-    return (-int(content), -rest) if terms(rest)[0][0] < 0 else (int(content), rest)
+    leading, _ = max(terms(rest), key=lambda term: degree(term[1]))
+    return (-int(content), -rest) if leading < 0 else (int(content), rest)
 
 
 def degree(polynomial: Polynomial) -> int:

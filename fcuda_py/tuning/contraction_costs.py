@@ -214,10 +214,14 @@ class Design:
 
     def _transfer(self, tile: _Tile) -> int:
         words = -(-tile.columns // self._words[tile.operand.array])
-        if words == tile.columns and tile.rows == 1:  # by `memcpy`, and then into the banks
+        if self._is_copied(tile):
             words *= 2
         batches = tile.planes * -(-tile.rows // tile.planes // MOST_AHEAD)
         return max(_WAIT * batches + tile.rows * (1 + words), self.tiling.time_in_channel(tile))
+
+    def _is_copied(self, tile: _Tile) -> bool:
+        """Does it come by `memcpy` into a plain array, and from there into its banks?"""
+        return self._words[tile.operand.array] == tile.rows == 1
 
     def _computation(self, sweep: float) -> float:
         """The cycles between two transfers."""
@@ -295,6 +299,8 @@ class Design:
                     1 + self.tiling.is_repeated(tile),
                 )
                 yield banks * copies, -(-size // (banks or 1)), array.type.bits
+                if banks > 1 and self._is_copied(tile):
+                    yield 1, size, array.type.bits
 
     def _banks(self, tile: _Tile) -> int:
         """The banks that serve a cycle's accesses and the port's words, or 0 if none do."""
@@ -309,7 +315,8 @@ class Design:
         if columns == 1 and across == spread.lanes and tile.columns % max(across, word) == 0:
             return max(across, word)  # skewed
         if word > 1 and columns.bit_count() > 1 and columns < tile.columns:
-            return 0
+            is_short = tile.columns <= _MOST_BANKS and tile.columns % columns == 0
+            columns = tile.columns if is_short else 0  # words rotate over a complete partition
         return across * max(columns, word) if columns else 0
 
     def _along(self, steps: list[Step], together: Sizes, extents: Sizes) -> int:

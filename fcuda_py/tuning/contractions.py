@@ -36,7 +36,7 @@ _PORT_BITS = (512, 128, 32)
 _MOST_STATEMENTS = 400  # in the unrolled loops of a thread
 _MOST_THREADS = 1 << 16
 _LARGEST_TILE = 1 << 16  # elements
-_LUTS_OF_PORTS = 12_000  # for each operand
+_LUTS_OF_A_PORT, _DSPS_OF_A_PORT = 12_000, 12  # with the task that works out its addresses
 _MOST_PLANS = 4
 _LESS = 0.8  # of what a design had too much of
 _LEAST_GAIN = 0.005  # of the cycles, for which a tile grows
@@ -180,10 +180,9 @@ class _Search:
         """Of the budget for DSPs or of that for LUTs, whichever is more."""
         options, work = self._problem.options, spread.work
         arrays = {operand.array for operand in self._contraction.operands}
-        luts = spread.width * work.luts + _LUTS_OF_PORTS * len(arrays)
-        return max(
-            spread.width * work.dsps / max(options.core_dsps, 1), luts / max(options.luts, 1)
-        )
+        luts = spread.width * work.luts + _LUTS_OF_A_PORT * len(arrays)
+        dsps = spread.width * work.dsps + _DSPS_OF_A_PORT * len(arrays)
+        return max(dsps / max(options.core_dsps, 1), luts / max(options.luts, 1))
 
     def best(self, room: _Room) -> Design | None:
         """The fastest design within that room."""

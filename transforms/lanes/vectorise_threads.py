@@ -30,7 +30,7 @@ from fcuda_py.ir.effects import arrays_among, effects_of, has_collective, uses
 from fcuda_py.ir.expressions import LANE, THREAD_IDX, WARP_SIZE, Array, Load, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, replace_statements
-from fcuda_py.ir.statements import Atomic, Copy, For, Store, Threads, Transfer
+from fcuda_py.ir.statements import Assign, Atomic, Copy, For, Store, Threads, Transfer
 
 Partitions = dict[Array, tuple[Partition, ...]]
 
@@ -118,8 +118,15 @@ def vectorise_threads(kernel: Kernel, log: Log, budget: LaneBudget, part: Part) 
 def _find_pipelines(
     kernel: Kernel, budget: LaneBudget, algebra: Algebra, log: Log
 ) -> list[_LaneLayout]:
-    pipelines = []
+    pipelines, ahead = [], dict[int, list[Access]]()
     for region, known in walk_known(kernel.body):
+        match region:
+            case For(body=(*setup, Threads() as inner)) if all(
+                isinstance(s, Assign) for s in setup
+            ):
+                # Flattened, the pipeline makes the loads that the threads have in common too.
+                loads = find_accesses(tuple(setup), known.inside(region))
+                ahead[id(inner)] = [load for load in loads if load.array.space is Space.SHARED]
         if not isinstance(region, Threads) or not (stops := thread_stops(region, kernel)):
             continue
         if has_collective(region):
@@ -133,7 +140,8 @@ def _find_pipelines(
         threads = {
             a: algebra.ranges.of(known.close(s)).high - region.starts[a] for a, s in stops.items()
         }
-        axis, accesses = min(stops), _accesses_of_an_iteration(region, known)
+        axis = min(stops)
+        accesses = ahead.get(id(region), []) + _accesses_of_an_iteration(region, known)
         rows = (store.array.shape[0] for store in find(region.body, Store) if LANE in store.index)
         lanes = max(1, min(budget.lanes, threads[axis], *rows))
         if not budget.pinned and (reason := _no_use_for_lanes(kernel, region, accesses)):
