@@ -364,3 +364,15 @@ def test_clipped_copies_over_a_huge_grid_are_sampled():
 def test_a_bad_argument_is_refused(arguments):
     with pytest.raises(Refusal, match=r"\[argument\]"):
         on_chip("a[0] = n;", **arguments)
+
+
+def test_a_flag_that_an_unrolled_loop_may_set_is_no_constant():
+    text = """void top(const int keys[4], const float *x, float *y, int key) {
+        bool hit = false;
+        for (int k = 0; k < 4; k++) {
+            #pragma HLS unroll
+            if (keys[k] == key) hit = true;
+        }
+        if (!hit) *y = *x * *x;
+    }"""
+    assert estimate(text).area.dsp > 0

@@ -289,8 +289,12 @@ def _assigned_by(stmt: Stmt) -> list[Var]:
 
 @remembered
 def _temporaries(loop: Loop) -> list[Var]:
-    """Variables that no iteration inherits from the one before."""
-    inherited = live_before(loop.body, live_before((loop,)))
+    """Variables that no iteration inherits from the one before.
+
+    One that the body assigns and never reads is for the code after the loop, so it is inherited.
+    """
+    results = frozenset(_assigned(loop.body)) - effects_of(loop.body).reads
+    inherited = live_before(loop.body, live_before((loop,)) | results)
     return [variable for variable in _assigned(loop.body) if variable not in inherited]
 
 
