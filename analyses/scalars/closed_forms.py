@@ -88,7 +88,7 @@ class Definitions:
             self._forget((stmt.target,))
             if not self.keeps(value) or reads_memory(value) or stmt.target in uses(value):
                 return
-            if size(value) <= _LARGEST_FORMULA:
+            if size(value) <= _LARGEST_FORMULA and not stmt.target.opaque:
                 self.formulas[stmt.target] = value
                 for symbol in uses(value):
                     self._users.setdefault(symbol, set()).add(stmt.target)

@@ -75,6 +75,7 @@ class Var(_Arithmetic):
     type: Scalar
     temporary: bool = False  # ours, not the user's: it may be folded into its one use
     isolated: bool = False  # carries a value to or from global memory, for the next statement
+    opaque: bool = False  # its value takes a divider, so no closed form repeats it
     serial: int = field(default_factory=_serials.__next__, init=False, repr=False)
 
 

@@ -91,7 +91,11 @@ class _Launcher:
         }
         self._real: dict[Var, Expr] = {old: cast(new, U32) for old, new in self._sizes.items()}
         names = _names_of_values(space.body)
-        self.counters = {a: Var(names.get(a.counter, a.counter.name), I32) for a in space.axes}
+        self._folded = space.axes[2:] if len(space.axes) > len(block) else []  # they share z
+        self.counters = {
+            axis: Var(names.get(axis.counter, axis.counter.name), I32, opaque=axis in self._folded)
+            for axis in space.axes
+        }
 
     def kernel(self) -> Kernel:
         """The virtual kernel, as one thread's code."""
@@ -137,7 +141,7 @@ class _Launcher:
             cast(BLOCK_IDX[a] * size + THREAD_IDX[a] if size > 1 else BLOCK_IDX[a], I32)
             for a, size in enumerate(self._block)
         ]
-        if folded := axes[2:] if len(axes) > len(places) else []:
+        if folded := self._folded:
             outermost_first = [axis.extent for axis in reversed(folded)]
             places[2:] = reversed(delinearise(places[2], outermost_first, code))
         for axis, place in zip(axes, places, strict=False):
