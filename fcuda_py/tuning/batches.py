@@ -14,10 +14,10 @@ from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import Barrier
 from fcuda_py.pipeline.plan import BatchedPlan, Plan
 from fcuda_py.transforms.batching.group_blocks import obstacle_to_grouping
-from fcuda_py.tuning.problem import Candidate, Problem
+from fcuda_py.tuning.problem import Candidate, Limit, Problem
 
 _FEW_MEMBERS = 4  # whose 256 elements each are shallow enough for LUTRAM
-_MOST_MEMBERS = 64
+_MOST_MEMBERS = _MOST_LANES = 64
 _THREADS = 4096  # in a group, whose phases then outlast the filling of their pipelines
 
 
@@ -45,10 +45,18 @@ def batched_plans(problem: Problem) -> Iterator[BatchedPlan]:
 
 def regrouped(problem: Problem, candidate: Candidate) -> Iterator[Plan]:
     """Larger groups fill their pipelines less often, and smaller ones leave room for copies."""
-    if isinstance(plan := candidate.plan, BatchedPlan):
-        most = min(_MOST_MEMBERS, power_of_two((problem.launch.grid or (1, 1, 1))[plan.axis]))
-        sizes = (n for n in (plan.members * 2, plan.members // 2) if 1 < n <= most)
-        yield from _built(problem, [replace(plan, members=size) for size in sizes])
+    if not isinstance(plan := candidate.plan, BatchedPlan):
+        return
+    most = min(_MOST_MEMBERS, power_of_two((problem.launch.grid or (1, 1, 1))[plan.axis]))
+    larger, smaller = min(plan.members * 2, most), max(plan.members // 2, 2)
+    plans = [replace(plan, members=larger), replace(plan, members=smaller)]
+    if candidate.limit is Limit.COMPUTE:
+        plans.append(replace(plan, rename=True))
+        if plan.lanes < _MOST_LANES and 2 * candidate.lut < problem.options.luts:
+            plans += (
+                replace(plan, lanes=2 * plan.lanes, members=n) for n in (larger, plan.members)
+            )
+    yield from (other for other in dict.fromkeys(plans) if other != plan)
 
 
 def _built(problem: Problem, plans: list[BatchedPlan]) -> Iterator[BatchedPlan]:

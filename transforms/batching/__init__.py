@@ -8,8 +8,9 @@ tile is kept: each global access has a task and a port of its own, which moves i
 order of the computation, whatever block or step they belong to.
 
 `group_blocks` makes the block an axis of the threads. `sweeps` lays a region's threads out in
-vectors, `banked_arrays` feeds their lanes from shared memory, `streams` finds the global accesses,
-and `movers` makes their tasks. `stream_phases` joins these.
+vectors, and `strides` tells how an index moves among their lanes. `banked_arrays` feeds the lanes
+from the shared arrays, whose `memories` must fit. `streams` finds the global accesses, and `movers`
+makes their tasks. `phases` makes a pipeline of each region, and `stream_phases` joins it all.
 
 This takes the place of stages 4 to 9. It takes a block's program, and leaves dataflow tasks.
 """

@@ -1,7 +1,8 @@
 """Feed a vector's lanes from the shared arrays, without two of them meeting in a bank.
 
 Element j of member k lies in the bank j % 16 or, if the array is skewed, in (j + k) % 16. Lanes
-across threads then need an odd stride. Lanes across blocks need only agree on j, whatever it is.
+across threads then need a constant stride, and take turns unless it is odd. Lanes across blocks
+need only agree on j, whatever it is.
 
     lanes { a[t] += a[t - s] }
       =>   banks { read a }  banks { read a's copy }  lanes { compute }  banks { write both }
@@ -11,15 +12,18 @@ The lanes themselves see only registers. A copy of the array serves each further
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
-from fcuda_py.analyses.memory.accesses import Access, find_accesses
+from fcuda_py.analyses.memory.accesses import find_accesses
 from fcuda_py.analyses.memory.alignment import alignment_of
-from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number
+from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.memory import LUTRAM_WORDS
 from fcuda_py.ir.build import (
     Code,
@@ -41,10 +45,8 @@ from fcuda_py.ir.expressions import (
     THREAD_IDX,
     TRUE,
     Array,
-    Binary,
     Expr,
     Load,
-    Select,
     Space,
     Var,
 )
@@ -53,13 +55,11 @@ from fcuda_py.ir.rewrite import (
     map_operands,
     rewrite,
     rewrite_expression,
-    subexpressions,
 )
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store
 from fcuda_py.ir.types import BOOL, I32, U32
-from fcuda_py.transforms.batching.sweeps import MEMBERS, Sweep, at, speculated, stride_along
-
-_MOST_CHOICES = 2  # in one index, each of which doubles its loads
+from fcuda_py.transforms.batching.strides import stride_along
+from fcuda_py.transforms.batching.sweeps import MEMBERS, Sweep, at, speculated
 
 
 class Place(NamedTuple):
@@ -79,74 +79,40 @@ class Place(NamedTuple):
 class Demand:
     """The distinct places that each lane of a vector reads and writes, with their strides."""
 
+    sweep: Sweep
     reads: dict[Place, int]
     writes: dict[Place, int]
 
+    def turns(self, writes: bool) -> Counter[Array]:
+        """How often a vector needs each array's banks. With an even stride, lanes take turns."""
+        turns = Counter[Array]()
+        for place, stride in (self.writes if writes else self.reads).items():
+            is_free = self.sweep.across == MEMBERS or (stride == 0 and not writes)
+            turns[place.array] += 1 if is_free else math.gcd(stride, self.sweep.lanes)
+        return turns
+
     def interval(self, copies: int) -> int:
         """The cycles that the busiest array needs, if each may have so many copies."""
-        reads = (-(-n // copies) for n in Counter(p.array for p in self.reads).values())
-        return max(1, *reads, *Counter(p.array for p in self.writes).values(), 0)
-
-
-def _shared_accesses(body: Body, known: Definitions) -> list[Access]:
-    return [a for a in find_accesses(body, known) if a.array.space is Space.SHARED]
+        reads = (-(-turns // copies) for turns in self.turns(False).values())
+        return max([1, *reads, *self.turns(True).values()])
 
 
 def demand_of(body: Body, known: Definitions, sweep: Sweep, algebra: Algebra) -> Demand | None:
-    """What the sweep's vectors ask of the shared arrays. None if lanes could meet in a bank."""
-    demand, changing = Demand({}, {}), effects_of(body).writes
-    for access in _shared_accesses(body, known):
-        place, stride = Place.of(access.array, access.index), 0
+    """What the sweep's vectors ask of the shared arrays. None if their strides are not known."""
+    demand, changing = Demand(sweep, {}, {}), effects_of(body).writes
+    for access in (a for a in find_accesses(body, known) if a.array.space is Space.SHARED):
+        if access.index[0] != cast(THREAD_IDX[MEMBERS], I32):
+            raise Unknown(f"the blocks of a group would share '{access.array.name}'")
+        place, step = Place.of(access.array, access.index), 0
         if sweep.lanes > 1:
             if reads_memory(place.position) or not changing.isdisjoint(uses(place.position)):
                 return None
-            step = stride_along(place.position, sweep.across, algebra)
-            if step is None or (found := as_number(step)) is None:
+            stride = stride_along(place.position, sweep.across, sweep.lanes, algebra)
+            if not stride or (stride.step and sweep.across == MEMBERS):
                 return None
-            stride = found
-            is_broadcast = stride == 0 and not access.writes
-            if not (stride == 0 if sweep.across == MEMBERS else stride % 2 or is_broadcast):
-                return None
-        (demand.writes if access.writes else demand.reads)[place] = stride
+            step = stride.step
+        (demand.writes if access.writes else demand.reads)[place] = step
     return demand
-
-
-def without_chosen_indices(body: Body, known: Definitions) -> Body:
-    """`a[max(t - 1, low)]` as a choice between `a[t - 1]` and `a[low]`, whose strides are known."""
-
-    def is_choice(node: Expr) -> bool:
-        chooses = isinstance(node, Select) or (
-            isinstance(node, Binary) and node.op in ("min", "max")
-        )
-        return chooses and THREAD_IDX[0] in uses(node)
-
-    def split(load: Expr, choices: int) -> Expr:
-        choice = next(filter(is_choice, subexpressions(load)), None)
-        if not (choice and choices):
-            return load
-        if isinstance(choice, Binary):
-            test = binary("<" if choice.op == "min" else ">", choice.left, choice.right)
-            choice_of = test, choice.left, choice.right
-        else:
-            assert isinstance(choice, Select)
-            choice_of = choice.condition, choice.then, choice.otherwise
-        sides = (split(_replaced(load, choice, side), choices - 1) for side in choice_of[1:])
-        return Select(choice_of[0], *sides)
-
-    def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
-        def in_node(node: Expr) -> Expr:
-            if isinstance(node, Load) and node.array.space is Space.SHARED:
-                chosen = split(known.close(node), _MOST_CHOICES)
-                return chosen if isinstance(chosen, Select) else node
-            return node
-
-        return map_expressions(stmt, lambda expr: rewrite_expression(expr, in_node))
-
-    return rewrite_known(body, in_statement, known)
-
-
-def _replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
-    return new if expr == old else map_operands(expr, lambda part: _replaced(part, old, new))
 
 
 class BankedArray:
@@ -176,12 +142,12 @@ class BankedArray:
             return row & (rows - 1)
         return cast(binary("min", cast(row, U32), rows - 1), I32)
 
-    def turn(self, member: Expr, position: Expr) -> Expr:
+    def unwrapped_bank(self, member: Expr, position: Expr) -> Expr:
         """The element's bank, before it is taken modulo their number."""
         return position + member if self._skewed else position
 
     def index(self, member: Expr, position: Expr) -> tuple[Expr, Expr]:
-        return self.row(member, position), self.turn(member, position) & (self.banks - 1)
+        return self.row(member, position), self.unwrapped_bank(member, position) & (self.banks - 1)
 
 
 def in_one_lane(body: Body, arrays: dict[Array, BankedArray]) -> Body:
@@ -210,12 +176,12 @@ class _ReadPorts:
     """Deals the places that a region reads to the copies of their arrays."""
 
     def __init__(self, arrays: dict[Array, BankedArray]) -> None:
-        self._arrays, self._dealt = arrays, dict[Place, Array]()
+        self._arrays, self._dealt = arrays, dict[tuple[Place, int], Array]()
 
-    def copy_for(self, place: Place) -> Array:
+    def copy_for(self, place: Place, turn: int = 0) -> Array:
         copies, earlier = self._arrays[place.array].copies, self._dealt
-        number = sum(other.array is place.array for other in earlier)
-        return earlier.setdefault(place, copies[number % len(copies)])
+        number = sum(other.array is place.array for other, _ in earlier)
+        return earlier.setdefault((place, turn), copies[number % len(copies)])
 
 
 class Vector:
@@ -308,37 +274,59 @@ class Vector:
     def _first_bank(self, place: Place) -> Expr:
         """The bank of the first lane: a constant, if its alignment tells."""
         banked = self._arrays[place.array]
-        turn = banked.turn(self._member, at(place.position, self._first))
-        bank = alignment_of(self._algebra.polynomial(turn)).modulo(banked.banks)
-        return banked.turn(self._member, self._start(place)) if bank is None else const(bank)
+        first = banked.unwrapped_bank(self._member, at(place.position, self._first))
+        bank = alignment_of(self._algebra.polynomial(first)).modulo(banked.banks)
+        if bank is None:
+            return banked.unwrapped_bank(self._member, self._start(place))
+        return const(bank)
 
     def _bank_step(self, place: Place) -> int:
         return 1 if self._sweep.across == MEMBERS else self._strides[place]
 
-    def _each_bank(self, place: Place, visit: Callable[[Var, Var, Expr, Expr], Body]) -> Stmt:
-        """`visit` for each bank, with the lane that it serves, and that lane's element."""
+    def _lanes_in_turn(self, place: Place) -> int:
+        """How many neighbouring lanes lie in different banks."""
+        banks = self._arrays[place.array].banks
+        return banks // math.gcd(self._bank_step(place), banks)
+
+    def _turns(self, place: Place) -> range:
+        return range(-(-self._sweep.lanes // self._lanes_in_turn(place)))
+
+    def _each_bank(
+        self, place: Place, turn: int, visit: Callable[[Var, Var, Expr, Expr], Body]
+    ) -> Stmt:
+        """`visit` for each bank in a turn, with the lane that it serves and that lane's element."""
         bank, lane, banks = Var("bank", I32), Var("lane", I32), self._arrays[place.array].banks
-        inverse = pow(self._bank_step(place), -1, banks)
-        served = Assign(lane, (bank - self._first_bank(place)) * inverse & (banks - 1))
+        count = self._lanes_in_turn(place)
+        gap = banks // count  # between the banks that are used
+        ahead, inverse = (
+            bank - self._first_bank(place),
+            pow(self._bank_step(place) // gap, -1, count),
+        )
+        served = ((ahead >> gap.bit_length() - 1) * inverse & (count - 1)) + turn * count
         member = self._member + lane if self._sweep.across == MEMBERS else self._member
         position = self._start(place) + lane * self._strides[place]
-        return unrolled(bank, banks, (served, *visit(bank, lane, member, position)), "banks")
+        is_used = binary("==", ahead & (gap - 1), 0)
+        body = when(is_used, Assign(lane, served), *visit(bank, lane, member, position))
+        return unrolled(bank, banks, body, "banks")
 
     def _fetch(self, place: Place) -> Expr:
         """Read the place for all lanes, and return a lane's value."""
-        banked, memory = self._arrays[place.array], self._ports.copy_for(place)
-        name, last = f"{memory.name}_read", banked.banks - 1
+        banked, name = self._arrays[place.array], f"{place.array.name}_read"
+        bank = (self._lane * self._bank_step(place) + self._first_bank(place)) & (banked.banks - 1)
         if self._bank_step(place) == 0:
             row = banked.any_row(self._member, self._start(place))
-            return self.before.let(name, Load(memory, (row, self._first_bank(place) & last)))
-        read, declaration = registers(name, memory.type, (banked.banks,))
+            return self.before.let(name, Load(self._ports.copy_for(place), (row, bank)))
+        turns = self._turns(place)
+        read, declaration = registers(name, place.array.type, (len(turns) * banked.banks,))
+        self.before.append(declaration)
 
-        def fetch(bank: Var, lane: Var, member: Expr, position: Expr) -> Body:
-            return (Store(read, (bank,), Load(memory, (banked.any_row(member, position), bank))),)
+        def fetch(turn: int, bank: Var, lane: Var, member: Expr, position: Expr) -> Body:
+            word = Load(self._ports.copy_for(place, turn), (banked.any_row(member, position), bank))
+            return (Store(read, (bank + turn * banked.banks,), word),)
 
-        each = self._each_bank(place, fetch)
-        self.before += declaration, each
-        return Load(read, ((self._lane * self._bank_step(place) + self._first_bank(place)) & last,))
+        self.before += [self._each_bank(place, turn, partial(fetch, turn)) for turn in turns]
+        own_turn = self._lane / self._lanes_in_turn(place) if turns[1:] else const(0)
+        return Load(read, (own_turn * banked.banks + bank,))
 
     def _write_back(self, place: Place) -> tuple[Array, Array]:
         """Write the place for all lanes, from the registers that are returned."""
@@ -352,5 +340,5 @@ class Vector:
             index, value = (banked.row(member, position), bank), Load(values, (lane,))
             return when(Load(marks, (lane,)), *(Store(c, index, value) for c in banked.copies))
 
-        self.after.append(self._each_bank(place, write))
+        self.after += [self._each_bank(place, turn, write) for turn in self._turns(place)]
         return values, marks

@@ -38,6 +38,7 @@ from fcuda_py.ir.statements import (
     While,
 )
 from fcuda_py.ir.types import I32, U32
+from fcuda_py.transforms.batching.strides import without_chosen_indices
 from fcuda_py.transforms.batching.sweeps import MEMBERS
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.common.split_webs import split_webs
@@ -117,4 +118,5 @@ def _with_cuts(region: Stmt, known: Definitions) -> Stmt:
                 return _CUT, stmt, _CUT
         return stmt
 
-    return replace(region, body=rewrite_known(region.body, cut, known))
+    body = without_chosen_indices(region.body, known, Space.GLOBAL)
+    return replace(region, body=rewrite_known(body, cut, known))

@@ -10,7 +10,7 @@ or one lane. Every task runs the loops over the grid, and the control around the
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
@@ -19,10 +19,8 @@ from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.parts import Part
-from fcuda_py.hardware.storage_costs import bram18_by_array
-from fcuda_py.ir.build import cast, ceiling, combine, const, distance, int_value, unrolled, when
+from fcuda_py.ir.build import cast, ceiling, combine, const, distance, int_value
 from fcuda_py.ir.diagnostics import Log, Refusal
-from fcuda_py.ir.directives import Dependence, Schedule
 from fcuda_py.ir.effects import (
     arrays_among,
     effects,
@@ -32,7 +30,7 @@ from fcuda_py.ir.effects import (
     own_reads,
     uses,
 )
-from fcuda_py.ir.expressions import GRID_DIM, THREAD_IDX, Array, Expr, Fetched, Load, Space, Var
+from fcuda_py.ir.expressions import GRID_DIM, THREAD_IDX, Array, Expr, Fetched, Space
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import (
     distinct,
@@ -42,7 +40,6 @@ from fcuda_py.ir.rewrite import (
     placed,
     replace_statements,
     rewrite,
-    substitute_in,
     walk,
 )
 from fcuda_py.ir.statements import (
@@ -54,8 +51,6 @@ from fcuda_py.ir.statements import (
     Declare,
     For,
     If,
-    Receive,
-    Send,
     Stmt,
     Store,
     Task,
@@ -63,183 +58,120 @@ from fcuda_py.ir.statements import (
     While,
 )
 from fcuda_py.ir.types import I32, I64
-from fcuda_py.transforms.axi.words import word_of
-from fcuda_py.transforms.batching.banked_arrays import (
-    BankedArray,
-    Demand,
-    Vector,
-    demand_of,
-    in_one_lane,
-    without_chosen_indices,
+from fcuda_py.transforms.batching.memories import (
+    MemoryBudget,
+    banked,
+    declarations,
+    with_partitions,
+    with_shared_memories,
 )
-from fcuda_py.transforms.batching.movers import Mover, mover_for
-from fcuda_py.transforms.batching.streams import Site, Visit, check_order, find_sites
-from fcuda_py.transforms.batching.sweeps import MEMBERS, Sweep, pipeline
+from fcuda_py.transforms.batching.movers import mover_for
+from fcuda_py.transforms.batching.phases import Phase, phase_pipeline, phases_for
+from fcuda_py.transforms.batching.streams import Visit, check_order
+from fcuda_py.transforms.batching.sweeps import MEMBERS
 from fcuda_py.transforms.common.iteration_space import block_axes, loops_over
 from fcuda_py.transforms.common.simplify import without_dead_assignments
-from fcuda_py.transforms.storage.bind_storage import bind_storage
 
-_MOST_LANES = 32  # the marks of a vector fit an unsigned int
+_LONGEST_WORD = 32  # elements, whose marks then fit an unsigned int
 _MOST_COPIES = 9  # of a shared array: enough for a window of 3 x 3
 
 
-@dataclass(frozen=True)
-class _Phase:
-    """A region, and how it runs."""
-
-    region: Threads
-    body: Body
-    known: Definitions
-    sweep: Sweep
-    demand: Demand
-    sites: list[Site]
-
-    def cycles(self, copies: int) -> int:
-        return self.sweep.vectors * self.demand.interval(copies)
-
-
-@dataclass(frozen=True)
-class BatchBudget:
-    """What a batched design may take."""
-
-    part: Part
-    lanes: int
-    brams: int
-    lutram_bytes: int
-    uram: int
-
-
-def stream_phases(kernel: Kernel, log: Log, budget: BatchBudget) -> Kernel:
+def stream_phases(kernel: Kernel, log: Log, lanes: int, budget: MemoryBudget, part: Part) -> Kernel:
     """Build the tasks, with as many copies of the shared arrays as help and fit."""
     try:
         _check_control(kernel.body)
-        return _fitted(kernel, budget).design(log)
+        design = _fitted(with_shared_memories(kernel), lanes, budget, part)
+        built = design.kernel()
+        if sum(isinstance(port.parameter, Array) for port in built.ports) > part.memory_ports:
+            raise Unknown("the part has fewer memory ports than the kernel has accesses")
     except Unknown as reason:
         raise Refusal("batching", f"blocks do not run in groups: {reason}", kernel.loc) from None
+    design.report(log)
+    return built
 
 
-def _fitted(kernel: Kernel, budget: BatchBudget) -> _Builder:
-    """The builder with the most copies of an array that fit, or with one."""
-    ranges = Ranges(kernel)
-    algebra = Algebra(ranges, frozenset(THREAD_IDX))
+def _fitted(kernel: Kernel, lanes: int, budget: MemoryBudget, part: Part) -> _Design:
+    """The design with the most copies of an array that fit, or with one."""
+    algebra = Algebra(Ranges(kernel), frozenset(THREAD_IDX))
     touched = arrays_among(effects_of(kernel.body).symbols)
-    widest = max((a.type.bytes for a in touched if a.space is Space.GLOBAL), default=1)
-    most = min(budget.lanes, budget.part.port_bits // 8 // widest, _MOST_LANES)
-    lanes = 1 << max(most.bit_length() - 1, 0)
+    widest = max((array.type.bytes for array in touched if array.space is Space.GLOBAL), default=1)
+    word = max(min(part.port_bits // 8 // widest, _LONGEST_WORD), 1)
     choices = [
-        list(_sweeps(region, known.copy(), kernel, lanes, algebra))
+        list(phases_for(region, known.copy(), kernel, lanes, word, algebra))
         for region, known in walk_known(kernel.body)
         if isinstance(region, Threads)
     ]
     reads = max((phase.demand.interval(1) for own in choices for phase in own), default=1)
     for copies in range(min(reads, _MOST_COPIES), 0, -1):
-        phases = [min(own, key=partial(_Phase.cycles, copies=copies)) for own in choices]
-        builder = _Builder(kernel, phases, copies, budget, algebra)
-        if builder.fits:
+        phases = [min(own, key=partial(Phase.cost, copies=copies)) for own in choices]
+        design = _Design(kernel, phases, copies, budget, algebra)
+        if design.fits:
             break
-    return builder
+    return design
 
 
-def _sweeps(
-    region: Threads, known: Definitions, kernel: Kernel, lanes: int, algebra: Algebra
-) -> Iterator[_Phase]:
-    """The ways in which the region can run. One lane always can."""
-    is_shared = all(a.space is Space.SHARED for a in on_chip_arrays(region.body))
-    for across, count in ((0, lanes), (MEMBERS, lanes), (0, 1)) if is_shared else [(0, 1)]:
-        sweep = Sweep.of(region, kernel, algebra.ranges, across, count)
-        body = when(sweep.exists, *region.body)
-        if across == 0 and sweep.lanes > 1:
-            body = without_chosen_indices(body, known)
-        sites = find_sites(replace(region, body=body), known)
-        is_fed = not (sites and across)  # a stream's vectors lie along x
-        if is_fed and (demand := demand_of(body, known, sweep, algebra)):
-            yield _Phase(region, body, known, sweep, demand, sites)
+class _Design:
+    """The memories and the movers for one choice of phases."""
 
-
-class _Builder:
     def __init__(
         self,
         kernel: Kernel,
-        phases: list[_Phase],
+        phases: list[Phase],
         copies: int,
-        budget: BatchBudget,
+        budget: MemoryBudget,
         algebra: Algebra,
     ) -> None:
-        self._kernel, self._phases, self._copies = kernel, phases, copies
-        self._budget, self._algebra = budget, algebra
+        self._kernel, self._phases, self._copies, self._algebra = kernel, phases, copies, algebra
         check_order(list(self._visits()), algebra)
-        shared = (a for a in on_chip_arrays(kernel.body) if a.space is Space.SHARED)
-        self._arrays = {array: self._banked(array) for array in shared}
+        shared = (a for a in on_chip_arrays(find(kernel.body, Threads)) if a.space is Space.SHARED)
+        self._arrays = {array: banked(array, phases, copies) for array in shared}
         counts = _visit_counts(kernel)
         self._movers = {
-            site: mover_for(site, phase.sweep, algebra, counts.get(id(phase.region)))
+            stream: mover_for(stream, phase.sweep, algebra, counts.get(id(phase.region)))
             for phase in phases
-            for site in phase.sites
+            for stream in phase.streams
         }
-        self._memories, self.fits = self._declared()
-
-    def _declared(self) -> tuple[Body, bool]:
-        """The shared arrays' memories, and whether they fit. The smallest go to LUTRAM first."""
-        budget = self._budget
-        memories = [(copy, array) for array in self._arrays.values() for copy in array.copies]
-        by_size = sorted((copy for copy, _ in memories), key=lambda a: a.size * a.type.bytes)
-        movers = (
-            s for m in self._movers.values() for b in (m.channels, *m.tasks.values()) for s in b
+        parts = (
+            code
+            for mover in self._movers.values()
+            for code in (mover.channels, *(mover.at_each_visit | mover.for_the_launch).values())
         )
-        others = [stmt for stmt in find(movers, Declare) if isinstance(stmt.symbol, Array)]
-        tried = []
-        for count in range(len(by_size) + 1):
-            own = tuple(
-                array.declaration(copy, copy in by_size[:count]) for copy, array in memories
-            )
-            bare = _with_partitions(replace(self._kernel, body=(*others, *own)))
-            brams = sum(
-                bram18_by_array(bind_storage(bare, budget.lutram_bytes, budget.uram)).values()
-            )
-            tried.append((brams, own))
-            if brams <= budget.brams or brams > tried[0][0]:
-                break
-        brams, own = min(tried, key=lambda pair: pair[0])
-        return own, brams <= budget.brams
+        arrays = list(self._arrays.values())
+        self._memories, self.fits = declarations(kernel, arrays, sum(parts, ()), budget)
 
     def _visits(self) -> Iterator[Visit]:
         loops = [stmt for stmt in walk(self._kernel.body) if isinstance(stmt, For | While)]
         around = {id(r): id(loop) for loop in reversed(loops) for r in find(loop.body, Threads)}
         for number, phase in enumerate(self._phases):
-            yield from (Visit(site, number, around.get(id(phase.region))) for site in phase.sites)
+            sites = (site for stream in phase.streams for site in stream.fields.values())
+            yield from (Visit(site, number, around.get(id(phase.region))) for site in sites)
 
-    def _banked(self, array: Array) -> BankedArray:
-        """Memories with as many banks and copies as the phases that use the array can keep busy."""
-        users = [phase for phase in self._phases if array in effects(phase.region).symbols]
-        copies = (
-            -(
-                -sum(place.array is array for place in p.demand.reads)
-                // p.demand.interval(self._copies)
+    def kernel(self) -> Kernel:
+        channels = (channel for mover in self._movers.values() for channel in mover.channels)
+        tasks = *self._moving(writes=False), self._computing(), *self._moving(writes=True)
+        body = distinct((Dataflow((*channels, *tasks), "phases"),))
+        return with_partitions(replace(self._kernel, body=body, ports=tuple(self._ports())))
+
+    def _computing(self) -> Task:
+        fifos = {stream: mover.vectors for stream, mover in self._movers.items()}
+        code = {
+            id(phase.region): phase_pipeline(
+                phase, self._copies, self._arrays, fifos, self._algebra
             )
-            for p in users
-        )
-        skewed = any(phase.sweep.across == MEMBERS and phase.sweep.lanes > 1 for phase in users)
-        return BankedArray(array, max(p.sweep.lanes for p in users), max(1, *copies), skewed)
+            for phase in self._phases
+        }
+        body = without_dead_assignments(self._for_each_group(code))
+        return Task("compute", (*self._memories, *body), loc=self._kernel.loc)
 
-    def design(self, log: Log) -> Kernel:
-        kernel, movers = self._kernel, self._movers
-        tasks: dict[bool, list[Task]] = {False: [], True: []}
-        for phase, site in ((p, site) for p in self._phases for site in p.sites):
-            loc = site.statements[0].loc
-            for name, code in movers[site].tasks.items():
-                body = placed(code, loc)
-                if name not in movers[site].whole:
-                    body = self._for_each_group({id(phase.region): body}, Assert)
-                tasks[site.writes].append(Task(name, without_dead_assignments(body), loc=loc))
-        body = self._for_each_group({id(p.region): self._compute(p) for p in self._phases})
-        compute = Task(
-            "compute", (*self._memories, *without_dead_assignments(body)), loc=kernel.loc
-        )
-        channels = (channel for mover in movers.values() for channel in mover.channels)
-        body = distinct((Dataflow((*channels, *tasks[False], compute, *tasks[True]), "phases"),))
-        ports = self._ports()
-        self._report(log)
-        return _with_partitions(replace(kernel, body=body, ports=ports))
+    def _moving(self, writes: bool) -> Iterator[Task]:
+        for phase in self._phases:
+            for stream in (stream for stream in phase.streams if stream.site.writes == writes):
+                mover, loc = self._movers[stream], stream.site.statements[0].loc
+                for name, code in (mover.at_each_visit | mover.for_the_launch).items():
+                    body = placed(code, loc)
+                    if name in mover.at_each_visit:
+                        body = self._for_each_group({id(phase.region): body}, Assert)
+                    yield Task(name, without_dead_assignments(body), loc=loc)
 
     def _for_each_group(self, code: Mapping[int, Body], *dropped: type[Stmt]) -> Body:
         """The grid's loops around the block's control, with `code` for some of the regions."""
@@ -260,63 +192,30 @@ class _Builder:
         members, _ = kernel.merging.present[MEMBERS]
         return loops_over(block_axes(kernel), (members, *rewrite_live(body, _unless_idle)))
 
-    def _compute(self, phase: _Phase) -> Body:
-        """The phase's pipeline."""
-        sweep, lane, coordinates = phase.sweep, Var("lane", I32), phase.sweep.coordinates()
-        receive, send, accesses = _vector_accesses(phase.sites, self._movers, sweep, lane)
-        body = replace_statements(phase.body, accesses)
-        if sweep.lanes == 1:
-            body = in_one_lane(body, self._arrays)
-            body = substitute_in(body, sweep.thread(coordinates, const(0)) | {lane: const(0)})
-        else:
-            vector = Vector(sweep, coordinates, lane, self._arrays, self._algebra)
-            body = vector.on_registers(body, phase.known, phase.demand)
-            body = substitute_in(body, sweep.thread(coordinates, lane))
-            body = *vector.before, unrolled(lane, sweep.lanes, body), *vector.after
-        # No thread depends on another within a region.
-        acts = effects_of(body)
-        updated = (a for a in arrays_among(acts.reads & acts.writes) if a.space is Space.SHARED)
-        schedule = Schedule(
-            phase.demand.interval(self._copies),
-            dependences=tuple(map(Dependence, updated)),
-            flatten=False,
-            flushes=bool(phase.sites),
-        )
-        levels = sweep.loops(coordinates, is_exact=not phase.sites)
-        name = "across_blocks" if sweep.across == MEMBERS else "threads"
-        setup, flat = pipeline(levels, (*receive, *body, *send), name, schedule)
-        return *setup, replace(flat, over="threads", loc=phase.region.loc)
-
-    def _ports(self) -> tuple[Port, ...]:
-        """A port for each site, in place of its buffer's own."""
+    def _ports(self) -> Iterator[Port]:
+        """A port for each stream, in place of its buffer's own."""
         read = effects_of(self._kernel.body).reads
-        fetched = {v.element.array for v in read if isinstance(v, Fetched)}
-        ports: list[Port] = []
+        fetched = {variable.element.array for variable in read if isinstance(variable, Fetched)}
         for port in self._kernel.ports:
-            own = [mover for site, mover in self._movers.items() if site.array is port.parameter]
+            own = [m for stream, m in self._movers.items() if stream.site.array is port.parameter]
             if not own or port.parameter in fetched:
-                ports.append(port)
-            ports += (replace(port, parameter=m.port, interface=m.adapter) for m in own)
-        if (
-            sum(isinstance(port.parameter, Array) for port in ports)
-            > self._budget.part.memory_ports
-        ):
-            raise Unknown("the part has fewer memory ports than the kernel has accesses")
-        return tuple(ports)
+                yield port
+            yield from (replace(port, parameter=m.port, interface=m.adapter) for m in own)
 
-    def _report(self, log: Log) -> None:
+    def report(self, log: Log) -> None:
         assert self._kernel.block
         members = self._kernel.block[MEMBERS]
         log.applied("batching", f"each phase runs for {members} blocks at once", self._kernel.loc)
         for phase in self._phases:
-            what = "blocks" if phase.sweep.across == MEMBERS else "threads"
-            if phase.sweep.lanes > 1:
-                log.applied(
-                    "unroll", f"{phase.sweep.lanes} {what} run side by side", phase.region.loc
-                )
-            for site in phase.sites:
-                message = f"'{site.array.name}' is streamed by a task of its own"
-                log.applied("streams", message, site.statements[0].loc)
+            lanes, what = (
+                phase.sweep.lanes,
+                "blocks" if phase.sweep.across == MEMBERS else "threads",
+            )
+            if lanes > 1:
+                log.applied("unroll", f"{lanes} {what} run side by side", phase.region.loc)
+            for stream in phase.streams:
+                name, loc = stream.site.array.name, stream.site.statements[0].loc
+                log.applied("streams", f"'{name}' is streamed, on a port of its own", loc)
 
 
 def _check_control(body: Body) -> None:
@@ -354,35 +253,3 @@ def _unless_idle(stmt: Stmt, after: Live) -> Stmt | Body:
     is_bare = all(isinstance(s, Assign | Declare | For | If | While) for s in walk([stmt]))
     is_idle = isinstance(stmt, While) and is_bare and after.isdisjoint(effects(stmt).writes)
     return () if is_idle else stmt
-
-
-def _with_partitions(kernel: Kernel) -> Kernel:
-    """The kernel, with the banks that its declarations state."""
-    declared = ((d.symbol, d.storage.partitions) for d in find(kernel.body, Declare))
-    return replace(kernel, partitions={a: p for a, p in declared if isinstance(a, Array) and p})
-
-
-def _vector_accesses(
-    sites: list[Site], movers: Mapping[Site, Mover], sweep: Sweep, lane: Var
-) -> tuple[Body, Body, dict[int, Stmt | Body]]:
-    """The code before and after a vector's lanes, and what takes the place of each access."""
-    before: list[Stmt] = []
-    after: list[Stmt] = []
-    accesses: dict[int, Stmt | Body] = {}
-    for site in sites:
-        fifo, i = movers[site].vectors, Var("lane", I32)
-        word = word_of(fifo, f"{site.array.name}_vector")
-        before.append(Declare(word))
-        if site.writes:
-            before.append(unrolled(i, fifo.word, (Store(word, (i,), const(0, word.type)),), "idle"))
-            after.append(Send(fifo, word))
-        else:
-            before.append(Receive(word, fifo))
-        for stmt in site.statements:
-            if isinstance(stmt, Store):
-                mark = Store(word, (lane + sweep.lanes,), const(1, word.type), loc=stmt.loc)
-                accesses[id(stmt)] = Store(word, (lane,), stmt.value, loc=stmt.loc), mark
-            elif isinstance(stmt, Assign):
-                own = lane if fifo.word > 1 else const(0)
-                accesses[id(stmt)] = replace(stmt, value=Load(word, (own,)))
-    return tuple(before), tuple(after), accesses

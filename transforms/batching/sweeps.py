@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.scalars.ranges import Ranges
-from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, linear_in
 from fcuda_py.analyses.threads.axes import thread_stops
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import (
@@ -65,6 +64,8 @@ class Sweep:
         if starts[MEMBERS] or ends[MEMBERS] not in (1, kernel.block[MEMBERS]):
             raise Unknown("only some of a group's blocks have work in a phase")
         lanes = min(lanes, power_of_two(ends[across] - starts[across]))
+        # The threads below a start do nothing, so the first vector may as well be aligned.
+        starts = (starts[0] - starts[0] % lanes if across == 0 else starts[0], *starts[1:])
         return Sweep(across, lanes, starts, stops, ends)
 
     def _step(self, axis: int) -> int:
@@ -125,14 +126,6 @@ def pipeline(
 def at(expr: Expr, thread: dict[Var, Expr]) -> Expr:
     """The expression as one thread sees it."""
     return rewrite_expression(substitute(expr, thread), refold)
-
-
-def stride_along(index: Expr, axis: int, algebra: Algebra) -> Polynomial | None:
-    """How far the index moves from one thread to the next, if that is the same for all."""
-    thread = THREAD_IDX[axis]
-    stride, rest = linear_in(algebra.polynomial(index), algebra.polynomial(thread))
-    is_linear = thread not in algebra.inputs(rest) and thread not in algebra.inputs(stride)
-    return stride if is_linear else None
 
 
 def speculated(index: Expr) -> Expr:
