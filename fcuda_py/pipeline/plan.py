@@ -181,7 +181,8 @@ class BatchedPlan(_AnyPlan):
 
     members: int = 16  # blocks in a group, a power of two
     axis: int = 0  # of the grid, along which they are neighbours
-    lanes: int = Lanes.count
+    lanes: int = Lanes.count  # a power of two
+    rename: bool = False  # a second array takes the place of a barrier
 
 
 Plan: TypeAlias = PlainPlan | TiledPlan | BatchedPlan | RowPlan | StencilPlan | DecoupledPlan

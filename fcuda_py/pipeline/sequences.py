@@ -32,7 +32,7 @@ from fcuda_py.pipeline.plan import (
 )
 from fcuda_py.pipeline.step import Step
 from fcuda_py.transforms.atomics.privatise_atomics import TableLimits
-from fcuda_py.transforms.batching.stream_phases import BatchBudget
+from fcuda_py.transforms.batching.memories import MemoryBudget
 from fcuda_py.transforms.buffers.tile_accesses import TileLimits
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
 from fcuda_py.transforms.lanes.vectorise_threads import LaneBudget
@@ -181,14 +181,14 @@ def _stencil(plan: StencilPlan, options: Options) -> Iterator[Step]:
 def _batching(plan: BatchedPlan, options: Options) -> Iterator[Step]:
     yield passes.UNROLL_BARRIER_LOOPS()
     yield passes.UNIFY_STRIDE_LOOPS()
-    yield passes.REMOVE_BARRIERS(False, False)
+    yield passes.REMOVE_BARRIERS(plan.rename, False)
     yield passes.GROUP_BLOCKS(plan.axis, plan.members)
     yield passes.EXPAND_SCALARS()
     yield passes.TIGHTEN_BOUNDS()
     yield passes.GUARD_ABSENT_THREADS()
     yield passes.ISOLATE_ACCESSES()
-    memory = options.brams, options.lutram_bytes, options.uram or 0
-    yield passes.STREAM_PHASES(BatchBudget(options.target, plan.lanes, *memory))
+    budget = MemoryBudget(options.brams, options.lutram_bytes, options.uram or 0)
+    yield passes.STREAM_PHASES(plan.lanes, budget, options.target)
 
 
 def _decoupling(plan: DecoupledPlan, options: Options) -> Iterator[Step]:

@@ -8,6 +8,7 @@ from random_arithmetic import Arithmetic
 from random_integers import EXTREME_PARAMETERS, extreme_arguments
 from random_kernels import Generator
 from random_patterns import Patterns
+from random_phases import Phases
 from random_sharing import Sharing
 
 _BLOCKS = {
@@ -16,6 +17,7 @@ _BLOCKS = {
     3: [(4, 2, 3), (8, 4, 2), (16, 2, 1)],
 }
 ARITHMETIC_SHARE = 0.35
+_PHASES_SHARE = 0.08  # of the others
 _SHARING_SHARE = 0.15  # of the others
 _PATTERN_SHARE = 0.7  # of the others
 _WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
@@ -108,11 +110,22 @@ def _sharing_case(random):
     return Case(kernel, block, flags, tuple(launches))
 
 
+def _phases_case(random):
+    """Tuned for a long grid, where groups of blocks pay."""
+    kernel = (phases := Phases(random)).kernel()
+    launches = tuple(_launch(random, phases.block, phases.rank, long=True) for _ in range(3))
+    typical = launch_flags(launches[0] | {"grid": (512, phases.rank, 1), "n": 1 << 20, "trips": 5})
+    flags = f"--block {spelled(phases.block)}", typical, f"--bram {random.choice((16, 64, 64))}"
+    return Case(kernel, phases.block, flags, launches)
+
+
 @st.composite
 def cases(draw, arithmetic_share):
     # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
     random = draw(st.randoms(use_true_random=True))
     is_arithmetic = random.random() < arithmetic_share
+    if not is_arithmetic and random.random() < _PHASES_SHARE:
+        return _phases_case(random)
     if not is_arithmetic and random.random() < _SHARING_SHARE:
         return _sharing_case(random)
     wraps = is_arithmetic or random.random() < _WRAPPING_SHARE
