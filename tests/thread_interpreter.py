@@ -18,6 +18,7 @@ from fcuda_py.ir.expressions import (
 )
 from fcuda_py.ir.rewrite import map_operands
 from fcuda_py.ir.statements import Assign, Atomic, For, If, Store, While
+from fcuda_py.ir.types import Scalar
 
 _MOST_ITERATIONS = 200
 _EXACT = {"+": lambda a, b: a + b, "-": lambda a, b: a - b, "*": lambda a, b: a * b}
@@ -69,6 +70,10 @@ class Thread:
             case Call("ceilf" | "ceil" | "floorf" | "floor" as name, (operand,), type):
                 return const(
                     getattr(math, name.removesuffix("f"))(self._value(operand).value), type
+                )
+            case Call("fcuda_mul24", factors, type):
+                return const(
+                    math.prod(Scalar("int", 24).wrap(self._value(f).value) for f in factors), type
                 )
         return refold(map_operands(expr, self._value))
 

@@ -175,10 +175,12 @@ class _Promoter:
             span = body[first : last + 1], references[first : last + 1]
             end = first + self._reach(element, *span, crosses_barriers)
             own = [r for refs in references[first:end] for r in refs if r.element == element]
-            if own and (promotion := self._promotion(body[first:end], own)):
+            is_followed = own and not own[0].guards and end <= last and not bodies(body[end])
+            following = [r for r in references[end] if r.element == element] if is_followed else []
+            spared = [reference for reference in following if not reference.writes]
+            if own and (promotion := self._promotion(body[first:end], own, len(spared))):
                 edits.add(promotion, first, end - 1)
-                if promotion.is_valid_after and end <= last and not bodies(body[end]):
-                    edits.forward(promotion, [r for r in references[end] if r.element == element])
+                edits.forward(promotion, spared)
                 if any(reference.repeats for reference in own):
                     message = f"an element of '{element.array.name}' stays in a register"
                     self._log.applied("register", message, own[0].stmt.loc)
@@ -222,10 +224,13 @@ class _Promoter:
             reach = count if own else reach
         return reach
 
-    def _promotion(self, span: Body, own: list[_Reference]) -> _Promotion | None:
-        """The code around `span` that keeps the element in a variable, if that saves accesses."""
+    def _promotion(self, span: Body, own: list[_Reference], spared: int) -> _Promotion | None:
+        """The code around `span` that keeps the element in a variable, if that saves accesses.
+
+        So many loads in the statement after it are `spared` too.
+        """
         first, array, stores = own[0], own[0].element.array, [r for r in own if r.writes]
-        if len(own) == 1 and not first.repeats:
+        if len(own) + spared == 1 and not first.repeats:
             return None
         if len(span) == 1 and isinstance(span[0], If) and first.stmt is not span[0]:
             return None  # its arms come next, and need no guard
@@ -236,7 +241,7 @@ class _Promoter:
         kept = Var(f"{array.name}_value", array.type)
         promotion = _Promotion(kept, own)
         is_loaded = kept in live_before(_Edits().add(promotion, 0, 0).applied_to(span))
-        if len(own) <= is_loaded + bool(stores) and not any(r.repeats for r in own):
+        if len(own) + spared <= is_loaded + bool(stores) and not any(r.repeats for r in own):
             return None
         accessed, stored = (self._condition(refs, span[0], changed) for refs in (own, stores))
         if (is_loaded and not accessed) or (stores and not stored and not is_carried):
@@ -260,7 +265,6 @@ class _Promoter:
             promotion.after = when(
                 stored, Store(array, element.index, kept, loc=stores[-1].stmt.loc)
             )
-        promotion.is_valid_after = accessed == TRUE
         return promotion
 
     def _condition(self, references: list[_Reference], first: Stmt, changed: Live) -> Expr | None:
@@ -323,7 +327,6 @@ class _Promotion:
     before: Body = ()
     after: Body = ()
     dirty: Var | None = None  # set by each store, where only the run can tell if there is one
-    is_valid_after: bool = False  # `kept` always ends up with the element's value
 
 
 class _Edits:
