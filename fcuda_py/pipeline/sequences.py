@@ -40,8 +40,8 @@ from fcuda_py.transforms.lanes.widen_ports import Widths
 from fcuda_py.transforms.stencil.sizing import StencilBudget
 
 
-def to_canonical(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]:
-    """The stage canonical, as far as all designs share it."""
+def to_canonical(assumed: AssumedValues, lockstep: bool = False, ports: int = 0) -> Iterator[Step]:
+    """The stage canonical, as far as all designs share it. `ports` leave room for a fallback."""
     if assumed:
         yield passes.ASSUME_VALUES(assumed)
     yield passes.SPECIALISE_LAUNCH()  # before the check, since constants make conditions uniform
@@ -54,7 +54,7 @@ def to_canonical(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Ste
     yield passes.LIMIT_LAUNCH()
     yield passes.FORM_SELECTS()
     yield passes.COUNT_LOOPS()
-    yield passes.WIDEN_PRODUCTS()
+    yield passes.WIDEN_PRODUCTS(ports)
     yield passes.RELOAD_CARRIED()
     yield passes.REROLL_LOOPS()
     yield passes.WRAP_HASHES()  # after counting, or an induction variable would be one
@@ -63,27 +63,29 @@ def to_canonical(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Ste
     yield passes.REPLACE_SCALARS()
 
 
-def to_regions(assumed: AssumedValues, lockstep: bool = False) -> Iterator[Step]:
+def to_regions(assumed: AssumedValues, lockstep: bool = False, ports: int = 0) -> Iterator[Step]:
     """The stages canonical and regions: from one thread's code to a block's."""
-    yield from to_canonical(assumed, lockstep)
+    yield from to_canonical(assumed, lockstep, ports)
     yield passes.PREDICATE_BARRIERS()
     yield passes.FORM_REGIONS()
     yield passes.CHECK_ANNOTATIONS()
 
 
-def to_space(plan: Plan) -> Iterator[Step]:
+def to_space(plan: Plan, options: Options) -> Iterator[Step]:
     """The stages up to space, after which the kinds of design part."""
     if isinstance(plan, RowPlan):
         yield from _rows(plan)
     else:
-        yield from to_regions(plan.assumed, isinstance(plan, TiledPlan) and plan.lanes.lockstep)
+        lockstep = isinstance(plan, TiledPlan) and plan.lanes.lockstep
+        ports = ports_with_fallback(options) if isinstance(plan, TiledPlan | StencilPlan) else 0
+        yield from to_regions(plan.assumed, lockstep, ports)
     if plan.virtual_block:
         yield passes.RELAUNCH(plan.virtual_block)
 
 
 def to_storage(plan: Plan, options: Options) -> Iterator[Step]:
     """The stages up to storage, after which the BRAM can be counted."""
-    yield from to_space(plan)
+    yield from to_space(plan, options)
     if isinstance(plan, RowPlan):  # a `memcpy` from a buffer with banks would need one more
         plan, options = plan.tiled, replace(options, burst="loop")
     match plan:

@@ -45,7 +45,7 @@ class Problem:
         source = manager.regions(start.assumed)
         self.real_launch = with_typical_launch(source, options)
         self.bound = source_bound(source, self.real_launch)
-        self.kernel = manager.kernel_after(to_space(start))
+        self.kernel = manager.kernel_after(to_space(start, options))
         self.launch = seen_launch(self.kernel, self.real_launch)
         self.brams = options.brams
         if special := start.specialisation:

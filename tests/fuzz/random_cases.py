@@ -7,6 +7,7 @@ from kernel_tree import Kernel
 from random_arithmetic import Arithmetic
 from random_integers import EXTREME_PARAMETERS, extreme_arguments
 from random_kernels import Generator
+from random_loops import Loops
 from random_patterns import Patterns
 from random_phases import Phases
 from random_sharing import Sharing
@@ -18,6 +19,7 @@ _BLOCKS = {
 }
 ARITHMETIC_SHARE = 0.35
 _PHASES_SHARE = 0.08  # of the others
+_LOOPS_SHARE = 0.08  # of the others
 _SHARING_SHARE = 0.15  # of the others
 _PATTERN_SHARE = 0.7  # of the others
 _WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
@@ -99,6 +101,12 @@ def _flags(random, block, typical):
     return tuple(flags)
 
 
+def _loops_case(random):
+    block = random.choice(_BLOCKS[1])
+    launches = tuple(_launch(random, block, 1, long=False) for _ in range(4))
+    return Case(Loops(random).kernel(), block, _flags(random, block, launches[0]), launches)
+
+
 def _sharing_case(random):
     block = random.choice(_BLOCKS[1])
     kernel = (sharing := Sharing(random, block)).kernel()
@@ -126,6 +134,8 @@ def cases(draw, arithmetic_share):
     is_arithmetic = random.random() < arithmetic_share
     if not is_arithmetic and random.random() < _PHASES_SHARE:
         return _phases_case(random)
+    if not is_arithmetic and random.random() < _LOOPS_SHARE:
+        return _loops_case(random)
     if not is_arithmetic and random.random() < _SHARING_SHARE:
         return _sharing_case(random)
     wraps = is_arithmetic or random.random() < _WRAPPING_SHARE

@@ -17,7 +17,7 @@ from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.analyses.symbolic.polynomials import ONE, Algebra, Polynomial, product, terms
 from fcuda_py.ir.build import Code, binary, cast, ceiling, const, int_value, select
 from fcuda_py.ir.effects import uses, variables_among
-from fcuda_py.ir.expressions import THREAD_IDX, Binary, Cast, Expr, Select, Symbol, Var
+from fcuda_py.ir.expressions import THREAD_IDX, Binary, Call, Cast, Const, Expr, Select, Symbol, Var
 from fcuda_py.ir.rewrite import loads, operands, walk
 from fcuda_py.ir.statements import Assign, Body, Store
 from fcuda_py.ir.types import I32, Scalar
@@ -50,6 +50,9 @@ def _linear_variables(expr: Expr) -> Iterator[Var]:
     match expr:
         case Var():
             yield expr
+        case Call("fcuda_mul24") | Binary("&", _, Const(0xFFFFFF)):  # as in `__umul24`
+            for operand in operands(expr):
+                yield from _linear_variables(operand)
         case Binary("+" | "-" | "*") | Cast() | Select() if expr.type.bits >= 32:
             for operand in operands(expr):
                 yield from _linear_variables(operand)

@@ -102,7 +102,7 @@ class _Launcher:
         space, source = self._space, self._space.kernel
         for value, variable in space.named.items():
             self._setup.append(Assign(variable, self._ahead(value)))
-        for test in space.tests:
+        for test in (*source.preconditions, *space.tests):
             self._tests[self._ahead(test)] = None
         body, grid = self._body(), self._grid()
         read = effects_of([*body, *self._setup]).reads.union(*map(uses, [*self._tests, *grid]))
@@ -122,7 +122,7 @@ class _Launcher:
             ),
             max_blocks=MOST_POINTS,
             max_launch=MOST_POINTS,
-            preconditions=(*source.preconditions, *self._tests),
+            preconditions=tuple(self._tests),
             virtual=VirtualLaunch(source, tuple(setup), grid),
         )
 
