@@ -73,6 +73,7 @@ from fcuda_py.transforms.restructure.forward_staged import forward_staged
 from fcuda_py.transforms.restructure.join_regions import join_regions
 from fcuda_py.transforms.restructure.remove_barriers import remove_barriers
 from fcuda_py.transforms.restructure.scalarise_arrays import scalarise_arrays
+from fcuda_py.transforms.restructure.skip_idle_blocks import skip_idle_blocks
 from fcuda_py.transforms.restructure.split_blocks import split_blocks
 from fcuda_py.transforms.restructure.split_live_ranges import split_live_ranges
 from fcuda_py.transforms.restructure.spread_threads import spread_threads
@@ -158,6 +159,7 @@ TURN_BLOCK = Pass("turning", turn_block, _BLOCK)
 UNIFY_STRIDE_LOOPS = Pass("stride-loops", unify_stride_loops, _BLOCK, then=(simplify,))
 CACHE_CONSTANTS = Pass("constants", cache_constants, _BLOCK)
 REMOVE_BARRIERS = Pass("barriers", remove_barriers, _BLOCK)
+SKIP_IDLE_BLOCKS = Pass("triangles", skip_idle_blocks, _BLOCK)
 STRIP_MINE = Pass("strips", strip_mine, _BLOCK)
 VERSION_ADDRESSES = Pass("versions", version_addresses, _BLOCK)
 

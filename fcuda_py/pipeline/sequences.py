@@ -224,6 +224,7 @@ def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
     yield passes.CACHE_CONSTANTS(plan.tiles.largest, plan.arrays(Strategy.DIRECT))
     # Before the buffers, since fused regions share tiles.
     yield passes.REMOVE_BARRIERS(plan.live_ranges.rename, plan.fuses_in_order)
+    yield passes.SKIP_IDLE_BLOCKS()
     yield passes.STRIP_MINE(plan.tiles.largest_strip, plan.tiles.longest_strip)
     yield passes.VERSION_ADDRESSES()
 

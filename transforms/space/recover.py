@@ -21,6 +21,7 @@ from fcuda_py.ir.types import I64
 from fcuda_py.transforms.space.axes import MOST_POINTS, Axis, IterationSpace
 from fcuda_py.transforms.space.extremes import demand_apart, drop_truncations, taken_apart
 from fcuda_py.transforms.space.flat_indices import split_axes
+from fcuda_py.transforms.space.invariants import hoist_invariants, merge_stores
 from fcuda_py.transforms.space.launch_axes import add_launch_axes, join_axes, trim_axis
 from fcuda_py.transforms.space.own_loops import demand_independence, fold_loop, stride_size
 
@@ -75,6 +76,8 @@ def _obstacle(body: Body) -> str | None:
 def _recovered(thread: Kernel, most_loops: int) -> tuple[IterationSpace, int]:
     """The space in which no step is left to take, and how many loops have become axes."""
     space, loops = IterationSpace(thread), 0
+    hoist_invariants(space)
+    merge_stores(space)
     add_launch_axes(space)
     for _ in range(_MOST_STEPS):
         if drop_truncations(space) or trim_axis(space) or join_axes(space):
