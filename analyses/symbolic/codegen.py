@@ -35,10 +35,24 @@ def scan(sets: Polyhedra, points: Points, run: Run) -> Body:
     """Loops that call `run` on each run of points. Raises `Unknown` if they lie one by one."""
     if points.is_empty():
         return ()
+    if points.involves_locals() and (solid := _between_ends(points)).is_equal(points):
+        points = solid
     isl.DEFAULT_CONTEXT.set_ast_build_scale_strides(0)
     schedule = isl.UnionMap.from_map(points.identity().set_tuple_name(isl.dim_type.in_, "run"))
     reader = _AstReader(sets, run, points.dim(isl.dim_type.set))
     return reader.statement(_builder(sets, points).node_from_schedule_map(schedule))
+
+
+def _between_ends(points: Points) -> Points:
+    """Each row from its first point to its last.
+
+    Whole vectors under a guard, as in `4 * (c / 4) < n`, have no gaps, but isl would test each.
+    """
+    column = points.dim(isl.dim_type.set) - 1
+    rows = isl.Map.from_range(points).move_dims(isl.dim_type.in_, 0, isl.dim_type.out, 0, column)
+    after = rows.lexmin().apply_range(isl.Map("{ [a] -> [c] : c >= a }"))
+    before = rows.lexmax().apply_range(isl.Map("{ [b] -> [c] : c <= b }"))
+    return (after & before).wrap().flatten().coalesce()
 
 
 def least(sets: Polyhedra, points: Points, dimension: int) -> Expr:

@@ -13,7 +13,8 @@ from fcuda_py.pipeline.plan import bram18
 # From the design's shape, through its memory traffic, to its arithmetic.
 _TOPICS = (
     "specialise", "precondition",
-    "stencil", "stream", "decouple", "cores", "coarsen-blocks", "burst", "atomics",
+    "stencil", "stream", "decouple", "cores", "coarsen-blocks", "burst", "chosen-rows",
+    "shared-sums", "atomics",
     "wide", "overlap", "unroll", "coarsen", "convergence", "budget", "block", "launch",
 )  # fmt: skip
 

@@ -14,6 +14,7 @@ from fcuda_py.transforms.buffers.isolate_accesses import isolate_accesses, rejoi
 from fcuda_py.transforms.buffers.split_select_loads import split_select_loads
 from fcuda_py.transforms.buffers.stack_tiles import stack_tiles
 from fcuda_py.transforms.buffers.tile_accesses import tile_accesses
+from fcuda_py.transforms.buffers.tile_chosen_rows import tile_chosen_rows
 from fcuda_py.transforms.canonical.assume_values import assume_values
 from fcuda_py.transforms.canonical.check_barriers import check_barriers
 from fcuda_py.transforms.canonical.count_loops import count_loops
@@ -32,6 +33,7 @@ from fcuda_py.transforms.canonical.saturate_arithmetic import saturate_arithmeti
 from fcuda_py.transforms.canonical.specialise_launch import specialise_launch
 from fcuda_py.transforms.canonical.split_teams import split_teams
 from fcuda_py.transforms.canonical.sweep_rows import sweep_rows
+from fcuda_py.transforms.canonical.thread_jumps import thread_jumps
 from fcuda_py.transforms.canonical.widen_products import widen_products
 from fcuda_py.transforms.canonical.wrap_hashes import wrap_hashes
 from fcuda_py.transforms.common.replace_scalars import replace_scalars
@@ -68,6 +70,9 @@ from fcuda_py.transforms.regions.predicate_barriers import predicate_barriers
 from fcuda_py.transforms.restructure.bound_atomics import bound_atomics
 from fcuda_py.transforms.restructure.cache_constants import cache_constants
 from fcuda_py.transforms.restructure.coarsen_blocks import coarsen_blocks
+from fcuda_py.transforms.restructure.complete_stores import complete_stores
+from fcuda_py.transforms.restructure.count_tail_loops import count_tail_loops
+from fcuda_py.transforms.restructure.dissolve_shared_sums import dissolve_shared_sums
 from fcuda_py.transforms.restructure.forward_shared import forward_shared
 from fcuda_py.transforms.restructure.forward_staged import forward_staged
 from fcuda_py.transforms.restructure.join_regions import join_regions
@@ -127,6 +132,7 @@ COUNT_LOOPS = Pass("counted-loops", count_loops, _CANONICAL, then=_TIDY)
 WIDEN_PRODUCTS = Pass("products", widen_products, _CANONICAL)
 RELOAD_CARRIED = Pass("reloads", reload_carried, _CANONICAL)
 REROLL_LOOPS = Pass("rerolling", reroll_loops, _CANONICAL)
+THREAD_JUMPS = Pass("sentinels", thread_jumps, _CANONICAL)
 WRAP_HASHES = Pass("hashes", wrap_hashes, _CANONICAL)
 SATURATE_ARITHMETIC = Pass("saturation", saturate_arithmetic, _CANONICAL)
 HOIST_WARP_BARRIERS = Pass("own-elements", hoist_warp_barriers, _CANONICAL)
@@ -145,7 +151,10 @@ CHECK_ANNOTATIONS = Pass("annotations", check_annotations, _BLOCK)
 RELAUNCH = Pass("axes", relaunch, _BLOCK)
 
 # restructure
+DISSOLVE_SHARED_SUMS = Pass("shared-sums", dissolve_shared_sums, _BLOCK)
 BOUND_ATOMICS = Pass("reach", bound_atomics, _BLOCK)
+COUNT_TAIL_LOOPS = Pass("tails", count_tail_loops, _BLOCK)
+COMPLETE_STORES = Pass("completion", complete_stores, _BLOCK)
 UNROLL_BARRIER_LOOPS = Pass("rounds", unroll_barrier_loops, _BLOCK, then=_TIDY)
 SPLIT_LIVE_RANGES = Pass("lives", split_live_ranges, _BLOCK)
 SCALARISE_ARRAYS = Pass("elements", scalarise_arrays, _BLOCK)
@@ -165,6 +174,7 @@ VERSION_ADDRESSES = Pass("versions", version_addresses, _BLOCK)
 
 # buffers
 ISOLATE_ACCESSES = Pass("split", isolate_accesses, _BLOCK)
+TILE_CHOSEN_ROWS = Pass("chosen-rows", tile_chosen_rows, _BLOCK)
 TILE_ACCESSES = Pass("bursts", tile_accesses, _BLOCK, then=(rejoin_statements, simplify))
 STACK_TILES = Pass("stacking", stack_tiles, _BLOCK)
 SPLIT_SELECT_LOADS = Pass("choices", split_select_loads, _BLOCK)

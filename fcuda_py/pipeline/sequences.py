@@ -57,6 +57,7 @@ def to_canonical(assumed: AssumedValues, lockstep: bool = False, ports: int = 0)
     yield passes.WIDEN_PRODUCTS(ports)
     yield passes.RELOAD_CARRIED()
     yield passes.REROLL_LOOPS()
+    yield passes.THREAD_JUMPS()
     yield passes.WRAP_HASHES()  # after counting, or an induction variable would be one
     yield passes.SATURATE_ARITHMETIC()  # once induction variables have ranges
     yield passes.HOIST_WARP_BARRIERS()
@@ -202,7 +203,11 @@ def _decoupling(plan: DecoupledPlan, options: Options) -> Iterator[Step]:
 
 def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
     if plan.live_ranges.atomics_on_chip and options.level == 2:
+        yield passes.DISSOLVE_SHARED_SUMS()
         yield passes.BOUND_ATOMICS(options.arguments, ports_with_fallback(options))
+    if options.level == 2:
+        yield passes.COUNT_TAIL_LOOPS()
+        yield passes.COMPLETE_STORES()
     if plan.loops.unroll_around_barriers:
         yield passes.UNROLL_BARRIER_LOOPS()
         yield passes.SPLIT_LIVE_RANGES()
@@ -233,7 +238,9 @@ def _buffers(plan: TiledPlan, options: Options) -> Iterator[Step]:
     tiles, direct = plan.tiles, plan.arrays(Strategy.DIRECT)
     yield passes.ISOLATE_ACCESSES()
     style = not tiles.double_buffered, tiles.port_bits > 0, ports_with_fallback(options)
-    yield passes.TILE_ACCESSES(TileLimits(tiles.largest, direct, *style))
+    limits = TileLimits(tiles.largest, direct, *style)
+    yield passes.TILE_CHOSEN_ROWS(limits)
+    yield passes.TILE_ACCESSES(limits)
     if tiles.port_bits:
         yield passes.STACK_TILES()
     if tiles.split_selects:
@@ -306,7 +313,7 @@ def _tiled_pipelines(plan: TiledPlan, options: Options) -> Iterator[Step]:
     if plan.loops.flatten:
         yield passes.FLATTEN_PIPELINES()
     if options.level == 2:
-        yield passes.FORWARD_UPDATES(options.target)
+        yield passes.FORWARD_UPDATES()
     if plan.lanes.fabric_adders:
         yield passes.BIND_ADDERS()
 

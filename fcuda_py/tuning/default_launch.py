@@ -55,10 +55,12 @@ def launch_values(kernel: Kernel, launch: Options) -> dict[Var, Const]:
     """What the sizes and the scalar parameters hold in a launch that has been completed."""
     sizes = zip(GRID_DIM + BLOCK_DIM, (*(launch.grid or ()), *(launch.block or ())), strict=True)
     values = {variable: const(size, variable.type) for variable, size in sizes}
+    # Merged blocks have ports for the sizes of the source's block.
+    given = {**launch.arguments, **{size.name: str(n.value) for size, n in values.items()}}
     for port in kernel.ports:
         if isinstance(variable := port.parameter, Var):
             with suppress(ValueError, OverflowError):
-                number = read_number(launch.arguments[port.source], variable.type)
+                number = read_number(given[port.source], variable.type)
                 values[variable] = const(number, variable.type)
     return values
 

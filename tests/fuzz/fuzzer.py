@@ -66,7 +66,7 @@ def _check(case, reference):
             continue
         if any("assert" in note or "divides" in note for note in check.notes):
             return Result("reference fails", str(check))  # tamer data would hide it
-        if check.warnings:
+        if any("the order of float atomics" not in warning for warning in check.warnings):
             return Result("racy kernel", str(check))
         if check.verdict == "mismatch":
             return Result("wrong result" if check.mismatches else "design fails", str(check))

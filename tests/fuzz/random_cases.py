@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from hypothesis import strategies as st
 from kernel_tree import Kernel
 from random_arithmetic import Arithmetic
+from random_indirect import Indirect
 from random_integers import EXTREME_PARAMETERS, extreme_arguments
 from random_kernels import Generator
 from random_loops import Loops
@@ -20,6 +21,7 @@ _BLOCKS = {
 ARITHMETIC_SHARE = 0.35
 _PHASES_SHARE = 0.08  # of the others
 _LOOPS_SHARE = 0.08  # of the others
+_INDIRECT_SHARE = 0.12  # of the others
 _SHARING_SHARE = 0.15  # of the others
 _PATTERN_SHARE = 0.7  # of the others
 _WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
@@ -127,6 +129,13 @@ def _phases_case(random):
     return Case(kernel, phases.block, flags, launches)
 
 
+def _indirect_case(random):
+    block = random.choice(_BLOCKS[1])
+    kernel = Indirect(random, block).kernel()
+    launches = tuple(_launch(random, block, 1, long=True) for _ in range(3))
+    return Case(kernel, block, _flags(random, block, launches[0]), launches)
+
+
 @st.composite
 def cases(draw, arithmetic_share):
     # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
@@ -136,6 +145,8 @@ def cases(draw, arithmetic_share):
         return _phases_case(random)
     if not is_arithmetic and random.random() < _LOOPS_SHARE:
         return _loops_case(random)
+    if not is_arithmetic and random.random() < _INDIRECT_SHARE:
+        return _indirect_case(random)
     if not is_arithmetic and random.random() < _SHARING_SHARE:
         return _sharing_case(random)
     wraps = is_arithmetic or random.random() < _WRAPPING_SHARE

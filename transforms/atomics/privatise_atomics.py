@@ -30,7 +30,6 @@ from fcuda_py.analyses.scalars.closed_forms import walk_known
 from fcuda_py.analyses.scalars.liveness import walk_live
 from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.threads.axes import thread_stops
-from fcuda_py.hardware.adapter import ASKING_AHEAD
 from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import const, int_value
 from fcuda_py.ir.diagnostics import Log
@@ -40,7 +39,7 @@ from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import bodies, find, map_bodies, replace_statements, walk
 from fcuda_py.ir.statements import Atomic, Body, For, Stmt, Threads, While
 from fcuda_py.transforms.atomics.partial_tables import Overflow, PartialTable
-from fcuda_py.transforms.axi.adapters import MIXED_IN_FLIGHT
+from fcuda_py.transforms.axi.adapters import GATHERING
 
 _MOST_ELEMENTS = 1 << 16  # in all rows together, or in a queue
 _SHARE_OF_BRAM = 2  # the tables get one part in so many
@@ -116,10 +115,7 @@ def _affordable_lanes(tables: list[tuple[_Reduction, int]], limits: TableLimits)
 
 def _asking_ahead(ports: tuple[Port, ...], arrays: list[Array]) -> tuple[Port, ...]:
     """Let these arrays' ports keep many requests in flight: a merge makes one for each element."""
-    deep = replace(
-        ASKING_AHEAD, reads_outstanding=MIXED_IN_FLIGHT, writes_outstanding=MIXED_IN_FLIGHT
-    )
-    return tuple(replace(p, interface=deep) if p.parameter in arrays else p for p in ports)
+    return tuple(replace(p, interface=GATHERING) if p.parameter in arrays else p for p in ports)
 
 
 def _describe(reduction: _Reduction, rows: int) -> str:

@@ -18,6 +18,9 @@ _SLOTS_FOR_A_RUN = 4  # spare ones let the requests of short runs follow one ano
 
 # For a port that gathers or scatters, and whose other accesses Vitis may make bursts of.
 MIXED_IN_FLIGHT = 64
+GATHERING = replace(
+    ASKING_AHEAD, reads_outstanding=MIXED_IN_FLIGHT, writes_outstanding=MIXED_IN_FLIGHT
+)
 # One request in each cycle of the memory's latency, and no room for bursts that never come.
 SINGLE_ACCESSES = replace(
     ASKING_AHEAD, read_burst=2, write_burst=2, reads_outstanding=128, writes_outstanding=128

@@ -81,6 +81,8 @@ class _PartInWords:
     def code(self) -> Body:
         """The bursts. All rows take as many iterations as the longest, to make one pipeline."""
         if not (rows := self.runs.rows):
+            if self._part.mask:  # data sets the count, and the loop takes the same time for any
+                return bursts(self.runs, (self._each_word(const(self.runs.most_words + 1)),))
             trips = Schedule(trips=(1, self.runs.most_words + 1))
             return bursts(self.runs, (replace(self._each_word(self.runs.count), schedule=trips),))
         longest, span = self._longest(rows), Var("span", I32)

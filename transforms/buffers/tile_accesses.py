@@ -35,11 +35,11 @@ from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of, uses
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Expr, Load, Space, Symbol
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Expr, Space, Symbol
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import loads, map_bodies, replace_statements
 from fcuda_py.ir.source import Loc
-from fcuda_py.ir.statements import Assign, Body, For, Stmt, Store, Threads, While
+from fcuda_py.ir.statements import Body, For, Stmt, Threads, Transfer, While
 from fcuda_py.transforms.buffers.tile_copies import BufferedTile
 
 _SPARSEST = 4  # elements in a tile for each access to it
@@ -101,6 +101,8 @@ class _Tiler:
 
     def _outside(self, stmt: Stmt, known: Definitions, residents: list[_Resident]) -> Stmt:
         """Tile the regions within a statement that stands outside regions."""
+        if isinstance(stmt, Transfer):
+            return stmt
         for load in loads(stmt):
             if load.array.space is Space.GLOBAL:
                 message = f"no burst for '{load.array.name}': the block reads just one element"
@@ -122,6 +124,8 @@ class _Tiler:
             tiling = find_tiles(accesses, self._sets, room.in_place, room.holes, self._may_require)
             for access, why in tiling.direct.items():
                 self._stay_direct([access], why)
+            if tiling.writing and any(map(self._has_fast_copy, tiling.direct)):
+                continue  # a tile here would tie the array to one narrow port, in the fast copy too
             for tile in tiling.reading:
                 self._attempt([tile], lambda tiles: self._read(tiles[0], region))
             if tiling.writing:
@@ -142,9 +146,13 @@ class _Tiler:
 
     def _stay_direct(self, accesses: list[Access], reason: str) -> None:
         for access in accesses:
-            if (access.array, access.writes, access.loc) in self._tiled:
-                continue  # the fallback beside a fast copy
+            if self._has_fast_copy(access):
+                continue
             self._log.missed("burst", f"no burst for '{access.array.name}': {reason}", access.loc)
+
+    def _has_fast_copy(self, access: Access) -> bool:
+        """Is it the fallback beside a copy that has a tile?"""
+        return (access.array, access.writes, access.loc) in self._tiled
 
     def _attempt(self, tiles: list[Tile], stage: Callable[[list[Tile]], None]) -> None:
         """Run `stage`. If it gives up, the accesses stay direct, and a remark says why."""
@@ -257,14 +265,7 @@ class _Region:
 
     def redirect(self, access: Access, buffered: BufferedTile, address: TileAddress) -> None:
         """Send one access to the buffer."""
-        match stmt := access.stmt:
-            case Store():
-                self._redirected[id(stmt)] = buffered.store(stmt, address)
-            case Assign(value=Load(loc=loc)):
-                load = Load(buffered.buffer, buffered.element(address), loc)
-                self._redirected[id(stmt)] = (replace(stmt, value=load),)
-            case _:
-                raise AssertionError(f"{access.loc}: isolate_accesses has not made this a copy")
+        self._redirected[id(access.stmt)] = buffered.redirected(access, address)
 
     def keep_resident(self, buffered: BufferedTile, points: Points) -> None:
         """Let later regions read these points from the buffer."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from fcuda_py.analyses.memory.accesses import Access
 from fcuda_py.analyses.memory.addresses import TileAddress
 from fcuda_py.analyses.memory.clips import Clip
 from fcuda_py.analyses.memory.tile_shapes import TileShape
@@ -14,7 +15,7 @@ from fcuda_py.analyses.symbolic.codegen import scan
 from fcuda_py.analyses.symbolic.polynomials import number, product
 from fcuda_py.analyses.symbolic.sets import Points, Polyhedra, shift
 from fcuda_py.ir.build import binary, cast, const, int_value, offset_index
-from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
+from fcuda_py.ir.expressions import TRUE, Array, Expr, Load, Space, Var
 from fcuda_py.ir.rewrite import placed
 from fcuda_py.ir.statements import Assign, Body, Declare, Direction, Store, Transfer
 from fcuda_py.ir.types import BOOL, I32, I64, U32, Scalar
@@ -106,11 +107,16 @@ class BufferedTile:
         index = index if type.signed else cast(index, I32)
         return Assign(Var("at", index.type), index)
 
-    def store(self, stmt: Store, address: TileAddress) -> Body:
-        """The store as one to the buffer, which also marks the mask."""
+    def redirected(self, access: Access, address: TileAddress) -> Body:
+        """The access as one to the buffer. A store also marks the mask."""
         index = self.element(address)
-        marks = (Store(self.mask, index, TRUE, loc=stmt.loc),) if self.mask else ()
-        return replace(stmt, array=self.buffer, index=index), *marks
+        match stmt := access.stmt:
+            case Store():
+                marks = (Store(self.mask, index, TRUE, loc=stmt.loc),) if self.mask else ()
+                return replace(stmt, array=self.buffer, index=index), *marks
+            case Assign(value=Load(loc=loc)):
+                return (replace(stmt, value=Load(self.buffer, index, loc)),)
+        raise AssertionError(f"{access.loc}: isolate_accesses has not made this a copy")
 
 
 def _clipped(part: TransferPart, clip: Clip) -> TransferPart:

@@ -49,7 +49,7 @@ def add_fallback(kernel: Kernel, log: Log, values: AssumedValues, fallback: Kern
         log.applied("specialise", f"the design is built for {spelled}; {beside}", kernel.loc)
     if kernel.preconditions:
         read = variables_among(live_before(setup, uses(all_of(kernel.preconditions))))
-        names = ", ".join(f"'{variable.name}'" for variable in read)
+        names = ", ".join(dict.fromkeys(f"'{variable.name}'" for variable in read))
         beside = "a small, slower one beside it takes the launches that fail"
         log.applied("precondition", f"the design tests {names} once; {beside}", kernel.loc)
     return replace(kernel, body=body, ports=(*kernel.ports, *ports), preconditions=())

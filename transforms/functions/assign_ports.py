@@ -7,6 +7,7 @@ Elements that no thread changes are fetched before all else.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -48,10 +49,18 @@ def assign_ports(kernel: Kernel, log: Log, part: Part, depths: Mapping[str, int]
         start, stop, step = (cast(bound, I32) for bound in expressions(stmt))
         return replace(stmt, counter=signed[stmt.counter], start=start, stop=stop, step=step)
 
+    def without_shared_adapters(stmt: Stmt) -> Stmt:
+        """Vitis takes no `dependence` for a port that shares its adapter."""
+        if not (isinstance(stmt, For) and stmt.schedule.dependences):
+            return stmt
+        kept = tuple(d for d in stmt.schedule.dependences if users[bundles.get(d.array)] < 2)
+        return replace(stmt, schedule=replace(stmt.schedule, dependences=kept))
+
+    users = Counter[int | None](bundles.values())
     fetched = [variable for variable in in_order(read) if isinstance(variable, Fetched)]
     fetches = tuple(Assign(v, v.element, loc=v.element.loc) for v in fetched)
     body = substitute_in(kernel.body, {old: cast(new, U32) for old, new in signed.items()})
-    body = rewrite(fetches + body, with_signed_counter)
+    body = rewrite(rewrite(fetches + body, with_signed_counter), without_shared_adapters)
     block = kernel.merging.block if kernel.merging else kernel.block
     return replace(kernel, ports=tuple(ports), body=body, block=block, merging=None)
 

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions
-from fcuda_py.ir.build import binary, cast, const, loop, offset_index, select, unrolled
+from fcuda_py.ir.build import binary, cast, const, loop, offset_index, select, unrolled, within
 from fcuda_py.ir.expressions import FALSE, Array, Expr, Load, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, placed, rewrite
@@ -126,12 +126,12 @@ def _flush_marked(copy: Copy, mask: Array, may_merge: bool) -> Body:
     survey = loop(i, 0, copy.count, (If(marked, (starts_run, Assign(high, i + 1))),), "survey")
     fetch = If(merges, (Copy(line, (low,), array, outside(low), high - low),))
     lay = Store(line, (i,), Load(buffer, offset_index(start, i)))
-    overlay = loop(i, low, high, (If(marked, (lay,)),), "overlay")
+    overlay = loop(i, 0, copy.count, (If(marked, (lay,)),), "overlay")
     flush = Copy(array, outside(i - run), line, (i - run,), run)
     burst = If(binary(">", run, 0), (flush, Assign(run, _ZERO)))
     is_written = binary("||", merges, marked) if may_merge else marked
-    goes_on = binary("&&", binary("<", i, high), is_written)
-    write = loop(i, low, high + 1, (If(goes_on, (Assign(run, run + 1),), (burst,)),), "runs")
+    goes_on = binary("&&", within(i, low, high - 1), is_written)
+    write = loop(i, 0, copy.count + 1, (If(goes_on, (Assign(run, run + 1),), (burst,)),), "runs")
     zeroed = (Assign(variable, _ZERO) for variable in (low, high, runs, run))
     merge = (Assign(merges, binary(">", runs, _MERGE_COST)), fetch) if may_merge else ()
     return Declare(line), *zeroed, survey, *merge, overlay, write

@@ -22,7 +22,6 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.scalars.trip_counts import can_pipeline, is_rolled
 from fcuda_py.analyses.symbolic.polynomials import Algebra
-from fcuda_py.hardware.parts import Part
 from fcuda_py.ir.build import binary, cast, const, flat_index, negate, registers, select, unrolled
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.directives import Dependence
@@ -47,13 +46,11 @@ _WINDOW_ON_CHIP, _WINDOW_OFF_CHIP = 3, 16
 _MOST_UPDATES = 8  # of one array in one iteration: each needs a comparator for each place
 
 
-def forward_updates(kernel: Kernel, log: Log, part: Part) -> Kernel:
+def forward_updates(kernel: Kernel, log: Log) -> Kernel:
     """Give the arrays that a pipeline updates atomically the distances that it can keep."""
     if not find(kernel.body, Atomic):
         return kernel
     ranges = Ranges(kernel)
-    # Vitis takes no `dependence` for a port that shares its adapter.
-    has_own_ports = sum(isinstance(p.parameter, Array) for p in kernel.ports) <= part.memory_ports
 
     def forwarded(loop: Stmt) -> Stmt | Body:
         if not (isinstance(loop, For) and is_rolled(loop) and can_pipeline(loop.body)):
@@ -64,7 +61,7 @@ def forward_updates(kernel: Kernel, log: Log, part: Part) -> Kernel:
                 continue
             if updates.rotation > updates.count:
                 loop = _claiming(loop, array, updates.rotation // updates.count, updates.count)
-            elif updates.may_wait(ranges) and (has_own_ports or array.space is not Space.GLOBAL):
+            elif updates.may_wait(ranges):
                 window = _Window(updates)
                 setup += placed(window.emptied(), updates.atomics[0].loc)
                 body = replace_statements(

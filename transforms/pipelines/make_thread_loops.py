@@ -16,9 +16,10 @@ from fcuda_py.analyses.scalars.closed_forms import size
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.threads.axes import lane_gap, thread_stops
+from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.ir.build import Code, binary, cast, combine, const, int_value, unrolled
 from fcuda_py.ir.directives import Dependence, Schedule
-from fcuda_py.ir.effects import arrays_among, effects, uses
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, uses
 from fcuda_py.ir.expressions import BLOCK_DIM, LANE, THREAD_IDX, Array, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, loads, map_bodies, substitute_in, walk
@@ -93,7 +94,8 @@ def _flat_loop(region: Threads, kernel: Kernel, around: For | None) -> Body:
         dependences = sweep_dependences(around, region, int_value(total), Ranges(kernel))
     else:
         dependences = _dependences(region, int_value(total), bool(around))
-    pipelined = Schedule(region.interval, dependences=dependences)
+    in_place = _updated_in_place(region)  # flattened, a thread could come back to its element
+    pipelined = Schedule(region.interval, dependences=dependences + in_place, flatten=not in_place)
     schedule = pipelined if can_pipeline(region.body) else Schedule()
     if len(stops) == 1 and lanes == 1:
         return _loop_nest(region, kernel, schedule)
@@ -149,6 +151,16 @@ def _dependences(region: Threads, trips: int | None, flattens: bool) -> tuple[De
     # Flattened, the loop comes back to each thread's own element `trips` iterations later.
     own = [a for a in arrays if trips and a not in ordered and _is_thread_private(a, region)]
     return tuple(Dependence(array, trips) for array in own)
+
+
+def _updated_in_place(region: Threads) -> tuple[Dependence, ...]:
+    """That no thread need wait for another's store to a global array that the region updates."""
+    updated = arrays_among(effects(region).reads & effects(region).writes)
+    if not updated or uses_atomic_results(region.body):
+        return ()
+    watched = effects_of(find(region.body, Atomic)).symbols | {array for array, _ in region.ordered}
+    free = (a for a in updated if a.space is Space.GLOBAL and not (a.may_alias or a.volatile))
+    return tuple(Dependence(array) for array in free if array not in watched)
 
 
 def _is_thread_private(array: Array, region: Threads) -> bool:

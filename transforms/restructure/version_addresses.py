@@ -1,8 +1,9 @@
 """Make a fast copy of a region for launches in which an address turns out contiguous.
 
 `(u + t) & mask`, `(u + t) % n` and `(u + t) / n` are not affine in the thread `t`. But if no
-carry happens within the block, they are `(u & mask) + t`, `u % n + t` and `u / n`. Whether that is
-so is a test on uniform values, made once for the block:
+carry happens within the block, they are `(u & mask) + t`, `u % n + t` and `u / n`. Likewise
+`(u + t) ^ gap` is `(u ^ gap) + t` if `gap` has no bit in which the block's threads differ. Whether
+that is so is a test on uniform values, made once for the block:
 
     if (no carry) threads { fast } else threads { as it was }
 
@@ -13,6 +14,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import filterfalse
 
 from fcuda_py.analyses.memory.accesses import find_accesses
 from fcuda_py.analyses.memory.alignment import alignment_of
@@ -22,9 +24,10 @@ from fcuda_py.analyses.scalars.ranges import Interval, Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial
 from fcuda_py.analyses.threads.axes import block_sizes
 from fcuda_py.analyses.threads.uniformity import private_symbols
-from fcuda_py.ir.build import all_of, binary, cast, const
+from fcuda_py.ir.build import all_of, binary, cast, const, int_value
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.expressions import THREAD_IDX, TRUE, Binary, Const, Expr, Space
+from fcuda_py.ir.effects import reads_memory
+from fcuda_py.ir.expressions import FALSE, THREAD_IDX, TRUE, Binary, Const, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import map_expressions, rewrite_expression, subexpressions
 from fcuda_py.ir.statements import Body, If, Stmt, Threads, While
@@ -42,8 +45,11 @@ def version_addresses(kernel: Kernel, log: Log) -> Kernel:
         tests: dict[Expr, None] = {}
         linear: dict[Expr, Expr] = {}
         for access in find_accesses(region.body, known):
-            nodes = subexpressions(access.index[0]) if access.array.space is Space.GLOBAL else ()
-            for node in nodes:
+            if access.array.space is not Space.GLOBAL:
+                continue
+            # A load gets a tile only if it is known which threads make it.
+            tests_thread = () if access.writes else filterfalse(reads_memory, access.context.guards)
+            for node in (n for e in (access.index[0], *tests_thread) for n in subexpressions(e)):
                 if found := _without_carry(node, width, algebra):
                     tests[found[0]], linear[node] = None, found[1]
         if not linear:
@@ -61,8 +67,10 @@ def version_addresses(kernel: Kernel, log: Log) -> Kernel:
 
 def _without_carry(node: Expr, width: Expr, algebra: Algebra) -> tuple[Expr, Expr] | None:
     """The test that no carry happens within the block, and what `node` is if it passes."""
-    if not (isinstance(node, Binary) and node.op in ("&", "%", "/") and node.type.is_integer):
+    if not (isinstance(node, Binary) and node.op in ("&", "%", "/", "^") and node.type.is_integer):
         return None
+    if node.op == "^":
+        return _with_high_bits_flipped(node, width, algebra)
     if isinstance(node.right, Const) or not algebra.is_uniform(node.right):
         return None
     index = linear_index(node.left, algebra) if node.type.bits == 32 else None
@@ -85,6 +93,22 @@ def _without_carry(node: Expr, width: Expr, algebra: Algebra) -> tuple[Expr, Exp
         tests = [] if node.op == "&" else [binary(">=", start, 0)]
     quotient, remainder = start / modulus, low + thread
     return all_of(tests), quotient if node.op == "/" else remainder
+
+
+def _with_high_bits_flipped(
+    node: Binary, width: Expr, algebra: Algebra
+) -> tuple[Expr, Expr] | None:
+    """Like `_without_carry`, for `^`. The block's width must be a power of two."""
+    own, gap = sorted((node.left, node.right), key=algebra.is_uniform)
+    index, size = linear_index(own, algebra), int_value(width) or 0
+    if not (index and index.has_unit_stride(THREAD_IDX[0]) and len(index.strides) == 1):
+        return None
+    if not algebra.is_uniform(gap) or size.bit_count() != 1 or node.type.bits != 32:
+        return None
+    start = algebra.wrapping(index.base, node.type)
+    bits = gap if size <= math.gcd(*alignment_of(index.base)) else start | gap
+    test = binary("==", bits & (size - 1), 0)
+    return None if test == FALSE else (test, (start ^ gap) + cast(THREAD_IDX[0], node.type))
 
 
 def _is_aligned(start: Polynomial, width: Expr, power_of_two: Interval | None) -> bool:

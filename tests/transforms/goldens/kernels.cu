@@ -72,3 +72,34 @@ __global__ void pairs(int *y)
     __syncthreads();
     y[I] = s[T ^ 1];
 }
+
+__global__ void exchange(int *y, int n)
+{
+    int i = I, j = i < n ? i + n : -1;
+    if (j >= 0) {
+        int held = y[i];
+        if (held > y[j]) y[i] = y[j], y[j] = held;
+    }
+}
+
+__global__ void two_levels(const int *x, int *y)
+{
+    __shared__ int bins[32];
+    bins[T] = 0;
+    __syncthreads();
+    atomicAdd(&bins[x[I]], 1);
+    __syncthreads();
+    atomicAdd(&y[T], bins[T]);
+}
+
+__global__ void last_few(int *y, int n)
+{
+    int j = 4 * T;
+    if (j + 3 >= n)
+        for (int q = j; q < n; q++) y[q] = q;
+}
+
+__global__ void embed(const int *tokens, const int *table, int *y)
+{
+    for (int word = 0; word < 4; word++) y[32 * word + T] = table[32 * tokens[word] + T];
+}
