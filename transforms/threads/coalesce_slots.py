@@ -17,11 +17,11 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import arrays_among, effects, effects_of
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, on_chip_arrays
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, map_accesses, rename_arrays
-from fcuda_py.ir.statements import Body, Declare, For, Stmt, Threads, Transfer
+from fcuda_py.ir.statements import Body, Declare, For, If, Stmt, Threads, Transfer
 
 
 def coalesce_slots(kernel: Kernel, log: Log) -> Kernel:
@@ -35,6 +35,9 @@ def _coalesced(body: Body, algebra: Algebra, log: Log) -> Body:
         case (*tables, For(over="rounds") as parts) if not find(tables, Threads):  # a split block
             inner = _coalesced(parts.body, algebra, log)
             return body if inner is parts.body else (*tables, replace(parts, body=inner))
+        case (*head, If(_, then, ()) as branch) if not on_chip_arrays(head):  # some blocks are idle
+            inner = _coalesced(then, algebra, log)
+            return body if inner is then else (*head, replace(branch, then=inner))
     loops = [s for s in body if isinstance(s, For) and find(s.body, Transfer)]
     buffers = {transfer.buffer for transfer in find(body, Transfer)}
     carried = [a for a in arrays_among(effects_of(loops).writes) if a not in buffers]
