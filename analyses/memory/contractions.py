@@ -66,6 +66,10 @@ class Operand:
     steps: tuple[tuple[Step, ...], ...]  # for each pitch, of which 1 comes last
     members: int  # the elements from the first of the accesses to the last
 
+    def runs_along(self, axis: Var) -> bool:
+        """Are the elements of neighbours along the axis next to one another?"""
+        return Step(self.members, axis) in self.steps[-1]
+
     def moves_with(self, axis: Var) -> bool:
         return any(step.axis is axis for steps in self.steps for step in steps)
 

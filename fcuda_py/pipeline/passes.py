@@ -78,6 +78,7 @@ from fcuda_py.transforms.restructure.forward_staged import forward_staged
 from fcuda_py.transforms.restructure.join_regions import join_regions
 from fcuda_py.transforms.restructure.remove_barriers import remove_barriers
 from fcuda_py.transforms.restructure.scalarise_arrays import scalarise_arrays
+from fcuda_py.transforms.restructure.sink_stores import sink_stores
 from fcuda_py.transforms.restructure.skip_idle_blocks import skip_idle_blocks
 from fcuda_py.transforms.restructure.split_blocks import split_blocks
 from fcuda_py.transforms.restructure.split_live_ranges import split_live_ranges
@@ -161,6 +162,7 @@ SCALARISE_ARRAYS = Pass("elements", scalarise_arrays, _BLOCK)
 FORWARD_STAGED = Pass("staging-loops", forward_staged, _BLOCK)
 FORWARD_SHARED = Pass("forwarding", forward_shared, _BLOCK, then=(simplify,))
 JOIN_REGIONS = Pass("joining", join_regions, _BLOCK)
+SINK_STORES = Pass("sinking", sink_stores, _BLOCK)
 SPREAD_THREADS = Pass("spreading", spread_threads, _BLOCK)
 COARSEN_BLOCKS = Pass("merging", coarsen_blocks, _BLOCK)
 SPLIT_BLOCKS = Pass("splitting", split_blocks, _BLOCK)

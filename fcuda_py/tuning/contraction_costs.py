@@ -33,7 +33,7 @@ _RESTART = 8  # cycles to leave a pipeline and enter the next
 _SLOT = 3  # cycles to read a slot and write it back
 _SMALL_GAP = 16  # elements that a row may skip
 _MOST_BANKS = 64  # along one dimension
-_LUTS_OF_A_CHOICE = 110  # for each copy of a statement that may be idle, with its banks' wiring
+_LUTS_OF_A_MEMORY = 70  # for its addresses and its share of a crossbar
 
 
 class Work(NamedTuple):
@@ -47,7 +47,7 @@ class Work(NamedTuple):
 
 def work_of(body: Body, kept: tuple[Var, ...], part: Part, fabric: bool) -> Work:
     """The operators of a loop's body. With `fabric`, the adders that can do without DSPs do."""
-    dsps, luts, updates = 0, _LUTS_OF_A_CHOICE, Counter[Var]()
+    dsps, luts, updates = 0, 0, Counter[Var]()
     for stmt in walk(body):
         nodes = {n for e in expressions(stmt) for n in subexpressions(e) if n.type.is_float}
         for node in nodes:
@@ -255,9 +255,18 @@ class Design:
         """The tiles that the innermost loop reads."""
         return [t for t in self.tiling.tiles if t.operand.depth == len(self.tiling.trips)]
 
+    @cached_property
+    def _memories(self) -> list[tuple[int, int, int]]:
+        """For each array: the number of its memories, and the words and bits of each."""
+        return [*self._slots(), *self._buffers()]
+
+    @property
+    def luts_of_memories(self) -> int:
+        return _LUTS_OF_A_MEMORY * sum(banks for banks, _, _ in self._memories)
+
     def bram18(self, lutram_bytes: int) -> float:
         """Infinite if no banks can feed the lanes."""
-        memories = [*self._slots(), *self._buffers()]
+        memories = self._memories
         if not all(banks for banks, _, _ in memories):
             return math.inf
         total = 0
@@ -269,7 +278,6 @@ class Design:
         return total
 
     def _slots(self) -> Iterator[tuple[int, int, int]]:
-        """The number, the words and the bits of each array's memories."""
         shared = [self._words[tile.operand.array] for tile in self._in_slots]
         banks = max([self.spread.lanes, *shared]) * self.spread.threads // self.spread.lanes
         for variable in self.tiling.contraction.kept:

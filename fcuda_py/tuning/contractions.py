@@ -20,7 +20,8 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, walk
 from fcuda_py.ir.statements import For
 from fcuda_py.pipeline import passes
-from fcuda_py.pipeline.plan import Banks, Lanes, TiledPlan, bram18
+from fcuda_py.pipeline.plan import Banks, Lanes, PlainPlan, TiledPlan, bram18
+from fcuda_py.pipeline.sequences import fallback_options
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
 from fcuda_py.tuning.contraction_costs import Design, Spread, Tiling, work_of
 from fcuda_py.tuning.default_launch import launch_values
@@ -32,7 +33,7 @@ _STRIPS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _LANES = (1, 2, 4, 8, 16, 32, 64)
 _JAMS = (2, 3, 4, 6, 8)
 _COPIES = (1, 2, 3, 4, 8, 16, 32, 64)
-_PORT_BITS = (512, 128, 32)
+_PORT_BITS = (512, 256, 128, 32)
 _MOST_STATEMENTS = 400  # in the unrolled loops of a thread
 _MOST_THREADS = 1 << 16
 _LARGEST_TILE = 1 << 16  # elements
@@ -57,9 +58,14 @@ def contraction_plans(problem: Problem) -> Iterator[TiledPlan]:
     contraction = find_contraction(kernel, launch_values(problem.kernel, problem.launch))
     if not contraction or obstacle_to_merging(kernel):
         return
+    brams = problem.brams
+    if kernel.preconditions and not usual.specialisation:  # a plain design will stand beside it
+        brams -= bram18(
+            problem.manager.memories(PlainPlan(share_memories=True), fallback_options(options))
+        )
     search, room = (
         _Search(problem, kernel, contraction),
-        _Room(problem.brams, options.lutram_bytes, 1),
+        _Room(brams, options.lutram_bytes, 1),
     )
     for _ in range(_MOST_PLANS):
         if not (design := search.best(room)):
@@ -72,7 +78,9 @@ def contraction_plans(problem: Problem) -> Iterator[TiledPlan]:
         elif excess > 0:
             room = room._replace(brams=max(expected - excess, expected // 2))
         else:
-            room = room._replace(logic=_LESS * search.share_of_logic(design.spread))
+            room = room._replace(
+                logic=_LESS * search.share_of_logic(design.spread, design.luts_of_memories)
+            )
 
 
 class _Room(NamedTuple):
@@ -167,7 +175,8 @@ class _Search:
             counts |= {inner * min(n, level.most_trips) for n in _COPIES}
             inner *= level.most_trips
         plain, fabric = (work_of(body, contraction.kept, self._part, f) for f in (False, True))
-        for axis, lanes, copies in itertools.product(usable, _LANES, sorted(counts)):
+        along_rows = [a for a in usable if any(o.runs_along(a) for o in contraction.operands)]
+        for axis, lanes, copies in itertools.product(along_rows or usable, _LANES, sorted(counts)):
             jams = itertools.product((other for other in usable if other is not axis), _JAMS)
             for jam in (None, *(jams if lanes >= _LEAST_SIDE else ())):
                 spread = Spread(axis, lanes, jam, copies, False, plain)
@@ -176,11 +185,11 @@ class _Search:
                 if copies <= min(most, _COPIES[-1]) or copies == 1:
                     yield spread
 
-    def share_of_logic(self, spread: Spread) -> float:
+    def share_of_logic(self, spread: Spread, more_luts: int = 0) -> float:
         """Of the budget for DSPs or of that for LUTs, whichever is more."""
         options, work = self._problem.options, spread.work
         arrays = {operand.array for operand in self._contraction.operands}
-        luts = spread.width * work.luts + _LUTS_OF_A_PORT * len(arrays)
+        luts = spread.width * work.luts + _LUTS_OF_A_PORT * len(arrays) + more_luts
         dsps = spread.width * work.dsps + _DSPS_OF_A_PORT * len(arrays)
         return max(dsps / max(options.core_dsps, 1), luts / max(options.luts, 1))
 
@@ -197,7 +206,8 @@ class _Search:
             spread for spread in self._spreads if self.share_of_logic(spread) <= room.logic
         ):
             price = 1 + _PRICE_OF_WIDTH * math.log2(spread.width)
-            if price * iterations / spread.width >= least:
+            is_stale = best and 2 * spread.width < best.spread.width  # halving has not paid
+            if is_stale or price * iterations / spread.width >= least:
                 break
             for stacked, level in itertools.product((None, *self._stacking), self._levels):
                 design = self._grown(spread, stacked, level, room)
@@ -252,10 +262,11 @@ class _Search:
         if tiling.threads > _MOST_THREADS or tiling.largest > _LARGEST_TILE:
             return None
         widths = dict.fromkeys(min(bits, self._part.port_bits) for bits in _PORT_BITS)
-        designs = (Design(tiling, spread, bits) for bits in widths)
-        return next(
-            (design for design in designs if design.bram18(room.lutram_bytes) <= room.brams), None
-        )
+        for design in (Design(tiling, spread, bits) for bits in widths):
+            has_logic = self.share_of_logic(spread, design.luts_of_memories) <= room.logic
+            if has_logic and design.bram18(room.lutram_bytes) <= room.brams:
+                return design
+        return None
 
     def plan(self, design: Design, usual: TiledPlan) -> TiledPlan:
         """The plan from which the passes make that design."""
