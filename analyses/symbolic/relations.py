@@ -76,12 +76,25 @@ def plainest(parts: Sequence[Condition]) -> Condition:
     exact = reduce(isl.Set.union, parts).coalesce()
     if exact.n_basic_set() < 2 and not exact.involves_locals():
         return exact
-    convex = _all_of(_bounds_of(exact), exact)
+    convex = closure(exact)
     if (holes := convex.subtract(exact)).is_empty():
         return convex
-    guesses = convex.subtract(_all_of(_bounds_of(holes), holes)), exact.remove_divs()
+    guesses = convex.subtract(closure(holes)), exact.remove_divs()
     simple = (guess for guess in guesses if guess.is_equal(exact))
     return next(simple, exact).compute_divs().coalesce()
+
+
+def closure(condition: Condition) -> Condition:
+    """A convex condition without divisions that holds wherever this one does."""
+    return _all_of(_bounds_of(condition), condition)
+
+
+def for_some(condition: Condition, names: Sequence[str]) -> Condition:
+    """When it holds for any values at all of these parameters."""
+    for name in names:
+        if (position := condition.find_dim_by_name(isl.dim_type.param, name)) >= 0:
+            condition = condition.project_out(isl.dim_type.param, position, 1)
+    return condition.coalesce()
 
 
 def given(condition: Condition, context: Condition) -> Condition:

@@ -20,7 +20,7 @@ from fcuda_py.analyses.symbolic.polynomials import Algebra
 from fcuda_py.analyses.symbolic.sets import Polyhedra
 from fcuda_py.analyses.threads.axes import axes_read, axes_that_matter, block_sizes
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import binary, cast, const, int_value, select
+from fcuda_py.ir.build import all_of, any_of, binary, cast, const, int_value, negate, select
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, may_fault, on_chip_arrays, uses
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
@@ -29,6 +29,7 @@ from fcuda_py.ir.expressions import (
     Cast,
     Const,
     Expr,
+    Select,
     Space,
     Symbol,
     Var,
@@ -59,7 +60,7 @@ from fcuda_py.ir.statements import (
     Threads,
     While,
 )
-from fcuda_py.ir.types import I32, I64, U64, Scalar
+from fcuda_py.ir.types import BOOL, I32, I64, U64, Scalar
 from fcuda_py.transforms.common.iteration_space import (
     axis_up_to,
     global_extent,
@@ -181,7 +182,7 @@ def _as_thread_code(stmt: Stmt) -> Stmt | Body:
 def without_branch(branch: If) -> Stmt | Body:
     """A clamp by `if` as a choice, which has a closed form, or else stores moved out of it."""
     match branch:
-        case If(condition, (Assign(target, value),), otherwise) if target.type.is_integer:
+        case If(condition, (Assign(target, value),), otherwise) if not target.type.is_float:
             match otherwise:
                 case ():
                     other: Expr = target
@@ -190,6 +191,8 @@ def without_branch(branch: If) -> Stmt | Body:
                 case _:
                     return branch
             chosen = select(condition, value, other)
+            if isinstance(chosen, Select) and target.type == BOOL:  # isl reads only logic
+                chosen = any_of([all_of([condition, value]), all_of([negate(condition), other])])
             return branch if may_fault(chosen) else Assign(target, chosen, loc=branch.loc)
     return _sink_stores(branch)
 

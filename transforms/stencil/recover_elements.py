@@ -11,6 +11,7 @@ loads of global memory, and the nest that is left runs over the elements that ar
 from __future__ import annotations
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,9 +20,10 @@ from functools import partial
 from fcuda_py.analyses.memory.accesses import Span
 from fcuda_py.analyses.memory.coordinates import array_strides, coordinates, quotient
 from fcuda_py.analyses.memory.last_writers import LastWriters, Site
-from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.scalars.preconditions import may_require, requiring
 from fcuda_py.analyses.scalars.ranges import Interval
+from fcuda_py.analyses.scalars.trip_counts import constant_trips
 from fcuda_py.analyses.symbolic.codegen import extreme, is_inhabited
 from fcuda_py.analyses.symbolic.polynomials import ZERO, Polynomial, number, product
 from fcuda_py.analyses.symbolic.relations import (
@@ -49,7 +51,7 @@ from fcuda_py.analyses.symbolic.sets import (
     without,
 )
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import all_of, binary, cast, const, negate, when
+from fcuda_py.ir.build import cast, const, negate, when
 from fcuda_py.ir.effects import arrays_among, effects_of, may_fault, uses
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
@@ -58,7 +60,6 @@ from fcuda_py.ir.expressions import (
     TRUE,
     Array,
     Binary,
-    Const,
     Expr,
     Load,
     Select,
@@ -70,7 +71,6 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     find,
     loads,
-    map_expressions,
     map_operands,
     operands,
     placed,
@@ -79,15 +79,18 @@ from fcuda_py.ir.rewrite import (
     subexpressions,
     walk,
 )
-from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, While
+from fcuda_py.ir.statements import Assign, Atomic, For, If, Store, While
 from fcuda_py.ir.types import BOOL, I32, I64
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.stencil.grid_to_nest import Nest, without_branch
 from fcuda_py.transforms.stencil.unroll import unroll_loops
+from fcuda_py.transforms.stencil.usual_launches import for_usual_launches
 from fcuda_py.transforms.stencil.value_graph import Case, Node, ValueGraph
 
 _MOST_LOOKUPS = 500  # of last writers and of loads; each takes some milliseconds
 _MOST_OFFSETS = 6  # at which one load may lie, as at a clamped corner
+_REMEMBERED = 2  # instances of one statement, with their values
+_FEW_RESULTS = 4
 _MOST_VARIANTS = 16  # of one index
 
 
@@ -101,47 +104,30 @@ def recover_elements(kernel: Kernel, fallback_ports: int) -> tuple[Kernel, Nest]
         raise Unknown("its block or its buffers are not settled")
     if any(isinstance(stmt, While | Atomic) for stmt in walk(kernel.body)):
         raise Unknown("it does more than compute and store")
-    body = unroll_loops(kernel.body, {loop.counter for loop in find(kernel.body, For)})
+    body = unroll_loops(kernel.body, {s.counter for s in find(kernel.body, For) if _is_inner(s)})
     body = rewrite(body, lambda stmt: without_branch(stmt) if isinstance(stmt, If) else stmt)
-    for stmt in find(find(body, For), Assign):
-        if stmt.target in uses(stmt.value) and stmt.target.type.is_float:
+    if not any(store.array.space is Space.GLOBAL for store in find(body, Store)):
+        raise Unknown("it stores nothing")
+    for loop in find(body, For):  # a quick way out, for most kernels that are no stencil
+        sums = (stmt.target for stmt in find(loop.body, Assign) if stmt.target in uses(stmt.value))
+        if not exposed(loop).isdisjoint(sums):
             raise Unknown("a loop accumulates")
-    kernel, body = _with_loops_that_run(kernel, body, fallback_ports)
+    model, tests = for_usual_launches(replace(kernel, body=body), fallback_ports)
     with bounded_effort():
-        return _Recovery(kernel, LastWriters(replace(kernel, body=body))).nest(fallback_ports)
+        return _Recovery(requiring(kernel, *tests), LastWriters(model), fallback_ports).nest()
 
 
-def _with_loops_that_run(kernel: Kernel, body: Body, fallback_ports: int) -> tuple[Kernel, Body]:
-    """Take a counter's last value `max(n - 1, 1)` for `n - 1`, and leave other launches out."""
-    tests: dict[Expr, None] = {}
-
-    def larger(node: Expr) -> Expr:
-        if isinstance(node, Binary) and node.op == "max" and node.type == I32:
-            for end, start in itertools.permutations(operands(node)):
-                test = binary(">=", end, start)
-                if (
-                    isinstance(start, Const)
-                    and uses(end)
-                    and may_require(kernel, test, fallback_ports)
-                ):
-                    tests[test] = None
-                    return end
-        return node
-
-    def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
-        if not isinstance(stmt, Assign | Store):
-            return stmt
-        return map_expressions(stmt, lambda e: rewrite_expression(known.close(e), larger))
-
-    plain = rewrite_known(body, in_statement)
-    return (requiring(kernel, *tests), when(all_of(tests), *plain)) if tests else (kernel, body)
+def _is_inner(loop: For) -> bool:
+    """Does it work on one result, or on so few that they had better be written out?"""
+    stores = [store for store in find(loop.body, Store) if store.array.space is Space.GLOBAL]
+    return not stores or (constant_trips(loop) or math.inf) <= _FEW_RESULTS
 
 
 class _Recovery:
     """Each set of instances here is the one instance that serves the element at `_axes`."""
 
-    def __init__(self, kernel: Kernel, flow: LastWriters) -> None:
-        self._kernel, self._flow = kernel, flow
+    def __init__(self, kernel: Kernel, flow: LastWriters, fallback_ports: int) -> None:
+        self._kernel, self._flow, self._fallback_ports = kernel, flow, fallback_ports
         self._sets, self._algebra, self._graph = flow.sets, flow.algebra, ValueGraph(flow.sets)
         written = arrays_among(flow.writers)
         self._outputs = [array for array in written if array.space is Space.GLOBAL]
@@ -237,12 +223,10 @@ class _Recovery:
 
     # The nest.
 
-    def nest(self, fallback_ports: int) -> tuple[Kernel, Nest]:
+    def nest(self) -> tuple[Kernel, Nest]:
         axes, extents = self._bound_axes()
         overlaps = [found for array in self._outputs for found in self._overlaps(array)]
-        tests = [negate(is_inhabited(self._sets, overlap)) for overlap in overlaps]
-        if not all(may_require(self._kernel, test, fallback_ports) for test in tests):
-            raise Unknown("the rows that it stores may overlap")
+        self._leave_out(overlaps)
         last = {
             array: self._flow.last(
                 [(site, unless(at, overlaps)) for site, at in self._writes(array)]
@@ -256,6 +240,9 @@ class _Recovery:
             raise Unknown("it skips elements")
         roots = [self._last_value(last[array], array) for array in self._outputs]
         busy = plainest([*self._stored.values()])
+        ragged = self._graph.ragged_launches(busy, [*map(self._sets.parameter, self._element)])
+        self._leave_out(ragged)
+        busy = plainest([unless(busy, ragged)])
         once, each, values = self._graph.code(roots, busy, self._axes)
         for array, value in zip(self._outputs, values, strict=True):
             store = Store(array, (self._address(array, self._element),), value)
@@ -265,9 +252,16 @@ class _Recovery:
         if any(map(may_fault, self._algebra.uniform_atoms())):
             raise Unknown("its bounds divide by a value that may be 0")
         body = simplify(replace(self._kernel, body=body)).body
-        return requiring(self._kernel, *tests), Nest(
+        return self._kernel, Nest(
             placed(tuple(once), loc), extents, axes, body, (), has_loose_ends=True
         )
+
+    def _leave_out(self, launches: Sequence[Condition]) -> None:
+        """Leave these launches to the plain design."""
+        tests = [negate(is_inhabited(self._sets, condition)) for condition in launches]
+        if not all(may_require(self._kernel, test, self._fallback_ports) for test in tests):
+            raise Unknown("it is a stencil only in some launches")
+        self._kernel = requiring(self._kernel, *tests)
 
     def _bound_axes(self) -> tuple[tuple[Span, ...], tuple[Assign, ...]]:
         """Axes that reach all stored elements. The scan narrows them by the guards."""
@@ -281,7 +275,11 @@ class _Recovery:
             low, high = min(lows), max(*highs, 0)
             if covers([self._sets.at_least(len(self._axes), d, ZERO)], stored):
                 low = max(low, 0)
-            if low <= I32.min or high >= I32.max:
+            if high >= I32.max:
+                far = self._sets.at_least(len(self._axes), d, number(high := I32.max - 1))
+                if not is_empty(far := intersection([stored, far])):
+                    self._leave_out([plainest([condition_of(far)])])
+            if low <= I32.min:
                 raise Unknown("its coordinates may not fit in 32 bits")
             self._algebra.ranges.note(axis, Interval(low, high))
             extents.append(Assign(Var(f"{axis.name}_limit", I32), const(high + 1)))
@@ -323,15 +321,16 @@ class _Recovery:
 
     def _written(self, site: Site, at: Points) -> Node:
         """What the statement's target holds after it, or the outcome of a branch's test."""
-        for known, node in self._values[site]:
-            if covers([known], at):
+        for known, node in self._values[site][-_REMEMBERED:]:
+            if known is at or covers([known], at):
                 return node
         if site in self._active:
             raise Unknown("a loop carries a value through all its iterations")
         self._active.add(site)
         node = self._outcome(site, at)
         self._active.remove(site)
-        self._values[site].append((at, node))
+        if not (isinstance(site.stmt, Store) and site.stmt.array.space is Space.SHARED):
+            self._values[site].append((at, node))  # each tap has another instance of a tile's store
         return node
 
     def _outcome(self, site: Site, at: Points) -> Node:

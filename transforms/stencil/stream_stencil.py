@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import Code, cast, ceiling, combine, const, in_registers, loop, sum_of, when
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import on_chip_arrays
+from fcuda_py.ir.effects import on_chip_arrays, remembered
 from fcuda_py.ir.expressions import TRUE, Array, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel, Port
 from fcuda_py.ir.rewrite import find, map_accesses, substitute_in
@@ -65,7 +65,10 @@ def stream_stencil(kernel: Kernel, log: Log, budget: StencilBudget) -> tuple[Ker
 
 def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, Streaming]:
     """Like `stream_stencil`, but an obstacle raises `Unknown`."""
-    scan = _find_scan(kernel, budget)
+    if (ports := budget.fallback_ports) not in _scans(kernel):
+        _scans(kernel)[ports] = _find_scan(kernel, ports)
+    if isinstance(scan := _scans(kernel)[ports], str):
+        raise Unknown(scan)
     kernel = scan.kernel
     buffers = sum(isinstance(port.parameter, Array) for port in kernel.ports)
     if buffers * (2 if kernel.preconditions else budget.cores) > budget.part.memory_ports:
@@ -82,15 +85,20 @@ def _streamed(kernel: Kernel, budget: StencilBudget, log: Log) -> tuple[Kernel, 
     return design, Streaming(None, scan.stencil.is_pointwise, shape.lanes, shape.interval)
 
 
-def _find_scan(kernel: Kernel, budget: StencilBudget) -> Scan:
-    """A scan of the threads as they are written, or else of the elements that they store."""
-    ports = budget.fallback_ports
+@remembered
+def _scans(kernel: Kernel) -> dict[int, Scan | str]:
+    """What `_find_scan` has found, which plans with other lanes need again."""
+    return {}
+
+
+def _find_scan(kernel: Kernel, fallback_ports: int) -> Scan | str:
+    """A scan of the threads as they are written, or of the elements that they store, or why not."""
     try:
-        return find_scan(kernel, grid_to_nest(kernel), ports)
-    except Unknown:
+        return find_scan(kernel, grid_to_nest(kernel), fallback_ports)
+    except Unknown as reason:
         with suppress(Unknown):  # the first reason is in the terms of the source
-            return find_scan(*recover_elements(kernel, ports), ports)
-        raise
+            return find_scan(*recover_elements(kernel, fallback_ports), fallback_ports)
+        return str(reason)
 
 
 def _arithmetic(kernel: Kernel, nest: Nest) -> Kernel:

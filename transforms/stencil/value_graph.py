@@ -15,8 +15,16 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from fcuda_py.analyses.symbolic.codegen import is_inhabited
-from fcuda_py.analyses.symbolic.relations import Condition, given, plainest
-from fcuda_py.analyses.symbolic.sets import Polyhedra, covers, intersection, is_empty, renew_effort
+from fcuda_py.analyses.symbolic.relations import Condition, closure, for_some, given, plainest
+from fcuda_py.analyses.symbolic.sets import (
+    Polyhedra,
+    covers,
+    intersection,
+    is_empty,
+    is_strided,
+    renew_effort,
+    without,
+)
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import Code, const, refold, select
 from fcuda_py.ir.effects import may_fault, uses
@@ -122,11 +130,29 @@ class ValueGraph:
         renew_effort()
         return is_inhabited(self._sets, given(condition, context))
 
+    def ragged_launches(self, context: Condition, axes: Sequence[str]) -> list[Condition]:
+        """The launches in which a load is missing at the edge of inner blocks too.
+
+        That is so where only a block's halo is tested against a size, and the grid exceeds it.
+        """
+        found: list[Condition] = []
+        for node in self._safe:
+            renew_effort()
+            self._safe[node] = [safe := plainest(self._safe[node])]
+            if is_strided(safe) and not is_empty(holes := without(context, [safe, *found])):
+                launches = for_some(intersection([closure(holes), safe, context]), axes)
+                if not covers(found, launches):
+                    found = [plainest([*found, launches])]
+        if covers(found, context):
+            raise Unknown("what a thread reads depends on its place in the block")
+        return found
+
     def code(
         self, roots: Sequence[Node], context: Condition, axes: Iterable[Var]
     ) -> tuple[Code, Code, list[Expr]]:
         """What runs once, what runs for each element in `context`, and the values of the roots."""
         once, each, values, varying = Code(), Code(), dict[Node, Expr](), set(axes)
+        guards: dict[Node, tuple[Expr, Expr]] = {}  # the test, and the value where it fails
 
         def value(node: Node) -> Expr:
             if node not in values:
@@ -147,15 +173,17 @@ class ValueGraph:
             expr = map_operands(node.form, lambda _: next(inputs)) if node.operands else node.form
             if node not in self._safe:
                 return refold(expr)
-            safe = self.test(plainest(self._safe[node]), context)
-            return select(safe, expr, const(0, expr.type))
+            guards[node] = self.test(plainest(self._safe[node]), context), const(0, expr.type)
+            return select(guards[node][0], expr, guards[node][1])
 
         def chosen(node: Choice) -> Expr:
-            *cases, (rest, last) = node.cases
+            *cases, (rest, last) = sorted(node.cases, key=lambda case: case[1] not in self._safe)
             result = value(last)
             for condition, case in reversed(cases):
                 rest = plainest([condition, rest])
-                result = select(self.test(condition, rest), value(case), result)
+                test = self.test(condition, intersection([rest, context]))
+                own = value(case)  # a guarded load may be this very choice already
+                result = own if guards.get(case) == (test, result) else select(test, own, result)
             return result
 
         return once, each, [value(root) for root in roots]
