@@ -24,7 +24,7 @@ from fcuda_py.ir.effects import (
     variables_among,
 )
 from fcuda_py.ir.expressions import FALSE, TRUE, Binary, Cast, Const, Expr, Unary, Var
-from fcuda_py.ir.rewrite import rewrite_expression
+from fcuda_py.ir.rewrite import replace_statements, rewrite_expression
 from fcuda_py.ir.statements import Assign, Body, If, Stmt, While
 from fcuda_py.ir.types import BOOL, Scalar
 
@@ -37,6 +37,9 @@ class Induction:
 
     step: Expr
     falls: bool
+    guard: Expr = (
+        TRUE  # an invariant. Where it fails, the loop neither reads nor moves the variable
+    )
 
 
 def exit_flags(loop: While) -> frozenset[Var]:
@@ -73,8 +76,8 @@ class Iteration:
         self.values: dict[Var, Expr] = dict.fromkeys(flags, FALSE)  # at its end
         self.tests: list[Expr] = []  # that it passes on the way to the next iteration
         self.has_other_exits = False  # whose tests are not among those
-        self._flags, self._keeps = flags, keeps
         self.unknowns: set[Var] = set()  # stand for the values that have no formula
+        self._flags, self._keeps = flags, keeps
         self._written = effects_of(body).writes
         self._run(body)
 
@@ -92,6 +95,19 @@ class Iteration:
         """The integers that move by the same step in each iteration."""
         integers = (v for v in variables_among(self.values) if v.type.is_integer)
         return {v: found for v in integers if (found := self._induction(v))}
+
+    def guarded_inductions(self, loop: While) -> dict[Var, Induction]:
+        """Those that the loop mentions only under one invariant `if`, such as `if (active)`."""
+        found: dict[Var, Induction] = {}
+        branches = [s for s in loop.body if isinstance(s, If) and not s.otherwise]
+        for guard in dict.fromkeys(branch.condition for branch in branches):
+            if self.is_invariant(guard) and not may_fault(guard):
+                arms = {id(s): s.then for s in branches if s.condition == guard}
+                others = effects_of(s for s in loop.body if id(s) not in arms)
+                taken = Iteration(replace_statements(loop.body, arms), self._flags).inductions()
+                seen = others.symbols | uses(loop.condition)
+                found |= {v: replace(own, guard=guard) for v, own in taken.items() if v not in seen}
+        return found
 
     def _run(self, body: Body) -> None:
         raised: frozenset[Var] = frozenset()

@@ -7,15 +7,15 @@ an invariant. With `j` from 0 by 4, `j + 4 <= n` holds while `4 * iteration < n 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions
-from fcuda_py.analyses.scalars.inductions import Induction, Iteration
+from fcuda_py.analyses.scalars.inductions import Iteration
 from fcuda_py.analyses.scalars.ranges import Interval, cannot_wrap
 from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, plus
 from fcuda_py.ir.build import binary, cast, const, int_value, select
 from fcuda_py.ir.expressions import Binary, BinaryOp, Cast, Const, Expr, Var
+from fcuda_py.ir.statements import While
 from fcuda_py.ir.types import I64, Scalar
 
 MIRRORED: dict[BinaryOp, BinaryOp] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
@@ -57,8 +57,10 @@ class Limit:
 class Limits:
     """Reads the tests of one loop. `known` holds before it."""
 
-    def __init__(self, iteration: Iteration, known: Definitions, algebra: Algebra) -> None:
-        self.inductions: Mapping[Var, Induction] = iteration.inductions()
+    def __init__(
+        self, loop: While, iteration: Iteration, known: Definitions, algebra: Algebra
+    ) -> None:
+        self.inductions = iteration.inductions() | iteration.guarded_inductions(loop)
         self.is_invariant, self._known, self._algebra = iteration.is_invariant, known, algebra
 
     def range(self, expr: Expr) -> Interval:

@@ -41,8 +41,9 @@ def index_variables(body: Body) -> frozenset[Var]:
     for stmt in walk(body):
         if isinstance(stmt, Assign):
             inputs[stmt.target].update(_linear_variables(stmt.value))
-        for access in (*loads(stmt), *([stmt] if isinstance(stmt, Store) else [])):
-            roots.update(v for index in access.index for v in _linear_variables(index))
+        indices = [index for load in loads(stmt) for index in load.index]
+        indices += stmt.index if isinstance(stmt, Store) else ()
+        roots.update(v for index in indices for v in _linear_variables(index))
     return frozenset(variables_among(reachable(roots, inputs)))
 
 

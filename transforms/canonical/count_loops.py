@@ -9,7 +9,7 @@ limit, or if its variable may wrap around and go on.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -82,45 +82,59 @@ class _LoopCounter:
         self._loop = loop = replace(loop, body=substitute_in(loop.body, lowered))
         self._iteration = Iteration(loop.body, flags)
         self._known, self._algebra, self._ranges = known.copy(), algebra, algebra.ranges
-        self._limits, self._before = Limits(self._iteration, self._known, algebra), Code()
+        self._limits, self._before = Limits(loop, self._iteration, self._known, algebra), Code()
         self._indices = indices
         last = loop.body[-1] if loop.body else None
         ends_by_test = isinstance(last, Assign) and last.target in flags
         exiting = loop.body[:-1] if ends_by_test else loop.body
-        self._is_complete = flags.isdisjoint(
-            effects_of(exiting).writes
-        )  # no iteration is cut short
+        # No iteration is cut short, so each moves every variable by a whole step.
+        self._is_complete = flags.isdisjoint(effects_of(exiting).writes)
 
     def counted(self) -> Body:
         """The loop as a `For`, with the code around it. Raises `Unknown` if it is none."""
         loop, (entry, limits) = self._loop, self._tests()
         forms = ClosedForms(self._limits, self._known, self._algebra, self._indices)
         bounds = forms.normalised(self._bounds(limits))
+        if size(bounds.stop) > _LONGEST_STOP:
+            bounds = replace(bounds, stop=self._named_stop(bounds.stop, limits))
         finals = forms.after_loop(bounds, self._before) if self._is_complete else {}
         guards = self._guards(limits)
         if guards:
             bounds = forms.normalised(self._bounds([x for x in limits if x not in guards]))
         variable = limits[0].moving.variable
-        name = variable.name if bounds.variable else "step"
-        counter = Var(name, bounds.start.type)
+        counter = Var(variable.name if bounds.variable else "step", bounds.start.type)
         unwrapped = {limit.moving.variable for limit in limits if limit.moving.is_variable}
         values = forms.in_iteration(bounds, counter, unwrapped)
         running = {variable: replace(variable) for variable in values}
+        body = self._body(when(all_of(limit.test for limit in guards), *loop.body), values, running)
+        # A closed form may speak of what a variable held before the loop changed it.
+        changed, stop = effects_of(body).writes, bounds.stop
+        if any(uses(value) & changed for value in (*values.values(), *finals.values())):
+            raise Unknown("a step depends on a variable that the loop changes")
+        if uses(stop) & changed:
+            stop = self._named_stop(stop, limits)
+        before = *self._before, *(Assign(new, v) for v, new in running.items())
+        after = tuple(
+            Assign(v, select(self._limits.inductions[v].guard, finals.get(v, new), v))
+            for v, new in running.items()
+        )
+        name, loc = f"{variable.name}_loop", loop.loc
+        counted = For(counter, bounds.start, stop, bounds.step, body, name, loc=loc)
+        return *when(entry, *placed(before, loc), counted, *placed(after, loc)), *self._after
+
+    def _named_stop(self, stop: Expr, limits: Sequence[Limit]) -> Var:
+        name = Var(f"{limits[0].moving.variable.name}_stop", stop.type)
+        self._before.append(naming := Assign(name, stop))
+        self._known.step(naming)
+        return name
+
+    def _body(self, work: Body, values: Mapping[Var, Expr], running: Mapping[Var, Var]) -> Body:
+        """The work on `running` copies of the variables, which start from their closed forms."""
         wide = {v: Var(v.name, x.type) for v, x in values.items() if x.type != v.type}
         starts = [Assign(new, values[v]) for v, new in wide.items()]
         starts += (Assign(running[v], cast(wide.get(v, x), v.type)) for v, x in values.items())
-        work = _widened(when(all_of(limit.test for limit in guards), *loop.body), wide)
-        stop = bounds.stop
-        if size(stop) > _LONGEST_STOP:
-            stop = self._before.let(f"{variable.name}_stop", stop)
-        body = *placed(tuple(starts), loop.loc), *rename_variables(work, running)
-        name = f"{variable.name}_loop"
-        counted = (
-            *placed((*self._before, *(Assign(new, v) for v, new in running.items())), loop.loc),
-            For(counter, bounds.start, stop, bounds.step, body, name, loc=loop.loc),
-            *(Assign(v, finals.get(v, new), loc=loop.loc) for v, new in running.items()),
-        )
-        return *when(entry, *counted), *self._after
+        work = rename_variables(_widened(work, wide), running)
+        return *placed(tuple(starts), self._loop.loc), *work
 
     def _tests(self) -> tuple[Expr, list[Limit]]:
         """What must hold for the loop to start at all, and the limits on it."""

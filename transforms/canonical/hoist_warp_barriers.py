@@ -16,7 +16,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, effects_of
 from fcuda_py.ir.expressions import THREAD_IDX, WARP_SIZE, Expr, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, rewrite
+from fcuda_py.ir.rewrite import find, rewrite, walk
 from fcuda_py.ir.statements import Atomic, Barrier, Body, Collective, For, Stmt, While
 from fcuda_py.transforms.common.tidy import tidied
 
@@ -41,7 +41,7 @@ def hoist_warp_barriers(kernel: Kernel, log: Log) -> Kernel:
     def hoist(loop: Stmt, known: Definitions) -> Stmt | Body:
         if not (isinstance(loop, For | While) and effects(loop).synchronises):
             return loop
-        is_plain = not (find(loop.body, Atomic) or find(loop.body, Collective))
+        is_plain = not any(isinstance(stmt, Atomic | Collective) for stmt in walk(loop.body))
         if not is_plain or any(barrier.kind != "warp" for barrier in find(loop.body, Barrier)):
             return loop
         accesses = find_accesses((loop,), known)

@@ -66,6 +66,8 @@ class _Roller:
         # Threads that start apart would each get another stop.
         if step == 1 or not loop.counter.type.signed or not uses(start).isdisjoint(THREAD_IDX):
             return None
+        if not effects(loop).writes.isdisjoint(uses(loop.start)):
+            return None
         loop = _with_versions_merged(loop, live)
         if may_fault(loop.start) or not (found := _actions(loop, live)):
             return None
@@ -128,7 +130,7 @@ class _Roller:
                     return array, *map(of, index)
                 case Unary(label) | Binary(label) | Call(label):
                     return label, *map(of, operands(expr))
-            return type(expr), expr.type, *map(of, operands(expr))
+            return type(expr).__name__, expr.type, *map(of, operands(expr))
 
         index = action.index if isinstance(action, Store) else ()
         return own_writes(action), *(
@@ -143,10 +145,10 @@ def _can_pass(loop: For, stmt: Stmt) -> bool:
 
 def _with_versions_merged(loop: For, live: Live) -> For:
     """Undo the splitting of webs in `a = sum + x; sum = a + y`, so that each copy updates `sum`."""
-    inputs = {s.target: set(uses(s.value)) for s in loop.body if isinstance(s, Assign)}
+    inputs = {s.target: variables_among(uses(s.value)) for s in loop.body if isinstance(s, Assign)}
     carried, body = variables_among(exposed(loop) & inputs.keys()), loop.body
     for variable in carried:
-        temporaries = (v for v in variables_among(reachable([variable], inputs)) if v in inputs)
+        temporaries = (v for v in reachable([variable], inputs) if v in inputs)
         versions = {
             v
             for v in temporaries
