@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import walk_known
+from fcuda_py.analyses.scalars.ranges import factors_of
 from fcuda_py.ir.build import const
 from fcuda_py.ir.effects import effects_of, uses
 from fcuda_py.ir.expressions import (
@@ -18,6 +19,7 @@ from fcuda_py.ir.expressions import (
     BLOCK_IDX,
     COMPARISONS,
     GRID_DIM,
+    THREAD_IDX,
     Binary,
     Const,
     Expr,
@@ -71,6 +73,7 @@ class _Uses:
     def __init__(self, kernel: Kernel, threads: list[int]) -> None:
         self._threads = threads
         self._found: dict[Symbol, tuple[int, int]] = {}  # how telling the use is, and the value
+        self._divisors: set[Symbol] = set()  # of a global index, and the bounds of quotients
         for stmt, known in walk_known(kernel.body):
             tests = [Binary("<", stmt.start, stmt.stop)] if isinstance(stmt, For) else []
             for expr in (*tests, *expressions(stmt)):
@@ -81,19 +84,41 @@ class _Uses:
                 self._note(known.close(tests[0] if tests else expressions(stmt)[0]), 1, _TRIP_COUNT)
 
     def values(self) -> dict[Symbol, int]:
-        return {symbol: value for symbol, (_, value) in self._found.items()}
+        # Sizes that cut a flat index leave room for one more, and their product is the launch.
+        side = _root(math.prod(self._threads), len(self._divisors) + 1)
+        guessed = {symbol: value for symbol, (_, value) in self._found.items()}
+        return guessed | dict.fromkeys(self._divisors, side)
 
     def _operation(self, node: Binary) -> None:
         for side, other in ((node.left, node.right), (node.right, node.left)):
             axes = [axis for axis in range(3) if BLOCK_IDX[axis] in uses(other)]
             if node.op in COMPARISONS and axes and uses(side).isdisjoint(BLOCK_IDX):
-                self._note(side, 5, math.prod(self._threads[axis] for axis in axes))
+                threads = math.prod(self._threads[axis] for axis in axes)
+                factors = sum(bool(uses(factor)) for factor in factors_of(side))
+                self._note(side, 5, _root(threads, factors))
+                if any(_divisor(part) for part in subexpressions(other)):
+                    self._divisors |= uses(side)
                 self._note(other, 3, _SMALL)
             elif node.op in ("*", "/", "%", "&") and not isinstance(other, Const):
                 self._note(side, 2, _PITCH)
+        if divisor := _divisor(node):
+            self._divisors |= uses(divisor)
         if node.op in ("<<", ">>"):
             self._note(node.right, 4, _EXPONENT)
 
     def _note(self, expr: Expr, weight: int, value: int) -> None:
         for symbol in uses(expr):
             self._found[symbol] = max(self._found.get(symbol, (0, 0)), (weight, value))
+
+
+def _divisor(node: Expr) -> Expr | None:
+    """The arguments' value by which it divides a thread's global index, if it does."""
+    match node:
+        case Binary("/" | "%", index, size) if {BLOCK_IDX[0], THREAD_IDX[0]} <= uses(index):
+            return size if node.type.is_integer and uses(size) else None
+    return None
+
+
+def _root(number: int, degree: int) -> int:
+    """The number itself, or a power of two of which so many factors do not exceed it."""
+    return number if degree <= 1 else 1 << (number.bit_length() - 1) // degree

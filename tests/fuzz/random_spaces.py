@@ -121,7 +121,8 @@ class Spaces:
                 mirror = f"out0[x * {choice(('rows', '64'))} + y] = in0[x] - y;"
                 pitch = "rows" if "rows" in mirror else "64"
                 heads.append(f"for ({type} {span}; x++) {{@}}")
-                return _nested(heads, *self._work(f"y * {pitch} + x", "x * rows + y"), mirror)
+                work = self._work(f"y * {pitch} + x", "x * rows + y", atomics=False)
+                return _nested(heads, *work, mirror)
             case 2:
                 heads += [
                     f"for (int {v}; {v[0]}++) {{@}}"
@@ -137,11 +138,14 @@ class Spaces:
                 place = choice((place, "x * rows + y", "2 * y * cols + x * skew", "y"))
         return _nested(heads, *self._work(place, "x * rows + y"))
 
-    def _work(self, target, source):
+    def _work(self, target, source, atomics=True):
         read = f"(in0[{source}] & 1023)"
+        if atomics and self._random.random() < 0.15:
+            return [f"atomicAdd(&out0[{self._random.choice((target, 'x & 63', '0'))}], {read});"]
         return self._random.choice((
             [f"out0[{target}] = {read} + x;"],
             [f"out0[{target}] = (out0[{target}] & 1023) * 3 + {read} + y;"],
+            [f"if (x > y) out0[{target}] = x; else out0[{target}] = {read} + n / (skew + 1);"],
             [
                 "int sum = 0;",
                 f"for (int k = 0; k < trips; k++) sum += {read} * (in0[k] & 7);",

@@ -16,8 +16,8 @@ from fcuda_py.analyses.threads.axes import axes_read, block_sizes
 from fcuda_py.ir.build import all_of, binary, cast, const, when
 from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, THREAD_IDX, Binary, Expr, Var
-from fcuda_py.ir.rewrite import replace_statements, substitute_in
-from fcuda_py.ir.statements import If
+from fcuda_py.ir.rewrite import find, replace_statements, substitute_in
+from fcuda_py.ir.statements import Atomic, If
 from fcuda_py.ir.types import I32, I64, U32
 from fcuda_py.transforms.common.iteration_space import with_cancelled, with_global_index
 from fcuda_py.transforms.space.axes import MARGIN, MOST_POINTS, Axis, IterationSpace
@@ -25,6 +25,10 @@ from fcuda_py.transforms.space.axes import MARGIN, MOST_POINTS, Axis, IterationS
 
 def add_launch_axes(space: IterationSpace) -> None:
     """Add an axis for each global index, or two where threads use their place in the block."""
+    if find(space.body, Atomic):  # threads that repeat one another would count
+        sizes = zip(THREAD_IDX + BLOCK_IDX, block_sizes(space.kernel) + GRID_DIM, strict=True)
+        read = effects_of(space.body).reads
+        space.demand(*(binary("==", size, 1) for index, size in sizes if index not in read))
     for a in axes_read(space.body):
         size, blocks = cast(block_sizes(space.kernel)[a], I32), cast(GRID_DIM[a], I32)
         read = effects_of(space.body).reads

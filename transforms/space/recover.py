@@ -10,12 +10,13 @@ from dataclasses import replace
 from fcuda_py.analyses.memory.accesses import Access
 from fcuda_py.analyses.memory.delinearise import linear_index
 from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number
+from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, int_value, loop
 from fcuda_py.ir.effects import arrays_among, effects_of, has_collective, remembered
 from fcuda_py.ir.expressions import Array, Expr, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import rewrite, walk
+from fcuda_py.ir.rewrite import find, rewrite
 from fcuda_py.ir.statements import Atomic, Body, Print, Threads
 from fcuda_py.ir.types import I64
 from fcuda_py.transforms.space.axes import MOST_POINTS, Axis, IterationSpace
@@ -68,8 +69,12 @@ def _obstacle(body: Body) -> str | None:
         return "its threads meet at a barrier or a warp operation"
     if any(array.space is Space.SHARED or array.volatile for array in arrays_among(acts.symbols)):
         return "its threads share memory"
-    if any(isinstance(stmt, Atomic | Print) for stmt in walk(body)):
-        return "it has atomics or printf"
+    if (
+        find(body, Print)
+        or uses_atomic_results(body)
+        or any(a.volatile for a in find(body, Atomic))
+    ):
+        return "the order of its threads may show"
     return None
 
 
@@ -102,8 +107,8 @@ def _demand_countable(space: IterationSpace) -> None:
 
 def _drop_short_axes(space: IterationSpace) -> None:
     """Leave out an axis along which all do the same, and give each thread all of a short one."""
-    read = effects_of(space.body).reads
-    space.axes = [axis for axis in space.axes if axis.counter in read]
+    if not find(space.body, Atomic):  # which counts its threads
+        space.axes = [axis for axis in space.axes if axis.counter in effects_of(space.body).reads]
     copies = 1
     for axis in list(space.axes):
         points = int_value(axis.extent) or math.inf

@@ -15,7 +15,7 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.rewrite import map_operands
-from fcuda_py.ir.statements import Assign, Declare, For, If, Store, Threads, While
+from fcuda_py.ir.statements import Assign, Atomic, Declare, For, If, Store, Threads, While
 from fcuda_py.ir.types import U32
 
 
@@ -79,7 +79,7 @@ class _Machine:
                 case While(test):
                     while self.value(test).value:
                         self.execute(stmt.body)
-                case Threads():
+                case Threads() | Atomic():
                     self.execute(stmt.body)
                 case _:
                     assert isinstance(stmt, Declare)
