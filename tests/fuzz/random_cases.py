@@ -12,6 +12,7 @@ from random_loops import Loops
 from random_patterns import Patterns
 from random_phases import Phases
 from random_sharing import Sharing
+from random_spaces import Spaces
 
 _BLOCKS = {
     1: [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128, 256)],
@@ -22,6 +23,7 @@ ARITHMETIC_SHARE = 0.35
 _PHASES_SHARE = 0.08  # of the others
 _LOOPS_SHARE = 0.08  # of the others
 _INDIRECT_SHARE = 0.12  # of the others
+_SPACES_SHARE = 0.1  # of the others
 _SHARING_SHARE = 0.15  # of the others
 _PATTERN_SHARE = 0.7  # of the others
 _WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
@@ -136,6 +138,19 @@ def _indirect_case(random):
     return Case(kernel, block, _flags(random, block, launches[0]), launches)
 
 
+def _spaces_case(random):
+    kernel = (spaces := Spaces(random)).kernel()
+    flags = ["-O2", launch_flags(spaces.launch(typical=True))]
+    if random.random() < 0.8:
+        flags.append(f"--block {spelled(spaces.block)}")
+    launches = [spaces.launch() for _ in range(5)]
+    if random.random() < 0.25:
+        flags.append("--may-alias in0,out0")
+        offsets = (0, 16, 4096, 4097, 8192)
+        launches = [launch | {"out0": f"in0+{random.choice(offsets)}"} for launch in launches]
+    return Case(kernel, spaces.block, tuple(flags), tuple(launches))
+
+
 @st.composite
 def cases(draw, arithmetic_share):
     # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
@@ -147,6 +162,8 @@ def cases(draw, arithmetic_share):
         return _loops_case(random)
     if not is_arithmetic and random.random() < _INDIRECT_SHARE:
         return _indirect_case(random)
+    if not is_arithmetic and random.random() < _SPACES_SHARE:
+        return _spaces_case(random)
     if not is_arithmetic and random.random() < _SHARING_SHARE:
         return _sharing_case(random)
     wraps = is_arithmetic or random.random() < _WRAPPING_SHARE
