@@ -132,7 +132,8 @@ def compile_with(
 ) -> Translation:
     """Build and print the design of a plan, by default of the one that the tuner chooses."""
     tuning = Log()
-    plan = plan or choose_plan(manager, options, tuning)
+    if not plan:
+        manager, plan = choose_plan(manager, options, tuning)
     history = tuple(manager.history(plan, options))
     design, said = history[-1].kernel, history[-1].log.copy()
     log.warnings, log.remarks = said.warnings, said.remarks + tuning.remarks

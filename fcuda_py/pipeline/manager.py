@@ -76,10 +76,21 @@ class Snapshot:
 class PassManager:
     """Builds one kernel's designs, each only as far as a question about it needs."""
 
-    def __init__(self, kernel: Kernel, log: Log) -> None:
-        self.kernel, self._start = kernel, Snapshot(None, kernel, log.copy(), SOURCE)
+    def __init__(self, kernel: Kernel, log: Log, uses_ranges: bool = True) -> None:
+        first = kernel if uses_ranges else replace(kernel, promises=())
+        self.kernel, self._start = kernel, Snapshot(None, first, log.copy(), SOURCE)
         self.latest = [self._start]  # the history of the last design, as far as it got
         self.work = 0  # the size of all the IR that steps have been given
+
+    def without_ranges(self) -> PassManager:
+        """A manager whose passes are not told the user's ranges. The contract still states them."""
+        return PassManager(self.kernel, self._start.log, uses_ranges=False)
+
+    def with_ranges(self, kernel: Kernel) -> Kernel:
+        """A kernel of this manager's with the user's ranges, if they were kept from the passes."""
+        if self._start.kernel is self.kernel:
+            return kernel
+        return replace(kernel, promises=(*self.kernel.promises, *kernel.promises))
 
     def kernel_after(self, steps: Iterable[Step]) -> Kernel:
         """The kernel as these steps, from the first on, leave it."""
@@ -121,7 +132,8 @@ class PassManager:
             general = plan.specialisation.fallback if plan.specialisation else _PLAIN
             steps = to_pipelines(general, fallback_options(options))
             fallback = self.kernel_after(steps)
-        return self._run(to_functions(plan, options, fallback))
+        *earlier, last = self._run(to_functions(plan, options, fallback))
+        return [*earlier, replace(last, kernel=self.with_ranges(last.kernel))]
 
     def _run(self, steps: Iterable[Step]) -> list[Snapshot]:
         history = self.latest = [self._start]

@@ -27,15 +27,28 @@ from fcuda_py.tuning.trial import MEMCPY_MARGIN, Trial
 from fcuda_py.tuning.virtual_launch import divides_at_run_time, virtual_block
 
 # Shares of the bound, below which more seeds are worth their time.
+_WORTH_FORGETTING = 0.85
 _WORTH_TILING = 0.65
 _WORTH_ANOTHER_START = 0.45
 _POOR = 0.05  # below which the design of `-O1` may be as fast
 
 
-def choose_plan(manager: PassManager, options: Options, log: Log) -> Plan:
-    """The search's best plan at `-O2`. Otherwise, or if it finds none, the first that fits."""
-    best = _tuned(manager, options, log) if options.level == 2 else None
-    return best.plan if best else fit(manager, options)
+def choose_plan(manager: PassManager, options: Options, log: Log) -> tuple[PassManager, Plan]:
+    """The search's best plan at `-O2`, or else the first that fits, and the manager to build it.
+
+    A range can lead a pass astray, so a design that does without them stays a candidate.
+    """
+    if options.level < 2:
+        return manager, fit(manager, options)
+    best = _tuned(manager, options, log)
+    if manager.kernel.promises and not (best and best.share_of_bound >= _WORTH_FORGETTING):
+        with suppress(Refusal):  # the kernel may need them
+            rival = _tuned(unaware := manager.without_ranges(), options, Log())
+            if rival and (not best or rival.beats(best)):
+                message = "the design makes no use of the ranges, since it is faster without"
+                log.missed("range", message, manager.kernel.loc)
+                return unaware, rival.plan
+    return manager, best.plan if best else fit(manager, options)
 
 
 def _tuned(manager: PassManager, options: Options, log: Log) -> Trial | None:

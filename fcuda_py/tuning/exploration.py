@@ -53,8 +53,8 @@ class Explorer:
         """Estimate a choice's design. None if it is refused or over budget, as many will be."""
         options = replace(self._options, **choice)
         try:
-            plan = choose_plan(self._manager, options, Log())
-            design = self._manager.history(plan, options)[-1].kernel
+            manager, plan = choose_plan(self._manager, options, Log())
+            design = manager.history(plan, options)[-1].kernel
             found = estimate_design(design, list_design(design, options), self.launch)
         except Refusal:
             if choice:

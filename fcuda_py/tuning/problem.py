@@ -43,7 +43,7 @@ class Problem:
         self.manager, self.options = manager, options
         self.start = start  # what the user has pinned, and the arguments that are built in
         source = manager.regions(start.assumed)
-        self.real_launch = with_typical_launch(source, options)
+        self.real_launch = with_typical_launch(manager.with_ranges(source), options)
         self.bound = source_bound(source, self.real_launch)
         self.kernel = manager.kernel_after(to_space(start, options))
         self.launch = seen_launch(self.kernel, self.real_launch)
@@ -55,6 +55,10 @@ class Problem:
         """The bound rests on a sample, but cannot exceed the bytes that a design moves."""
         if found.bandwidth_bound and not found.assumed_trips:
             self.bound = replace(self.bound, memory=min(self.bound.memory, found.bandwidth_bound))
+
+    def seen(self, plan: Plan) -> Plan:
+        """The plan on this problem's view of the kernel."""
+        return replace(plan, virtual_block=self.start.virtual_block)
 
     def memories(self, plan: Plan) -> Kernel:
         """The design with its storage bound. Building it is the cost of asking."""

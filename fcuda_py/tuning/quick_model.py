@@ -457,13 +457,14 @@ class _QuickModel:
                 done += USUAL_WRITE_LATENCY if stmt.array.space is Space.GLOBAL else 0
                 ready[stmt.array] = max(ready.get(stmt.array, default), done)
             elif bodies(stmt) and (default == 0 or not effects(stmt).reads.isdisjoint(ready)):
-                before = dict(ready)
                 for inner in bodies(stmt):
                     self._follow(inner, ready, default)
                 if (copies := unrolled_copies(stmt)) > 1:  # a sum goes through every copy
                     for carried in variables_among(effects(stmt).writes & exposed(stmt)):
-                        if (start := before.get(carried, default)) > _NEVER < ready[carried]:
-                            ready[carried] += (ready[carried] - start) * (copies - 1)
+                        if carried.type.is_float and carried in ready:
+                            one: dict[Symbol, float] = {carried: 0.0}
+                            self._follow(bodies(stmt)[0], one, _NEVER)
+                            ready[carried] += max(one[carried], 0) * (copies - 1)
 
     def _ready_at(self, expr: Expr, ready: dict[Symbol, float], default: float) -> float:
         if isinstance(expr, Var):

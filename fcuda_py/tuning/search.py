@@ -8,9 +8,11 @@ plan. The search ends near the source's bound, or when work has gone on for long
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.pipeline.manager import PassManager, size_of
@@ -24,7 +26,9 @@ from fcuda_py.tuning.trial import Trial, best_of, handicap, try_plan
 _NEAR_BOUND = 0.85
 _GAIN = 0.95  # of the cycles: a neighbour that saves less is not gone on from
 _WITHIN_REACH = 3  # times the best cycles, up to which another family is worth improving
-_RIVAL_FAILURES = 3  # moves without a gain, after which it is not
+_WORTH_SHRINKING = 1.5  # times the best cycles, for a seed that is too large
+_TWIN = 0.02  # guesses that differ by less are taken for the same design on another view
+_RIVAL_FAILURES = 3  # moves without a gain, after which another family is left alone
 _MODEL_ERROR = 1.2  # times the best cycles, up to which an uncorrected guess is worth an estimate
 
 # Work is counted in statements that a pass is given, so that every run gives the same design.
@@ -51,6 +55,7 @@ class _Family:
 
     problem: Problem
     smaller: Iterator[Plan]  # what the seed has left, for when no member fits
+    hope: float = 0.0  # the cycles of its first plan, if that was too large
     members: list[_Member] = field(default_factory=list)
     sample: _Member | None = None  # the last that was estimated
     base: _Member | None = None  # the one whose neighbours are being tried
@@ -114,7 +119,7 @@ class Search:
         self._families: list[_Family] = []
         self._seen: dict[int, _Member] = {}  # by the identity of the design, which plans may share
         self._own_work = -manager.work
-        self._record, self._work_at_record = float("inf"), 0
+        self._record, self._work_at_record = math.inf, 0
 
     @property
     def _work(self) -> int:
@@ -177,15 +182,18 @@ class Search:
                 return
             if may_move and (runner_up := family.runner_up(leader)):
                 self._confirm(family, runner_up)
-            elif not self._try_rivals(ranked[1:], cycles, may_move):
+            elif not self._try_rivals(ranked, may_move):
                 return
 
-    def _try_rivals(
-        self, rivals: list[tuple[_Family, _Member]], cycles: float, may_move: bool
-    ) -> bool:
-        """Take one step in a family that may yet overtake the best. False if there is none."""
+    def _try_rivals(self, ranked: list[tuple[_Family, _Member]], may_move: bool) -> bool:
+        """Take one step in a family that may yet overtake the first. False if there is none."""
+        (best, first), *rivals = ranked
         for family, leader in rivals:
-            behind = family.rank(leader) / cycles
+            is_alike = math.isclose(leader.guess.cycles, first.guess.cycles, rel_tol=_TWIN)
+            is_twin = is_alike and leader.guess.dsp == first.guess.dsp
+            if is_twin and family.problem is not best.problem and not best.is_doubtful:
+                continue
+            behind = family.rank(leader) / best.rank(first)
             is_hopeful = behind < _WITHIN_REACH and family.failures.total() < _RIVAL_FAILURES
             if may_move and is_hopeful and self._move(family, leader):
                 return True
@@ -218,16 +226,30 @@ class Search:
         return sorted(leaders, key=lambda pair: (pair[0].is_doubtful, pair[0].rank(pair[1])))
 
     def _refill(self, family: _Family) -> None:
-        """Take smaller plans from the family's seed until a member fits."""
-        while not family.leader() and (plan := next(family.smaller, None)):
-            self._admit(family, plan)
-            if self._work > _MOST_WORK * (1 if self._ranked() else _LAST_RESORT):
+        """Take smaller plans from the family's seed until a member fits, or none could lead."""
+        while not (family.leader() or self._is_hopeless(family)):
+            if not (plan := next(family.smaller, None)):
                 return
+            # A seed's later plans are no faster than one that is too large.
+            if not self._admit(family, plan) and not family.hope and self._ranked():
+                with suppress(Refusal):
+                    family.hope = self._guess(family.problem, plan).cycles * handicap(plan)
+
+    def _is_hopeless(self, family: _Family) -> bool:
+        if not (ranked := self._ranked()):
+            return self._work > _LAST_RESORT * _MOST_WORK
+        best, leader = ranked[0]
+        is_behind = family.hope > _WORTH_SHRINKING * best.rank(leader) and not best.is_doubtful
+        return is_behind or self._work > _MOST_WORK
+
+    def _guess(self, problem: Problem, plan: Plan) -> Guess:
+        design = self._manager.pipelines(problem.seen(plan), problem.options)
+        self._own_work += _WORK_OF_A_GUESS * size_of(design.body)
+        return guess(design, launch_values(design, problem.launch), problem.options.target)
 
     def _admit(self, family: _Family, plan: Plan) -> _Member | None:
         """Build and model a plan. None if it needs too much BRAM, or gives a known design."""
-        problem = family.problem
-        plan = replace(plan, virtual_block=problem.start.virtual_block)
+        problem, plan = family.problem, family.problem.seen(plan)
         try:
             if not problem.fits(plan):
                 return None
@@ -236,9 +258,7 @@ class Search:
             return None
         if id(design) in self._seen:
             return None
-        self._own_work += _WORK_OF_A_GUESS * size_of(design.body)
-        found = guess(design, launch_values(design, problem.launch), problem.options.target)
-        member = self._seen[id(design)] = _Member(plan, found)
+        member = self._seen[id(design)] = _Member(plan, self._guess(problem, plan))
         family.members.append(member)
         return member
 
@@ -252,7 +272,8 @@ class Search:
         if member.trial:
             family.sample = member
             family.problem.tighten_bound(member.trial.estimate)
-        self._refill(family)
+        for each in (family, *self._families):  # a setback here gives others new hope
+            self._refill(each)
         return True
 
     def _move(self, family: _Family, leader: _Member) -> bool:

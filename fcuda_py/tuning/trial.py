@@ -29,6 +29,13 @@ class Trial:
     fits: bool  # its logic is within the budgets
     is_doubtful: bool  # its speed may come from a trip count that is assumed without need
     handicap: float  # the factor on its cycles when it is compared with others
+    share_of_bound: float
+
+    def beats(self, other: Trial) -> bool:
+        """Is it faster by enough to matter?"""
+        if self.is_doubtful != other.is_doubtful:
+            return other.is_doubtful
+        return self.cycles * _EQUALLY_FAST < other.cycles
 
 
 def try_plan(problem: Problem, plan: Plan, log: Log) -> tuple[Trial | None, int]:
@@ -53,7 +60,8 @@ def try_plan(problem: Problem, plan: Plan, log: Log) -> tuple[Trial | None, int]
     # The trips that a decoupled design states are typical ones, and all others are the most.
     is_doubtful = assumes and (is_blind or isinstance(plan, DecoupledPlan))
     factor = handicap(plan) * (_WORTH_ASSUMING if assumes else 1)
-    return Trial(plan, found, found.cycles, fits, is_doubtful, factor), len(listing.lines)
+    share = problem.bound.cycles / found.cycles
+    return Trial(plan, found, found.cycles, fits, is_doubtful, factor, share), len(listing.lines)
 
 
 def handicap(plan: Plan) -> float:
