@@ -13,7 +13,6 @@ The lanes themselves see only registers. A copy of the array serves each further
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,7 +20,7 @@ from typing import NamedTuple
 
 from fcuda_py.analyses.memory.accesses import find_accesses
 from fcuda_py.analyses.memory.alignment import alignment_of
-from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.memory import LUTRAM_WORDS
@@ -53,7 +52,6 @@ from fcuda_py.ir.expressions import (
 from fcuda_py.ir.rewrite import (
     map_expressions,
     map_operands,
-    rewrite,
     rewrite_expression,
 )
 from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store
@@ -82,36 +80,45 @@ class Demand:
     sweep: Sweep
     reads: dict[Place, int]
     writes: dict[Place, int]
+    irregular: set[Array]  # with a stride that is not known, so each lane makes its own accesses
 
-    def turns(self, writes: bool) -> Counter[Array]:
-        """How often a vector needs each array's banks. With an even stride, lanes take turns."""
-        turns = Counter[Array]()
-        for place, stride in (self.writes if writes else self.reads).items():
-            is_free = self.sweep.across == MEMBERS or (stride == 0 and not writes)
-            turns[place.array] += 1 if is_free else math.gcd(stride, self.sweep.lanes)
-        return turns
+    def _turns(self, array: Array, writes: bool) -> int:
+        """How often a vector needs the array's banks. With an even stride, lanes take turns."""
+        places = self.writes if writes else self.reads
+        strides = [stride for place, stride in places.items() if place.array is array]
+        if self.sweep.across == MEMBERS or array in self.irregular:
+            return len(strides)
+        return sum(math.gcd(n, self.sweep.lanes) if n or writes else 1 for n in strides)
+
+    def _cycles_each(self, array: Array) -> int:
+        return self.sweep.lanes if array in self.irregular else 1
 
     def interval(self, copies: int) -> int:
         """The cycles that the busiest array needs, if each may have so many copies."""
-        reads = (-(-turns // copies) for turns in self.turns(False).values())
-        return max([1, *reads, *self.turns(True).values()])
+        busy = (
+            max(-(-self._turns(a, False) // copies), self._turns(a, True)) * self._cycles_each(a)
+            for a in {place.array for place in self.reads | self.writes}
+        )
+        return max(busy, default=1)
+
+    def copies_for(self, array: Array, interval: int) -> int:
+        """The fewest copies of the array that serve its reads in so many cycles."""
+        return -(-self._turns(array, False) // (interval // self._cycles_each(array)))
 
 
-def demand_of(body: Body, known: Definitions, sweep: Sweep, algebra: Algebra) -> Demand | None:
-    """What the sweep's vectors ask of the shared arrays. None if their strides are not known."""
-    demand, changing = Demand(sweep, {}, {}), effects_of(body).writes
+def demand_of(body: Body, known: Definitions, sweep: Sweep, algebra: Algebra) -> Demand:
+    """What the sweep's vectors ask of the shared arrays."""
+    demand, changing = Demand(sweep, {}, {}, set()), effects_of(body).writes
     for access in (a for a in find_accesses(body, known) if a.array.space is Space.SHARED):
         if access.index[0] != cast(THREAD_IDX[MEMBERS], I32):
             raise Unknown(f"the blocks of a group would share '{access.array.name}'")
-        place, step = Place.of(access.array, access.index), 0
-        if sweep.lanes > 1:
-            if reads_memory(place.position) or not changing.isdisjoint(uses(place.position)):
-                return None
+        place, stride = Place.of(access.array, access.index), None
+        is_settled = not reads_memory(place.position) and changing.isdisjoint(uses(place.position))
+        if sweep.lanes > 1 and is_settled:
             stride = stride_along(place.position, sweep.across, sweep.lanes, algebra)
-            if not stride or (stride.step and sweep.across == MEMBERS):
-                return None
-            step = stride.step
-        (demand.writes if access.writes else demand.reads)[place] = step
+        if not stride or (stride.step and sweep.across == MEMBERS):
+            demand.irregular.add(access.array)
+        (demand.writes if access.writes else demand.reads)[place] = stride.step if stride else 0
     return demand
 
 
@@ -150,17 +157,18 @@ class BankedArray:
         return self.row(member, position), self.unwrapped_bank(member, position) & (self.banks - 1)
 
 
-def in_one_lane(body: Body, arrays: dict[Array, BankedArray]) -> Body:
-    """The body of a region with one lane, on the arrays' memories."""
+def with_own_accesses(body: Body, known: Definitions, arrays: dict[Array, BankedArray]) -> Body:
+    """A lane's body, in which it goes to these arrays' memories by itself."""
     member, ports = cast(THREAD_IDX[MEMBERS], I32), _ReadPorts(arrays)
 
-    def in_load(node: Expr) -> Expr:
-        if not (isinstance(node, Load) and node.array in arrays):
-            return node
-        place = Place.of(node.array, node.index)
-        return Load(ports.copy_for(place), arrays[node.array].index(member, place.position))
+    def in_statement(stmt: Stmt, known: Definitions) -> Stmt | Body:
+        def in_load(node: Expr) -> Expr:
+            if not (isinstance(node, Load) and node.array in arrays):
+                return node
+            copy = ports.copy_for(Place.of(node.array, tuple(map(known.close, node.index))))
+            position = Place.of(node.array, node.index).position
+            return Load(copy, arrays[node.array].index(member, position))
 
-    def in_statement(stmt: Stmt) -> Stmt | Body:
         stmt = map_expressions(stmt, lambda expr: rewrite_expression(expr, in_load))
         if not (isinstance(stmt, Store) and stmt.array in arrays):
             return stmt
@@ -169,7 +177,7 @@ def in_one_lane(body: Body, arrays: dict[Array, BankedArray]) -> Body:
         index, value = banked.index(member, position), code.let("value", stmt.value)
         return *code, *(Store(copy, index, value, loc=stmt.loc) for copy in banked.copies)
 
-    return rewrite(body, in_statement)
+    return rewrite_known(body, in_statement, known)
 
 
 class _ReadPorts:

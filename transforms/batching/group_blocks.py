@@ -12,11 +12,13 @@ from dataclasses import replace
 
 from fcuda_py.analyses.memory.accesses import conjuncts
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.threads.uniformity import find_uniformity
 from fcuda_py.ir.build import binary, cast, select
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, may_fault, on_chip_arrays, uses
 from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, THREAD_IDX, Array, Binary, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel, Merging
 from fcuda_py.ir.rewrite import (
+    find,
     map_accesses,
     rename_arrays,
     rewrite,
@@ -42,8 +44,8 @@ from fcuda_py.transforms.batching.strides import without_chosen_indices
 from fcuda_py.transforms.batching.sweeps import MEMBERS
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.common.split_webs import split_webs
-from fcuda_py.transforms.regions.form_regions import dissolve_regions, form_regions
-from fcuda_py.transforms.regions.predicate_barriers import predicate_barriers
+from fcuda_py.transforms.regions.form_regions import dissolve_regions, regions_of
+from fcuda_py.transforms.regions.predicate_barriers import predicate_body
 
 _CUT = Barrier("cut")
 
@@ -79,7 +81,12 @@ def group_blocks(kernel: Kernel, axis: int, members: int) -> Kernel:
     grouped = replace(
         kernel, body=rename_arrays(body, copies), block=(width, height, members), merging=merging
     )
-    return form_regions(predicate_barriers(simplify(split_webs(grouped))))
+    body = simplify(split_webs(grouped)).body
+    # Only a region can wait for a stream, so what is loaded counts as a thread's own.
+    loaded = frozenset(s.target for s in find(body, Assign) if _global_arrays((s,)))
+    body = predicate_body(body, varying=loaded)
+    uniformity = find_uniformity(body, frozenset(), loaded)
+    return replace(grouped, body=regions_of(body, uniformity, frozenset()))
 
 
 def _global_arrays(body: Body) -> list[Array]:

@@ -46,7 +46,7 @@ def with_shared_memories(kernel: Kernel) -> Kernel:
 def banked(array: Array, phases: Sequence[Phase], copies: int) -> BankedArray:
     """The array's memories, with no more than so many copies."""
     users = [phase for phase in phases if array in effects(phase.region).symbols]
-    busy = (-(-phase.demand.turns(False)[array] // phase.interval(copies)) for phase in users)
+    busy = (phase.demand.copies_for(array, phase.interval(copies)) for phase in users)
     skewed = any(phase.sweep.across == MEMBERS and phase.sweep.lanes > 1 for phase in users)
     return BankedArray(array, max(phase.sweep.lanes for phase in users), max(1, *busy), skewed)
 

@@ -24,9 +24,9 @@ from fcuda_py.transforms.batching.banked_arrays import (
     Demand,
     Vector,
     demand_of,
-    in_one_lane,
+    with_own_accesses,
 )
-from fcuda_py.transforms.batching.streams import Stream, find_sites, streams_of
+from fcuda_py.transforms.batching.streams import Pattern, Stream, find_sites, streams_of
 from fcuda_py.transforms.batching.strides import without_chosen_indices
 from fcuda_py.transforms.batching.sweeps import MEMBERS, Sweep, pipeline
 
@@ -67,9 +67,14 @@ def phases_for(
         body = when(sweep.exists, *region.body)
         if across == 0 and sweep.lanes > 1:
             body = without_chosen_indices(body, known, Space.SHARED)
-        if demand := demand_of(body, known, sweep, algebra):
-            streams = streams_of(find_sites(body, known), sweep, algebra)
+        demand = demand_of(body, known, sweep, algebra)
+        streams = streams_of(find_sites(body, known), sweep, algebra)
+        # Lanes that take turns at an array are worth having only for their bursts.
+        has_bursts = any(stream.pattern is Pattern.RUN for stream in streams)
+        if sweep.lanes == 1 or has_bursts or not demand.irregular:
             yield Phase(region, body, known, sweep, demand, streams)
+        if has_bursts:
+            return
 
 
 def phase_pipeline(
@@ -85,9 +90,10 @@ def phase_pipeline(
     for stream in phase.streams:
         ends.add(stream, fifos[stream])
     body = replace_statements(phase.body, ends.accesses)
+    irregular = {array: arrays[array] for array in phase.demand.irregular}
+    body = with_own_accesses(body, phase.known, irregular)
     if sweep.lanes == 1:
-        thread = sweep.thread(coordinates, const(0)) | {lane: const(0)}
-        body = substitute_in(in_one_lane(body, arrays), thread)
+        body = substitute_in(body, sweep.thread(coordinates, const(0)) | {lane: const(0)})
     else:
         vector = Vector(sweep, coordinates, lane, arrays, algebra)
         body = vector.on_registers(body, phase.known, phase.demand)

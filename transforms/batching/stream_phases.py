@@ -13,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from fcuda_py.analyses.memory.accesses import Span
 from fcuda_py.analyses.scalars.closed_forms import Definitions, walk_known
 from fcuda_py.analyses.scalars.liveness import Live, rewrite_live
 from fcuda_py.analyses.scalars.ranges import Ranges
@@ -176,7 +177,6 @@ class _Design:
     def _for_each_group(self, code: Mapping[int, Body], *dropped: type[Stmt]) -> Body:
         """The grid's loops around the block's control, with `code` for some of the regions."""
         kernel = self._kernel
-        assert kernel.merging
 
         def control(stmt: Stmt) -> Stmt | Body:
             is_memory = isinstance(stmt, Declare) and isinstance(stmt.symbol, Array)
@@ -189,8 +189,7 @@ class _Design:
         marks = {id(p.region): Task("", (), loc=p.region.loc) for p in self._phases}
         body = rewrite(replace_statements(kernel.body, marks), control)
         body = replace_statements(body, {id(m): code.get(key, ()) for key, m in marks.items()})
-        members, _ = kernel.merging.present[MEMBERS]
-        return loops_over(block_axes(kernel), (members, *rewrite_live(body, _unless_idle)))
+        return loops_over(_grid_axes(kernel), (_members(kernel), *rewrite_live(body, _unless_idle)))
 
     def _ports(self) -> Iterator[Port]:
         """A port for each stream, in place of its buffer's own."""
@@ -226,10 +225,20 @@ def _check_control(body: Body) -> None:
             raise Unknown("data, or the block, decides how often it comes to a barrier or a loop")
 
 
+def _members(kernel: Kernel) -> Assign:
+    """The assignment that counts a group's blocks."""
+    assert kernel.merging
+    return kernel.merging.present[MEMBERS][0]
+
+
+def _grid_axes(kernel: Kernel) -> list[Span]:
+    return block_axes(replace(kernel, body=(_members(kernel), *kernel.body)))
+
+
 def _visit_counts(kernel: Kernel) -> dict[int, Expr]:
     """How often the launch comes to a region, by its `id`, where only counted loops lie around."""
     given = {symbol for port in kernel.ports for symbol in port.symbols} | set(GRID_DIM)
-    groups = combine("*", const(1, I64), *(axis.stop for axis in block_axes(kernel)))
+    groups = combine("*", const(1, I64), *(axis.stop for axis in _grid_axes(kernel)))
     counts: dict[int, Expr] = {}
 
     def within(body: Body, known: Definitions, visits: Expr) -> None:

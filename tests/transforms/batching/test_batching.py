@@ -83,8 +83,8 @@ def test_a_load_bursts_where_its_lanes_lie_together(index, movers):
         ("s[t] = x[x[i]]; __syncthreads(); y[i] = s[31 - t];", "data decides"),
         ("s[t] = x[i]; __syncthreads(); if (s[31 - t]) y[i] = x[i + n];", "data decides"),
         ("y[i] = s[t] = x[i]; __syncthreads(); y[i + n] = y[i ^ 1] + s[0];", "come back"),
-        ("for (int k = 0; k < n; k++) { s[t] = y[i]; __syncthreads(); y[i] = s[t ^ 1]; "
-         "__syncthreads(); }", "come back"),
+        ("for (int k = 0; k < n; k++) { s[t] = y[i + k]; __syncthreads(); "
+         "y[i + k] = s[t ^ 1]; __syncthreads(); }", "come back"),
         ("for (int k = 0; k < blockIdx.x; k++) { s[t] = x[k]; __syncthreads(); y[i] = s[t ^ 1]; "
          "__syncthreads(); }", "how often"),
     ],
@@ -92,6 +92,27 @@ def test_a_load_bursts_where_its_lanes_lie_together(index, movers):
 def test_streams_need_addresses_and_an_order_that_are_known(body, reason):
     with pytest.raises(Refusal, match=reason):
         batched(body)
+
+
+def test_a_load_that_all_threads_share_is_a_stream_too():
+    body = "s[t] = x[i]; __syncthreads(); int w = x[n], v = s[31 - t] * w; y[i] = v + w;"
+    assert "gather_x" in tasks(batched(body))
+
+
+def test_a_scatter_in_shared_memory_keeps_the_bursts_around_it():
+    result = batched("s[__brev(t) >> 27] = x[i]; __syncthreads(); y[i] = s[s[t] & 31];")
+    assert tasks(result) == ["locate_x", "load_x", "compute", "locate_y", "store_y"]
+    result.matches({"n": 0, "steps": 0}, grid=5)
+
+
+def test_blocks_that_all_do_the_same_are_grouped_too():
+    assert "blocks_x" in batched("s[t] = x[t]; __syncthreads(); y[t] = s[31 - t];").code
+
+
+def test_the_tuner_says_why_it_has_no_groups():
+    source = kernel("__shared__ int s[32]; s[t] = x[x[i]]; __syncthreads(); y[i] = s[t ^ 1];")
+    (reason,) = translate(source, 32, grid=(4096, 1, 1)).remarks("batching", applied=False)
+    assert "data decides which elements of 'x'" in reason
 
 
 def test_copies_of_an_array_give_way_to_the_budget():
