@@ -52,7 +52,7 @@ def choose_plan(manager: PassManager, options: Options, log: Log) -> tuple[PassM
 
 
 def _tuned(manager: PassManager, options: Options, log: Log) -> Trial | None:
-    general = Problem(manager, options, first_plan(options))
+    general = Problem(manager, options, first_plan(options), log)
     search = Search(manager, log)
     search.sow(general, [decoupled_plans(general.kernel, general.launch)])
     if options.decouple and (asked := search.settle()):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from fcuda_py.ir.build import power_of_two
@@ -61,7 +60,9 @@ def regrouped(problem: Problem, candidate: Candidate) -> Iterator[Plan]:
 
 def _built(problem: Problem, plans: list[BatchedPlan]) -> Iterator[BatchedPlan]:
     """The plans, up to the first that the kernel rules out."""
-    with suppress(Refusal):
+    try:
         for plan in dict.fromkeys(plans):
             problem.memories(plan)
             yield plan
+    except Refusal as refusal:
+        problem.log.missed("batching", refusal.diagnostic.message, problem.kernel.loc)

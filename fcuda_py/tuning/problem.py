@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fcuda_py.hardware.estimate import Estimate
+from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.options import Options
 from fcuda_py.pipeline.manager import PassManager
@@ -39,8 +40,11 @@ class Candidate:
 class Problem:
     """One kernel, its typical launch and its budgets."""
 
-    def __init__(self, manager: PassManager, options: Options, start: TiledPlan) -> None:
+    def __init__(
+        self, manager: PassManager, options: Options, start: TiledPlan, log: Log | None = None
+    ) -> None:
         self.manager, self.options = manager, options
+        self.log = log or Log()  # where a seed may say why it has no plan
         self.start = start  # what the user has pinned, and the arguments that are built in
         source = manager.regions(start.assumed)
         self.real_launch = with_typical_launch(manager.with_ranges(source), options)
