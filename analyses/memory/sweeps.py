@@ -23,18 +23,20 @@ from fcuda_py.analyses.symbolic.polynomials import (
     Polynomial,
     as_number,
     constant_of,
+    number,
     plus,
+    product,
     terms,
     with_values,
 )
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import cast, combine, const, int_value
-from fcuda_py.ir.effects import effects, effects_of
+from fcuda_py.ir.build import binary, cast, ceiling, combine, const, int_value
+from fcuda_py.ir.effects import effects, effects_of, uses
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Expr, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import expressions
-from fcuda_py.ir.statements import For
-from fcuda_py.ir.types import I32, I64
+from fcuda_py.ir.rewrite import expressions, find
+from fcuda_py.ir.statements import Atomic, For
+from fcuda_py.ir.types import I32, I64, U32
 
 WIDEST_STRIDE = 16  # elements from one iteration to the next
 
@@ -50,6 +52,7 @@ class Stream:
     array: Array
     start: Polynomial
     stride: int
+    pitch: Polynomial | None  # from one round to the next, if that leaves a gap between them
     width: int
     guards: tuple[Expr, ...]
     count: Expr
@@ -71,6 +74,7 @@ class _Motion(NamedTuple):
 
     start: Polynomial
     stride: int
+    pitch: Polynomial | None
     offset: Polynomial
     values: frozenset[int]  # of the offset
 
@@ -80,7 +84,7 @@ def sweep_of(phase: Phase, kernel: Kernel, algebra: Algebra) -> Sweep:
     stmt, threads = phase.stmt, kernel.threads
     accesses = [a for a in find_accesses((stmt,), phase.known) if a.array.space is Space.GLOBAL]
     is_brief = all(map(_is_in_short_loops, accesses))
-    if isinstance(stmt, For) and not effects(stmt).synchronises:
+    if isinstance(stmt, For) and not (effects(stmt).synchronises or find([stmt], Atomic)):
         span = Span(stmt.counter, *map(phase.known.close, expressions(stmt)))
         try:
             if not is_brief or (threads > 1 and (accesses or not algebra.is_uniform(span.start))):
@@ -114,9 +118,10 @@ class _Iterations:
         self._span, self._threads, self._algebra = span, threads, algebra
         self._values: dict[Polynomial, Polynomial] = {}
         if span:
-            if not (step := int_value(span.step)):
-                raise Unknown("the launch decides a loop's step")
-            counter = algebra.value(span.start) + step * algebra.value(ROUND)
+            if not algebra.is_uniform(span.step):
+                raise Unknown("the threads do not go through a loop side by side")
+            travel = product(algebra.value(span.step), algebra.value(ROUND))
+            counter = algebra.value(span.start) + travel
             self._values = {algebra.value(span.counter): counter}
 
     def count(self) -> Expr:
@@ -125,10 +130,11 @@ class _Iterations:
             return const(self._threads)
         if count := self._limit(Binary("<", span.counter, span.stop)):
             return count
-        if not all(map(self._algebra.is_uniform, (span.start, span.stop))):
+        step = int_value(span.step)
+        if not (step and all(map(self._algebra.is_uniform, (span.start, span.stop)))):
             raise Unknown("the threads do not go through a loop side by side")
         length = self._algebra.value(span.stop) - self._algebra.value(span.start)
-        rounds = self._quotient(length, int_value(span.step) or 1)
+        rounds = self._quotient(length, step)
         if self._algebra.ranges.of(rounds).magnitude > I32.max << 1:
             raise Unknown("a loop may have more iterations than can be counted")
         is_small = self._algebra.ranges.of(rounds).magnitude * self._threads <= I32.max
@@ -136,7 +142,7 @@ class _Iterations:
 
     def streams(self, accesses: list[Access]) -> tuple[Stream, ...]:
         """The accesses, grouped. Raises `Unknown` unless each belongs to a stream."""
-        groups: dict[tuple[Array, Polynomial, int], list[tuple[Access, _Motion]]] = {}
+        groups: dict[object, list[tuple[Access, _Motion]]] = {}
         for access in accesses:
             array, context = access.array, access.context
             if array.may_alias or array.volatile or context.atomic or not context.certain:
@@ -144,8 +150,15 @@ class _Iterations:
             motion = self._motion(self._algebra.polynomial(access.index[0]), self._inner(access))
             if not (motion and motion.values and 0 <= motion.stride <= WIDEST_STRIDE):
                 raise Unknown(f"a loop does not go along '{array.name}'")
-            groups.setdefault((array, motion.start, motion.stride), []).append((access, motion))
+            if motion.pitch is not None and not self._is_spread():
+                raise Unknown(f"a loop goes down the columns of '{array.name}'")
+            key = array, motion.start, motion.stride, motion.pitch
+            groups.setdefault(key, []).append((access, motion))
         return tuple(self._stream(own) for group in groups.values() for own in _neighbours(group))
+
+    def _is_spread(self) -> bool:
+        """Do the threads start the loop apart, as in a grid-stride loop?"""
+        return bool(self._span and THREAD_IDX[0] in uses(self._span.start))
 
     def _inner(self, access: Access) -> tuple[Span, ...]:
         return access.context.spans[1:] if self._span else access.context.spans
@@ -154,20 +167,22 @@ class _Iterations:
         algebra = self._algebra
         if not (parts := algebra.split(with_values(value, self._values))):
             return None
-        start, slopes = parts[0], {atom: as_number(slope) for atom, slope in parts[1].items()}
-        across = slopes.pop(algebra.value(THREAD_IDX[0]), 0)
-        along = slopes.pop(algebra.value(ROUND), 0)
-        stride = along if self._threads == 1 else across
-        if stride is None or (self._span and along != stride * self._threads):
+        start, slopes = parts[0], dict(parts[1])
+        across = slopes.pop(algebra.value(THREAD_IDX[0]), ZERO)
+        along = slopes.pop(algebra.value(ROUND), ZERO)
+        if (stride := as_number(along if self._threads == 1 else across)) is None:
             return None
-        offset, values = ZERO + constant_of(start), {constant_of(start)}
+        pitch = along if self._span and along != stride * self._threads else None
+        if pitch is not None and not 0 < stride * self._threads <= algebra.interval(pitch).low:
+            return None
+        offset, values = number(constant_of(start)), {constant_of(start)}
         for span in inner:
-            slope = slopes.pop(counter := algebra.value(span.counter), 0)
+            slope = as_number(slopes.pop(counter := algebra.value(span.counter), ZERO))
             if slope is None or span.values is None or len(span.values) > WIDEST_STRIDE:
                 return None
             offset += slope * counter
             values = {value + slope * own for value in values for own in span.values}
-        moved = _Motion(start - constant_of(start), stride, offset, frozenset(values))
+        moved = _Motion(start - constant_of(start), stride, pitch, offset, frozenset(values))
         return None if slopes else moved
 
     def _limit(self, guard: Expr) -> Expr | None:
@@ -176,7 +191,16 @@ class _Iterations:
         motion = None if excess is None else self._motion(excess)
         if not motion or motion.stride <= 0:
             return None
-        return self._quotient(-motion.start - motion.offset, motion.stride)
+        length = -motion.start - motion.offset
+        if motion.pitch is None:
+            return self._quotient(length, motion.stride)
+        # All threads pass in the rounds that lie whole before the limit, and some in the next.
+        ranges = self._algebra.ranges
+        left, pitch = binary("max", self._quotient(length, 1), 0), self._quotient(motion.pitch, 1)
+        type = U32 if ranges.of(left).fits(U32) and ranges.of(pitch).fits(U32) else I64
+        left, pitch = cast(left, type), cast(pitch, type)
+        last = binary("min", ceiling(cast(left % pitch, I64), motion.stride), self._threads)
+        return cast(left / pitch, I64) * self._threads + last
 
     def _quotient(self, length: Polynomial, step: int) -> Expr:
         """`length / step`, rounded up if it is positive. Nothing overflows, wherever it stands."""
@@ -195,7 +219,7 @@ class _Iterations:
         return (cast(total, type) + algebra.expression(length, type)) / step
 
     def _stream(self, members: list[tuple[Access, _Motion]]) -> Stream:
-        array, (start, stride, _, _) = members[0][0].array, members[0][1]
+        array, (start, stride, pitch, _, _) = members[0][0].array, members[0][1]
         guards = min((access.context.guards for access, _ in members), key=len)
         sure = [(access, m) for access, m in members if set(access.context.guards) == set(guards)]
         touched = {value for _, motion in members for value in motion.values}
@@ -216,6 +240,7 @@ class _Iterations:
             array,
             start + first,
             stride,
+            pitch,
             last - first + 1,
             tuple(filter(self._algebra.is_uniform, guards)),
             combine("min", self.count(), *filter(None, limits)),

@@ -11,7 +11,7 @@ from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, const, unary
 from fcuda_py.ir.effects import uses
-from fcuda_py.ir.expressions import BLOCK_IDX, Binary, Call, Cast, Const, Expr
+from fcuda_py.ir.expressions import BLOCK_IDX, Binary, Call, Cast, Const, Expr, Unary
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.types import I64
 
@@ -27,6 +27,8 @@ def bound_in_launch(value: Expr, kernel: Kernel, ranges: Ranges) -> Expr:
         if expr in BLOCK_IDX:
             return cast(kernel.grid[BLOCK_IDX.index(expr)], I64) - 1
         match expr:
+            case Unary("-", operand) if not ranges.may_overflow(expr):
+                return const(-ranges.of(operand).low, I64)
             case Cast(operand) if operand.type.is_integer and not ranges.may_overflow(expr):
                 return bound(operand)
             case Binary("+", left, right) if not ranges.may_overflow(expr):
@@ -35,9 +37,14 @@ def bound_in_launch(value: Expr, kernel: Kernel, ranges: Ranges) -> Expr:
                 if uses(right).isdisjoint(BLOCK_IDX):
                     return bound(left) - bound(right)
                 return bound(left) - const(ranges.of(right).low, I64)
-            case Binary("*" | "/" as op, left, Const(by)) if by > 0:
+            case Binary("*", left, Const(by)) | Binary("*", Const(by), left) if by > 0:
                 if not ranges.may_overflow(expr):
-                    return binary(op, bound(left), int(by))
+                    return bound(left) * int(by)
+            case Binary("/", left, right) if uses(right).isdisjoint(BLOCK_IDX):
+                if ranges.of(right).low > 0:
+                    return bound(left) / bound(right)
+            case Binary("max", left, right):
+                return binary("max", bound(left), bound(right))
             case Binary("min", left, right):
                 return bound(right if uses(right).isdisjoint(BLOCK_IDX) else left)
             case Binary("%", _, divisor) | Call("fcuda_rem_i32", (_, divisor)):

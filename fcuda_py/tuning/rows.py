@@ -13,13 +13,14 @@ from fcuda_py.analyses.memory.sweeps import WIDEST_STRIDE
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import int_value, refold
-from fcuda_py.ir.effects import on_chip_arrays, uses
+from fcuda_py.ir.effects import has_collective, on_chip_arrays, uses
 from fcuda_py.ir.expressions import GRID_DIM, WARP_SIZE, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rewrite_expression, substitute
 from fcuda_py.pipeline.plan import Banks, Lanes, LiveRanges, Loops, RowPlan, TiledPlan, Tiles
 from fcuda_py.pipeline.sequences import to_canonical, to_teams
 from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
+from fcuda_py.transforms.canonical.row_buffers import RowBuffer
 from fcuda_py.transforms.canonical.split_teams import team_sizes
 from fcuda_py.transforms.canonical.sweep_rows import RowSchedule, Strips
 from fcuda_py.tuning.default_launch import launch_values
@@ -31,7 +32,6 @@ _LANES = (2, 4, 8, 16, 32, 64)
 _MOST_PLANS = 3
 _WORTH_MEMORY = 1.05  # times as fast, for a design that is larger
 _USUAL_LENGTH = 1024  # of a row, where the user has not said
-_SPARE_SLOTS = 2  # values that a thread keeps, beside one for each pass
 _SLOT_BITS = 32
 
 # In cycles.
@@ -86,8 +86,12 @@ class _Model:
 
     def __init__(self, problem: Problem, kernel: Kernel) -> None:
         self._problem, self._kernel, self._team = problem, kernel, kernel.threads
-        schedule = RowSchedule(kernel, Strips(_ROWS[0], self._team * WIDEST_STRIDE))
-        self._buffers = [buffer for buffer in schedule.buffers if buffer.is_swept]
+        self._buffers: dict[bool, list[RowBuffer]] = {}  # by whether rows are kept
+        for keeps in (False, True):
+            schedule = RowSchedule(kernel, Strips(_ROWS[0], self._team * WIDEST_STRIDE, keeps))
+            self._buffers[keeps] = [buffer for buffer in schedule.buffers if buffer.is_swept]
+        self._shuffles = any(map(has_collective, kernel.body))
+        self._slots = len(schedule.carried())
         values = launch_values(problem.kernel, problem.launch)
         given = {p.parameter for p in kernel.ports if p.source in problem.options.arguments}
 
@@ -107,7 +111,7 @@ class _Model:
         """The fastest size that should fit, and then ever smaller ones."""
         widest = max(self._team if self._team > 1 else _ROWS[-1], _LANES[0])
         sizes = [
-            _Size(Strips(rows, length), lanes)
+            _Size(Strips(rows, length, self._keeps_rows(length)), lanes)
             for rows, length, lanes in itertools.product(_ROWS, _LENGTHS, _LANES)
             if self._team <= length and lanes <= min(widest, rows * self._team)
             if length < 2 * max(*self._passes, self._team, _LENGTHS[0])
@@ -117,6 +121,10 @@ class _Model:
             fast = min(fitting.values()) * _WORTH_MEMORY
             yield (best := min((s for s in fitting if fitting[s] <= fast), key=_bulk))
             fitting = {s: cycles for s, cycles in fitting.items() if _is_smaller(s, best)}
+
+    def _keeps_rows(self, length: int) -> bool:
+        """Where the typical row is longer, shorter ones are kept only if that costs no buffer."""
+        return max(self._passes) <= length or len(self._buffers[True]) == len(self._buffers[False])
 
     def _cycles(self, size: _Size) -> float:
         rows, length = size.strips.rows, size.strips.length
@@ -133,7 +141,7 @@ class _Model:
 
     def _move(self, size: _Size, elements: int) -> float:
         """The cycles to move a strip of each row."""
-        element = max((buffer.array.type.bytes for buffer in self._buffers), default=1)
+        element = max((buffer.array.type.bytes for buffer in self._buffers[True]), default=1)
         run = max(elements * element / _BYTES_A_CYCLE, elements / size.lanes + 1, _REQUEST)
         return size.strips.rows * run + _WAIT * math.ceil(size.strips.rows / _BATCH)
 
@@ -148,11 +156,11 @@ class _Model:
                 length * (1 if b.is_common else rows),
                 b.array.type.bits,
             )
-            for b in self._buffers
+            for b in self._buffers[size.strips.keeps_rows]
         ]
-        banks = WARP_SIZE if self._team == WARP_SIZE else lanes  # a shuffle takes a whole warp
+        banks = max(lanes, WARP_SIZE) if self._shuffles else lanes  # a shuffle takes a whole warp
         slots = 1, banks, rows * self._team, _SLOT_BITS
-        memories += [slots] * (len(self._passes) + _SPARE_SLOTS)
+        memories += [slots] * self._slots
         for array in on_chip_arrays(self._kernel.body):
             if array.space is Space.SHARED:
                 memories.append((1, min(lanes, array.size), rows * array.size, array.type.bits))

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.phases import Phase
 from fcuda_py.analyses.memory.sweeps import Stream, excess_of
-from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number, linear_in
+from fcuda_py.analyses.symbolic.polynomials import ZERO, Algebra, as_number, linear_in
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import (
     all_of,
@@ -41,11 +41,22 @@ class Turn:
 
     is_due: Expr
     strip: Expr  # its number
-    length: int  # iterations in a strip
+    rounds: int  # in a strip
+    team: int  # iterations in a round
+
+    @property
+    def length(self) -> int:
+        """The iterations in a strip."""
+        return self.rounds * self.team
+
+    @property
+    def is_pass(self) -> bool:
+        """May the row take several strips?"""
+        return self.strip != const(0)
 
     def share_of(self, count: Expr) -> Expr:
         """How many of the first `count` iterations lie in the strip."""
-        if self.strip != const(0):
+        if self.is_pass:
             count = cast(count, I64) - cast(self.strip, I64) * self.length
         return cast(binary("max", binary("min", count, self.length), 0), I32)
 
@@ -58,6 +69,12 @@ class Use:
     phase: Phase
     stream: Stream
     turn: Turn
+
+    @property
+    def place(self) -> object:
+        """It is equal for uses whose strips start at the same elements."""
+        stream, turn = self.stream, self.turn
+        return stream.start, stream.pitch and (stream.pitch, turn.rounds), turn.strip
 
     @property
     def extent(self) -> tuple[Expr, Expr]:
@@ -96,12 +113,12 @@ def _not_zero(value: Expr) -> Expr:
 class RowBuffer:
     """The strips of some uses, for each of `rows` rows, or once if they are the same in all."""
 
-    def __init__(self, uses_: list[Use], rows: int, algebra: Algebra) -> None:
-        self.uses, self._rows, self._algebra = uses_, rows, algebra
-        stream, turn = uses_[0].stream, uses_[0].turn
-        self.array, self._loc = stream.array, uses_[0].phase.stmt.loc
+    def __init__(self, served: list[Use], rows: int, algebra: Algebra) -> None:
+        self.uses, self._rows, self._algebra = served, rows, algebra
+        stream, turn = served[0].stream, served[0].turn
+        self.array, self._loc = stream.array, served[0].phase.stmt.loc
         self._length = stream.stride * turn.length
-        self.is_common = not self.writers and all(map(self._first_row_serves, uses_))
+        self.is_common = not self.writers and all(map(self._first_row_serves, served))
         shape = (max(self._length, 1),) if self.is_common else (rows, max(self._length, 1))
         name = f"{self.array.name}_{'strip' if self.is_common else 'rows'}"
         self.buffer = Array(
@@ -132,7 +149,8 @@ class RowBuffer:
             return block not in algebra.inputs(rest) and (as_number(slope) or 0) > 0
 
         guards = (g for g in (*use.phase.guards, *use.stream.guards) if block in uses(g))
-        inputs = algebra.inputs(use.stream.start) | uses(use.stream.count)
+        start, pitch = use.stream.start, use.stream.pitch
+        inputs = algebra.inputs(start) | algebra.inputs(pitch or ZERO) | uses(use.stream.count)
         return block not in inputs and all(map(holds_before, guards))
 
     def before(self, is_whole: Expr) -> Body:
@@ -150,44 +168,64 @@ class RowBuffer:
 
     def _transfer(self, direction: Direction, served: list[Use], is_needed: Expr) -> Transfer:
         transfer = Transfer(direction, self.array, self.buffer, (), loc=served[0].phase.stmt.loc)
-        dues: dict[tuple[Expr, Expr], dict[Expr, None]] = {}
+        alike: dict[object, list[Use]] = {}
         for use in served:
-            dues.setdefault(use.extent, {})[use.turn.is_due] = None
-        is_due = all_of([is_needed, any_of(dict.fromkeys(use.turn.is_due for use in served))])
-        if len(dues) == 1:
-            ((guard, count),) = dues
-        else:
-            each = (select(all_of([any_of(d), g]), n, const(0)) for (g, n), d in dues.items())
-            guard, count = TRUE, combine("max", *each)
-        body = self._one_strip(transfer, is_due, guard, count)
-        return replace(transfer, body=placed(body, transfer.loc))
+            alike.setdefault(use.place, []).append(use)
+        parts = (self._part(own, is_needed).code(transfer) for own in alike.values())
+        return replace(transfer, body=placed(sum(parts, ()), transfer.loc))
 
-    def _one_strip(self, transfer: Transfer, is_due: Expr, guard: Expr, elements: Expr) -> Body:
-        row, count, at = Var("row", I32), Var("count", I32), Var("at", I32)
-        use, rows = self.uses[0], loop(row, 0, self._rows, (), "rows")
-        first = self._algebra.wrapping(use.stream.start, U32)
-        first = cast(first + cast(use.turn.strip, U32) * self._length, I32)
+    def _part(self, served: list[Use], is_needed: Expr) -> TransferPart:
+        """A run for each row, or for each round of each row where the rounds lie apart."""
+        stream, turn = served[0].stream, served[0].turn
+        is_due = all_of([is_needed, any_of(dict.fromkeys(use.turn.is_due for use in served))])
+        guard, elements = _longest(served)
+        first, strip = self._algebra.wrapping(stream.start, U32), cast(turn.strip, U32)
+        runs = 1 if stream.pitch is None else turn.rounds
+        total = runs if self.is_common else runs * self._rows
+        run = Var("row" if runs == 1 else "run", I32)
+        row, round_, length = run / runs, run % runs, self._length // runs
+        if stream.pitch is None:
+            first += strip * length
+        else:
+            first += (strip * runs + cast(round_, U32)) * self._algebra.wrapping(stream.pitch, U32)
+            elements = binary("min", elements - round_ * length, length)
+        index = (round_ * length,) if self.is_common else (row, round_ * length)
         which = const(0) if self.is_common else row
         guard, elements, first = (in_row(e, which, self._rows) for e in (guard, elements, first))
-        own = guard, Assign(count, elements), binary(">", count, 0), Assign(at, first)
-        if self.is_common:
-            return TransferPart(at, (const(0),), count, guard=(is_due, *own)).code(transfer)
-        return TransferPart(at, (row, const(0)), count, None, (is_due,), rows, own).code(transfer)
+        count, at = Var("count", I32), Var("at", I32)
+        own = guard, Assign(count, elements), binary(">", count, 0), Assign(at, cast(first, I32))
+        if total == 1:
+            return TransferPart(at, index, count, guard=(is_due, *own))
+        return TransferPart(at, index, count, None, (is_due,), loop(run, 0, total, (), "rows"), own)
+
+
+def _longest(served: list[Use]) -> tuple[Expr, Expr]:
+    """The `extent` that holds those of all the uses that are due."""
+    dues: dict[tuple[Expr, Expr], dict[Expr, None]] = {}
+    for use in served:
+        dues.setdefault(use.extent, {})[use.turn.is_due] = None
+    if len(dues) == 1:
+        return served[0].extent
+    each = (select(all_of([any_of(due), has]), n, const(0)) for (has, n), due in dues.items())
+    return TRUE, combine("max", *each)
 
 
 def row_buffers(
-    uses_: list[Use], phases: list[Phase], rows: int, algebra: Algebra
+    served: list[Use], phases: list[Phase], rows: int, keeps_rows: bool, algebra: Algebra
 ) -> list[RowBuffer]:
     """Give the uses buffers. Raises `Unknown` if those could change what a thread sees."""
     whole = effects_of(phase.stmt for phase in phases)
     groups: dict[object, list[Use]] = {}
-    for use in uses_:
-        stream, turn = use.stream, use.turn
-        # What is only written has a buffer for each sweep, so that the stores keep their order.
-        owner = None if stream.array in whole.reads else use.position
-        key = stream.array, stream.start, stream.stride * turn.length, turn.strip, owner
-        groups.setdefault(key, []).append(use)
-    for array in dict.fromkeys(_unordered(list(groups.values()), phases)):
+    earlier: Counter[tuple[Array, int]] = Counter()
+    for use in served:
+        array, tenant = use.stream.array, use.place
+        if array not in whole.reads:  # a buffer for each sweep, so that the stores keep their order
+            tenant = use.place, use.position
+        elif array not in whole.writes and use.turn.is_pass and not keeps_rows:
+            tenant = earlier[array, use.position]  # passes never meet in a step, and can take turns
+            earlier[array, use.position] += 1
+        groups.setdefault((array, use.stream.stride * use.turn.length, tenant), []).append(use)
+    if array := next(_unordered(list(groups.values()), phases), None):
         raise Unknown(f"its passes write different elements of '{array.name}' from those they read")
     return [RowBuffer(group, rows, algebra) for group in groups.values()]
 

@@ -38,6 +38,7 @@ from fcuda_py.ir.statements import Atomic, Barrier, Body, Print, Stmt, While
 from fcuda_py.ir.types import U32
 from fcuda_py.transforms.common.iteration_space import with_global_index
 from fcuda_py.transforms.common.simplify import remove_dead_code
+from fcuda_py.transforms.common.sink_stores import sink_stores
 
 _THREAD, _BLOCK, _GRID = THREAD_IDX[0], BLOCK_IDX[0], GRID_DIM[0]
 _ZERO = const(0, U32)
@@ -96,7 +97,8 @@ def split_teams(kernel: Kernel, team: int) -> Kernel:
     where = {number: _BLOCK, _BLOCK: _BLOCK / teams, _THREAD: _BLOCK % teams}
     body = substitute_in(body, {**where, place: _THREAD if team > 1 else _ZERO})
     merging = Merging(kernel.block, (_GRID * teams, *GRID_DIM[1:]), {})
-    return _with_plain_divisions(replace(kernel, body=body, block=(team, 1, 1), merging=merging))
+    split = replace(kernel, body=body, block=(team, 1, 1), merging=merging)
+    return sink_stores(_with_plain_divisions(split))
 
 
 def _with_plain_divisions(kernel: Kernel) -> Kernel:

@@ -14,17 +14,26 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 
 from fcuda_py.analyses.memory.phases import LAP, Phase, program_of, row_algebra
 from fcuda_py.analyses.memory.sweeps import Sweep, sweep_of
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.launch_bounds import bound_in_launch
+from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import all_of, binary, cast, ceiling, combine, const, loop, select, when
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import may_fault, on_chip_arrays, own_writes, uses, variables_among
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, TRUE, Call, Expr, Load, Space, Var
+from fcuda_py.ir.effects import (
+    effects_of,
+    may_fault,
+    on_chip_arrays,
+    own_writes,
+    uses,
+    variables_among,
+)
+from fcuda_py.ir.expressions import BLOCK_IDX, FALSE, THREAD_IDX, TRUE, Call, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     add_dimensions,
@@ -48,6 +57,7 @@ class Strips:
 
     rows: int  # at least 2, so that what a row keeps from step to step has slots
     length: int  # elements of each row
+    keeps_rows: bool = True  # a row of one strip stays for all passes, which then need buffers each
 
 
 def sweep_rows(kernel: Kernel, log: Log, strips: Strips) -> Kernel:
@@ -80,7 +90,8 @@ class RowSchedule:
         shared = (array for array in on_chip_arrays(kernel.body) if array.space is Space.SHARED)
         self._copies = {a: replace(a, shape=(strips.rows, *a.shape)) for a in shared}
         self._pass, self._strip = Var("pass", I32), Var("strip", I32)
-        self._is_whole, self._is_last = Var("is_whole_row", BOOL), Var("is_last_strip", BOOL)
+        self._is_whole: Expr = Var("is_whole_row", BOOL) if strips.keeps_rows else FALSE
+        self._is_last = Var("is_last_strip", BOOL)
         self._long = [sweep for sweep in self._sweeps if self._is_long(sweep)]
         self._strip_count = self._count_strips()
         self._turns = self._take_turns()
@@ -89,7 +100,9 @@ class RowSchedule:
             for position, sweep in enumerate(self._sweeps)
             for stream in sweep.streams
         ]
-        self.buffers = row_buffers(streams, self._phases, strips.rows, self._algebra)
+        self.buffers = row_buffers(
+            streams, self._phases, strips.rows, strips.keeps_rows, self._algebra
+        )
 
     def _strip_length(self, sweep: Sweep) -> int:
         """The iterations in a strip: whole rounds, as many as its widest stream has room for."""
@@ -105,6 +118,14 @@ class RowSchedule:
         """For each sweep, the most elements of a row that it goes along."""
         sweeps = ((sweep, sweep.iterations) for sweep in self._sweeps if sweep.iterations)
         return [self._in_any_row(count) * _widest_stride(sweep) for sweep, count in sweeps]
+
+    def carried(self) -> list[Var]:
+        """The variables that threads bring into a sweep, each of which will need slots."""
+        sweeps = (
+            p.stmt for p, sweep in zip(self._phases, self._sweeps, strict=True) if sweep.iterations
+        )
+        others = (p.stmt for n, p in enumerate(self._phases) if n not in self._formulas)
+        return variables_among(frozenset().union(*map(exposed, sweeps)) & effects_of(others).writes)
 
     def _in_any_row(self, count: Expr) -> Expr:
         return bound_in_launch(count, self._kernel, self._algebra.ranges)
@@ -131,13 +152,14 @@ class RowSchedule:
             in_lap = without_faults(phase.in_lap)
             if not self._is_long(sweep):
                 rounds = -(-max(self._most_iterations(sweep), 1) // self._team)
-                turns.append(Turn(all_of([in_lap, is_due]), const(0), rounds * self._team))
+                turns.append(Turn(all_of([in_lap, is_due]), const(0), rounds, self._team))
                 continue
             in_pass: Expr = TRUE
             if len(self._long) > 1:
                 in_pass = binary("==", self._pass, passes)
                 in_pass = binary("||", self._is_whole, in_pass) if passes else in_pass
-            turns.append(Turn(all_of([in_lap, in_pass]), self._strip, self._strip_length(sweep)))
+            rounds = self._strip_length(sweep) // self._team
+            turns.append(Turn(all_of([in_lap, in_pass]), self._strip, rounds, self._team))
             is_due, passes = all_of([in_pass, self._is_last]), passes + 1
         return turns
 
@@ -147,7 +169,7 @@ class RowSchedule:
         if self.program.laps:
             levels[LAP] = "laps", without_faults(self.program.laps)
         if len(self._long) > 1:
-            is_whole = binary("==", self._strip_count, 1)
+            is_whole = binary("==", self._strip_count, 1) if self._strips.keeps_rows else FALSE
             levels[self._pass] = "passes", select(is_whole, const(1), const(len(self._long)))
         if self._long:
             levels[self._strip] = "strips", self._strip_count
@@ -179,7 +201,7 @@ class RowSchedule:
             )
             message = f"'{name}' is {moved} in bursts, through a buffer of {size} elements"
             log.applied("burst", message, each.buffer.loc)
-            if len({use.position for use in each.uses}) > 1:
+            if self._strips.keeps_rows and len({use.position for use in each.uses}) > 1:
                 message = (
                     f"a row of '{name}' of up to {length} elements stays on chip between passes"
                 )
@@ -187,11 +209,12 @@ class RowSchedule:
 
     def _step(self) -> Body:
         """One step: the formulas, and then each phase in its turn, between its transfers."""
-        formulas = self._formulas()
+        formulas = self._formulas
         rounds, counting = self._rounds()
         body: list[Stmt] = []
-        if self._long:
+        if self._long and isinstance(self._is_whole, Var):
             body.append(Assign(self._is_whole, binary("==", self._strip_count, 1)))
+        if self._long:
             body.append(Assign(self._is_last, binary("==", self._strip + 1, self._strip_count)))
         body += *self._stacked(tuple(formulas.values())), _CUT, *counting
 
@@ -213,6 +236,7 @@ class RowSchedule:
                     body += each.after()
         return tuple(body)
 
+    @cached_property
     def _formulas(self) -> dict[int, Stmt]:
         """The assignments that each step can make again, by position. They then need no slots."""
         statements = walk(phase.stmt for phase in self._phases)
@@ -263,7 +287,7 @@ class RowSchedule:
         # No sum on the way to the counter may overflow where the counter itself does not.
         is_signed = source.counter.type.signed and self._algebra.ranges.of(start).low >= 0
         type = Scalar("int" if is_signed else "uint", max(source.counter.type.bits, 32))
-        done = cast(turn.strip, type) * (turn.length // self._team) + cast(round_, type)
+        done = cast(turn.strip, type) * turn.rounds + cast(round_, type)
         counter = cast(cast(start, type) + done * cast(step, type), source.counter.type)
         code = self._on_chip(positions[0], source.body, phase.known.inside(source), column)
         code = Assign(source.counter, counter, loc=loc), *code
