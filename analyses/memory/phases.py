@@ -4,7 +4,7 @@
 
 The guards follow from the launch and the block's number alone. A loop that takes the block from row
 to row is opened too. Its statements become phases of each *lap*, under the guard that the block has
-a row in that lap, and what stands around the loop belongs to the first lap or to the last.
+a row in that lap, and what stands around the loop belongs to its first lap or to its last.
 """
 
 from __future__ import annotations
@@ -14,12 +14,14 @@ from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.accesses import conjuncts
 from fcuda_py.analyses.scalars.closed_forms import Definitions
+from fcuda_py.analyses.scalars.launch_bounds import least_of
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.scalars.ranges import Interval, Ranges
 from fcuda_py.analyses.scalars.trip_counts import constant_trips
 from fcuda_py.analyses.symbolic.polynomials import Algebra
-from fcuda_py.ir.build import binary, cast, const, negate
-from fcuda_py.ir.effects import arrays_among, effects_of, uses, variables_among
+from fcuda_py.analyses.unknown import Unknown
+from fcuda_py.ir.build import binary, cast, const, negate, within
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, uses, variables_among
 from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, TRUE, Expr, Space, Symbol, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, find
@@ -74,13 +76,26 @@ def clamped(value: Expr) -> Expr:
 
 
 def program_of(kernel: Kernel, algebra: Algebra) -> Program:
-    """The kernel's phases, with its first loop over rows opened."""
-    phases = list(_phases(kernel.body, (), Definitions(), algebra))
-    for position, phase in enumerate(phases):
-        is_outer = isinstance(phase.stmt, For) and has_loop_in_memory(phase.stmt.body)
-        if is_outer and (program := _in_laps(phases, position, algebra)):
-            return program
-    return Program(phases)
+    """The kernel's phases, with its loops over rows opened. Their laps follow one another."""
+    source, phases = list(_phases(kernel.body, (), Definitions(), algebra)), list[Phase]()
+    done: Expr = const(0)
+    lasting: frozenset[Symbol] = frozenset()
+    for position, phase in enumerate(source):
+        loop = phase.stmt
+        if not (isinstance(loop, For) and (laps := _count_laps(loop, phase.known, algebra))):
+            last = const(0) if done == const(0) else done - 1
+            phases.append(replace(phase, in_lap=binary("==", LAP, last)))
+            continue
+        first, done = done, cast(binary("min", laps + done, I32.max), I32)
+        own = within(LAP, first, done - 1)
+        phases += (replace(each, in_lap=own) for each in _opened(loop, phase, LAP - first, algebra))
+        needed = exposed(loop) | effects_of(later.stmt for later in source[position + 1 :]).reads
+        lasting |= needed & effects(loop).writes
+    if done == const(0):
+        return Program(source)
+    always = within(LAP, 0, done - 1)
+    phases = [replace(each, in_lap=TRUE) if each.in_lap == always else each for each in phases]
+    return Program(phases, done, lasting)
 
 
 def _phases(
@@ -97,26 +112,28 @@ def _phases(
         known.step(stmt)
 
 
-def _in_laps(phases: list[Phase], position: int, algebra: Algebra) -> Program | None:
-    """Open the loop at that position, if the arguments tell how often any block goes round."""
-    before, (phase, *after) = phases[:position], phases[position:]
-    loop = phase.stmt
-    assert isinstance(loop, For)
-    start, stop, step = bounds = tuple(map(phase.known.close, expressions(loop)))
-    if not all(map(algebra.is_uniform, bounds)) or (uses(stop) | uses(step)) & set(BLOCK_IDX):
+def _count_laps(loop: For, known: Definitions, algebra: Algebra) -> Expr | None:
+    """How often any block goes round at most, if it is a loop over rows and the arguments tell."""
+    start, stop, step = bounds = tuple(map(known.close, expressions(loop)))
+    if not (has_loop_in_memory(loop.body) and all(map(algebra.is_uniform, bounds))):
         return None
-    if max(algebra.ranges.of(start).magnitude, algebra.ranges.of(step).magnitude) > U32.max:
+    is_wide = max(algebra.ranges.of(bound).magnitude for bound in (start, step)) > U32.max
+    if is_wide or (uses(stop) | uses(step)) & set(BLOCK_IDX):
         return None
-    end, by = clamped(stop), cast(step, I64)
-    length = binary("max", end - algebra.ranges.of(start).low, 1)
-    laps = cast(binary("min", (length - 1) / binary("max", by, 1) + 1, I32.max), I32)
-    place = cast(start, I64) + cast(LAP, I64) * by
+    first = cast(start, I64)
+    if uses(start) & set(BLOCK_IDX):
+        try:
+            first = const(least_of(start, algebra.ranges), I64)
+        except Unknown:
+            return None
+    length = binary("max", clamped(stop) - first, 1)
+    return (length - 1) / binary("max", cast(step, I64), 1) + 1
+
+
+def _opened(loop: For, phase: Phase, lap: Expr, algebra: Algebra) -> Iterator[Phase]:
+    """The phases of the loop's iteration number `lap`."""
+    start, stop, step = map(phase.known.close, expressions(loop))
+    place = cast(start, I64) + cast(lap, I64) * cast(step, I64)
     body = Assign(loop.counter, cast(place, loop.counter.type), loc=loop.loc), *loop.body
-    guards = *phase.guards, binary("<", place, end)
-    opened = [
-        *(replace(each, in_lap=binary("==", LAP, 0)) for each in before),
-        *_phases(body, guards, phase.known.inside(loop), algebra),
-        *(replace(each, in_lap=binary("==", LAP, laps - const(1))) for each in after),
-    ]
-    needed = exposed(loop) | effects_of(each.stmt for each in after).reads
-    return Program(opened, laps, needed & effects_of([loop]).writes)
+    guards = *phase.guards, binary("<", place, clamped(stop))
+    return _phases(body, guards, phase.known.inside(loop), algebra)

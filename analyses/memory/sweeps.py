@@ -30,9 +30,9 @@ from fcuda_py.analyses.symbolic.polynomials import (
     with_values,
 )
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import binary, cast, ceiling, combine, const, int_value
+from fcuda_py.ir.build import binary, cast, ceiling, combine, const, int_value, unary
 from fcuda_py.ir.effects import effects, effects_of, uses
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Expr, Space
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Const, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import expressions, find
 from fcuda_py.ir.statements import Atomic, For
@@ -204,7 +204,8 @@ class _Iterations:
 
     def _quotient(self, length: Polynomial, step: int) -> Expr:
         """`length / step`, rounded up if it is positive. Nothing overflows, wherever it stands."""
-        algebra, length = self._algebra, length + (step - 1)
+        algebra = self._algebra
+        length = _with_remainders(length, algebra) + (step - 1)
         huge = [(c, m) for c, m in terms(length) if _magnitude(c * m, algebra) > FAR]
         total: Expr = const(0, I64)
         for factor, monomial in huge:
@@ -257,6 +258,22 @@ def excess_of(guard: Expr, algebra: Algebra) -> Polynomial | None:
             low, high = (left, right) if "<" in op else (right, left)
             return plus(algebra.value(low) - algebra.value(high), -1 if "=" in op else 0)
     return None
+
+
+def _with_remainders(length: Polynomial, algebra: Algebra) -> Polynomial:
+    """`n % 4` for `n - n / 4 * 4`, so that intervals show how short the tail of a row is."""
+    for factor, monomial in terms(length):
+        match algebra.as_atom(monomial):
+            case Binary("/", whole, Const(int(unit))) if unit > 0 and factor % unit == 0:
+                times, rest = factor // unit, whole % unit
+            case Binary("&", whole, Const() as mask):
+                times, rest = factor, binary("&", whole, unary("~", mask))
+            case _:
+                continue
+        other = length - factor * monomial + times * (algebra.value(whole) - algebra.value(rest))
+        if len(algebra.atoms(other)) < len(algebra.atoms(length)):
+            return plus(other, 0)
+    return length
 
 
 def _magnitude(polynomial: Polynomial, algebra: Algebra) -> int:

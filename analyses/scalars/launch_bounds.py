@@ -16,6 +16,14 @@ from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.types import I64
 
 _SMALL = 1 << 12  # a constant bound that is worth having
+_NO_BOUND = "blocks differ in the length of a loop, and the arguments do not tell the longest"
+
+
+def least_of(value: Expr, ranges: Ranges) -> int:
+    """A number that the value is never below. Raises `Unknown` if only its type tells one."""
+    if (low := ranges.of(value).low) < -_SMALL:
+        raise Unknown(_NO_BOUND)
+    return low
 
 
 def bound_in_launch(value: Expr, kernel: Kernel, ranges: Ranges) -> Expr:
@@ -28,7 +36,7 @@ def bound_in_launch(value: Expr, kernel: Kernel, ranges: Ranges) -> Expr:
             return cast(kernel.grid[BLOCK_IDX.index(expr)], I64) - 1
         match expr:
             case Unary("-", operand) if not ranges.may_overflow(expr):
-                return const(-ranges.of(operand).low, I64)
+                return const(-least_of(operand, ranges), I64)
             case Cast(operand) if operand.type.is_integer and not ranges.may_overflow(expr):
                 return bound(operand)
             case Binary("+", left, right) if not ranges.may_overflow(expr):
@@ -36,7 +44,7 @@ def bound_in_launch(value: Expr, kernel: Kernel, ranges: Ranges) -> Expr:
             case Binary("-", left, right) if not ranges.may_overflow(expr):
                 if uses(right).isdisjoint(BLOCK_IDX):
                     return bound(left) - bound(right)
-                return bound(left) - const(ranges.of(right).low, I64)
+                return bound(left) - const(least_of(right, ranges), I64)
             case Binary("*", left, Const(by)) | Binary("*", Const(by), left) if by > 0:
                 if not ranges.may_overflow(expr):
                     return bound(left) * int(by)
@@ -52,7 +60,7 @@ def bound_in_launch(value: Expr, kernel: Kernel, ranges: Ranges) -> Expr:
                     size = cast(divisor, I64)
                     return binary("max", size, unary("-", size)) - 1
         if abs(most := ranges.of(expr).high) > _SMALL:
-            raise Unknown("the rows differ in length, and the arguments do not tell the longest")
+            raise Unknown(_NO_BOUND)
         return const(most, I64)
 
     return value if uses(value).isdisjoint(BLOCK_IDX) else bound(value)

@@ -110,9 +110,12 @@ class _Model:
     def best_sizes(self) -> Iterator[_Size]:
         """The fastest size that should fit, and then ever smaller ones."""
         widest = max(self._team if self._team > 1 else _ROWS[-1], _LANES[0])
+        is_free = len(self._buffers[True]) == len(self._buffers[False])
+        keeping = (True,) if is_free else (True, False)
         sizes = [
-            _Size(Strips(rows, length, self._keeps_rows(length)), lanes)
+            _Size(Strips(rows, length, keeps), lanes)
             for rows, length, lanes in itertools.product(_ROWS, _LENGTHS, _LANES)
+            for keeps in keeping
             if self._team <= length and lanes <= min(widest, rows * self._team)
             if length < 2 * max(*self._passes, self._team, _LENGTHS[0])
         ]
@@ -122,15 +125,11 @@ class _Model:
             yield (best := min((s for s in fitting if fitting[s] <= fast), key=_bulk))
             fitting = {s: cycles for s, cycles in fitting.items() if _is_smaller(s, best)}
 
-    def _keeps_rows(self, length: int) -> bool:
-        """Where the typical row is longer, shorter ones are kept only if that costs no buffer."""
-        return max(self._passes) <= length or len(self._buffers[True]) == len(self._buffers[False])
-
     def _cycles(self, size: _Size) -> float:
         rows, length = size.strips.rows, size.strips.length
         round_ = rows * self._team / size.lanes
         compute = memory = 0.0
-        is_whole = max(self._passes) <= length
+        is_whole = size.strips.keeps_rows and max(self._passes) <= length
         for elements in self._passes:
             strips = math.ceil(elements / length)
             own = math.ceil(elements / self._team) * max(round_, _SUM) + strips * _FILL

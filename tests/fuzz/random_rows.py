@@ -72,12 +72,8 @@ class Rows:
             head = f"for (int row = first; row < rows; row += gridDim.x * {teams})"
             count = Statement("laps += row;")
             end = Statement("if (lane == 0 && first < rows) out1[rows + first] = laps;")
-            return (
-                start,
-                Statement("int laps = 0;"),
-                Statement(head + " {@}", ((*body, count),)),
-                end,
-            )
+            loops = [Statement(head + " {@}", ((*body, count),))] * choice((1, 1, 2))
+            return start, Statement("int laps = 0;"), *loops, end
         if self._random.random() < 0.5:
             return start, Statement("int row = first; if (row >= rows) return;"), *body
         return start, Statement("int row = first; if (row < rows) {@}", (body,))
@@ -115,7 +111,7 @@ class Rows:
             f"(skew > 0 ? in1[i] : {element})",
             f"({element} > 0 ? {element} : in1[at + i])",
         )
-        return self._random.choice((*choices[:4], *choices))
+        return self._random.choice((*choices[:5] * 3, *choices))
 
     def _pass(self):
         kinds = ["reduce", "reduce", "write", *["read back", "update"] * self._has_result]

@@ -8,7 +8,7 @@ the chip's edge once.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.phases import Phase
@@ -177,7 +177,7 @@ class RowBuffer:
     def _part(self, served: list[Use], is_needed: Expr) -> TransferPart:
         """A run for each row, or for each round of each row where the rounds lie apart."""
         stream, turn = served[0].stream, served[0].turn
-        is_due = all_of([is_needed, any_of(dict.fromkeys(use.turn.is_due for use in served))])
+        is_due = all_of([is_needed, _either(use.turn.is_due for use in served)])
         guard, elements = _longest(served)
         first, strip = self._algebra.wrapping(stream.start, U32), cast(turn.strip, U32)
         runs = 1 if stream.pitch is None else turn.rounds
@@ -199,6 +199,17 @@ class RowBuffer:
         return TransferPart(at, index, count, None, (is_due,), loop(run, 0, total, (), "rows"), own)
 
 
+def _either(conditions: Iterable[Expr]) -> Expr:
+    """Whether any of them holds, with each alternative named once."""
+
+    def alternatives(condition: Expr) -> list[Expr]:
+        if isinstance(condition, Binary) and condition.op == "||":
+            return alternatives(condition.left) + alternatives(condition.right)
+        return [condition]
+
+    return any_of(dict.fromkeys(part for each in conditions for part in alternatives(each)))
+
+
 def _longest(served: list[Use]) -> tuple[Expr, Expr]:
     """The `extent` that holds those of all the uses that are due."""
     dues: dict[tuple[Expr, Expr], dict[Expr, None]] = {}
@@ -206,7 +217,7 @@ def _longest(served: list[Use]) -> tuple[Expr, Expr]:
         dues.setdefault(use.extent, {})[use.turn.is_due] = None
     if len(dues) == 1:
         return served[0].extent
-    each = (select(all_of([any_of(due), has]), n, const(0)) for (has, n), due in dues.items())
+    each = (select(all_of([_either(due), has]), n, const(0)) for (has, n), due in dues.items())
     return TRUE, combine("max", *each)
 
 

@@ -210,13 +210,14 @@ class RowSchedule:
     def _step(self) -> Body:
         """One step: the formulas, and then each phase in its turn, between its transfers."""
         formulas = self._formulas
-        rounds, counting = self._rounds()
+        columns, counting = self._columns()
         body: list[Stmt] = []
         if self._long and isinstance(self._is_whole, Var):
             body.append(Assign(self._is_whole, binary("==", self._strip_count, 1)))
         if self._long:
             body.append(Assign(self._is_last, binary("==", self._strip + 1, self._strip_count)))
-        body += *self._stacked(tuple(formulas.values())), _CUT, *counting
+        tests = (Assign(name, all_of(guards)) for guards, name in self._guard_names.items())
+        body += *self._stacked((*formulas.values(), *tests)), _CUT, *counting
 
         def stage(position: int) -> object:
             """Neighbours with the same turn and guards, and no streams, run as one."""
@@ -229,7 +230,7 @@ class RowSchedule:
             for each in self.buffers:
                 if each.uses[0].position == first:
                     body += each.before(self._is_whole if self._long else TRUE)
-            code = self._code([first, *others], rounds.get(first))
+            code = self._code([first, *others], columns.get(first))
             body += when(self._turns[first].is_due, *code, _CUT)
             for each in self.buffers:
                 if each.uses[-1].position == first:
@@ -252,32 +253,37 @@ class RowSchedule:
                     found[position] = stmt
         return found
 
-    def _rounds(self) -> tuple[dict[int, Expr], Body]:
-        """The rounds of each sweep in this step, and the code that finds those that rows vary."""
+    @cached_property
+    def _guard_names(self) -> dict[tuple[Expr, ...], Var]:
+        """A name for the guards of each phase, unless only that phase may evaluate them."""
+        safe = (phase.guards for phase in self._phases if not any(map(may_fault, phase.guards)))
+        return {guards: Var("has_row", BOOL) for guards in dict.fromkeys(safe)}
+
+    def _columns(self) -> tuple[dict[int, Expr], Body]:
+        """Each sweep's iterations in this step's longest row, and the code that finds them."""
         row, rows = Var("row", I32), self._strips.rows
-        rounds: dict[int, Expr] = {}
-        maxima: list[Assign] = []
+        names: dict[Expr, Var] = {}
+        columns: dict[int, Expr] = {}
         for position, (phase, turn) in enumerate(zip(self._phases, self._turns, strict=True)):
             if not (longest := self._sweeps[position].iterations):
                 continue
             if BLOCK_IDX[0] in uses(longest) and rows > _FEW_ROWS:
                 longest = self._in_any_row(longest)
-            count = ceiling(turn.share_of(longest), self._team)
+            count = turn.share_of(longest)
             if BLOCK_IDX[0] in uses(count):
-                own = in_row(select(all_of(phase.guards), count, const(0)), row, rows)
-                rounds[position] = most = Var("rounds", I32)
-                maxima.append(Assign(most, binary("max", most, own)))
-            else:
-                rounds[position] = without_faults(count)
-        starts = tuple(Assign(each.target, const(0)) for each in maxima)
-        return rounds, (*starts, loop(row, 0, rows, tuple(maxima), "longest")) if maxima else ()
+                count = select(all_of(phase.guards), count, const(0))
+            columns[position] = names.setdefault(in_row(count, row, rows), Var("columns", I32))
+        varying = {count: name for count, name in names.items() if row in uses(count)}
+        starts = tuple(Assign(name, const(0) if c in varying else c) for c, name in names.items())
+        maxima = tuple(Assign(name, binary("max", name, count)) for count, name in varying.items())
+        return columns, (*starts, loop(row, 0, rows, maxima, "longest")) if maxima else starts
 
-    def _code(self, positions: list[int], rounds: Expr | None) -> Body:
-        """What the threads do in these phases, which are one sweep if it has `rounds`."""
+    def _code(self, positions: list[int], columns: Expr | None) -> Body:
+        """What the threads do in these phases, which are one sweep if it has `columns`."""
         phase, turn = self._phases[positions[0]], self._turns[positions[0]]
         sweep = self._sweeps[positions[0]]
         place: Expr = cast(THREAD_IDX[0], I32) if self._team > 1 else const(0)
-        if not (rounds and sweep.iterations and isinstance(source := phase.stmt, For)):
+        if not (columns and sweep.iterations and isinstance(source := phase.stmt, For)):
             code = tuple(self._phases[n].stmt for n in positions)
             if sweep.streams:
                 code = self._on_chip(positions[0], code, phase.known, place)
@@ -291,8 +297,11 @@ class RowSchedule:
         counter = cast(cast(start, type) + done * cast(step, type), source.counter.type)
         code = self._on_chip(positions[0], source.body, phase.known.inside(source), column)
         code = Assign(source.counter, counter, loc=loc), *code
-        if self._team > 1 or BLOCK_IDX[0] in uses(sweep.iterations):
+        if BLOCK_IDX[0] in uses(sweep.iterations):
             code = when(binary("<", column, turn.share_of(sweep.iterations)), *code)
+        elif self._team > 1:
+            code = when(binary("<", column, columns), *code)
+        rounds = ceiling(columns, self._team)
         code = Assign(column, round_ * self._team + place, loc=loc), *code
         each_round = loop(round_, 0, rounds, (*self._guarded(phase, code), _CUT), source.name)
         return (replace(each_round, over="sweep", loc=loc),)
@@ -323,7 +332,8 @@ class RowSchedule:
         return rewrite_known(body, in_statement, known)
 
     def _guarded(self, phase: Phase, code: Body) -> Body:
-        return self._stacked((If(all_of(phase.guards), code, loc=phase.stmt.loc),))
+        guard = self._guard_names.get(phase.guards) or all_of(phase.guards)
+        return self._stacked((If(guard, code, loc=phase.stmt.loc),))
 
     def _stacked(self, body: Body) -> Body:
         """One block's code for each row of the stack, with shared arrays of its own."""
