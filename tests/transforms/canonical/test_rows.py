@@ -81,7 +81,7 @@ def test_what_a_pass_only_parks_in_memory_is_computed_again():
 @pytest.mark.parametrize(
     "old, new",
     [
-        ("* 3", "* sum"),  # which has changed by the last pass
+        ("* 3", "* (sum += 1)"),
         ("sum += y[row * n + i]", "sum += y[row * n + i / 2 * 2]"),
         ("y[row * n + i] = x", "if (w[i] > 0) y[row * n + i] = x"),
         ("y[row * n + i] -= sum", "sum -= y[row * n + i]"),  # so the store is a result
