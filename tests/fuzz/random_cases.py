@@ -11,6 +11,7 @@ from random_kernels import Generator
 from random_loops import Loops
 from random_patterns import Patterns
 from random_phases import Phases
+from random_rows import Rows
 from random_sharing import Sharing
 from random_spaces import Spaces
 
@@ -24,6 +25,7 @@ _PHASES_SHARE = 0.08  # of the others
 _LOOPS_SHARE = 0.08  # of the others
 _INDIRECT_SHARE = 0.12  # of the others
 _SPACES_SHARE = 0.1  # of the others
+_ROWS_SHARE = 0.1  # of the others
 _SHARING_SHARE = 0.15  # of the others
 _PATTERN_SHARE = 0.7  # of the others
 _WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
@@ -151,6 +153,13 @@ def _spaces_case(random):
     return Case(kernel, spaces.block, tuple(flags), tuple(launches))
 
 
+def _rows_case(random):
+    kernel = (rows := Rows(random)).kernel()
+    flags = f"--block {spelled(rows.block)}", rows.typical_flags()
+    flags += random.choice(((), ("--bram 64",), ("--bram 16",), ("--cores 2",), ("--part kv260",)))
+    return Case(kernel, rows.block, ("-O2", *flags), tuple(rows.launch() for _ in range(5)))
+
+
 @st.composite
 def cases(draw, arithmetic_share):
     # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
@@ -164,6 +173,8 @@ def cases(draw, arithmetic_share):
         return _indirect_case(random)
     if not is_arithmetic and random.random() < _SPACES_SHARE:
         return _spaces_case(random)
+    if not is_arithmetic and random.random() < _ROWS_SHARE:
+        return _rows_case(random)
     if not is_arithmetic and random.random() < _SHARING_SHARE:
         return _sharing_case(random)
     wraps = is_arithmetic or random.random() < _WRAPPING_SHARE

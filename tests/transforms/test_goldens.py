@@ -13,14 +13,18 @@ from fcuda_py.pipeline.plan import (
     BatchedPlan,
     Lanes,
     PlainPlan,
+    RowPlan,
     Specialisation,
     StencilPlan,
     TiledPlan,
 )
+from fcuda_py.transforms.canonical.sweep_rows import Strips
+from fcuda_py.tuning.rows import tiled_rows
 from fcuda_py.tuning.tiles import double_buffered
 
 GOLDENS = Path(__file__).with_name("goldens")
 WIDE = double_buffered(TiledPlan(lanes=Lanes(4, fabric_adders=True)), 128)
+ROWS = RowPlan(32, Strips(2, 64), tiled_rows(1, False, 128))
 EXAMPLES = {
     "specialise": ("radius", PlainPlan()),
     "barrier-check": ("maybe", PlainPlan()),
@@ -29,6 +33,9 @@ EXAMPLES = {
     "reconvergence": ("sides", PlainPlan()),
     "launch-limits": ("fourth", PlainPlan()),
     "hashes": ("hash", PlainPlan()),
+    "teams": ("centre", ROWS),
+    "recomputing": ("centre", ROWS),
+    "rows": ("centre", ROWS),
     "annotations": ("annotated", PlainPlan()),
     "sentinels": ("exchange", PlainPlan()),
     "shared-sums": ("two_levels", TiledPlan()),

@@ -103,3 +103,11 @@ __global__ void embed(const int *tokens, const int *table, int *y)
 {
     for (int word = 0; word < 4; word++) y[32 * word + T] = table[32 * tokens[word] + T];
 }
+
+__global__ void centre(const int *x, int *y, int n)
+{
+    int at = (I) / 32 * n, sum = 0;
+    for (int k = T % 32; k < n; k += 32) y[at + k] = 2 * x[at + k];
+    for (int k = T % 32; k < n; k += 32) sum += y[at + k];
+    for (int k = T % 32; k < n; k += 32) y[at + k] -= sum;
+}
