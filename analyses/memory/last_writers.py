@@ -89,12 +89,12 @@ class LastWriters:
     def _collect(self, body: Body, known: Definitions, outer: Site) -> None:
         known = known.copy()
         for stmt in body:
-            time = (*outer.time, len(self.sites))
+            time = (*outer.time, number := len(self.sites))
             match stmt:
                 case Assign() | Store():
                     closed = map_expressions(stmt, known.close)
                     assert isinstance(closed, Assign | Store)
-                    self.sites.append(replace(outer, stmt=closed, number=time[-1], time=time))
+                    self.sites.append(replace(outer, stmt=closed, number=number, time=time))
                 case If():
                     self._collect_branch(stmt, known, outer)
                 case For(counter=counter):

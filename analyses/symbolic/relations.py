@@ -132,7 +132,7 @@ def _all_of(conditions: Sequence[Condition], like: Condition) -> Condition:
 
 def few_values(points: Points, most: int) -> list[tuple[int, ...]] | None:
     """All that the points are for any parameters, in order, unless there are more than `most`."""
-    rest, found, kind = pinned(points, {}), [], isl.dim_type.set
+    rest, found, kind = pinned(points, {}), list[tuple[int, ...]](), isl.dim_type.set
     if not all(bounds(rest, d) for d in range(rest.dim(kind))):
         return None
     while not rest.is_empty():

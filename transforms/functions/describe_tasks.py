@@ -61,7 +61,7 @@ def _shape(function: Function) -> Hashable:
                 return tuple(map(of, node))
             case _ if is_dataclass(node) and not isinstance(node, Const):
                 own = (f.name for f in fields(node) if f.compare and f.name not in ("name", "loc"))
-                return type(node), *(of(getattr(node, name)) for name in own)
+                return type(node).__name__, tuple(of(getattr(node, name)) for name in own)
         return node
 
     return of(function)

@@ -5,9 +5,11 @@
       =>   read_src -> unpack_src -> compute -> pack_dst -> write_dst
               words        groups             groups      words
 
-`remove_halo_threads`, `grid_to_nest` and `split_flat_axis` make one nest of grid and threads.
-`scan_axes` picks its axes and windows, `sizing` its lanes and line buffers, and `scan_addresses`
-the addresses of a pass. `stream_stencil` joins the `compute` task to the tasks that move its data.
+`grid_to_nest`, with `remove_halo_threads`, `bound_window_loops` and `split_flat_axis`, makes one
+nest of grid and threads. Where threads pass data on, `recover_elements` makes one of the results.
+`scan_axes` picks its axes and each array's strategy (see `separate_windows` and `accumulators`),
+`sizing` its lanes and line buffers, and `scan_addresses` the addresses of a pass. `stream_stencil`
+joins the `compute` task to the tasks that move its data.
 A pointwise kernel is the case in which every window is one element.
 
 This takes the place of stages 3 to 9. It takes a block's program, and leaves dataflow tasks.

@@ -16,12 +16,12 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.scalars.trip_counts import constant_trips
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number
-from fcuda_py.ir.build import all_of, binary, int_value, loop, when
+from fcuda_py.ir.build import all_of, cast, combine, int_value, loop, when
 from fcuda_py.ir.effects import effects, reads_memory, uses
 from fcuda_py.ir.expressions import Binary, BinaryOp, Expr, Select, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.statements import Assign, Body, For, Stmt
-from fcuda_py.ir.types import I32
+from fcuda_py.ir.types import I32, I64
 
 _WIDEST = 32  # iterations
 
@@ -38,31 +38,47 @@ def bound_window_loops(kernel: Kernel, body: Body) -> Body:
         is_fixed = effects(stmt).writes.isdisjoint(uses(start)) and not reads_memory(start - stop)
         if stmt.counter.type != I32 or int_value(stmt.step) != 1 or not is_fixed:
             return stmt
-        starts, stops = [*_limits(start, "max")], [*_limits(stop, "min")]
+        starts, stops = [*_limits(start, "max", algebra)], [*_limits(stop, "min", algebra)]
         for first, end in itertools.product(starts, stops):
             trips = as_number(algebra.value(end) - algebra.value(first))
             if trips is not None and 0 < trips <= _WIDEST:
-                tests = [binary(">=", stmt.counter, s) for s in starts if s is not first]
-                tests += [binary("<", stmt.counter, s) for s in stops if s is not end]
+                tests = [combine(">=", stmt.counter, s) for s in starts if s is not first]
+                tests += [combine("<", stmt.counter, s) for s in stops if s is not end]
                 offset = Var(f"{stmt.counter.name}_offset", I32)
-                inner = Assign(stmt.counter, first + offset), *when(all_of(tests), *stmt.body)
+                inner = (
+                    Assign(stmt.counter, cast(first, I32) + offset),
+                    *when(all_of(tests), *stmt.body),
+                )
                 return replace(loop(offset, 0, trips, inner, stmt.name), loc=stmt.loc)
         return stmt
 
     return rewrite_known(body, bounded)
 
 
-def _limits(bound: Expr, op: BinaryOp) -> Iterator[Expr]:
+def _limits(bound: Expr, op: BinaryOp, algebra: Algebra) -> Iterator[Expr]:
     """The values of which `bound` is the least or the greatest, as `op` says."""
     match bound:
-        case Binary(own, left, right) if own == op:
-            yield from itertools.chain(_limits(left, op), _limits(right, op))
         case Binary("+" | "-" as sign, left, right) if int_value(right) is not None:
-            yield from (binary(sign, limit, right) for limit in _limits(left, op))
-        case Select(Binary("<" | "<=" | ">" | ">=" as test, left, right), then, otherwise) if {
-            left,
-            right,
-        } == {then, otherwise} and (("<" in test) == (then == left)) == (op == "min"):
-            yield from itertools.chain(_limits(left, op), _limits(right, op))
+            inner = _limits(left, op, algebra)
+            yield from (combine(sign, cast(limit, I64), right) for limit in inner)
+        case Binary(_, left, right) | Select(_, left, right) if _extreme(bound, algebra) == op:
+            yield from itertools.chain(_limits(left, op, algebra), _limits(right, op, algebra))
         case _:
             yield bound
+
+
+def _extreme(expr: Expr, algebra: Algebra) -> BinaryOp | None:
+    """Its operator, where `x > 1 ? x - 1 : 0` counts as a `max`."""
+    match expr:
+        case Select(Binary("<" | "<=" | ">" | ">=" as test, left, right), then, otherwise):
+            if not left.type.is_integer:
+                return None
+            value = algebra.value
+            margin = (value(left) - value(right)) * (1 if ">" in test else -1) - int(
+                "=" not in test
+            )
+            gap = value(then) - value(otherwise)  # `then` is taken where `margin` is not negative
+            if as_number(margin - gap) in (0, -1):
+                return "max"
+            return "min" if as_number(margin + gap) in (0, -1) else None
+    return expr.op if isinstance(expr, Binary) else None

@@ -170,7 +170,8 @@ class _Recovery:
     def _strides_of(self, array: Array) -> list[Polynomial]:
         if array not in self._strides:
             stmts = [site.stmt for site in self._flow.sites]
-            accesses = [*find(stmts, Store), *(load for stmt in stmts for load in loads(stmt))]
+            accesses: list[Load | Store] = [load for stmt in stmts for load in loads(stmt)]
+            accesses += find(stmts, Store)
             self._indices[array] = indices = [
                 variant
                 for access in accesses

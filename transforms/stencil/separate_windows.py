@@ -29,7 +29,7 @@ from fcuda_py.analyses.symbolic.sets import (
     whole,
 )
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import all_of, binary, cast, const, negate, select
+from fcuda_py.ir.build import all_of, binary, cast, const, negate, select, within
 from fcuda_py.ir.effects import uses
 from fcuda_py.ir.expressions import COMPARISONS, Array, Binary, Call, Expr, Load, Select, Space, Var
 from fcuda_py.ir.kernel import Kernel, Port
@@ -51,7 +51,8 @@ from fcuda_py.transforms.stencil.unroll import unroll_loops
 _NEAR_ROWS, _NEAR_COLUMNS = 16, 128  # offsets that differ by more get windows of their own
 _MOST_SPLITS = 4  # of one index into cases
 _LAPS = range(-2, 4)  # the quotients that are tried for a remainder
-_LEAST_PERIOD = 16  # below it, a neighbour may lie several periods away
+# With a shorter one a neighbour may lie several periods away, and with a longer one a sum may wrap.
+_USUAL_PERIODS = 16, 1 << 28
 
 
 @dataclass(frozen=True)
@@ -240,7 +241,7 @@ class _Separator:
             if is_complete and len(found) <= 2:
                 return found
             if not last_try:
-                self._require(binary(">=", period, _LEAST_PERIOD))
+                self._require(within(period, *_USUAL_PERIODS))
         raise Unknown("its index may go round more than once")
 
     def _require(self, test: Expr) -> None:

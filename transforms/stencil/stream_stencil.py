@@ -8,6 +8,7 @@ FIFOs join the tasks.
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -114,6 +115,14 @@ def _report(kernel: Kernel, scan: Scan, shape: ScanShape, log: Log) -> None:
     if topic == "stream":
         message = f"{NO_STENCIL}{POINTWISE}"
         log.missed("stencil", message, kernel.loc)
+    if scan.nest.has_loose_ends:
+        message = "each result is traced back to global memory, whichever threads moved its data"
+        log.applied("elements", message, kernel.loc)
+    sources = Counter(port.source for port in kernel.ports)
+    for source, array in kernel.buffers.items():
+        if sources[source] > 1:
+            message = f"'{array.name}' has {sources[source]} windows, each with its own port"
+            log.applied("windows", message, array.loc)
     rank, plural = len(scan.axes), "s" if shape.lanes > 1 else ""
     pace = f"every {shape.interval} cycles" if shape.interval > 1 else "a cycle"
     message = f"the grid is one {rank}D scan that runs {shape.lanes} thread{plural} {pace}"

@@ -167,12 +167,13 @@ def test_estimated_outputs_a_cycle(name, grid, arguments, outputs, least):
     [
         ("y[i] = x[i];", "read no element in common"),
         ("y[i] = x[i] + x[(i + 1) % n];", "'x' is no window"),
-        ("y[i] = x[i] + x[i + 1] + t;", "their place in the block"),
         ("if (n > 1 && i < 999 / (n - 1)) y[i] = x[i] + x[i + 1];", "a value that may be 0"),
         ("y[i] = x[i] > 0 ? x[i + 1] : 0;", "only the run can tell"),
         ("if (x[i] > x[i + 1]) y[i] = 1;", "only the run can tell"),
-        ("y[i] = x[i]; y[i] += x[i + 1] * y[i - 1];", "may read what it has stored"),
-        ("for (int k = 0; k < n; k++) y[k * n + i] += x[i] + x[i + 1];", "may read what it has"),
+        (
+            "for (int k = 1; k < n; k++) y[k * n + i] += y[k * n - n + i] + x[i];",
+            "may read what it has",
+        ),
     ],
 )
 def test_a_remark_says_why_there_is_none(body, reason):
