@@ -14,6 +14,7 @@ from random_phases import Phases
 from random_rows import Rows
 from random_sharing import Sharing
 from random_spaces import Spaces
+from random_stencils import Stencils
 
 _BLOCKS = {
     1: [(size, 1, 1) for size in (32, 64, 16, 8, 48, 96, 33, 7, 1, 128, 256)],
@@ -26,6 +27,7 @@ _LOOPS_SHARE = 0.08  # of the others
 _INDIRECT_SHARE = 0.12  # of the others
 _SPACES_SHARE = 0.1  # of the others
 _ROWS_SHARE = 0.1  # of the others
+_STENCILS_SHARE = 0.1  # of the others
 _SHARING_SHARE = 0.15  # of the others
 _PATTERN_SHARE = 0.7  # of the others
 _WRAPPING_SHARE = 0.3  # of the others: those that get guards and indices that wrap
@@ -140,6 +142,17 @@ def _indirect_case(random):
     return Case(kernel, block, _flags(random, block, launches[0]), launches)
 
 
+def _stencils_case(random):
+    """Tuned for a large image, where a scan pays."""
+    kernel = (stencils := Stencils(random)).kernel()
+    width, height = stencils.step
+    launches = tuple(_launch(random, (width, height, 1), 2, long=True) for _ in range(4))
+    sizes = {"cols": 128 * width, "pitch": 128 * width, "rows": 64 * height, "trips": 9}
+    typical = launch_flags(launches[0] | sizes | {"grid": (128, 64, 1)})
+    flags = f"--block {spelled(stencils.block)}", typical, f"--bram {random.choice((0, 16, 64))}"
+    return Case(kernel, stencils.block, flags, launches)
+
+
 def _spaces_case(random):
     kernel = (spaces := Spaces(random)).kernel()
     flags = ["-O2", launch_flags(spaces.launch(typical=True))]
@@ -175,6 +188,8 @@ def cases(draw, arithmetic_share):
         return _spaces_case(random)
     if not is_arithmetic and random.random() < _ROWS_SHARE:
         return _rows_case(random)
+    if not is_arithmetic and random.random() < _STENCILS_SHARE:
+        return _stencils_case(random)
     if not is_arithmetic and random.random() < _SHARING_SHARE:
         return _sharing_case(random)
     wraps = is_arithmetic or random.random() < _WRAPPING_SHARE

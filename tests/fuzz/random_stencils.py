@@ -12,12 +12,12 @@ class Stencils:
     def __init__(self, random):
         self._random, self.block = random, random.choice(_BLOCKS)
         self._type = random.choice(("float", "float", "int"))
-        self._step = self.block[:2]  # from one block's results to the next's
+        self.step = self.block[:2]  # from one block's results to the next's
 
     def kernel(self):
         forms = self._halo, self._halo, self._marching, self._strided, self._periodic, self._mixed
         lines = self._random.choice(forms)()
-        width, height = self._step
+        width, height = self.step
         declarations = (
             ("tx", "const int tx = threadIdx.x;"),
             ("ty", "const int ty = threadIdx.y;"),
@@ -82,7 +82,7 @@ class Stencils:
         """Planes carried in a shared tile and a register, with a peeled one or two results."""
         random, (width, height, _) = self._random, self.block
         parts = range(random.choice((1, 1, 2)))
-        self._step = width * len(parts), height
+        self.step = width * len(parts), height
         at = "(({z}) * rows + y + {dy}) * cols + x + {dx}".format
         lines = [f"__shared__ {self._type} tile[{height}][{width * len(parts)}];"]
         steps, turns = [], []
