@@ -55,6 +55,7 @@ class _Family:
 
     problem: Problem
     smaller: Iterator[Plan]  # what the seed has left, for when no member fits
+    is_started: bool = False
     hope: float = 0.0  # the cycles of its first plan, if that was too large
     members: list[_Member] = field(default_factory=list)
     sample: _Member | None = None  # the last that was estimated
@@ -230,6 +231,7 @@ class Search:
         while not (family.leader() or self._is_hopeless(family)):
             if not (plan := next(family.smaller, None)):
                 return
+            family.is_started = True
             # A seed's later plans are no faster than one that is too large.
             if not self._admit(family, plan) and not family.hope and self._ranked():
                 with suppress(Refusal):
@@ -237,7 +239,7 @@ class Search:
 
     def _is_hopeless(self, family: _Family) -> bool:
         if not (ranked := self._ranked()):
-            return self._work > _LAST_RESORT * _MOST_WORK
+            return family.is_started and self._work > _LAST_RESORT * _MOST_WORK
         best, leader = ranked[0]
         is_behind = family.hope > _WORTH_SHRINKING * best.rank(leader) and not best.is_doubtful
         return is_behind or self._work > _MOST_WORK
