@@ -420,7 +420,7 @@ class _QuickModel:
 
     def _intervals(self, loop: For | While) -> Iterator[float]:
         """The initiation intervals that direct accesses and recurrences demand."""
-        requests: Counter[tuple[Array, bool]] = Counter()
+        bits: Counter[tuple[Array, bool]] = Counter()
         suspects: dict[Symbol, None] = dict.fromkeys(variables_among(exposed(loop)))
         for access, copies in _accesses(loop.body):
             is_store = isinstance(access, Store)
@@ -429,11 +429,11 @@ class _QuickModel:
             inputs = self._inputs.behind(s for index in access.index for s in uses(index))
             is_gather = any(isinstance(symbol, Array) for symbol in inputs)
             if access.array.space is Space.GLOBAL:
-                requests[access.array, is_store] += copies
+                bits[access.array, is_store] += copies * access.array.type.bits
                 suspects[access.array] = None
             elif is_gather or inputs.isdisjoint([*effects(loop).writes, *_counters(loop)]):
                 suspects[access.array] = None
-        yield from requests.values()
+        yield from (count / self._part.port_bits for count in bits.values())
         claims: dict[Symbol, int | None] = {
             claim.array: claim.distance
             for claim in loop.schedule.dependences

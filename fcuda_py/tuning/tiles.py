@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fcuda_py.analyses.memory.residence import count_direct_accesses, count_table_updates
+from fcuda_py.analyses.scalars.trip_counts import unrolled_copies
 from fcuda_py.hardware.storage_costs import bram18_if_scaled
 from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import For, Transfer
+from fcuda_py.ir.statements import For, Threads, Transfer
 from fcuda_py.pipeline.plan import Banks, LiveRanges, Loops, Strategy, TiledPlan, Tiles
 from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
@@ -96,7 +97,7 @@ def shrinking(problem: Problem, first: TiledPlan) -> Iterator[TiledPlan]:
     while plan:
         yield plan
         if problem.fits(plan):
-            plan = _with_fewer_lanes(problem, plan)
+            plan = _with_less_logic(problem, plan)
         else:
             plan = with_less_memory(problem, plan) or _with_fewer_buffers(problem, plan)
 
@@ -182,9 +183,21 @@ def _with_fewer_buffers(problem: Problem, plan: TiledPlan) -> TiledPlan | None:
     return None
 
 
-def _with_fewer_lanes(problem: Problem, plan: TiledPlan) -> TiledPlan | None:
-    if plan.lanes.count == 1 or plan.lanes.lockstep or problem.options.pins_lanes:
+def _with_less_logic(problem: Problem, plan: TiledPlan) -> TiledPlan | None:
+    """Half the lanes; then fewer unrolled copies; then `memcpy`; and at last single buffers."""
+    tiles, loops, lanes = plan.tiles, plan.loops, plan.lanes.count // 2
+    if plan.lanes.lockstep or problem.options.pins_lanes:
         return None
-    lanes = plan.lanes.count // 2
-    bits = min(plan.tiles.port_bits, lanes * _PORT_BITS_PER_LANE)
-    return plan.with_lanes(lanes).with_port_bits(bits)
+    if lanes:
+        bits = min(tiles.port_bits, lanes * _PORT_BITS_PER_LANE)
+        return plan.with_lanes(lanes).with_port_bits(bits)
+    inner = find(find(problem.memories(plan).body, Threads), For)
+    if (copies := min(max(map(unrolled_copies, inner), default=1), loops.most_copies)) > 1:
+        return replace(plan, loops=replace(loops, most_copies=copies // 2, in_groups=True))
+    if tiles.port_bits and problem.options.burst != "loop":
+        return plan.with_port_bits(0)
+    return (
+        replace(plan, tiles=replace(tiles, double_buffered=False))
+        if tiles.double_buffered
+        else None
+    )
