@@ -146,6 +146,8 @@ class ClosedForms:
         if int_value(bounds.step) == 1:
             return step
         own, unit = self._limits.value(step), self._limits.value(bounds.step)
+        if own != unit and variable.type.bits <= I32.bits:  # then it need only hold modulo 2^32
+            own = self._algebra.polynomial(self._known.close(step), I32.bits)
         if own == unit:
             return const(1)
         if len(terms(own)) != 1 or len(terms(unit)) != 1:

@@ -40,6 +40,7 @@ from fcuda_py.ir.rewrite import (
     placed,
     rename_variables,
     rewrite_expression,
+    substitute,
     substitute_in,
 )
 from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, While
@@ -94,19 +95,19 @@ class _LoopCounter:
         """The loop as a `For`, with the code around it. Raises `Unknown` if it is none."""
         loop, (entry, limits) = self._loop, self._tests()
         forms = ClosedForms(self._limits, self._known, self._algebra, self._indices)
-        bounds = forms.normalised(self._bounds(limits))
+        guards = self._guards(limits)
+        bounds = forms.normalised(self._bounds([x for x in limits if x not in guards]))
         if size(bounds.stop) > _LONGEST_STOP:
             bounds = replace(bounds, stop=self._named_stop(bounds.stop, limits))
-        finals = forms.after_loop(bounds, self._before) if self._is_complete else {}
-        guards = self._guards(limits)
-        if guards:
-            bounds = forms.normalised(self._bounds([x for x in limits if x not in guards]))
+        finals = forms.after_loop(bounds, self._before) if self._is_complete and not guards else {}
         variable = limits[0].moving.variable
         counter = Var(variable.name if bounds.variable else "step", bounds.start.type)
         unwrapped = {limit.moving.variable for limit in limits if limit.moving.is_variable}
         values = forms.in_iteration(bounds, counter, unwrapped)
         running = {variable: replace(variable) for variable in values}
-        body = self._body(when(all_of(limit.test for limit in guards), *loop.body), values, running)
+        current = {v: cast(value, v.type) for v, value in values.items()}
+        guard = all_of(substitute(limit.test, current) for limit in guards)
+        body = when(guard, *self._body(values, running))
         # A closed form may speak of what a variable held before the loop changed it.
         changed, stop = effects_of(body).writes, bounds.stop
         if any(uses(value) & changed for value in (*values.values(), *finals.values())):
@@ -128,12 +129,12 @@ class _LoopCounter:
         self._known.step(naming)
         return name
 
-    def _body(self, work: Body, values: Mapping[Var, Expr], running: Mapping[Var, Var]) -> Body:
+    def _body(self, values: Mapping[Var, Expr], running: Mapping[Var, Var]) -> Body:
         """The work on `running` copies of the variables, which start from their closed forms."""
         wide = {v: Var(v.name, x.type) for v, x in values.items() if x.type != v.type}
         starts = [Assign(new, values[v]) for v, new in wide.items()]
         starts += (Assign(running[v], cast(wide.get(v, x), v.type)) for v, x in values.items())
-        work = rename_variables(_widened(work, wide), running)
+        work = rename_variables(_widened(self._loop.body, wide), running)
         return *placed(tuple(starts), self._loop.loc), *work
 
     def _tests(self) -> tuple[Expr, list[Limit]]:
@@ -182,8 +183,8 @@ class _LoopCounter:
         if len(limits) == 1 or most > _SHORT_LOOP or any(limit.is_late for limit in limits):
             return []
         others = [limit for limit in limits if trips(limit) is None]
-        has_finals = int_value(limits[0].moving.step) is not None
-        return others if has_finals and all(map(stays_false, others)) else []
+        may_wrap = any(self._limits.may_wrap(x, False) for x in limits if x not in others)
+        return others if all(map(stays_false, others)) and not may_wrap else []
 
     def _bounds(self, limits: Sequence[Limit]) -> Bounds:
         first, moving = limits[0], limits[0].moving

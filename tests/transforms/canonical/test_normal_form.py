@@ -59,6 +59,7 @@ def carried(body):
         "for (int j = 0; j < n; j++) { WORK if (j == m) break; s++; }",
         "for (int j = 0; j < n; j++) { if (j > m) return; WORK }",
         "s = x[0] % 5; int j = 0, end = s + n; do WORK while (++j < end);",
+        "for (int j = 0; j < 4; j++) { size_t k = 4ull * t + j; if (k >= m + 12) break; WORK }",
         "for (int j = 0; j * 4 < n; j++) WORK",
         "for (int j = 0, k = n; j < k; j++, k--) WORK",
         "for (int j = t; j < n; j += m + 1) WORK",
@@ -105,6 +106,7 @@ def test_a_loop_stays_if_its_end_is_not_settled(loop):
         "int p = 0; for (int j = t; j < n * 50; j += 64) s = s * 3 + x[p++];",
         "for (const int *p = x + i * m, *end = p + n; p < end; p++) s = s * 3 + *p;",
         "int p = i; for (int j = 0; j < n; j++) if (m > 1) { s += x[p]; p += n; } s += p;",
+        "int p = m; for (int j = 1; j < n; j += gridDim.x) { s += x[p]; p += gridDim.x * m; }",
         "int last = -1; for (int j = 0; j < n; j++) { s += x[last + 1]; last = j; } s += last;",
         """int at = i, a = x[i], b = x[i + m];
         for (int j = 0; j < n; j++) { at += m; int c = x[at + m]; s += a * c; a = b; b = c; }
