@@ -23,11 +23,11 @@ from fcuda_py.tuning.problem import Candidate, Problem
 from fcuda_py.tuning.quick_model import Guess, guess
 from fcuda_py.tuning.trial import Trial, best_of, handicap, try_plan
 
-_NEAR_BOUND = 0.85
+_NEAR_BOUND = 0.9
 _GAIN = 0.95  # of the cycles: a neighbour that saves less is not gone on from
 _WITHIN_REACH = 3  # times the best cycles, up to which another family is worth improving
 _WORTH_SHRINKING = 1.5  # times the best cycles, for a seed that is too large
-_TWIN = 0.02  # guesses that differ by less are taken for the same design on another view
+_TWIN = 0.02  # guesses that differ by less are taken for those of one design
 _RIVAL_FAILURES = 3  # moves without a gain, after which another family is left alone
 _MODEL_ERROR = 1.2  # times the best cycles, up to which an uncorrected guess is worth an estimate
 
@@ -92,12 +92,19 @@ class _Family:
         return bool(self.sample and self.sample.trial and self.sample.trial.is_doubtful)
 
     def leader(self) -> _Member | None:
-        """The fastest member that fits. A later one must gain enough on an earlier one."""
+        """The fastest member that fits. A later guess must gain enough on an earlier member."""
         best = None
         for member in filter(self.fits, self.members):
-            if not best or self.cycles(member) < _GAIN * self.cycles(best):
+            margin = 1 if member.trial else _GAIN
+            if not best or self.cycles(member) < margin * self.cycles(best):
                 best = member
         return best
+
+    def to_confirm(self, leader: _Member) -> _Member:
+        """The leader or, for the same one estimate, a member that is a little faster."""
+        fastest = min(filter(self.fits, self.members), key=self.cycles)
+        is_faster = self.cycles(fastest) < (1 - _TWIN) * self.cycles(leader)
+        return fastest if is_faster and not leader.is_tried else leader
 
     def runner_up(self, leader: _Member) -> _Member | None:
         """Where the guess missed much of the leader's time, the member that was guessed fastest."""
@@ -177,7 +184,7 @@ class Search:
                 continue
             if self._is_overdue:
                 return
-            if self._confirm(family, leader):
+            if self._confirm(family, family.to_confirm(leader)):
                 continue
             if share >= _NEAR_BOUND:
                 return
