@@ -227,11 +227,14 @@ class _Separator:
                 raise Unknown("its index is not a row plus a column")
         if value.type.bits > 32:
             raise Unknown("its index is not a row plus a column")
-        wide, length = cast(value, I64), cast(period, I64)
-        cases = []
-        for lap in _LAPS:
+        algebra, cases = self._sets.algebra, []
+        unwrapped, length = algebra.polynomial(value), cast(period, I64)
+        if unwrapped != algebra.value(value):  # within a few short periods the two agree
+            self._require(within(period, *_USUAL_PERIODS))
+        wide = algebra.expression(unwrapped, I64)
+        for lap in (lap for lap in _LAPS if lap >= 0 or value.type.signed):
             low, high = binary(">=", wide, length * lap), binary("<", wide, length * (lap + 1))
-            if remainder.op == "%" and lap <= 0:  # C rounds the quotient toward zero
+            if remainder.op == "%" and value.type.signed and lap <= 0:  # C rounds toward zero
                 low = binary(">", wide, length * (lap - 1))
                 high = binary("<=", wide, length * lap) if lap else high
             cases.append((all_of([low, high]), value - period * lap))

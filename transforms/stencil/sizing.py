@@ -33,7 +33,7 @@ _ROWS_IN_3D = (16, 32, 64, 128, 256, 512)  # what a tile may hold, since volumes
 _DEPTHS = (LUTRAM_WORDS, 512, 1024, 2048)
 _FIFO_WORDS, _LEAST_FIFO_WORDS = 16, 2
 _CYCLES_BETWEEN_RUNS = 14
-_ADDRESS_DSPS = 24  # for one axis of one stream
+_ADDRESS_DSPS = 10  # for one axis of one stream
 _MOST_COPIES = 3000  # of loop bodies in the pipeline
 _LONGEST_INTERVAL = 64
 _FEW_LANES = 4  # below this, sharing operators gives speeds between those of whole lanes
@@ -104,7 +104,7 @@ def choose_shape(stencil: Stencil, thread: Kernel, budget: StencilBudget) -> Sca
     streams, part = (*stencil.inputs, *stencil.outputs), budget.part
     word_bytes, rank = min(part.port_bits // 8, _WIDEST_WORD), len(stencil.busy.firsts)
     dsps, luts, copies = _lane_cost(thread.body, Ranges(thread), part)
-    # The guess at the addresses is high, so the lanes keep a part of a small budget in any case.
+    # That is only a guess, so the lanes keep a part of a small budget in any case.
     spare_dsps = max(budget.dsp - _ADDRESS_DSPS * len(streams) * (rank - 1), budget.dsp // 3)
     spare_luts = int(budget.lut * _LANES_SHARE_OF_LUTS) // budget.cores
     widest = max(w.array.type.bytes * w.spread for w in streams)
