@@ -82,8 +82,12 @@ class IndexRanges:
 
     def steps_with(self, access: Access, axis: Var) -> bool:
         """Is its element the next one in the next thread along `axis`?"""
+        return self.runs_along(access, axis) and not self.follows_data(access)
+
+    def runs_along(self, access: Access, axis: Var) -> bool:
+        """Like `steps_with`, from a start that data may choose."""
         linear = linear_index(self._index(access), self._algebra)
-        return bool(linear and linear.has_unit_stride(axis)) and not self.follows_data(access)
+        return bool(linear and linear.has_unit_stride(axis))
 
     def moves_with(self, access: Access, axis: Var) -> bool:
         """Is its index a multiple of `axis`, plus parts that do not depend on that or on data?"""

@@ -14,7 +14,7 @@ from fcuda_py.pipeline.plan import bram18
 _TOPICS = (
     "specialise", "precondition",
     "stencil", "stream", "decouple", "cores", "coarsen-blocks", "burst", "chosen-rows",
-    "shared-sums", "atomics",
+    "lookup", "shared-sums", "atomics",
     "wide", "overlap", "unroll", "coarsen", "convergence", "budget", "block", "launch",
 )  # fmt: skip
 

@@ -21,7 +21,7 @@ class Indirect:
 
     def kernel(self):
         kinds = [self.bins, self.shared_bins, self.chosen_rows, self.swap]
-        kinds += self.choice, self.pitched, self.vectors
+        kinds += self.choice, self.pitched, self.vectors, self.lookup
         return Kernel(_DECLARATIONS, _POINTERS, tuple(map(Statement, self.pick(kinds)())))
 
     def _each_element(self, text):
@@ -101,6 +101,18 @@ class Indirect:
                 "if (out0[e] > 9) out0[e] /= 2;\nif (in1[e] & 1) out0[e]++;",
             )))
             for _ in range(self.pick((1, 2)))
+        ]  # fmt: skip
+
+    def lookup(self):
+        return [
+            self._each_element(self.pick((
+                "out0[e] = in1[in0[e] & 15];",
+                "out0[e] += in1[skew + in0[e] % 5] * in1[skew + in0[e] / 9 % 7];",
+                "out0[e] = in0[e] & 1 ? in1[in0[e] & 31] : 7;",
+                "out0[e] = in1[in1[in0[e] & 7] & 7];",
+                "if (in1[in0[e] & 3] & 1) atomicAdd(&out1[in0[e] & 7], in1[in0[e] & 3]);",
+                "atomicAdd(&out1[in1[in0[e] & 7] & 3], 1);",
+            )))
         ]  # fmt: skip
 
     def vectors(self):

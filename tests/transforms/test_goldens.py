@@ -42,6 +42,7 @@ EXAMPLES = {
     "tails": ("last_few", TiledPlan()),
     "completion": ("exchange", TiledPlan()),
     "chosen-rows": ("embed", TiledPlan()),
+    "lookups": ("decode", TiledPlan(lanes=Lanes(2))),
     "reach": ("tally", TiledPlan()),
     "widening": ("axpy", WIDE),
     "masked-writes": ("sift", TiledPlan(lanes=Lanes(1))),

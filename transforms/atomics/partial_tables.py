@@ -10,20 +10,45 @@ come back to one only when the adder is done with it.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.index_bounds import IndexRange
 from fcuda_py.analyses.memory.reductions import Update, identity
+from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import binary, cast, const, loop, split_index, tree, unrolled, when
 from fcuda_py.ir.directives import Partition
 from fcuda_py.ir.expressions import LANE, Array, BinaryOp, Expr, Load, Space, Var
+from fcuda_py.ir.kernel import Port
 from fcuda_py.ir.rewrite import placed
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Assign, Atomic, Body, Declare, If, Stmt, Store, Transfer
 from fcuda_py.ir.types import I32, I64, U32, U64, Scalar
+from fcuda_py.transforms.axi.adapters import GATHERING
 
 _ZERO = const(0)
+_SHARE_OF_BRAM = 2  # tables get one part in so many
 _DRAINED_TOGETHER = 256  # updates: enough to hide the wait for memory
+
+
+@dataclass(frozen=True)
+class TableLimits:
+    """How large the tables with a row for each lane may be."""
+
+    lanes: int
+    brams: int | None = None  # of the design; None if the lanes are pinned, and each needs a row
+
+    def rows(self, tables: list[tuple[int, int]]) -> int:
+        """The most that fit their share of the BRAM, given the words and bits of each table's."""
+        each = sum(bram18_blocks(words, bits) for words, bits in tables if words > LUTRAM_WORDS)
+        rows = self.lanes
+        while self.brams is not None and rows > 1 and rows * each * _SHARE_OF_BRAM > self.brams:
+            rows //= 2
+        return rows
+
+
+def asking_ahead(ports: tuple[Port, ...], arrays: list[Array]) -> tuple[Port, ...]:
+    """Let these arrays' ports keep many requests in flight: a table makes one for each element."""
+    return tuple(replace(p, interface=GATHERING) if p.parameter in arrays else p for p in ports)
 
 
 def on_chip(

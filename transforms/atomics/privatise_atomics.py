@@ -30,19 +30,21 @@ from fcuda_py.analyses.scalars.closed_forms import walk_known
 from fcuda_py.analyses.scalars.liveness import walk_live
 from fcuda_py.analyses.scalars.trip_counts import can_pipeline
 from fcuda_py.analyses.threads.axes import thread_stops
-from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import const, int_value
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, has_collective
 from fcuda_py.ir.expressions import THREAD_IDX, WARP_SIZE, Array, Space
-from fcuda_py.ir.kernel import Kernel, Port
+from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import bodies, find, map_bodies, replace_statements, walk
 from fcuda_py.ir.statements import Atomic, Body, For, Stmt, Threads, While
-from fcuda_py.transforms.atomics.partial_tables import Overflow, PartialTable
-from fcuda_py.transforms.axi.adapters import GATHERING
+from fcuda_py.transforms.atomics.partial_tables import (
+    Overflow,
+    PartialTable,
+    TableLimits,
+    asking_ahead,
+)
 
 _MOST_ELEMENTS = 1 << 16  # in all rows together, or in a queue
-_SHARE_OF_BRAM = 2  # the tables get one part in so many
 _ADDER_CYCLES = 8  # from reading a floating-point sum until it can be read again, roughly
 
 
@@ -67,14 +69,6 @@ class _Reduction:
         return self.sites[0].access.array
 
 
-@dataclass(frozen=True)
-class TableLimits:
-    """How large the tables may be."""
-
-    lanes: int
-    brams: int | None = None  # of the design; None if the lanes are pinned, and each needs a row
-
-
 def privatise_atomics(kernel: Kernel, log: Log, limits: TableLimits) -> Kernel:
     """Give each atomic reduction a table of partial results, within the `limits`."""
     if not find(kernel.body, Atomic):
@@ -82,8 +76,8 @@ def privatise_atomics(kernel: Kernel, log: Log, limits: TableLimits) -> Kernel:
     finder = _ReductionFinder(kernel)
     reductions = list(finder.reductions())
     edits, tables, partitions = _Edits(), [], dict(kernel.partitions)
-    in_rows = [(r, finder.copies(r)) for r in reductions if finder.rows(r, reductions, 2) > 1]
-    lanes = _affordable_lanes(in_rows, limits)
+    in_rows = (r for r in reductions if finder.rows(r, reductions, 2) > 1)
+    lanes = limits.rows([(r.reach.size * finder.copies(r), r.array.type.bits) for r in in_rows])
     for reduction in reductions:
         rows, copies = finder.rows(reduction, reductions, lanes), finder.copies(reduction)
         if reduction.array.space is Space.GLOBAL or rows * copies > 1:
@@ -91,7 +85,8 @@ def privatise_atomics(kernel: Kernel, log: Log, limits: TableLimits) -> Kernel:
             edits.add(reduction, table, finder, kernel.threads)
             tables.append((table, reduction.scope))
             partitions |= table.partitions()
-            log.applied("atomics", _describe(reduction, rows), reduction.sites[0].access.loc)
+            if not reduction.array.temporary:
+                log.applied("atomics", _describe(reduction, rows), reduction.sites[0].access.loc)
             log.withdraw("burst", [site.access.loc for site in reduction.sites])
     return replace(
         kernel,
@@ -99,23 +94,8 @@ def privatise_atomics(kernel: Kernel, log: Log, limits: TableLimits) -> Kernel:
         before_grid=(*kernel.before_grid, *(s for table, _ in tables for s in table.cleared())),
         after_grid=(*kernel.after_grid, *(t.written_out() for t, scope in tables if not scope)),
         partitions=partitions,
-        ports=_asking_ahead(kernel.ports, [t.array for t, _ in tables if t.reach.size > 1]),
+        ports=asking_ahead(kernel.ports, [t.array for t, _ in tables if t.reach.size > 1]),
     )
-
-
-def _affordable_lanes(tables: list[tuple[_Reduction, int]], limits: TableLimits) -> int:
-    """The most lanes whose rows fit their share of the BRAM. Each table comes with its copies."""
-    sizes = ((r.reach.size * copies, r.array.type.bits) for r, copies in tables)
-    each = sum(bram18_blocks(words, bits) for words, bits in sizes if words > LUTRAM_WORDS)
-    lanes = limits.lanes
-    while limits.brams is not None and lanes > 1 and lanes * each * _SHARE_OF_BRAM > limits.brams:
-        lanes //= 2
-    return lanes
-
-
-def _asking_ahead(ports: tuple[Port, ...], arrays: list[Array]) -> tuple[Port, ...]:
-    """Let these arrays' ports keep many requests in flight: a merge makes one for each element."""
-    return tuple(replace(p, interface=GATHERING) if p.parameter in arrays else p for p in ports)
 
 
 def _describe(reduction: _Reduction, rows: int) -> str:
@@ -185,7 +165,10 @@ class _ReductionFinder:
             bounded
             and self._kernel.threads * sum(map(_updates_per_thread, sites)) <= _MOST_ELEMENTS
         )
-        return small and all(self._reaches.follows_data(site.access) for site in sites)
+        reaches, accesses = self._reaches, [site.access for site in sites]
+        # Whole rows that data chooses soon lie beyond any table, and their threads never meet.
+        in_rows = any(reaches.runs_along(access, THREAD_IDX[0]) for access in accesses)
+        return small and not in_rows and all(map(reaches.follows_data, accesses))
 
     def _is_profitable(self, reduction: _Reduction) -> bool:
         """Does it save more than the merge costs, at a cycle an element in every block?"""

@@ -142,7 +142,7 @@ def _find_pipelines(
         }
         axis = min(stops)
         accesses = ahead.get(id(region), []) + _accesses_of_an_iteration(region, known)
-        rows = (store.array.shape[0] for store in find(region.body, Store) if LANE in store.index)
+        rows = (a.array.shape[0] for a in find_accesses(region.body, known) if a.index[0] is LANE)
         lanes = max(1, min(budget.lanes, threads[axis], *rows))
         if not budget.pinned and (reason := _no_use_for_lanes(kernel, region, accesses)):
             log.missed("unroll", f"one lane: {reason}", region.loc)

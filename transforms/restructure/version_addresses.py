@@ -19,7 +19,7 @@ from itertools import filterfalse
 from fcuda_py.analyses.memory.accesses import find_accesses
 from fcuda_py.analyses.memory.alignment import alignment_of
 from fcuda_py.analyses.memory.delinearise import linear_index
-from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
+from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known, walk_known
 from fcuda_py.analyses.scalars.ranges import Interval, Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial
 from fcuda_py.analyses.threads.axes import block_sizes
@@ -29,8 +29,8 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import reads_memory
 from fcuda_py.ir.expressions import FALSE, THREAD_IDX, TRUE, Binary, Const, Expr, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import map_expressions, rewrite_expression, subexpressions
-from fcuda_py.ir.statements import Body, If, Stmt, Threads, While
+from fcuda_py.ir.rewrite import map_expressions, rewrite_expression, subexpressions, substitute
+from fcuda_py.ir.statements import Assign, Body, If, Stmt, Threads, While
 from fcuda_py.transforms.common.split_webs import split_webs
 
 
@@ -44,12 +44,21 @@ def version_addresses(kernel: Kernel, log: Log) -> Kernel:
             return region
         tests: dict[Expr, None] = {}
         linear: dict[Expr, Expr] = {}
+        # These have no closed form, since they add to a start that data gives.
+        steered = {
+            stmt.target: here.close(stmt.value)
+            for stmt, here in walk_known(region.body, known)
+            if isinstance(stmt, Assign)
+            and isinstance(stmt.value, Binary)
+            and reads_memory(stmt.value)
+        }
         for access in find_accesses(region.body, known):
             if access.array.space is not Space.GLOBAL:
                 continue
             # A load gets a tile only if it is known which threads make it.
             tests_thread = () if access.writes else filterfalse(reads_memory, access.context.guards)
-            for node in (n for e in (access.index[0], *tests_thread) for n in subexpressions(e)):
+            index = substitute(access.index[0], steered)
+            for node in (n for e in (index, *tests_thread) for n in subexpressions(e)):
                 if found := _without_carry(node, width, algebra):
                     tests[found[0]], linear[node] = None, found[1]
         if not linear:

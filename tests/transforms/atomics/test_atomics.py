@@ -51,7 +51,7 @@ def test_a_histogram_takes_many_values_in_each_cycle(in_shared_memory):
         "arguments": {"n": str(count)},
     }
     result = translate(source, block=256, bram=64, **launch)
-    assert max(intervals(result)) == 1 + in_shared_memory
+    assert max(intervals(result)) == 1
     assert count / result.translation.report["estimate"]["cycles"] > (5 if in_shared_memory else 7)
 
 
@@ -169,3 +169,17 @@ def test_an_array_that_may_overlap_another_stays_in_memory():
     result = translate(kernel("atomicAdd(y, x[i]);"), may_alias=(("x", "y"),))
     assert in_place(result) == ["y"]
     assert "overlap" in result.remarks("atomics", applied=False)[0]
+
+
+def test_a_short_table_is_looked_up_on_chip_as_far_as_it_is_needed():
+    result = tiled(kernel("if (i < n) y[i] = table[x[i] & 63];", f"{BINS}, const int *table"))
+    assert result.remarks("lookup") and not result.remarks("burst", applied=False)
+    assert not result.lint()
+    x, table = np.uint8([5] * 64 + [3, 9] * 32), np.arange(10, dtype=np.int32) * 7
+    given = {"x": x, "y": np.zeros(100, np.int32), "n": 100, "table": table}
+    assert result.design.simulate(given, grid=2)["y"].tolist() == table[x[:100]].tolist()
+
+
+def test_a_table_that_indexes_itself_stays_in_memory():
+    text = kernel("y[i] = table[table[x[i] & 7] & 7];", f"{BINS}, const int *table")
+    assert not tiled(text).remarks("lookup")

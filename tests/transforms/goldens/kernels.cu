@@ -111,3 +111,5 @@ __global__ void centre(const int *x, int *y, int n)
     for (int k = T % 32; k < n; k += 32) sum += y[at + k];
     for (int k = T % 32; k < n; k += 32) y[at + k] -= sum;
 }
+
+__global__ void decode(const int *x, const int *codes, int *y) { y[I] = codes[x[I] & 15]; }
