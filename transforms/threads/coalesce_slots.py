@@ -10,6 +10,7 @@ computation, so that these would not.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fcuda_py.analyses.memory.accesses import Access, find_accesses
@@ -17,11 +18,12 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import arrays_among, effects, effects_of, on_chip_arrays
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, reads_memory, uses
 from fcuda_py.ir.expressions import THREAD_IDX, Array, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, map_accesses, rename_arrays
+from fcuda_py.ir.rewrite import find, map_accesses, rename_arrays, rewrite
 from fcuda_py.ir.statements import Body, Declare, For, If, Stmt, Threads, Transfer
+from fcuda_py.ir.types import BOOL
 
 
 def coalesce_slots(kernel: Kernel, log: Log) -> Kernel:
@@ -35,50 +37,77 @@ def _coalesced(body: Body, algebra: Algebra, log: Log) -> Body:
         case (*tables, For(over="rounds") as parts) if not find(tables, Threads):  # a split block
             inner = _coalesced(parts.body, algebra, log)
             return body if inner is parts.body else (*tables, replace(parts, body=inner))
-        case (*head, If(_, then, ()) as branch) if not on_chip_arrays(head):  # some blocks are idle
-            inner = _coalesced(then, algebra, log)
-            return body if inner is then else (*head, replace(branch, then=inner))
-    loops = [s for s in body if isinstance(s, For) and find(s.body, Transfer)]
-    buffers = {transfer.buffer for transfer in find(body, Transfer)}
-    carried = [a for a in arrays_among(effects_of(loops).writes) if a not in buffers]
-    for slots in (array for array in carried if array.space is Space.SHARED and array.temporary):
-        for transfer in [stmt for stmt in body if isinstance(stmt, Transfer)]:
-            if order := _matching_dimensions(transfer, slots, body, algebra):
-                message = f"the tile of '{transfer.array.name}' also holds '{slots.name}'"
-                log.applied("coalesce", message, transfer.loc)
-                body, slots = _shared(transfer, slots, order, body)
+    loops = [s for s in _steps(body) if isinstance(s, For) and find(s.body, Transfer)]
+    for slots in _temporaries(find(loops, Threads)):
+        while slots in effects_of(body).writes and (found := _partner(slots, body, algebra)):
+            source, target, order = found
+            other = target if source is slots else source
+            log.applied("coalesce", f"'{slots.name}' also serves as '{other.name}'", other.loc)
+            body, slots = _shared(slots, other, order, _undeclared(target, body))
     return body
 
 
+def _steps(body: Body) -> Iterator[Stmt]:
+    """The statements in order, looking into branches but not into loops."""
+    for stmt in body:
+        if isinstance(stmt, If) and not reads_memory(stmt.condition):
+            yield from _steps(stmt.then + stmt.otherwise)
+        elif not isinstance(stmt, Declare):
+            yield stmt
+
+
+def _temporaries(regions: list[Threads]) -> list[Array]:
+    """Our own arrays that the regions write, but for masks, which are cleared ahead of them."""
+    written = (array for array in arrays_among(effects_of(regions).writes) if array.type != BOOL)
+    return [array for array in written if array.space is Space.SHARED and array.temporary]
+
+
 def _users(array: Array, body: Body) -> list[Stmt]:
-    return [s for s in body if array in effects(s).symbols and not isinstance(s, Declare)]
+    return [stmt for stmt in _steps(body) if array in effects(stmt).symbols]
+
+
+def _partner(slots: Array, body: Body, algebra: Algebra) -> tuple[Array, Array, list[int]] | None:
+    """A source and a target, of which one is `slots`, that can be one array.
+
+    They can if one region hands each thread's own element from the one to the other, for good.
+    The list gives the slots' dimension for each of the other's.
+    """
+    users = _users(slots, body)
+    loaded = [s.buffer for s in _steps(body) if isinstance(s, Transfer) and s.direction == "load"]
+    pairs = [(buffer, slots) for buffer in loaded]
+    pairs += [(slots, later) for later in _temporaries(find(users[-1:], Threads))]
+    for source, target in pairs:
+        region, other = _users(source, body)[-1], target if source is slots else source
+        if source is target or not isinstance(region, Threads):
+            continue
+        if _users(target, body)[0] is region and _hands_over(region, source, target):
+            if order := _matching_dimensions(slots, other, body, algebra):
+                return source, target, order
+    return None
+
+
+def _hands_over(region: Threads, source: Array, target: Array) -> bool:
+    """Is each thread done with the one before it first touches the other?"""
+    accesses = [a for a in find_accesses(region.body, Definitions()) if a.array in (source, target)]
+    in_order = accesses == sorted(accesses, key=lambda access: access.array is target)
+    axes = effects(region).reads & set(THREAD_IDX)
+    is_own = all(axes <= frozenset().union(*map(uses, access.index)) for access in accesses)
+    return in_order and is_own and not any(access.context.outermost_loop for access in accesses)
 
 
 def _matching_dimensions(
-    transfer: Transfer, slots: Array, body: Body, algebra: Algebra
+    slots: Array, other: Array, body: Body, algebra: Algebra
 ) -> list[int] | None:
-    """The slots' dimension for each of the buffer's, if the two can be one array.
-
-    They can if one region hands each thread's own element from the one to the other, for good.
-    """
-    buffer = transfer.buffer
-    source, target = (buffer, slots) if transfer.direction == "load" else (slots, buffer)
-    if buffer.type != slots.type or len(_users(buffer, body)) != 2 or buffer is slots:
-        return None
-    *_, region = _users(source, body)
-    if not isinstance(region, Threads) or _users(target, body)[0] is not region:
-        return None
-    accesses = [a for a in find_accesses(region.body, Definitions()) if a.array in (source, target)]
-    reads = [access for access in accesses if access.array is source]
-    writes = [access for access in accesses if access.array is target]
-    in_order = accesses == reads + writes and not any(a.context.outermost_loop for a in accesses)
-    one_way = not any(access.writes for access in reads) and all(a.writes for a in writes)
-    own, theirs = (_thread_index(accesses, array, algebra) for array in (slots, buffer))
-    if not (in_order and one_way and own and theirs and set(own) == set(theirs)):
+    """The slots' dimension for each of the other's, if a thread has its own element in both."""
+    accesses = [
+        a for region in find(body, Threads) for a in find_accesses(region.body, Definitions())
+    ]
+    own, theirs = (_thread_index(accesses, array, algebra) for array in (slots, other))
+    if slots.type != other.type or not own or sorted(own, key=str) != sorted(theirs, key=str):
         return None
     order = [own.index(thread) for thread in theirs]
-    is_alike = buffer.shape == tuple(slots.shape[dimension] for dimension in order)
-    is_moved = any(other.buffer is slots for other in find(body, Transfer))  # so its layout is set
+    is_alike = other.shape == tuple(slots.shape[dimension] for dimension in order)
+    is_moved = any(each.buffer is slots for each in find(body, Transfer))  # so its layout is set
     keeps_rows = order == sorted(order) or (order[-1] == len(own) - 1 and not is_moved)
     return order if is_alike and keeps_rows else None
 
@@ -90,15 +119,15 @@ def _thread_index(accesses: list[Access], array: Array, algebra: Algebra) -> tup
     return index if set(index) <= set(map(algebra.polynomial, THREAD_IDX)) else ()
 
 
-def _shared(transfer: Transfer, slots: Array, order: list[int], body: Body) -> tuple[Body, Array]:
-    """`body` with one array for the slots and the transfer's buffer, and that array."""
-    later = slots if transfer.direction == "load" else transfer.buffer
-    first_user = _users(later, body)[0]
-    start = next(position for position, stmt in enumerate(body) if stmt is first_user)
-    head = (s for s in body[:start] if not (isinstance(s, Declare) and s.symbol is later))
-    both = replace(slots, shape=transfer.buffer.shape)
+def _undeclared(array: Array, body: Body) -> Body:
+    """`body` without the declarations that would end the life of what the array takes over."""
+    return rewrite(body, lambda s: () if isinstance(s, Declare) and s.symbol is array else s)
+
+
+def _shared(slots: Array, other: Array, order: list[int], body: Body) -> tuple[Body, Array]:
+    """`body` with one array, laid out like the other, for the two. That array comes second."""
+    both = replace(slots, shape=other.shape)
     body = map_accesses(
-        (*head, *body[start:]),
-        lambda array, at: (both, tuple(at[d] for d in order)) if array is slots else None,
+        body, lambda array, at: (both, tuple(at[d] for d in order)) if array is slots else None
     )
-    return rename_arrays(body, {slots: both, transfer.buffer: both}), both
+    return rename_arrays(body, {slots: both, other: both}), both
