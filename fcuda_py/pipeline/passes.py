@@ -72,13 +72,13 @@ from fcuda_py.transforms.restructure.cache_constants import cache_constants
 from fcuda_py.transforms.restructure.coarsen_blocks import coarsen_blocks
 from fcuda_py.transforms.restructure.complete_stores import complete_stores
 from fcuda_py.transforms.restructure.count_tail_loops import count_tail_loops
+from fcuda_py.transforms.restructure.defer_constants import defer_constants
 from fcuda_py.transforms.restructure.dissolve_shared_sums import dissolve_shared_sums
 from fcuda_py.transforms.restructure.forward_shared import forward_shared
 from fcuda_py.transforms.restructure.forward_staged import forward_staged
 from fcuda_py.transforms.restructure.join_regions import join_regions
 from fcuda_py.transforms.restructure.remove_barriers import remove_barriers
 from fcuda_py.transforms.restructure.scalarise_arrays import scalarise_arrays
-from fcuda_py.transforms.restructure.sink_stores import sink_stores
 from fcuda_py.transforms.restructure.skip_idle_blocks import skip_idle_blocks
 from fcuda_py.transforms.restructure.split_blocks import split_blocks
 from fcuda_py.transforms.restructure.split_live_ranges import split_live_ranges
@@ -162,7 +162,7 @@ SCALARISE_ARRAYS = Pass("elements", scalarise_arrays, _BLOCK)
 FORWARD_STAGED = Pass("staging-loops", forward_staged, _BLOCK)
 FORWARD_SHARED = Pass("forwarding", forward_shared, _BLOCK, then=(simplify,))
 JOIN_REGIONS = Pass("joining", join_regions, _BLOCK)
-SINK_STORES = Pass("sinking", sink_stores, _BLOCK)
+DEFER_CONSTANTS = Pass("deferring", defer_constants, _BLOCK)
 SPREAD_THREADS = Pass("spreading", spread_threads, _BLOCK)
 COARSEN_BLOCKS = Pass("merging", coarsen_blocks, _BLOCK)
 SPLIT_BLOCKS = Pass("splitting", split_blocks, _BLOCK)

@@ -218,7 +218,7 @@ def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
         yield passes.FORWARD_SHARED()
     if plan.spread:
         yield passes.JOIN_REGIONS()
-        yield passes.SINK_STORES()
+        yield passes.DEFER_CONSTANTS()
         yield passes.SPREAD_THREADS(ports_with_fallback(options))
     if plan.merge:
         yield passes.COARSEN_BLOCKS(plan.merge)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from hypothesis import strategies as st
 from kernel_tree import Kernel
 from random_arithmetic import Arithmetic
+from random_contractions import contraction_case
 from random_indirect import Indirect
 from random_integers import EXTREME_PARAMETERS, extreme_arguments
 from random_kernels import Generator
@@ -23,6 +24,7 @@ _BLOCKS = {
 }
 ARITHMETIC_SHARE = 0.35
 _PHASES_SHARE = 0.08  # of the others
+_CONTRACTIONS_SHARE = 0.08  # of the others
 _LOOPS_SHARE = 0.08  # of the others
 _INDIRECT_SHARE = 0.12  # of the others
 _SPACES_SHARE = 0.1  # of the others
@@ -178,6 +180,8 @@ def cases(draw, arithmetic_share):
     # A real generator: Hypothesis's own leans to the simplest choices, and kernels come out alike.
     random = draw(st.randoms(use_true_random=True))
     is_arithmetic = random.random() < arithmetic_share
+    if not is_arithmetic and random.random() < _CONTRACTIONS_SHARE:
+        return Case(*contraction_case(random, launch_flags))
     if not is_arithmetic and random.random() < _PHASES_SHARE:
         return _phases_case(random)
     if not is_arithmetic and random.random() < _LOOPS_SHARE:

@@ -115,7 +115,8 @@ class Contractions:
             f"for (int c = 0; c < n; c++) for (int p = 0; p < {taps}; p++) "
             f"for (int q = 0; q < {taps}; q++) sum += in0[(c * (rows + 4) + y + p) * (cols + 4) "
             f"+ x + q] * in1[(c * {taps} + p) * {taps} + q];",
-            "if (x <= y + skew) for (int k = 0; k < n; k++) sum += in0[y * n + k] * in0[x * n + k];",
+            "if (x <= y + skew) for (int k = 0; k < n; k++) "
+            "sum += in0[y * n + k] * in0[x * n + k];",
             "for (int k = skew; k < n; k += 2) sum += in0[k * cols + x] * in1[k * rows + y];",
         ))  # fmt: skip
         result = self.pick(("out0[y * pitch + x]", "out0[x * rows + y]"))
@@ -143,7 +144,8 @@ class Contractions:
             f"{self.type} best = out0[x];",
             f"for (int c = 0; c < {self.pick(('1', '3', 'trips'))}; c++) {{",
             f"{self.type} sum = 0;",
-            f"for (int k = 0; k < {self.pick(('n', 'n', '20'))}; k++) sum += {own} * in1[c * n + k];",
+            f"for (int k = 0; k < {self.pick(('n', 'n', '20'))}; k++)",
+            f"sum += {own} * in1[c * n + k];",
             "if (sum < best) best = sum;",
             "}",
             "out0[x] = best;",

@@ -10,12 +10,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
-from fcuda_py.ir.build import negate, select
-from fcuda_py.ir.effects import effects, reads_memory, uses
-from fcuda_py.ir.expressions import Const, Expr, Space, Var
+from fcuda_py.ir.effects import effects, uses
+from fcuda_py.ir.expressions import Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
-from fcuda_py.ir.statements import Assign, Atomic, Body, Declare, If, Stmt, Store
+from fcuda_py.ir.statements import Assign, Atomic, Body, If, Stmt, Store
 
 
 def sink_stores(kernel: Kernel) -> Kernel:
@@ -29,29 +28,19 @@ def sink_stores(kernel: Kernel) -> Kernel:
                 and (index := _last_index(stmt.then, known)) == _last_index(stmt.otherwise, known)
                 and uses(index).isdisjoint(effects(stmt).writes)
             ):
-                return _sunk(stmt, first, replace(second, index=(index,)))
+                value = Var(f"{first.array.name}_value", first.array.type)
+                arms = (
+                    (*arm[:-1], Assign(value, store.value, loc=store.loc))
+                    for arm, store in ((stmt.then, first), (stmt.otherwise, second))
+                )
+                branch = If(stmt.condition, *arms, loc=stmt.loc)
+                return branch, replace(second, index=(index,), value=value)
         return stmt
 
     if find(kernel.body, Atomic):
         return kernel
     body = rewrite_known(kernel.body, sunk)
     return kernel if body == kernel.body else replace(kernel, body=body)
-
-
-def _sunk(branch: If, first: Store, second: Store) -> Body:
-    value, changing = Var(f"{first.array.name}_value", first.array.type), effects(branch).writes
-    test = branch.condition
-    stored: Expr = value
-    then: Body = (*branch.then[:-1], Assign(value, first.value, loc=first.loc))
-    otherwise: Body = (*branch.otherwise[:-1], Assign(value, second.value, loc=second.loc))
-    # An arm that only stores a constant need not keep it alive beside what the other works out.
-    if uses(test).isdisjoint(changing) and not reads_memory(test):
-        if len(then) == 1 and isinstance(first.value, Const):
-            then, stored = (), select(test, first.value, value)
-        elif len(otherwise) == 1 and isinstance(second.value, Const):
-            otherwise, stored = (), select(test, value, second.value)
-    arms = (test, then, otherwise) if then else (negate(test), otherwise, ())
-    return Declare(value, loc=branch.loc), If(*arms, loc=branch.loc), replace(second, value=stored)
 
 
 def _last_index(arm: Body, known: Definitions) -> Expr:

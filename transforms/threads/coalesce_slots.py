@@ -80,9 +80,9 @@ def _partner(slots: Array, body: Body, algebra: Algebra) -> tuple[Array, Array, 
         region, other = _users(source, body)[-1], target if source is slots else source
         if source is target or not isinstance(region, Threads):
             continue
-        if _users(target, body)[0] is region and _hands_over(region, source, target):
-            if order := _matching_dimensions(slots, other, body, algebra):
-                return source, target, order
+        is_handed = _users(target, body)[0] is region and _hands_over(region, source, target)
+        if is_handed and (order := _matching_dimensions(slots, other, body, algebra)):
+            return source, target, order
     return None
 
 

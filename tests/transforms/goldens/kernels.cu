@@ -113,3 +113,29 @@ __global__ void centre(const int *x, int *y, int n)
 }
 
 __global__ void decode(const int *x, const int *codes, int *y) { y[I] = codes[x[I] & 15]; }
+
+__global__ void two_sums(const int *a, const int *b, int *y, int n)
+{
+    __shared__ int staged[64];
+    int sum[2] = {0, 0};
+    for (int first = 0; first < n; first += 64) {
+        for (int e = T; e < 64; e += 32) staged[e] = b[first + e];
+        __syncthreads();
+        for (int k = 0; k < 64; k++)
+            for (int r = 0; r < 2; r++) sum[r] += a[r * n + first + k] * staged[k] * T;
+        __syncthreads();
+    }
+    for (int r = 0; r < 2; r++) y[r * 100 + T] = sum[r];
+}
+
+__global__ void masked_sum(const int *x, int *y, int n)
+{
+    int sum;
+    if (T > n) {
+        sum = 7;
+    } else {
+        sum = 0;
+        for (int k = 0; k < n; k++) sum += x[k * n + T];
+    }
+    y[T] = sum;
+}
