@@ -38,7 +38,7 @@ from fcuda_py.ir.statements import Atomic, Barrier, Body, Print, Stmt, While
 from fcuda_py.ir.types import U32
 from fcuda_py.transforms.common.iteration_space import with_global_index
 from fcuda_py.transforms.common.simplify import remove_dead_code
-from fcuda_py.transforms.restructure.sink_stores import sink_stores
+from fcuda_py.transforms.common.sink_stores import sink_stores
 
 _THREAD, _BLOCK, _GRID = THREAD_IDX[0], BLOCK_IDX[0], GRID_DIM[0]
 _ZERO = const(0, U32)
