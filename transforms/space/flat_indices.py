@@ -112,6 +112,9 @@ class _Cutter:
 
     def _in_node(self, stmt: Stmt, known: Definitions, node: Expr) -> Expr:
         space, parts = self._space, operation_of(node)
+        if parts and parts[0] == "-" and node.type == I32:  # a remainder, as `i - i / w * w`
+            along = space.along_one_axis(known.close(node))
+            return along[0].counter if along and along[1:] == (1, ZERO) else node
         if not (parts and node.type.is_integer and parts[0] in ("/", "%", ">>", "&", "<<")):
             return node
         op, left, right = parts
