@@ -14,7 +14,7 @@ from itertools import islice
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.explain.example import Example
 from fcuda_py.ir.build import binary, cast, const, int_value
-from fcuda_py.ir.expressions import BLOCK_IDX, Dim3, Expr, Var
+from fcuda_py.ir.expressions import BLOCK_DIM, BLOCK_IDX, GRID_DIM, Dim3, Expr, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.statements import Assign, Barrier, Body, For, If, Stmt, Threads, While
 from fcuda_py.ir.types import U32
@@ -52,7 +52,13 @@ def _at_launch(kernel: Kernel, example: Example) -> Definitions:
     for port in kernel.ports:
         if isinstance(port.parameter, Var) and port.source in example.settings:
             formulas[port.parameter] = cast(example.settings[port.source][0], port.parameter.type)
-    return Definitions(formulas=formulas)
+    known = Definitions(formulas=formulas)
+    if kernel.virtual:
+        for assign in kernel.virtual.setup:
+            known.step(assign)
+        sizes = [*map(known.close, kernel.virtual.grid), *map(const, kernel.block or ())]
+        formulas |= {v: cast(n, U32) for v, n in zip(GRID_DIM + BLOCK_DIM, sizes, strict=True)}
+    return known
 
 
 def _run(

@@ -139,3 +139,19 @@ __global__ void masked_sum(const int *x, int *y, int n)
     }
     y[T] = sum;
 }
+
+__global__ void turn(const int *x, int *y, int w, int h)
+{
+    int i = I;
+    if (i < w * h) y[i % w * h + i / w] = x[i];
+}
+
+__global__ void lower(const int *x, int *y, int n)
+{
+    int row = I;
+    for (int column = 0; column <= row; column++) {
+        int sum = 0;
+        for (int k = 0; k < n; k++) sum += x[row * n + k] * x[column * n + k];
+        y[row * 64 + column] = sum;
+    }
+}
