@@ -38,7 +38,7 @@ from fcuda_py.ir.build import const, int_value
 from fcuda_py.ir.effects import effects_of, has_collective, reads_memory, uses, variables_among
 from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Array, Binary, Const, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, rewrite_expression, walk
+from fcuda_py.ir.rewrite import find, replace_statements, rewrite_expression, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Threads, While
 from fcuda_py.ir.types import I32
 
@@ -95,6 +95,7 @@ class Contraction:
     """A kernel's busiest nest of loops, with all the kernel's operands."""
 
     nest: tuple[Level, ...]  # outermost first
+    rest: Body  # the kernel without the innermost loop
     operands: tuple[Operand, ...]
     kept: tuple[Var, ...]  # the values that each thread keeps through the innermost loop
     growing: frozenset[int]  # the axes of the grid along which merged blocks form a larger one
@@ -136,7 +137,8 @@ def find_contraction(kernel: Kernel, typical: Mapping[Var, Const]) -> Contractio
     growing = even - reader.tied
     kept = _kept(kernel, nest[-1].loop)
     crooked = frozenset(reader.crooked)
-    return Contraction(tuple(nest), operands, kept, growing, even - growing, crooked)
+    rest = replace_statements(kernel.body, {id(nest[-1].loop): ()})
+    return Contraction(tuple(nest), rest, operands, kept, growing, even - growing, crooked)
 
 
 def _after(body: Body, values: Definitions) -> Definitions:

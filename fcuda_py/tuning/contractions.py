@@ -122,6 +122,7 @@ class _Search:
             if all(inner.most_trips <= _LARGEST_TILE for inner in nest[level + 1 :])
             if level < 0 or any(o.depth > level and not o.array.size for o in contraction.operands)
         ]
+        self._rest = work_of(contraction.rest, (), self._part, False)
         self._scales, self._tiling = cache(self._all_scales), cache(self._tiling_at)
         self._spreads = sorted(self._all_spreads(), key=lambda spread: -spread.width)
 
@@ -191,6 +192,7 @@ class _Search:
         arrays = {operand.array for operand in self._contraction.operands}
         luts = spread.width * work.luts + _LUTS_OF_A_PORT * len(arrays) + more_luts
         dsps = spread.width * work.dsps + _DSPS_OF_A_PORT * len(arrays)
+        dsps, luts = dsps + spread.lanes * self._rest.dsps, luts + spread.lanes * self._rest.luts
         return max(dsps / max(options.core_dsps, 1), luts / max(options.luts, 1))
 
     def best(self, room: _Room) -> Design | None:
