@@ -212,12 +212,12 @@ def _restructure(plan: TiledPlan, options: Options) -> Iterator[Step]:
         yield passes.UNROLL_BARRIER_LOOPS()
         yield passes.SPLIT_LIVE_RANGES()
     if plan.spread:
-        yield passes.SCALARISE_ARRAYS()
         yield passes.FORWARD_STAGED()
     if plan.tiles.forward_shared:
         yield passes.FORWARD_SHARED()
     if plan.spread:
         yield passes.JOIN_REGIONS()
+        yield passes.SCALARISE_ARRAYS()
         yield passes.DEFER_CONSTANTS()
         yield passes.SPREAD_THREADS(ports_with_fallback(options))
     if plan.merge:

@@ -1,6 +1,7 @@
 """Each pass has a golden before and after: in docs/passes.md, or here if it is too long."""
 
 import re
+from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
 
@@ -25,6 +26,13 @@ from fcuda_py.tuning.tiles import double_buffered
 GOLDENS = Path(__file__).with_name("goldens")
 WIDE = double_buffered(TiledPlan(lanes=Lanes(4, fabric_adders=True)), 128)
 ROWS = RowPlan(32, Strips(2, 64), tiled_rows(1, False, 128))
+SPREAD = replace(double_buffered(TiledPlan(lanes=Lanes(2)), 0), spread=True)
+TURNED = replace(
+    SPREAD,
+    split=(2, 1, 1),
+    lanes=Lanes(2, axis=1, jam=(1, 2)),
+    loops=replace(SPREAD.loops, most_copies=2, in_groups=True),
+)
 EXAMPLES = {
     "specialise": ("radius", PlainPlan()),
     "barrier-check": ("maybe", PlainPlan()),
@@ -47,6 +55,16 @@ EXAMPLES = {
     "real-launch": ("turn", PlainPlan(virtual_block=(8, 4, 1))),
     "triangles": ("lower", TiledPlan(virtual_block=(8, 4, 1))),
     "reach": ("tally", TiledPlan()),
+    "elements": ("two_sums", SPREAD),
+    "staging-loops": ("two_sums", SPREAD),
+    "joining": ("two_sums", SPREAD),
+    "deferring": ("masked_sum", SPREAD),
+    "spreading": ("two_sums", SPREAD),
+    "splitting": ("two_sums", TURNED),
+    "turning": ("two_sums", TURNED),
+    "groups": ("two_sums", TURNED),
+    "slot-tiles": ("masked_sum", SPREAD),
+    "jamming": ("two_sums", TURNED),
     "widening": ("axpy", WIDE),
     "masked-writes": ("sift", TiledPlan(lanes=Lanes(1))),
     "grouping": ("pairs", BatchedPlan(2, lanes=2)),
