@@ -10,6 +10,7 @@ from fcuda_py.analyses.memory.accesses import Access, find_accesses
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import (
+    ZERO,
     Algebra,
     Polynomial,
     as_number,
@@ -45,15 +46,14 @@ def sweep_dependences(
 
 def _moves_on(accesses: list[Access], round_: Var, algebra: Algebra) -> bool:
     """Does each round take a thread along the array's rows, past all that it has touched?"""
-    motions: set[tuple[Polynomial, Polynomial]] = set()
+    motions: set[tuple[Polynomial, int]] = set()
     offsets: list[int] = []
     for access in accesses:
         if not (parts := algebra.split(algebra.polynomial(access.index[-1]))):
             return False
         start, slopes = parts
-        if (step := slopes.pop(algebra.polynomial(round_), None)) is None:
-            return False
+        step = as_number(slopes.pop(algebra.polynomial(round_), ZERO)) or 0
         motions.add((start - constant_of(start), step))
-        rest = sum((product(slope, atom) for atom, slope in slopes.items()), start * 0)
+        rest = sum((product(slope, atom) for atom, slope in slopes.items()), ZERO)
         offsets += (end + constant_of(start) for end in algebra.interval(rest))
-    return len(motions) == 1 and max(offsets) - min(offsets) < abs(as_number(step) or 0)
+    return len(motions) == 1 and max(offsets) - min(offsets) < abs(step)

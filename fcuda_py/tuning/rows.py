@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fcuda_py.analyses.memory.phases import has_loop_in_memory
 from fcuda_py.analyses.memory.sweeps import WIDEST_STRIDE
@@ -91,6 +91,7 @@ class _Model:
             schedule = RowSchedule(kernel, Strips(_ROWS[0], self._team * WIDEST_STRIDE, keeps))
             self._buffers[keeps] = [buffer for buffer in schedule.buffers if buffer.is_swept]
         self._shuffles = any(map(has_collective, kernel.body))
+        self._stride = math.lcm(*(u.stream.stride or 1 for b in schedule.buffers for u in b.uses))
         self._slots = len(schedule.carried())
         values = launch_values(problem.kernel, problem.launch)
         given = {p.parameter for p in kernel.ports if p.source in problem.options.arguments}
@@ -122,8 +123,18 @@ class _Model:
         fitting = {s: self._cycles(s) for s in sizes if self._brams(s) <= self._problem.brams}
         while fitting:
             fast = min(fitting.values()) * _WORTH_MEMORY
-            yield (best := min((s for s in fitting if fitting[s] <= fast), key=_bulk))
+            best = min((s for s in fitting if fitting[s] <= fast), key=_bulk)
+            yield self._with_even_strips(best)
             fitting = {s: cycles for s, cycles in fitting.items() if _is_smaller(s, best)}
+
+    def _with_even_strips(self, size: _Size) -> _Size:
+        """As many strips, but of one length: a short step leaves the other tasks waiting."""
+        longest, length = max(self._passes), size.strips.length
+        unit = math.lcm(self._team * self._stride, size.lanes, _LENGTHS[0])
+        if longest > length > unit:
+            even = math.ceil(longest / math.ceil(longest / length) / unit) * unit
+            return replace(size, strips=replace(size.strips, length=min(even, length)))
+        return size
 
     def _cycles(self, size: _Size) -> float:
         rows, length = size.strips.rows, size.strips.length

@@ -236,8 +236,8 @@ def row_buffers(
             tenant = earlier[array, use.position]  # passes never meet in a step, and can take turns
             earlier[array, use.position] += 1
         groups.setdefault((array, use.stream.stride * use.turn.length, tenant), []).append(use)
-    if array := next(_unordered(list(groups.values()), phases), None):
-        raise Unknown(f"its passes write different elements of '{array.name}' from those they read")
+    if tangled := next(_unordered(list(groups.values()), phases), None):
+        raise Unknown(f"its passes write and read different elements of '{tangled.name}'")
     return [RowBuffer(group, rows, algebra) for group in groups.values()]
 
 
