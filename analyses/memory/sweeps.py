@@ -30,11 +30,11 @@ from fcuda_py.analyses.symbolic.polynomials import (
     with_values,
 )
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import binary, cast, ceiling, combine, const, int_value, unary
+from fcuda_py.ir.build import binary, cast, ceiling, combine, const, int_value, refold, unary
 from fcuda_py.ir.effects import effects, effects_of, uses
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Const, Expr, Space
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Array, Binary, Const, Expr, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import expressions, find
+from fcuda_py.ir.rewrite import expressions, find, rewrite_expression, substitute
 from fcuda_py.ir.statements import Atomic, For
 from fcuda_py.ir.types import I32, I64, U32
 
@@ -121,8 +121,7 @@ class _Iterations:
             if not algebra.is_uniform(span.step):
                 raise Unknown("the threads do not go through a loop side by side")
             travel = product(algebra.value(span.step), algebra.value(ROUND))
-            counter = algebra.value(span.start) + travel
-            self._values = {algebra.value(span.counter): counter}
+            self._values = {algebra.value(span.counter): _start_of(span, algebra) + travel}
 
     def count(self) -> Expr:
         """How many iterations there are. It may be negative."""
@@ -187,6 +186,10 @@ class _Iterations:
 
     def _limit(self, guard: Expr) -> Expr | None:
         """The count below which an iteration passes the test, if that is what it tests."""
+        match guard:  # taken apart, the end of a block's chunk cancels against its start
+            case Binary("<", index, Binary("min", one, other) as end) if uses(end) & {*BLOCK_IDX}:
+                counts = [self._limit(Binary("<", index, each)) for each in (one, other)]
+                return None if None in counts else combine("min", *filter(None, counts))
         excess = excess_of(guard, self._algebra)
         motion = None if excess is None else self._motion(excess)
         if not motion or motion.stride <= 0:
@@ -258,6 +261,16 @@ def excess_of(guard: Expr, algebra: Algebra) -> Polynomial | None:
             low, high = (left, right) if "<" in op else (right, left)
             return plus(algebra.value(low) - algebra.value(high), -1 if "=" in op else 0)
     return None
+
+
+def _start_of(span: Span, algebra: Algebra) -> Polynomial:
+    """Where a thread starts. A signed counter does not overflow, even from an unsigned sum."""
+    if span.counter.type != I32:
+        return algebra.value(span.start)
+    first = rewrite_expression(substitute(span.start, {THREAD_IDX[0]: const(0, U32)}), refold)
+    lead = algebra.polynomial(span.start) - algebra.polynomial(first)
+    is_plain = algebra.inputs(lead) <= {THREAD_IDX[0]} and algebra.interval(lead).low >= 0
+    return plus(algebra.value(first), lead) if is_plain else algebra.value(span.start)
 
 
 def _with_remainders(length: Polynomial, algebra: Algebra) -> Polynomial:

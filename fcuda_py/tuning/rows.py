@@ -14,7 +14,7 @@ from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.hardware.memory import LUTRAM_WORDS, bram18_blocks
 from fcuda_py.ir.build import int_value, refold
 from fcuda_py.ir.effects import has_collective, on_chip_arrays, uses
-from fcuda_py.ir.expressions import GRID_DIM, WARP_SIZE, Expr, Space
+from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, WARP_SIZE, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import rewrite_expression, substitute
 from fcuda_py.pipeline.plan import Banks, Lanes, LiveRanges, Loops, RowPlan, TiledPlan, Tiles
@@ -23,6 +23,7 @@ from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
 from fcuda_py.transforms.canonical.row_buffers import RowBuffer
 from fcuda_py.transforms.canonical.split_teams import team_sizes
 from fcuda_py.transforms.canonical.sweep_rows import RowSchedule, Strips
+from fcuda_py.transforms.common.iteration_space import block_axes
 from fcuda_py.tuning.default_launch import launch_values
 from fcuda_py.tuning.problem import Problem
 
@@ -89,7 +90,7 @@ class _Model:
         self._buffers: dict[bool, list[RowBuffer]] = {}  # by whether rows are kept
         for keeps in (False, True):
             schedule = RowSchedule(kernel, Strips(_ROWS[0], self._team * WIDEST_STRIDE, keeps))
-            self._buffers[keeps] = [buffer for buffer in schedule.buffers if buffer.is_swept]
+            self._buffers[keeps] = schedule.buffers
         self._shuffles = any(map(has_collective, kernel.body))
         self._stride = math.lcm(*(u.stream.stride or 1 for b in schedule.buffers for u in b.uses))
         self._slots = len(schedule.carried())
@@ -105,7 +106,8 @@ class _Model:
 
         self._passes = [typical(length) for length in schedule.row_lengths()]
         self._rows = value(kernel.grid[0])
-        self._repeats = math.prod(map(value, kernel.grid[1:]))
+        others = (axis for axis in block_axes(kernel) if axis.counter is not BLOCK_IDX[0])
+        self._repeats = math.prod(value(axis.stop) for axis in others)
         self._repeats *= value(schedule.program.laps) if schedule.program.laps else 1
 
     def best_sizes(self) -> Iterator[_Size]:
@@ -159,15 +161,13 @@ class _Model:
         """The BRAM18, after LUTRAM has taken what it can."""
         rows, length, lanes = size.strips.rows, size.strips.length, size.lanes
         # Each as its copies, banks, elements and bits.
-        memories = [
-            (
-                1 if b.is_updated else 2,
-                lanes,
-                length * (1 if b.is_common else rows),
-                b.array.type.bits,
-            )
-            for b in self._buffers[size.strips.keeps_rows]
-        ]
+        memories = []
+        for each in self._buffers[size.strips.keeps_rows]:
+            own = each.buffer.shape[-1]
+            columns = length if each.uses[0].turn.is_pass and own > 1 else min(length, own)
+            elements = columns if each.is_common else rows * columns
+            copies = 1 if each.is_updated else 2
+            memories.append((copies, min(lanes, elements), elements, each.array.type.bits))
         banks = max(lanes, WARP_SIZE) if self._shuffles else lanes  # a shuffle takes a whole warp
         slots = 1, banks, rows * self._team, _SLOT_BITS
         memories += [slots] * self._slots

@@ -16,6 +16,7 @@ class Rows:
         }[self._team]
         self._size = {"thread": 1, "warp": 32, "block": self.block[0]}[self._team]
         self._in_laps = random.random() < 0.3
+        self._axis = random.choice("xxxy")  # of the grid, along which the rows lie
         self._has_result, self._spelling = False, None
 
     def launch(self):
@@ -30,12 +31,13 @@ class Rows:
             "pitch": cols + choice((0, 0, 3)),
         }
         others = {"n": 1, "planes": 1, "skew": choice((0, 1, 2, 40)), "trips": choice((0, 1, 3))}
-        return {"grid": (blocks, 1, 1), **sizes, **others}
+        return {"grid": (blocks, 1, 1) if self._axis == "x" else (1, blocks, 1), **sizes, **others}
 
     def typical_flags(self):
         """Many short rows, so that the tuner picks short strips."""
         cols = self._random.choice((64, 128, 256))
-        return f"--grid 4096 --arg rows=4096 --arg cols={cols} --arg pitch={cols} --arg skew=1"
+        grid = "4096" if self._axis == "x" else "1,4096"
+        return f"--grid {grid} --arg rows=4096 --arg cols={cols} --arg pitch={cols} --arg skew=1"
 
     def kernel(self):
         choice = self._random.choice
@@ -56,7 +58,8 @@ class Rows:
 
     def _for_each_row(self, body):
         choice, (width, height, _) = self._random.choice, self.block
-        block = choice(("blockIdx.x",) * 3 + ("(gridDim.x - 1 - blockIdx.x)",))
+        block, grid = f"blockIdx.{self._axis}", f"gridDim.{self._axis}"
+        block = choice((block, block, block, f"({grid} - 1 - {block})"))
         thread, teams = f"({block} * blockDim.x + threadIdx.x)", width * height // self._size
         if self._team == "block":
             first, lane = block, "threadIdx.x"
@@ -69,7 +72,7 @@ class Rows:
             lane = choice(("threadIdx.x % 32", f"{thread} & 31"))
         start = Statement(f"int lane = {lane}, first = {first};")
         if self._in_laps:
-            head = f"for (int row = first; row < rows; row += gridDim.x * {teams})"
+            head = f"for (int row = first; row < rows; row += {grid} * {teams})"
             count = Statement("laps += row;")
             end = Statement("if (lane == 0 && first < rows) out1[rows + first] = laps;")
             loops = [Statement(head + " {@}", ((*body, count),))] * choice((1, 1, 2))
@@ -93,6 +96,7 @@ class Rows:
             f"for (int p = lane; p < length / 2; p += {size})\n"
             "for (int i = 2 * p; i < 2 * p + 2; i++) {@}",
             f"for (int i = lane; i < length; i += {size} * gridDim.x) {{@}}",
+            f"for (int i = (unsigned)lane + row; i < min(row + skew, length); i += {size}) {{@}}",
             f"for (int i = lane + skew; i < length; i += {size}) {{@}}",
             f"for (int i = length / 4 * 4 + lane; i < length; i += {size}) {{@}}",
         )

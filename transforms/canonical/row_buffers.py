@@ -30,7 +30,7 @@ from fcuda_py.ir.build import (
 from fcuda_py.ir.effects import effects, effects_of, uses
 from fcuda_py.ir.expressions import BLOCK_IDX, TRUE, Array, Binary, Call, Const, Expr, Space, Var
 from fcuda_py.ir.rewrite import placed, rewrite_expression, substitute
-from fcuda_py.ir.statements import Assign, Body, Declare, Direction, For, Transfer
+from fcuda_py.ir.statements import Assign, Body, Declare, Direction, Transfer
 from fcuda_py.ir.types import I32, I64, U32
 from fcuda_py.transforms.common.transfer_parts import TransferPart
 
@@ -119,7 +119,10 @@ class RowBuffer:
         self.array, self._loc = stream.array, served[0].phase.stmt.loc
         self._length = stream.stride * turn.length
         self.is_common = not self.writers and all(map(self._first_row_serves, served))
-        shape = (max(self._length, 1),) if self.is_common else (rows, max(self._length, 1))
+        # The tail of a row may be shorter than a round.
+        needed = max(algebra.ranges.of(use.stream.count).high * use.stream.stride for use in served)
+        columns = max(min(self._length, needed), 1)
+        shape = (columns,) if self.is_common else (rows, columns)
         name = f"{self.array.name}_{'strip' if self.is_common else 'rows'}"
         self.buffer = Array(
             name, self.array.type, shape, Space.SHARED, temporary=True, loc=self._loc
@@ -132,11 +135,6 @@ class RowBuffer:
     @property
     def is_updated(self) -> bool:
         return bool(self.writers) and any(use.stream.reads for use in self.uses)
-
-    @property
-    def is_swept(self) -> bool:
-        """Does it grow with the strips?"""
-        return bool(self._length and isinstance(self.uses[0].phase.stmt, For))
 
     def _first_row_serves(self, use: Use) -> bool:
         """Is the stream the same in all rows, and does the first have it if any does?"""

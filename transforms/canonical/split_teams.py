@@ -16,6 +16,7 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra, from_terms, terms
 from fcuda_py.analyses.symbolic.substitution import cancelled
+from fcuda_py.analyses.threads.axes import axes_that_matter
 from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.ir.build import cast, const
 from fcuda_py.ir.effects import arrays_among, effects_of, has_collective, on_chip_arrays, uses
@@ -84,7 +85,9 @@ def split_teams(kernel: Kernel, team: int) -> Kernel:
     teams, algebra = kernel.threads // team, Algebra(Ranges(kernel), frozenset())
     place, number = Var("place", U32), Var("team", U32)
     algebra.ranges.note_loop(place, const(0, U32), const(team, U32), const(1, U32))
-    body = _in_forward_order(kernel, algebra)
+    body, grid = _in_forward_order(kernel, algebra), list[Expr](GRID_DIM)
+    if (axes := axes_that_matter(body, BLOCK_IDX)) and axes[0]:  # the rows lie along y or z
+        body, grid[0] = substitute_in(body, {BLOCK_IDX[axes[0]]: _BLOCK}), grid[axes[0]]
     # For now, `threadIdx.x` counts the teams of a block.
     warp: Expr = _THREAD if team < kernel.block[0] else _ZERO
     own = {_THREAD: warp * team + place if team > 1 else warp, THREAD_IDX[1]: _THREAD}
@@ -96,7 +99,7 @@ def split_teams(kernel: Kernel, team: int) -> Kernel:
         body = with_global_index(body, 0, algebra.polynomial(number), const(teams), algebra)
     where = {number: _BLOCK, _BLOCK: _BLOCK / teams, _THREAD: _BLOCK % teams}
     body = substitute_in(body, {**where, place: _THREAD if team > 1 else _ZERO})
-    merging = Merging(kernel.block, (_GRID * teams, *GRID_DIM[1:]), {})
+    merging = Merging(kernel.block, (grid[0] * teams, *grid[1:]), {})
     split = replace(kernel, body=body, block=(team, 1, 1), merging=merging)
     return sink_stores(_with_plain_divisions(split))
 
