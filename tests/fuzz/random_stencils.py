@@ -15,7 +15,14 @@ class Stencils:
         self.step = self.block[:2]  # from one block's results to the next's
 
     def kernel(self):
-        forms = self._halo, self._halo, self._marching, self._strided, self._periodic, self._mixed
+        forms = (
+            self._halo,
+            self._time_steps,
+            self._marching,
+            self._strided,
+            self._periodic,
+            self._mixed,
+        )
         lines = self._random.choice(forms)()
         width, height = self.step
         declarations = (
@@ -77,6 +84,24 @@ class Stencils:
         if random.random() < 0.4:
             lines.append("if (v < 0) { v = 1; } else if (x > 2) { v = v / 2; }")
         return [*lines, f"if ({_INSIDE}) out0[y * pitch + x] = v;"]
+
+    def _time_steps(self):
+        """Several steps on one tile, whose valid part shrinks, in blocks that overlap."""
+        self.block, steps = (8, 8, 1), self._random.choice((1, 2, 2))
+        self.step = (8 - 2 * steps,) * 2
+        inside = f"x >= {steps} && x < cols + {steps} && y >= {steps} && y < rows + {steps}"
+        at = f"(y - {steps}) * pitch + x - {steps}"
+        taps = [f"tile[ty + {dy}][tx + {dx}]" for dy, dx in self._offsets(1)[:3]]
+        return [
+            f"__shared__ {self._type} tile[8][8];",
+            f"{self._type} v = 0; bool fresh = false;",
+            f"tile[ty][tx] = {inside} ? in0[{at}] : 1;",
+            f"for (int s = 1; s <= {steps}; s++) {{\n__syncthreads();\nfresh = false;\n"
+            f"if (min(tx, ty) >= s && max(tx, ty) < 8 - s && {inside})"
+            f" {{ fresh = true; v = {self._combined(taps)}; }}\n"
+            "__syncthreads();\nif (fresh) tile[ty][tx] = v;\n}",
+            f"if (fresh) out0[{at}] = v;",
+        ]
 
     def _marching(self):
         """Planes carried in a shared tile and a register, with a peeled one or two results."""

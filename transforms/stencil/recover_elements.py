@@ -60,6 +60,7 @@ from fcuda_py.ir.expressions import (
     TRUE,
     Array,
     Binary,
+    Const,
     Expr,
     Load,
     Select,
@@ -79,7 +80,7 @@ from fcuda_py.ir.rewrite import (
     subexpressions,
     walk,
 )
-from fcuda_py.ir.statements import Assign, Atomic, For, If, Store, While
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, Store, While
 from fcuda_py.ir.types import BOOL, I32, I64
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.stencil.grid_to_nest import Nest, without_branch
@@ -105,6 +106,7 @@ def recover_elements(kernel: Kernel, fallback_ports: int) -> tuple[Kernel, Nest]
     if any(isinstance(stmt, While | Atomic) for stmt in walk(kernel.body)):
         raise Unknown("it does more than compute and store")
     body = unroll_loops(kernel.body, {s.counter for s in find(kernel.body, For) if _is_inner(s)})
+    body = rewrite(body, _with_flags_outside)
     body = rewrite(body, lambda stmt: without_branch(stmt) if isinstance(stmt, If) else stmt)
     if not any(store.array.space is Space.GLOBAL for store in find(body, Store)):
         raise Unknown("it stores nothing")
@@ -115,6 +117,15 @@ def recover_elements(kernel: Kernel, fallback_ports: int) -> tuple[Kernel, Nest]
     model, tests = for_usual_launches(replace(kernel, body=body), fallback_ports)
     with bounded_effort():
         return _Recovery(requiring(kernel, *tests), LastWriters(model), fallback_ports).nest()
+
+
+def _with_flags_outside(stmt: Stmt) -> Stmt | Body:
+    """Give `if (c) { done = true; A }` a branch for each part, so that `done` has a closed form."""
+    match stmt:
+        case If(test, (Assign(Var(type=type) as flag, Const()) as first, second, *rest), ()):
+            if type == BOOL and flag not in uses(test) and not may_fault(test):
+                return If(test, (first,), loc=stmt.loc), replace(stmt, then=(second, *rest))
+    return stmt
 
 
 def _is_inner(loop: For) -> bool:

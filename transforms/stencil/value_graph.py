@@ -28,7 +28,7 @@ from fcuda_py.analyses.symbolic.sets import (
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import Code, const, refold, select
 from fcuda_py.ir.effects import may_fault, uses
-from fcuda_py.ir.expressions import Expr, Load, Var
+from fcuda_py.ir.expressions import Cast, Expr, Load, Var
 from fcuda_py.ir.rewrite import map_operands
 from fcuda_py.ir.statements import Assign
 
@@ -52,6 +52,15 @@ class Choice:
 
 Node: TypeAlias = Operation | Choice
 Case: TypeAlias = tuple[Condition, Node]
+
+
+def _name_after(node: Node) -> str:
+    """A name for its value, from the first array that it is a mere copy of."""
+    if isinstance(node, Choice):
+        return _name_after(node.cases[0][1])
+    if isinstance(node.form, Cast) and node.operands:
+        return _name_after(node.operands[0])
+    return f"{node.form.array.name}_tap" if isinstance(node.form, Load) else "value"
 
 
 class ValueGraph:
@@ -158,7 +167,7 @@ class ValueGraph:
             if node not in values:
                 expr = chosen(node) if isinstance(node, Choice) else computed(node)
                 is_fixed = varying.isdisjoint(uses(expr)) and not may_fault(expr)
-                name = expr.array.name if isinstance(expr, Load) else "value"
+                name = _name_after(node)
                 variable = Var(self.names.get(node, name), expr.type, node not in self.names)
                 if is_fixed and not (isinstance(node, Choice) or node.operands):
                     values[node] = expr

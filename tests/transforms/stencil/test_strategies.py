@@ -101,10 +101,26 @@ def test_planes_carried_in_shared_memory_are_traced_back():
             b[i] = s[ty][tx] + (ty < 3 ? s[ty + 1][tx] : 2 * a[i + w]);""",
             "window of 2 x 1",
         ),
+        (
+            """__shared__ float s[8];
+            int at = blockIdx.x * 4 + tx - 2;
+            bool fresh = false;
+            if (ty == 0) s[tx] = a[at];
+            for (int step = 1; step <= 2; step++) {
+                __syncthreads();
+                float v = 0;
+                fresh = false;
+                if (tx >= step && tx < 8 - step) { fresh = true; v = s[tx - 1] * s[tx + 1]; }
+                __syncthreads();
+                if (fresh && ty == 0) s[tx] = v;
+            }
+            if (fresh && ty == 0) b[at] = s[tx];""",
+            "window of 5",
+        ),
         (f"{INSIDE} b[i] = a[i] + a[i + 1] + g[(int)a[i] & 7];", "'g' gets no burst"),
         (f"{INSIDE} b[i] = a[i + 1]; b[w * h + i] = a[w * h + i];", "'b' has 2 windows"),
     ],
-    ids=["results in a tile", "gather", "structure of arrays"],
+    ids=["results in a tile", "two time steps", "gather", "structure of arrays"],
 )
 def test_it_streams(body, remark):
     found, remarks = streaming(image(body, "const float *a, const float *g, float *b"))
