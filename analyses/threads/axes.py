@@ -19,7 +19,7 @@ def axes_that_matter(body: Body, indices: tuple[Var, ...]) -> list[int]:
     the lanes along x.
     """
     counts = any(
-        isinstance(stmt, Print) or (isinstance(stmt, Atomic) and not stmt.volatile)
+        isinstance(stmt, Print) or (isinstance(stmt, Atomic) and stmt.counts and not stmt.volatile)
         for stmt in walk(body)
     )
     read = effects_of(body).reads

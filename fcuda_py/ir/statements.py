@@ -99,6 +99,7 @@ class Atomic(Located):
     body: Body
     apart: bool = False  # threads that run side by side never touch the same element
     volatile: bool = False  # no atomic function, but a load or store that other threads watch for
+    counts: bool = True  # False for one of ours, of which doing it again changes nothing
     rotation: int = (
         1  # so many in a row, of a lane's updates of one table, touch different elements
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fcuda_py.pipeline.forms import Form
 from fcuda_py.pipeline.step import Pass
+from fcuda_py.transforms.atomics.cache_lookups import cache_lookups
 from fcuda_py.transforms.atomics.keep_atomics_on_chip import keep_atomics_on_chip
 from fcuda_py.transforms.atomics.privatise_atomics import privatise_atomics
 from fcuda_py.transforms.axi.legalise_memcpy import legalise_memcpy
@@ -198,6 +199,7 @@ GUARD_ABSENT_THREADS = Pass("presence", guard_absent_threads, _EXPANDED)
 JAM_THREADS = Pass("jamming", jam_threads, _EXPANDED)
 
 # atomics
+CACHE_LOOKUPS = Pass("lookups", cache_lookups, _EXPANDED)
 PRIVATISE_ATOMICS = Pass("partials", privatise_atomics, _EXPANDED)
 KEEP_ATOMICS_ON_CHIP = Pass("residence", keep_atomics_on_chip, _EXPANDED)
 

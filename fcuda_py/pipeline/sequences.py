@@ -31,7 +31,7 @@ from fcuda_py.pipeline.plan import (
     TiledPlan,
 )
 from fcuda_py.pipeline.step import Step
-from fcuda_py.transforms.atomics.privatise_atomics import TableLimits
+from fcuda_py.transforms.atomics.partial_tables import TableLimits
 from fcuda_py.transforms.batching.memories import MemoryBudget
 from fcuda_py.transforms.buffers.tile_accesses import TileLimits
 from fcuda_py.transforms.canonical.assume_values import AssumedValues
@@ -266,8 +266,9 @@ def _threads(plan: TiledPlan, options: Options) -> Iterator[Step]:
 
 def _atomics(plan: TiledPlan, options: Options) -> Iterator[Step]:
     if plan.live_ranges.atomics_on_chip and options.level == 2:
-        brams = None if options.pins_lanes else options.brams
-        yield passes.PRIVATISE_ATOMICS(TableLimits(plan.lanes.count, brams))
+        limits = TableLimits(plan.lanes.count, None if options.pins_lanes else options.brams)
+        yield passes.CACHE_LOOKUPS(limits)  # its surveys are atomics
+        yield passes.PRIVATISE_ATOMICS(limits)
         yield passes.KEEP_ATOMICS_ON_CHIP()
 
 

@@ -96,7 +96,7 @@ class _Cache:
         """A region that only widens the span by the indices, if those can be known ahead."""
 
         def widen(end: Array, op: BinaryOp, place: Expr) -> Atomic:
-            return Atomic((Store(end, _ZERO, binary(op, Load(end, _ZERO), place)),))
+            return Atomic((Store(end, _ZERO, binary(op, Load(end, _ZERO), place)),), counts=False)
 
         def noted(stmt: Stmt) -> Body:
             code: Body = ()

@@ -120,7 +120,8 @@ class PartialTable:
         if self.copies > 1:
             advance = Store(self.turns, (row,), (copy + 1) & (self.copies - 1))
             code = (Assign(copy, Load(self.turns, (row,))), advance, store)
-        return placed((Atomic(code, apart, rotation=self.copies),), update.store.loc)
+        atomic = Atomic(code, apart, counts=update.atomic.counts, rotation=self.copies)
+        return placed((atomic,), update.store.loc)
 
     def merged(self) -> Body:
         """Code that combines the table into the array, and clears it for its next use."""
