@@ -2,7 +2,8 @@
 
 Element j of member k lies in the bank j % 16 or, if the array is skewed, in (j + k) % 16. Lanes
 across threads then need a constant stride, and take turns unless it is odd. Lanes across blocks
-need only agree on j, whatever it is.
+need only agree on j, whatever it is. Where they do not, as where data decides j, each member may
+have a bank to itself.
 
     lanes { a[t] += a[t - s] }
       =>   banks { read a }  banks { read a's copy }  lanes { compute }  banks { write both }
@@ -15,6 +16,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -81,6 +83,7 @@ class Demand:
     reads: dict[Place, int]
     writes: dict[Place, int]
     irregular: set[Array]  # with a stride that is not known, so each lane makes its own accesses
+    apart: frozenset[Array]  # those of them whose members each have a bank to themselves
 
     def _turns(self, array: Array, writes: bool) -> int:
         """How often a vector needs the array's banks. With an even stride, lanes take turns."""
@@ -91,7 +94,13 @@ class Demand:
         return sum(math.gcd(n, self.sweep.lanes) if n or writes else 1 for n in strides)
 
     def _cycles_each(self, array: Array) -> int:
-        return self.sweep.lanes if array in self.irregular else 1
+        is_free = array in self.apart and self.sweep.across == MEMBERS
+        return self.sweep.lanes if array in self.irregular and not is_free else 1
+
+    @property
+    def is_serial(self) -> bool:
+        """Do the lanes go to some array one after another?"""
+        return any(self._cycles_each(array) > 1 for array in self.irregular)
 
     def interval(self, copies: int) -> int:
         """The cycles that the busiest array needs, if each may have so many copies."""
@@ -106,15 +115,17 @@ class Demand:
         return -(-self._turns(array, False) // (interval // self._cycles_each(array)))
 
 
-def demand_of(body: Body, known: Definitions, sweep: Sweep, algebra: Algebra) -> Demand:
+def demand_of(
+    body: Body, known: Definitions, sweep: Sweep, apart: frozenset[Array], algebra: Algebra
+) -> Demand:
     """What the sweep's vectors ask of the shared arrays."""
-    demand, changing = Demand(sweep, {}, {}, set()), effects_of(body).writes
+    demand, changing = Demand(sweep, {}, {}, set(), apart), effects_of(body).writes
     for access in (a for a in find_accesses(body, known) if a.array.space is Space.SHARED):
         if access.index[0] != cast(THREAD_IDX[MEMBERS], I32):
             raise Unknown(f"the blocks of a group would share '{access.array.name}'")
         place, stride = Place.of(access.array, access.index), None
         is_settled = not reads_memory(place.position) and changing.isdisjoint(uses(place.position))
-        if sweep.lanes > 1 and is_settled:
+        if sweep.lanes > 1 and is_settled and access.array not in apart:
             stride = stride_along(place.position, sweep.across, sweep.lanes, algebra)
         if not stride or (stride.step and sweep.across == MEMBERS):
             demand.irregular.add(access.array)
@@ -122,14 +133,25 @@ def demand_of(body: Body, known: Definitions, sweep: Sweep, algebra: Algebra) ->
     return demand
 
 
+class Layout(Enum):
+    """What decides an element's bank."""
+
+    CYCLIC = auto()  # its position
+    SKEWED = auto()  # its position plus its member
+    APART = auto()  # its member
+
+
 class BankedArray:
     """The memories of one shared array: equal copies, each of rows by banks."""
 
-    def __init__(self, array: Array, banks: int, copies: int, skewed: bool) -> None:
+    def __init__(self, array: Array, banks: int, copies: int, layout: Layout) -> None:
         members = array.shape[0]
-        self.banks, self._skewed = banks, skewed
+        self.banks, self._layout = banks, layout
         self._rows_each = -(-array.size // members // banks)
         shape = members * self._rows_each, banks
+        if layout is Layout.APART:
+            shape = array.size // banks, banks
+        self._size = array.size // members
         names = [array.name, *(f"{array.name}_copy" for _ in range(1, copies))]
         self.copies = [replace(array, name=name, shape=shape) for name in names]
 
@@ -151,9 +173,12 @@ class BankedArray:
 
     def unwrapped_bank(self, member: Expr, position: Expr) -> Expr:
         """The element's bank, before it is taken modulo their number."""
-        return position + member if self._skewed else position
+        return position + member if self._layout is Layout.SKEWED else position
 
     def index(self, member: Expr, position: Expr) -> tuple[Expr, Expr]:
+        if self._layout is Layout.APART:
+            earlier = member >> self.banks.bit_length() - 1
+            return earlier * self._size + position, member & (self.banks - 1)
         return self.row(member, position), self.unwrapped_bank(member, position) & (self.banks - 1)
 
 

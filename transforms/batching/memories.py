@@ -16,7 +16,7 @@ from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rename_arrays
 from fcuda_py.ir.statements import Body, Declare
-from fcuda_py.transforms.batching.banked_arrays import BankedArray
+from fcuda_py.transforms.batching.banked_arrays import BankedArray, Layout
 from fcuda_py.transforms.batching.phases import Phase
 from fcuda_py.transforms.batching.sweeps import MEMBERS
 from fcuda_py.transforms.storage.bind_storage import bind_storage
@@ -47,8 +47,13 @@ def banked(array: Array, phases: Sequence[Phase], copies: int) -> BankedArray:
     """The array's memories, with no more than so many copies."""
     users = [phase for phase in phases if array in effects(phase.region).symbols]
     busy = (phase.demand.copies_for(array, phase.interval(copies)) for phase in users)
-    skewed = any(phase.sweep.across == MEMBERS and phase.sweep.lanes > 1 for phase in users)
-    return BankedArray(array, max(phase.sweep.lanes for phase in users), max(1, *busy), skewed)
+    across_blocks = [p.sweep.lanes for p in users if p.sweep.across == MEMBERS]
+    banks, layout = max(phase.sweep.lanes for phase in users), Layout.CYCLIC
+    if array in users[0].demand.apart:
+        banks, layout = max(across_blocks, default=1), Layout.APART
+    elif max(across_blocks, default=1) > 1:
+        layout = Layout.SKEWED
+    return BankedArray(array, banks, max(1, *busy), layout)
 
 
 def declarations(

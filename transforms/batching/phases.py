@@ -54,7 +54,13 @@ class Phase:
 
 
 def phases_for(
-    region: Threads, known: Definitions, kernel: Kernel, lanes: int, word: int, algebra: Algebra
+    region: Threads,
+    known: Definitions,
+    kernel: Kernel,
+    lanes: int,
+    word: int,
+    apart: frozenset[Array],
+    algebra: Algebra,
 ) -> Iterator[Phase]:
     """The ways in which the region can run. A stream's vectors lie along x, and fit a `word`."""
     ways = [(0, lanes), (MEMBERS, lanes), (0, 1)]
@@ -67,14 +73,22 @@ def phases_for(
         body = when(sweep.exists, *region.body)
         if across == 0 and sweep.lanes > 1:
             body = without_chosen_indices(body, known, Space.SHARED)
-        demand = demand_of(body, known, sweep, algebra)
+        demand = demand_of(body, known, sweep, apart, algebra)
         streams = streams_of(find_sites(body, known), sweep, algebra)
         # Lanes that take turns at an array are worth having only for their bursts.
         has_bursts = any(stream.pattern is Pattern.RUN for stream in streams)
-        if sweep.lanes == 1 or has_bursts or not demand.irregular:
+        if has_bursts or not demand.is_serial:
             yield Phase(region, body, known, sweep, demand, streams)
         if has_bursts:
             return
+
+
+def indexed_by_block(
+    region: Threads, known: Definitions, kernel: Kernel, algebra: Algebra
+) -> set[Array]:
+    """The shared arrays of which the same thread of two blocks may use different elements."""
+    sweep = Sweep.of(region, kernel, algebra.ranges, MEMBERS, kernel.threads)
+    return demand_of(region.body, known, sweep, frozenset(), algebra).irregular
 
 
 def phase_pipeline(

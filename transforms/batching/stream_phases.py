@@ -67,7 +67,7 @@ from fcuda_py.transforms.batching.memories import (
     with_shared_memories,
 )
 from fcuda_py.transforms.batching.movers import mover_for
-from fcuda_py.transforms.batching.phases import Phase, phase_pipeline, phases_for
+from fcuda_py.transforms.batching.phases import Phase, indexed_by_block, phase_pipeline, phases_for
 from fcuda_py.transforms.batching.streams import Visit, check_order
 from fcuda_py.transforms.batching.sweeps import MEMBERS
 from fcuda_py.transforms.common.iteration_space import block_axes, loops_over
@@ -97,11 +97,14 @@ def _fitted(kernel: Kernel, lanes: int, budget: MemoryBudget, part: Part) -> _De
     touched = arrays_among(effects_of(kernel.body).symbols)
     widest = max((array.type.bytes for array in touched if array.space is Space.GLOBAL), default=1)
     word = max(min(part.port_bits // 8 // widest, _LONGEST_WORD), 1)
-    choices = [
-        list(phases_for(region, known.copy(), kernel, lanes, word, algebra))
-        for region, known in walk_known(kernel.body)
-        if isinstance(region, Threads)
-    ]
+    walked = walk_known(kernel.body)
+    regions = [(stmt, known.copy()) for stmt, known in walked if isinstance(stmt, Threads)]
+    irregular = frozenset(a for r in regions for a in indexed_by_block(*r, kernel, algebra))
+    layouts = (
+        [list(phases_for(*region, kernel, lanes, word, apart, algebra)) for region in regions]
+        for apart in dict.fromkeys([frozenset[Array](), irregular])
+    )
+    choices = min(layouts, key=_least_cost)
     reads = max((phase.demand.interval(1) for own in choices for phase in own), default=1)
     for copies in range(min(reads, _MOST_COPIES), 0, -1):
         phases = [min(own, key=partial(Phase.cost, copies=copies)) for own in choices]
@@ -109,6 +112,10 @@ def _fitted(kernel: Kernel, lanes: int, budget: MemoryBudget, part: Part) -> _De
         if design.fits:
             break
     return design
+
+
+def _least_cost(choices: list[list[Phase]]) -> float:
+    return sum(min(phase.cost(_MOST_COPIES) for phase in own) for own in choices)
 
 
 class _Design:

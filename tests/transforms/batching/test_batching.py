@@ -115,6 +115,13 @@ def test_the_tuner_says_why_it_has_no_groups():
     assert "data decides which elements of 'x'" in reason
 
 
+def test_an_index_from_data_gives_each_block_a_bank():
+    chase = "{ int v = s[s[t] & 31]; __syncthreads(); s[t] += v; __syncthreads(); }" * 4
+    result = batched(f"s[t] = x[i]; __syncthreads(); {chase} y[i] = s[t];", members=16)
+    assert "8 blocks run side by side" in result.remarks("unroll")
+    result.matches({"n": 0, "steps": 0}, grid=19)
+
+
 def test_copies_of_an_array_give_way_to_the_budget():
     body = "s[t] = x[i]; __syncthreads(); y[i] = s[t] + s[31 - t] + s[t / 8];"
     assert "s_copy" in batched(body).after("phases")
