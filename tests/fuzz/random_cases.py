@@ -23,7 +23,7 @@ _BLOCKS = {
     3: [(4, 2, 3), (8, 4, 2), (16, 2, 1)],
 }
 ARITHMETIC_SHARE = 0.35
-_PHASES_SHARE = 0.08  # of the others
+_PHASES_SHARE = 0.1  # of the others
 _CONTRACTIONS_SHARE = 0.08  # of the others
 _LOOPS_SHARE = 0.08  # of the others
 _INDIRECT_SHARE = 0.12  # of the others
