@@ -444,8 +444,7 @@ class _QuickModel:
             is_counter = isinstance(symbol, Var) and not symbol.type.is_float
             if distance and not is_counter and symbol in effects(loop).writes & effects(loop).reads:
                 self._follow(loop.body, ready := {symbol: 0.0}, _NEVER)
-                forwarded = symbol.space is not Space.GLOBAL if isinstance(symbol, Array) else False
-                yield (ready[symbol] - (_RAM_LATENCY if forwarded else 0)) / distance
+                yield ready[symbol] / distance
 
     def _follow(self, body: Body, ready: dict[Symbol, float], default: float) -> None:
         """Note when each symbol gets its value. Those not in `ready` have it at `default`."""
@@ -475,7 +474,8 @@ class _QuickModel:
         if not isinstance(expr, Load):
             hardware = operator(expr, self._part)
             return inputs + (without_dsps(hardware, self._part) if default else hardware).latency
-        wait = USUAL_READ_LATENCY if expr.array.space is Space.GLOBAL else _RAM_LATENCY
+        on_chip = 0 if default == _NEVER else _RAM_LATENCY  # a recurrence may stay in registers
+        wait = USUAL_READ_LATENCY if expr.array.space is Space.GLOBAL else on_chip
         return max(inputs, ready.get(expr.array, default)) + wait
 
     def logic(self, body: Body) -> tuple[float, float]:
