@@ -22,7 +22,7 @@ from fcuda_py.tuning.problem import Problem
 from fcuda_py.tuning.search import Search
 from fcuda_py.tuning.stencils import stencil_plans
 from fcuda_py.tuning.tile_moves import narrower_ports
-from fcuda_py.tuning.tiles import sized_plans, usual_plan
+from fcuda_py.tuning.tiles import sized_plans, then_shrinking, usual_plan
 from fcuda_py.tuning.trial import MEMCPY_MARGIN, Trial
 from fcuda_py.tuning.virtual_launch import divides_at_run_time, virtual_block
 
@@ -84,7 +84,7 @@ def _views(general: Problem) -> Iterator[Problem]:
 def _seeds(problem: Problem, search: Search) -> Iterator[Iterable[Plan]]:
     """The seeds in the order in which they are sown: special designs before the usual one."""
     yield stencil_plans(problem, pointwise=False)
-    yield from (seed(problem) for seed in SEEDS)
+    yield from (then_shrinking(problem, seed(problem)) for seed in SEEDS)
     usual = usual_plan(problem)
     variants = (variant for switch in SWITCHES for variant in switch(problem, usual))
     for plan in chain(variants, [usual]):

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 
 from fcuda_py.ir.diagnostics import Log, Refusal
 from fcuda_py.pipeline.manager import PassManager, size_of
-from fcuda_py.pipeline.plan import Plan
+from fcuda_py.pipeline.plan import Plan, StencilPlan
 from fcuda_py.tuning.choices import MOVES, Move
 from fcuda_py.tuning.default_launch import launch_values
 from fcuda_py.tuning.problem import Candidate, Problem
@@ -29,6 +29,7 @@ _WITHIN_REACH = 3  # times the best cycles, up to which another family is worth 
 _WORTH_SHRINKING = 1.5  # times the best cycles, for a seed that is too large
 _TWIN = 0.02  # guesses that differ by less are taken for those of one design
 _RIVAL_FAILURES = 3  # moves without a gain, after which another family is left alone
+_POOR_GUESS = 2.5  # times the best cycles, up to which a design that is hard to guess is estimated
 _MODEL_ERROR = 1.2  # times the best cycles, up to which an uncorrected guess is worth an estimate
 
 # Work is counted in statements that a pass is given, so that every run gives the same design.
@@ -155,9 +156,10 @@ class Search:
             self._families.append(family)
             self._refill(family)
             leader = family.leader()
-            if leader and leader.guess.assumes_trips:  # so the guess says little
+            # The guess says little of assumed trips, or of tasks that ask ahead across rows.
+            if leader and (leader.guess.assumes_trips or isinstance(leader.plan, StencilPlan)):
                 best, its_leader = self._ranked()[0]
-                if family.rank(leader) < _WITHIN_REACH * best.rank(its_leader):
+                if family.rank(leader) < _POOR_GUESS * best.rank(its_leader):
                     self._confirm(family, leader)
             while self.share_of_bound() >= _NEAR_BOUND and self._confirm(*self._ranked()[0]):
                 pass

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from fcuda_py.analyses.memory.residence import count_direct_accesses, count_table_updates
@@ -18,7 +18,7 @@ from fcuda_py.ir.expressions import Dim3
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find
 from fcuda_py.ir.statements import For, Threads, Transfer
-from fcuda_py.pipeline.plan import Banks, LiveRanges, Loops, Strategy, TiledPlan, Tiles
+from fcuda_py.pipeline.plan import Banks, LiveRanges, Loops, Plan, Strategy, TiledPlan, Tiles
 from fcuda_py.transforms.canonical.lower_collectives import can_run_in_lockstep
 from fcuda_py.transforms.restructure.coarsen_blocks import nominal_block, obstacle_to_merging
 from fcuda_py.tuning.problem import Problem
@@ -100,6 +100,15 @@ def shrinking(problem: Problem, first: TiledPlan) -> Iterator[TiledPlan]:
             plan = _with_less_logic(problem, plan)
         else:
             plan = with_less_memory(problem, plan) or _with_fewer_buffers(problem, plan)
+
+
+def then_shrinking(problem: Problem, seed: Iterable[Plan]) -> Iterator[Plan]:
+    """A seed's plans and, if its last is a tiled one, ever smaller ones after that."""
+    plan = None
+    for plan in seed:
+        yield plan
+    if isinstance(plan, TiledPlan):
+        yield from itertools.islice(shrinking(problem, plan), 1, None)
 
 
 def with_merge(problem: Problem, plan: TiledPlan, merge: Dim3) -> TiledPlan:
