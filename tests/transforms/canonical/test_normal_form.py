@@ -1,7 +1,7 @@
 """Equivalent spellings of loops and indices reach one form, and compute what they did."""
 
 import pytest
-from support import kernel, translate
+from support import kernel, tiled, translate
 from thread_interpreter import Thread
 
 from fcuda_py.backend.printer import show
@@ -204,3 +204,19 @@ def test_the_estimator_knows_the_trips_of_a_float_bound():
     )
     result = translate(source, level=1).matches({"n": 33}, {"n": 0})
     assert not result.design.estimate({"n": 33}, grid=3)["assumptions"]
+
+
+def test_a_design_tests_its_short_factors_and_keeps_sums_across_barriers():
+    source = kernel(
+        """__shared__ int part[64];
+        for (int j = 0; j < 3; j++) {
+            part[t] = x[__mul24(j, n) + t];
+            __syncthreads();
+            if (i < m) y[i] += part[63 - t];
+            __syncthreads();
+        }""",
+        "const int *x, int *y, int n, int m",
+    )
+    result = tiled(source).matches({"n": 70, "m": 100}, {"n": 2**24 + 70, "m": 192})
+    assert result.remarks("precondition")
+    assert result.remarks("register")

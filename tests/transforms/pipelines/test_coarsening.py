@@ -95,7 +95,7 @@ def test_threads_with_loops_of_their_own_share_one_pipeline():
 
 
 def test_the_path_for_threads_that_agree_has_no_masks():
-    body = "if (x[i] > 0) { for (int k = 0; k < t; k++) y[i] += k; }"
+    body = "if (x[i] > 0) { for (int k = 0; k < t; k++) y[i * 64 + k] += k; }"
     result = translate(kernel(body), level=1, coarsen=Coarsening(2), convergence="dynamic")
     (together,) = [w for w in result.nodes("coarsening", While) if w.condition.op == "&&"]
     assert sum(isinstance(stmt, Store) for stmt in together.body) == 2

@@ -36,7 +36,8 @@ def test_a_break_out_of_two_loops_uses_a_flag():
         ("int k = 0; k < blockDim.x; k++", True),
         ("unsigned k = 2; n > k; k++", True),
         ("int k = 1; k < n; k *= 2", False),
-        ("int k = 0; k < n--; k++", False),
+        ("int k = 0; k < n--; k++", True),
+        ("int k = 0; k < n; k++, n /= 2", False),
     ],
 )
 def test_a_loop_is_counted_only_if_its_trips_are_settled_at_the_start(head, counted):
