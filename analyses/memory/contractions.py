@@ -196,10 +196,12 @@ class _Reader:
                 key = access.array, access.writes, len(spans), is_early, whole - offset
                 groups[key].append(offset)
         operands = []
-        for (*kind, index), offsets in groups.items():
+        for (array, writes, depth, early, base), offsets in groups.items():
             spread = max(offsets) - min(offsets) + 1
             members, tiles = (spread, 1) if spread <= _NEAR else (1, len(set(offsets)))
-            operands += [Operand(*kind, self._steps_of(index), members)] * tiles
+            operands += [
+                Operand(array, writes, depth, early, self._steps_of(base), members)
+            ] * tiles
         return tuple(operands)
 
     def _note_guards(self, access: Access) -> None:
@@ -215,7 +217,7 @@ class _Reader:
         """`k` for `(k + t) % 32`, which touches the same elements."""
         if not (isinstance(expr, Binary) and expr.op == "%" and uses(expr) & self._steps.keys()):
             return expr
-        self.crooked |= uses(expr) & self._axes
+        self.crooked |= self._axes & uses(expr)
         return Definitions(formulas={t: const(0, t.type) for t in THREAD_IDX}).close(expr.left)
 
     def _is_regular(self, index: Expr) -> bool:
@@ -232,7 +234,7 @@ class _Reader:
         }
         plain = {algebra.polynomial(block) for block in BLOCK_IDX}
         for atom in set(algebra.atoms(index)) - plain:
-            self.uneven |= uses(algebra.meaning(atom)) & set(BLOCK_IDX)
+            self.uneven |= set(BLOCK_IDX) & uses(algebra.meaning(atom))
         for axis, (thread, block) in enumerate(zip(THREAD_IDX, BLOCK_IDX, strict=True)):
             if self._sizes[axis] == ONE:
                 strides[thread] = strides[block]

@@ -65,7 +65,7 @@ class Patterns:
         """`data` are the variables that have no closed form."""
         self.algebra, self._data = Algebra(ranges, frozenset(THREAD_IDX)), data
         points = itertools.product(*(range(size) for size in reversed(block)))
-        self._threads = [
+        self._threads: list[dict[Expr, Expr]] = [
             {index: const(n, index.type) for index, n in zip(THREAD_IDX, point[::-1], strict=True)}
             for point in points
         ]
@@ -88,7 +88,7 @@ class Patterns:
                 raise Unknown("an index has no value in some thread")
             return number
 
-        return tuple(value({**thread}) for thread in self._threads)
+        return tuple(map(value, self._threads))
 
     def outline(self, expr: Expr, sums: list[Sum]) -> Expr:
         """`expr` without its sums, which are added to `sums`."""

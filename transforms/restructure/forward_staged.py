@@ -95,7 +95,7 @@ class _Stored(NamedTuple):
     """One store of a thread, in closed form."""
 
     threads: Expr  # which make it
-    index: tuple[Expr, ...]
+    element: tuple[Expr, ...]
     value: Expr
 
 

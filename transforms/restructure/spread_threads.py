@@ -43,7 +43,6 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import (
     arrays_among,
     effects_of,
-    has_collective,
     on_chip_arrays,
     own_writes,
     uses,
@@ -58,7 +57,7 @@ from fcuda_py.ir.rewrite import (
     substitute_in,
     walk,
 )
-from fcuda_py.ir.statements import Atomic, Body, Print, Stmt, Store, While
+from fcuda_py.ir.statements import Atomic, Body, Collective, Print, Stmt, Store, While
 from fcuda_py.ir.types import I32
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.common.split_webs import split_webs
@@ -71,8 +70,8 @@ _MOST_THREADS = 1 << 16
 def spread_threads(kernel: Kernel, log: Log, memory_ports: int) -> Kernel:
     """Make threads of the slices, and axes of the digits into which the source cuts `threadIdx`."""
     body = thread_code(kernel.body)
-    is_plain = not (on_chip_arrays(body) or find(body, Atomic) or find(body, Print))
-    is_plain &= not any(map(has_collective, body))
+    is_ordered = any(isinstance(stmt, Atomic | Print | Collective) for stmt in walk(body))
+    is_plain = not (is_ordered or on_chip_arrays(body))
     if not (kernel.block and is_plain) or kernel.merging or what_ties_threads(kernel.body):
         return kernel
     try:

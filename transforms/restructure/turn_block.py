@@ -10,17 +10,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import effects_of, has_collective
+from fcuda_py.ir.effects import effects_of
 from fcuda_py.ir.expressions import BLOCK_DIM, GRID_DIM, THREAD_IDX
 from fcuda_py.ir.kernel import Kernel, Merging
-from fcuda_py.ir.rewrite import find, substitute_in
-from fcuda_py.ir.statements import Atomic, Print
+from fcuda_py.ir.rewrite import substitute_in, walk
+from fcuda_py.ir.statements import Atomic, Collective, Print
 
 
 def turn_block(kernel: Kernel, log: Log, axis: int) -> Kernel:
     """Exchange x with `axis`, unless something could tell the order of the threads."""
     body = kernel.body
-    is_ordered = find(body, Atomic) or find(body, Print) or any(map(has_collective, body))
+    is_ordered = any(isinstance(stmt, Atomic | Print | Collective) for stmt in walk(body))
     if is_ordered or not (block := kernel.block) or effects_of(body).reads & set(BLOCK_DIM):
         return kernel
     order = [axis if a == 0 else 0 if a == axis else a for a in range(3)]

@@ -39,7 +39,7 @@ def split_long_loops(kernel: Kernel, log: Log, copies: int) -> Kernel:
         if not (isinstance(loop, For) and int_value(loop.step) and loop.counter.type.bits == 32):
             return loop
         size = int(copies // most_copies(loop.body))
-        if not 1 < size < trips(loop) <= I32.max:
+        if not 1 < size < trips(loop) <= I32.max // (int_value(loop.step) or 1):
             return loop
         log.applied("groups", f"this loop is unrolled {size} iterations at a time", loop.loc)
         return _in_groups(loop, size)
