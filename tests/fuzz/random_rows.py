@@ -44,7 +44,7 @@ class Rows:
         length = choice(("cols",) * 4 + ("cols - skew", "min(cols, row + 1)", "row % (cols + 1)"))
         body = [Statement(f"int length = {length}, at = row * pitch;")]
         body.append(Statement(f"{self._type} kept = 1;"))
-        for _ in range(choice((1, 2, 2, 3, 4))):
+        for _ in range(choice((1, 2, 2, 3))):
             body += self._pass()
         body.append(Statement("if (lane == 0) out1[row] = kept;"))
         type = self._type

@@ -19,7 +19,14 @@ from fcuda_py.analyses.symbolic.substitution import cancelled
 from fcuda_py.analyses.threads.axes import axes_that_matter
 from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.ir.build import cast, const
-from fcuda_py.ir.effects import arrays_among, effects_of, has_collective, on_chip_arrays, uses
+from fcuda_py.ir.effects import (
+    arrays_among,
+    effects_of,
+    has_collective,
+    on_chip_arrays,
+    own_reads,
+    uses,
+)
 from fcuda_py.ir.expressions import (
     BLOCK_IDX,
     GRID_DIM,
@@ -34,14 +41,20 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel, Merging
-from fcuda_py.ir.rewrite import find, map_expressions, rewrite, rewrite_expression, substitute_in
+from fcuda_py.ir.rewrite import (
+    find,
+    map_expressions,
+    rewrite,
+    rewrite_expression,
+    substitute_in,
+    walk,
+)
 from fcuda_py.ir.statements import Atomic, Barrier, Body, Print, Stmt, While
-from fcuda_py.ir.types import U32
+from fcuda_py.ir.types import I32, U32
 from fcuda_py.transforms.common.iteration_space import with_global_index
-from fcuda_py.transforms.common.simplify import remove_dead_code
 from fcuda_py.transforms.common.sink_stores import sink_stores
 
-_THREAD, _BLOCK, _GRID = THREAD_IDX[0], BLOCK_IDX[0], GRID_DIM[0]
+_THREAD, _BLOCK = THREAD_IDX[0], BLOCK_IDX[0]
 _ZERO = const(0, U32)
 _BY_WARP = {"/": WARP_SIZE, "%": WARP_SIZE, ">>": WARP_SIZE.bit_length() - 1, "&": WARP_SIZE - 1}
 
@@ -60,7 +73,8 @@ def team_sizes(kernel: Kernel) -> list[int]:
         sizes.append(WARP_SIZE if height == 1 else width)
     if not _has_cooperation(body):
         sizes.append(1 if height == 1 else width)
-    return list(dict.fromkeys(sizes))
+    threads = Ranges(kernel).of(GRID_DIM[0]).high * kernel.threads
+    return [size for size in dict.fromkeys(sizes) if threads // size <= I32.max]
 
 
 def _global_arrays(body: Body) -> list[Array]:
@@ -85,9 +99,9 @@ def split_teams(kernel: Kernel, team: int) -> Kernel:
     teams, algebra = kernel.threads // team, Algebra(Ranges(kernel), frozenset())
     place, number = Var("place", U32), Var("team", U32)
     algebra.ranges.note_loop(place, const(0, U32), const(team, U32), const(1, U32))
-    body, grid = _in_forward_order(kernel, algebra), list[Expr](GRID_DIM)
-    if (axes := axes_that_matter(body, BLOCK_IDX)) and axes[0]:  # the rows lie along y or z
-        body, grid[0] = substitute_in(body, {BLOCK_IDX[axes[0]]: _BLOCK}), grid[axes[0]]
+    axis = min(axes_that_matter(kernel.body, BLOCK_IDX), default=0)  # the rows may lie along y
+    body = substitute_in(_in_forward_order(kernel, axis, algebra), {BLOCK_IDX[axis]: _BLOCK})
+    algebra.ranges.note(_BLOCK, algebra.ranges.of(BLOCK_IDX[axis]))
     # For now, `threadIdx.x` counts the teams of a block.
     warp: Expr = _THREAD if team < kernel.block[0] else _ZERO
     own = {_THREAD: warp * team + place if team > 1 else warp, THREAD_IDX[1]: _THREAD}
@@ -99,7 +113,7 @@ def split_teams(kernel: Kernel, team: int) -> Kernel:
         body = with_global_index(body, 0, algebra.polynomial(number), const(teams), algebra)
     where = {number: _BLOCK, _BLOCK: _BLOCK / teams, _THREAD: _BLOCK % teams}
     body = substitute_in(body, {**where, place: _THREAD if team > 1 else _ZERO})
-    merging = Merging(kernel.block, (grid[0] * teams, *grid[1:]), {})
+    merging = Merging(kernel.block, (GRID_DIM[axis] * teams, *GRID_DIM[1:]), {})
     split = replace(kernel, body=body, block=(team, 1, 1), merging=merging)
     return sink_stores(_with_plain_divisions(split))
 
@@ -118,16 +132,20 @@ def _with_plain_divisions(kernel: Kernel) -> Kernel:
     return replace(kernel, body=_rewrite_nodes(kernel.body, in_node))
 
 
-def _in_forward_order(kernel: Kernel, algebra: Algebra) -> Body:
+def _in_forward_order(kernel: Kernel, axis: int, algebra: Algebra) -> Body:
     """The body, with its blocks renumbered if it takes them from the last to the first."""
-    if _GRID not in effects_of(kernel.body).reads:
+    block, grid = BLOCK_IDX[axis], GRID_DIM[axis]
+
+    def mentions(body: Body) -> int:
+        return sum(grid in own_reads(stmt) for stmt in walk(body))
+
+    def mirrored(expr: Expr) -> Expr:
+        return cancelled(expr, {block: algebra.polynomial(grid - 1 - block)}, algebra)
+
+    if not mentions(kernel.body):
         return kernel.body
-    mirror = {_BLOCK: algebra.polynomial(_GRID - 1 - _BLOCK)}
-    body = rewrite(
-        kernel.body, lambda s: map_expressions(s, lambda e: cancelled(e, mirror, algebra))
-    )
-    body = remove_dead_code(replace(kernel, body=body)).body
-    return kernel.body if _GRID in effects_of(body).reads else body
+    body = rewrite(kernel.body, lambda stmt: map_expressions(stmt, mirrored))
+    return min(kernel.body, body, key=mentions)
 
 
 def _with_warp_and_lane(body: Body, warp: Var, lane: Var, algebra: Algebra) -> Body:
