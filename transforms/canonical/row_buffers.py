@@ -34,6 +34,8 @@ from fcuda_py.ir.statements import Assign, Body, Declare, Direction, Transfer
 from fcuda_py.ir.types import I32, I64, U32
 from fcuda_py.transforms.common.transfer_parts import TransferPart
 
+_WORD_BYTES = 64  # of the widest port
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -119,9 +121,9 @@ class RowBuffer:
         self.array, self._loc = stream.array, served[0].phase.stmt.loc
         self._length = stream.stride * turn.length
         self.is_common = not self.writers and all(map(self._first_row_serves, served))
-        # The tail of a row may be shorter than a round.
+        # The tail of a row may be shorter than a round. A port still needs banks for a word.
         needed = max(algebra.ranges.of(use.stream.count).high * use.stream.stride for use in served)
-        columns = max(min(self._length, needed), 1)
+        columns = max(min(self._length, max(needed, _WORD_BYTES // self.array.type.bytes)), 1)
         shape = (columns,) if self.is_common else (rows, columns)
         name = f"{self.array.name}_{'strip' if self.is_common else 'rows'}"
         self.buffer = Array(

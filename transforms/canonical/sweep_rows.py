@@ -23,7 +23,18 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.launch_bounds import bound_in_launch
 from fcuda_py.analyses.scalars.liveness import exposed
 from fcuda_py.analyses.unknown import Unknown
-from fcuda_py.ir.build import all_of, binary, cast, ceiling, combine, const, loop, select, when
+from fcuda_py.ir.build import (
+    Code,
+    all_of,
+    binary,
+    cast,
+    ceiling,
+    combine,
+    const,
+    loop,
+    select,
+    when,
+)
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import (
     effects_of,
@@ -211,11 +222,12 @@ class RowSchedule:
         """One step: the formulas, and then each phase in its turn, between its transfers."""
         formulas = self._formulas
         columns, counting = self._columns()
-        body: list[Stmt] = []
-        if self._long and isinstance(self._is_whole, Var):
-            body.append(Assign(self._is_whole, binary("==", self._strip_count, 1)))
+        body = Code()
         if self._long:
-            body.append(Assign(self._is_last, binary("==", self._strip + 1, self._strip_count)))
+            strips = body.let("strips", self._strip_count)
+            if isinstance(self._is_whole, Var):
+                body.append(Assign(self._is_whole, binary("==", strips, 1)))
+            body.append(Assign(self._is_last, binary("==", self._strip + 1, strips)))
         tests = (Assign(name, all_of(guards)) for guards, name in self._guard_names.items())
         body += *self._stacked((*formulas.values(), *tests)), _CUT, *counting
 

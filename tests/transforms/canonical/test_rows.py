@@ -97,7 +97,7 @@ def test_what_cannot_be_computed_again(old, new):
         (f"{ALONG} if (x[i] > 0) y[row * n + i] = 1;", "data may decide"),
         (f"{ALONG} y[2 * (row * n + i)] = 1;", "leaves out elements"),
         (f"{ALONG} y[row * n + i] = x[i * n];", "does not go along 'x'"),
-        (f"{ALONG} y[row * n + i] = y[row * n + i + 32];", "different elements of 'y'"),
+        (f"{ALONG} y[row * n + i] = y[row * n + i + 32];", "read different elements of 'y'"),
     ],
 )
 def test_where_rows_do_not_go_in_strips(body, reason):
