@@ -59,9 +59,6 @@ class Snapshot:
             self.continued.append(known)
         return known
 
-    def recalls(self, step: Step) -> bool:
-        return any(snapshot.step == step for snapshot in self.continued)
-
     def is_like(self, other: Snapshot) -> bool:
         return (self.forms, self.log, self.kernel) == (other.forms, other.log, other.kernel)
 
@@ -81,6 +78,11 @@ class PassManager:
         self.kernel, self._start = kernel, Snapshot(None, first, log.copy(), SOURCE)
         self.latest = [self._start]  # the history of the last design, as far as it got
         self.work = 0  # the size of all the IR that steps have been given
+        self._counted: set[int] = set()
+
+    def restart_count(self) -> None:
+        """Count work from nothing, as if no step were remembered, so that searches are alike."""
+        self.work, self._counted = 0, set()
 
     def without_ranges(self) -> PassManager:
         """A manager whose passes are not told the user's ranges. The contract still states them."""
@@ -138,9 +140,10 @@ class PassManager:
     def _run(self, steps: Iterable[Step]) -> list[Snapshot]:
         history = self.latest = [self._start]
         for step in steps:
-            if not history[-1].recalls(step):
-                self.work += size_of(history[-1].kernel.body)
-            history.append(history[-1].after(step))
+            history.append(snapshot := history[-1].after(step))
+            if id(snapshot) not in self._counted:
+                self._counted.add(id(snapshot))
+                self.work += size_of(history[-2].kernel.body)
         return history
 
 

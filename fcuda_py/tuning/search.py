@@ -127,7 +127,8 @@ class Search:
         self._manager, self._log = manager, log
         self._families: list[_Family] = []
         self._seen: dict[int, _Member] = {}  # by the identity of the design, which plans may share
-        self._own_work = -manager.work
+        self._own_work = 0
+        manager.restart_count()
         self._record, self._work_at_record = math.inf, 0
 
     @property
