@@ -35,6 +35,7 @@ from fcuda_py.ir.expressions import FALSE, TRUE, Cast, Expr, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     distinct,
+    find,
     map_bodies,
     map_expressions,
     placed,
@@ -43,7 +44,7 @@ from fcuda_py.ir.rewrite import (
     substitute,
     substitute_in,
 )
-from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, While
+from fcuda_py.ir.statements import Assign, Atomic, Body, For, If, Stmt, While
 from fcuda_py.ir.types import I32, I64, U64, Scalar
 from fcuda_py.transforms.canonical.close_inductions import (
     Bounds,
@@ -152,6 +153,9 @@ class _LoopCounter:
             raise Unknown("data may end the loop")
         if any(may_fault(test) for test, _ in tests[1:]):
             raise Unknown("a bound cannot be evaluated ahead of the tests before it")
+        waits = effects(self._loop).synchronises or find(self._loop.body, Atomic)
+        if waits and any(is_late and reads_memory(test) for test, is_late in tests):
+            raise Unknown("another thread may store a bound before it is first tested")
         return all_of(entry), [self._limit(*test, len(tests) == 1) for test in tests]
 
     def _limit(self, test: Expr, is_late: bool, is_only: bool) -> Limit:

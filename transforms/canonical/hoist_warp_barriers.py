@@ -13,7 +13,7 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import arrays_among, effects, effects_of
+from fcuda_py.ir.effects import ALIASED, arrays_among, effects, effects_of
 from fcuda_py.ir.expressions import THREAD_IDX, WARP_SIZE, Expr, Space
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rewrite, walk
@@ -43,6 +43,8 @@ def hoist_warp_barriers(kernel: Kernel, log: Log) -> Kernel:
             return loop
         is_plain = not any(isinstance(stmt, Atomic | Collective) for stmt in walk(loop.body))
         if not is_plain or any(barrier.kind != "warp" for barrier in find(loop.body, Barrier)):
+            return loop
+        if ALIASED in effects(loop).writes:  # another pointer may lead to another lane's element
             return loop
         accesses = find_accesses((loop,), known)
         for array in arrays_among(effects(loop).writes):

@@ -8,7 +8,7 @@ would not have made: where a loop may not run, its load and its store depend on 
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -21,8 +21,16 @@ from fcuda_py.analyses.symbolic.polynomials import Algebra, Polynomial, constant
 from fcuda_py.analyses.threads.uniformity import uses_atomic_results
 from fcuda_py.ir.build import Code, all_of, binary, const, negate, select, when
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import arrays_among, effects, effects_of, reads_memory, uses
-from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Var
+from fcuda_py.ir.effects import (
+    arrays_among,
+    effects,
+    effects_of,
+    own_reads,
+    own_writes,
+    reads_memory,
+    uses,
+)
+from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     bodies,
@@ -32,6 +40,7 @@ from fcuda_py.ir.rewrite import (
     map_bodies,
     map_expressions,
     map_operands,
+    walk,
 )
 from fcuda_py.ir.statements import (
     Assert,
@@ -100,9 +109,10 @@ class _Promoter:
         self._written = frozenset(arrays_among(effects_of(kernel.body).writes))
         is_watched = any(atomic.volatile for atomic in find(kernel.body, Atomic))
         self._atomics_order = is_watched or uses_atomic_results(kernel.body)
+        self._mentions = _mentions(kernel.body)
 
-    def body(self, body: Body, known: Definitions) -> Body:
-        """Promote across the statements of `body`, and then within each."""
+    def body(self, body: Body, known: Definitions, repeats: bool = False) -> Body:
+        """Promote across the statements of `body`, which `repeats` in a loop, then within each."""
         if self._arrays.isdisjoint(effects_of(body).symbols):
             return body
         here, references = known.copy(), []
@@ -118,12 +128,13 @@ class _Promoter:
             done = 0
             for first in positions:
                 if first >= done:
-                    done = self._promote(element, body, references, first, positions[-1], edits)
+                    between = first, positions[-1]
+                    done = self._promote(element, body, references, *between, repeats, edits)
         here, result = known.copy(), []
         for stmt in edits.applied_to(body):
             if bodies(stmt) and not isinstance(stmt, Atomic):
-                inside = here.inside(stmt)
-                stmt = map_bodies(stmt, lambda inner: self.body(inner, inside))  # noqa: B023
+                inside = here.inside(stmt), repeats or _is_loop(stmt)
+                stmt = map_bodies(stmt, lambda inner: self.body(inner, *inside))  # noqa: B023
             result.append(stmt)
             here.step(stmt)
         return tuple(result)
@@ -168,12 +179,16 @@ class _Promoter:
         references: list[list[_Reference]],
         first: int,
         last: int,
+        repeats: bool,
         edits: _Edits,
     ) -> int:
         """Promote `element` from statement `first` on, if that pays. Returns where that ends."""
         for crosses_barriers in (True, False):
             span = body[first : last + 1], references[first : last + 1]
             end = first + self._reach(element, *span, crosses_barriers)
+            waits = effects_of(body[first:end]).synchronises
+            if waits and (repeats or not self._has_every_access(body[first:end], element.array)):
+                continue
             own = [r for refs in references[first:end] for r in refs if r.element == element]
             is_followed = own and not own[0].guards and end <= last and not bodies(body[end])
             following = [r for r in references[end] if r.element == element] if is_followed else []
@@ -185,9 +200,13 @@ class _Promoter:
                     message = f"an element of '{element.array.name}' stays in a register"
                     self._log.applied("register", message, own[0].stmt.loc)
                 return end
-            if not effects_of(body[first:end]).synchronises:
+            if not waits:
                 break
         return first
+
+    def _has_every_access(self, span: Body, array: Array) -> bool:
+        """A load or a store that has passed a barrier would race with any access beyond `span`."""
+        return _mentions(span)[array] == self._mentions[array]
 
     def _reach(
         self,
@@ -288,6 +307,11 @@ class _Promoter:
         if exact is None or not all(map(can_tell, exact)):
             return None
         return all_of(guard.condition for guard in dict.fromkeys(exact))
+
+
+def _mentions(body: Body) -> Counter[Symbol]:
+    """How many statements read or write each symbol."""
+    return Counter(symbol for stmt in walk(body) for symbol in own_reads(stmt) | own_writes(stmt))
 
 
 def _is_loop(stmt: Stmt) -> bool:

@@ -17,6 +17,7 @@ from fcuda_py.pipeline.manager import PassManager
 from fcuda_py.pipeline.sequences import to_canonical
 
 SIZES = [{"n": n, "m": m} for n in (-2, 0, 1, 4, 7) for m in (0, 3)]
+TWO_OUTPUTS = "const int *x, int *y, int *z, int n, int m"
 
 
 def normal(body, *launches, parameters="const int *x, int *y, int n, int m", **options):
@@ -89,6 +90,7 @@ def test_a_float_bound_is_exact_where_the_counter_is_rounded(test):
         "for (int j = 0; j < n; j++) { if (x[j] & 1) break; s++; }",
         "for (int j = 0; j < n; j++) { if (x[j] & 1) j++; s += j; }",
         "for (int j = 0; j < m && j < x[m]; j++) s++;",
+        "if (!t) y[0] = n; int j = 0; do { __syncthreads(); s++; } while (++j < y[0]);",
         "for (unsigned char j = 0; j < 253 + m / 2; j += 7) s++;",
         "bool end = false; for (int j = 0; !end; j++) { end = j > n; if (j < m) end = false; }",
     ],
@@ -137,7 +139,23 @@ def test_a_carried_value_stays_if_a_load_might_give_another(first, store):
     ],
 )
 def test_a_sum_in_global_memory_is_kept_in_a_register(loop):
-    assert "y" not in {symbol.name for symbol in effects_of(find(normal(loop), For)).symbols}
+    body = normal(loop.replace("y[", "z["), parameters=TWO_OUTPUTS)
+    assert "z" not in {symbol.name for symbol in effects_of(find(body, For)).symbols}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "z[i] = x[i]; __syncthreads(); s = z[i]; s += z[i ^ 1];",
+        "for (int j = 0; j < n; j++) { z[i] += x[j]; __syncthreads(); } s = z[i ^ 1];",
+        "z[i ^ 1] = 5; for (int j = 0; j < n; j++) { __syncthreads(); z[i] += x[j]; }",
+        """for (int k = 0; k < m; k++)
+            for (int j = 0; j < n; j++) { __syncthreads(); z[i ^ k] += x[j]; }""",
+    ],
+    ids=["read next", "read after", "written before", "taken in turns"],
+)
+def test_no_access_passes_the_barrier_that_parts_it_from_another_threads(code):
+    assert "z_value" not in show(normal(code, parameters=TWO_OUTPUTS))
 
 
 @pytest.mark.parametrize(
@@ -193,6 +211,12 @@ def test_a_loop_over_own_volatile_elements_has_no_barrier(index, is_free):
         s = part[t ^ 1];"""
     )
     assert is_free != bool(find(find(body, For), Barrier))
+
+
+def test_a_loop_keeps_its_warp_barriers_if_its_pointers_may_overlap():
+    loop = "for (int j = 0; j < n; j++) { s += x[t]; __syncwarp(); y[t] = s; __syncwarp(); }"
+    assert not find(find(normal(loop), For), Barrier)
+    assert find(find(normal(loop, may_alias=(("x", "y"),)), For), Barrier)
 
 
 def test_the_estimator_knows_the_trips_of_a_float_bound():
