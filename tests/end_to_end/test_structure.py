@@ -70,5 +70,6 @@ def test_a_pass_has_the_name_of_its_module_and_stages_follow_one_another():
     stages = re.findall(r"^\| `(\w+)` \|", page.split("There are")[0], re.M)
     places = [each.function.__module__.split(".")[2:] for each in PASSES]
     assert [module for _, module in places] == [each.function.__name__ for each in PASSES]
-    folders = (folder for folder, _ in places if folder not in ("stencil", "decoupling"))
+    aside = "common", "batching", "stencil", "decoupling"
+    folders = (folder for folder, _ in places if folder not in aside)
     assert [folder for folder, _ in groupby(folders)] == stages
