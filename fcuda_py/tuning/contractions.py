@@ -40,6 +40,7 @@ _LARGEST_TILE = 1 << 16  # elements
 _LUTS_OF_A_PORT, _DSPS_OF_A_PORT = 12_000, 12  # with the task that works out its addresses
 _MOST_PLANS = 4
 _LESS = 0.8  # of what a design had too much of
+_IDLEST = 8  # operators for each that is busy, beyond which far fewer may do
 _LEAST_GAIN = 0.005  # of the cycles, for which a tile grows
 _PRICE_OF_WIDTH = 0.03  # twice the operators must save this share of the cycles
 _PARTS = (8, 4, 2)  # into which a block may be split
@@ -208,7 +209,9 @@ class _Search:
             spread for spread in self._spreads if self.share_of_logic(spread) <= room.logic
         ):
             price = 1 + _PRICE_OF_WIDTH * math.log2(spread.width)
-            is_stale = best and 2 * spread.width < best.spread.width  # halving has not paid
+            # Halving has not paid, and memory does not leave most of the operators idle.
+            busy = _IDLEST * iterations / least
+            is_stale = best and 2 * spread.width < best.spread.width < busy
             if is_stale or price * iterations / spread.width >= least:
                 break
             for stacked, level in itertools.product((None, *self._stacking), self._levels):
