@@ -154,6 +154,11 @@ class Kernel:
                 found.setdefault(port.source, port.parameter)
         return found
 
+    def in_place_with(self, array: Array) -> set[Array]:
+        """The other buffers that a launch may make equal to this one."""
+        pairs = ({self.buffers[name] for name in pair} for pair in self.in_place)
+        return {other for pair in pairs if array in pair for other in pair - {array}}
+
     @property
     def grid(self) -> tuple[Expr, ...]:
         return self.merging.grid if self.merging else GRID_DIM

@@ -54,7 +54,7 @@ class _Forwarder:
     def __init__(self, array: Array, kernel: Kernel) -> None:
         self._array, self._algebra = array, row_algebra(kernel)
         phases = program_of(kernel, self._algebra).phases
-        self._equal = [{kernel.buffers[name] for name in pair} for pair in kernel.in_place]
+        self._in_place_with = kernel.in_place_with
         places = [n for n, phase in enumerate(phases) if self._is_used_by(phase.stmt)]
         self._users = [phases[n] for n in places]
         if len(places) < 2 or array.may_alias or array.volatile:
@@ -175,7 +175,7 @@ class _Forwarder:
     def _is_constant(self, array: Array) -> bool:
         """Is it an input that nothing changes before its last use here, even in place?"""
         is_input = array.space in (Space.GLOBAL, Space.ROM) and array not in self._written
-        if any(array in pair and not pair.isdisjoint(self._stored_early) for pair in self._equal):
+        if self._in_place_with(array) & self._stored_early:
             return False
         return is_input and not (array.may_alias or array.volatile)
 

@@ -22,7 +22,7 @@ from fcuda_py.analyses.threads.uniformity import private_symbols, uses_atomic_re
 from fcuda_py.ir.build import all_of, binary, cast, int_value, negate, select
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, reads_memory, uses
-from fcuda_py.ir.expressions import THREAD_IDX, Array, Binary, Expr, Load, Space, Var
+from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Array, Binary, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     expressions,
@@ -63,6 +63,7 @@ class _Completer:
         self._data = self._algebra.varying - counters - set(THREAD_IDX)
         sizes = block_sizes(kernel)
         self._axes = [THREAD_IDX[a] for a in axes_read(kernel.body) if int_value(sizes[a]) != 1]
+        self._axes += (index for index in BLOCK_IDX if index in effects_of(kernel.body).reads)
         self.has_changed = False
 
     def body(self, body: Body, array: Array, known: Definitions) -> Body:
@@ -120,7 +121,7 @@ class _Completer:
         return reads_memory(expr) or not self._data.isdisjoint(uses(expr))
 
     def _is_own(self, index: Expr) -> bool:
-        """Is it another element in each thread? Threads often race on a flag, and mean no harm."""
+        """Is it another element in each thread of the grid? Many race on a flag, harmlessly."""
         atoms = map(self._algebra.meaning, self._algebra.atoms(self._algebra.polynomial(index)))
         plain = [a for a in atoms if isinstance(a, Var) or any(map(_is_xor, subexpressions(a)))]
         return all(any(axis in uses(atom) for atom in plain) for axis in self._axes)

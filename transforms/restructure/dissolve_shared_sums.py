@@ -9,6 +9,7 @@ one table on chip gathers the updates of the whole grid.
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
@@ -32,10 +33,10 @@ from fcuda_py.analyses.symbolic.sets import (
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import binary, cast, const, int_value, when
 from fcuda_py.ir.diagnostics import Log
-from fcuda_py.ir.effects import arrays_among, effects, effects_of, may_fault, uses
+from fcuda_py.ir.effects import arrays_among, effects, effects_of, may_fault, own_writes, uses
 from fcuda_py.ir.expressions import BLOCK_IDX, Array, Binary, Const, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import find, placed, replace_statements
+from fcuda_py.ir.rewrite import find, placed, replace_statements, walk
 from fcuda_py.ir.statements import Assign, Atomic, Body, For, Store, Threads
 from fcuda_py.ir.types import I32, U32
 from fcuda_py.transforms.common.simplify import simplify
@@ -104,14 +105,11 @@ class _Merge:
             raise Unknown("several bins are used together")
         # All that stands for the bin's value: its load, and the variables that copy that.
         values: set[Expr] = {Load(bins, own[0].index)}
-        assigns = [
-            (s, here.close(s.value))
-            for s, here in walk_known(region.body, known)
-            if isinstance(s, Assign)
-        ]
-        for assign, value in assigns:
-            if value in values and sum(a.target is assign.target for a, _ in assigns) == 1:
-                values.add(assign.target)
+        assigned = Counter(symbol for stmt in walk(kernel.body) for symbol in own_writes(stmt))
+        for stmt, here in walk_known(region.body, known):
+            match stmt:
+                case Assign(copy, value) if assigned[copy] == 1 and here.close(value) in values:
+                    values.add(copy)
         merges = [
             (access, update)
             for stmt, here in walk_known(region.body, known)

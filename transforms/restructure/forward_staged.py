@@ -158,7 +158,8 @@ def _contents(array: Array, kernel: Kernel, patterns: Patterns) -> _Contents:
     rows, outlines, exact = dict[tuple[int, ...], Row](), set[Expr](), list[list[bool]]()
     for threads, index, value in stores:
         is_steady = all(
-            source.space is Space.GLOBAL and not (source.may_alias or source.volatile)
+            source.space is Space.GLOBAL
+            and not (source.may_alias or source.volatile or kernel.in_place_with(source))
             for source in arrays_among(uses(value))
         )
         if not (is_steady and only_moves(value)) or uses(value) & (

@@ -243,7 +243,8 @@ def _results_apart(kernel: Kernel, axes: dict[int, _Axis]) -> list[Expr]:
     tests = []
     for array in arrays_among(effects_of(kernel.body).writes):
         (store,) = (access for access in accesses[array] if access.writes)
-        places = {sets.algebra.polynomial(access.index[0]) for access in accesses[array]}
+        alike = (access for a in (array, *kernel.in_place_with(array)) for access in accesses[a])
+        places = {sets.algebra.polynomial(access.index[0]) for access in alike}
         if len(places) > 1 or store.context.spans:
             raise Unknown("one may depend on another")
         tests.append(_stores_apart(store, axes, sets))

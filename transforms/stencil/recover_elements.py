@@ -436,6 +436,8 @@ class _Recovery:
             for condition, place in self._places(self._coordinates(array, index), site, part):
                 if array in self._outputs:
                     self._check_unchanged(array, place, site, restricted(part, condition))
+                elif self._kernel.in_place_with(array) and [*place] != self._element:
+                    raise Unknown(f"in place, another element of '{array.name}' may be overwritten")
                 moved = replace(load, index=(self._address(array, place),))
                 yield condition, self._graph.guarded(moved, (), condition)
 

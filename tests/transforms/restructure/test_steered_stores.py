@@ -35,6 +35,7 @@ def test_an_element_that_is_surely_touched_needs_no_mask(body):
         "if (x[i] > 0) y[i] = 0;",
         "if (x[i] > 0 && y[i] > 0) y[i] = 0;",
         "if (!y[i / 32] && x[i]) y[i / 32] = 1;",
+        "if (!y[t] && x[i]) y[t] = 1;",
         "if (y[x[i]] > 0) y[x[i]] = 0;",
     ],
 )
@@ -101,3 +102,12 @@ def test_shared_bins_that_are_only_merged_are_dropped():
 )
 def test_other_shared_bins_stay(merge, start):
     assert not _histogram(merge, start).remarks("shared-sums")
+
+
+def test_a_variable_that_may_hold_something_else_does_not_stand_for_a_bin():
+    result = _tiled("""__shared__ int s[16]; int v = x[t];
+    s[t] = 0; __syncthreads();
+    atomicAdd(&s[x[i] & 15], 1); __syncthreads();
+    if (t < 10) v = s[t];
+    atomicAdd(&y[t], v);""")
+    assert not result.remarks("shared-sums")
