@@ -12,7 +12,7 @@ from functools import cache, partial, reduce
 from typing import NamedTuple
 
 from fcuda_py.analyses.scalars.closed_forms import loop_bounds
-from fcuda_py.ir.build import const, truncating_division
+from fcuda_py.ir.build import cast, const, truncating_division
 from fcuda_py.ir.effects import remembered
 from fcuda_py.ir.expressions import (
     BLOCK_DIM,
@@ -30,7 +30,7 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import substitute
+from fcuda_py.ir.rewrite import map_operands, substitute
 from fcuda_py.ir.types import I32, U32, Scalar
 
 MAX_GRID = (I32.max, 65535, 65535)
@@ -138,6 +138,13 @@ class Ranges:
         """Could the result of its last operation leave its type?"""
         ideal = self._ideal(expr, index=False)
         return not (ideal and ideal.fits(expr.type))
+
+    def without_overflow(self, expr: Expr) -> Expr:
+        """With its last operation wrapping if that may overflow, as it may ahead of its guard."""
+        if not (cannot_wrap(expr) and self.may_overflow(expr)):
+            return expr
+        unsigned = Scalar("uint", expr.type.bits)
+        return cast(map_operands(expr, lambda operand: cast(operand, unsigned)), expr.type)
 
     def of_product(self, factors: Iterable[Expr], index: bool = False) -> Interval:
         """The true product, which does not wrap."""

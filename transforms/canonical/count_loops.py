@@ -272,6 +272,8 @@ class _LoopCounter:
             binary("max", narrowed(stop), narrowed(least)) if limit.is_late else narrowed(stop)
             for stop, limit in zip(stops, limits, strict=True)
         ]
+        # The source reaches a later test only if those before it hold.
+        ends[1:] = (rewrite_expression(end, self._ranges.without_overflow) for end in ends[1:])
         return Bounds(first, reduce(partial(binary, "min"), ends), cast(step, type), variable)
 
     def _span_in_steps(self, limit: Limit, step: Expr) -> Polynomial:

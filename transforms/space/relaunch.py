@@ -15,7 +15,7 @@ from collections import Counter
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import walk_known
-from fcuda_py.analyses.scalars.ranges import Ranges, cannot_wrap
+from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.ir.build import (
     Code,
     all_of,
@@ -35,7 +35,6 @@ from fcuda_py.ir.expressions import (
     GRID_DIM,
     THREAD_IDX,
     Array,
-    Binary,
     Dim3,
     Expr,
     Var,
@@ -50,7 +49,7 @@ from fcuda_py.ir.rewrite import (
     substitute_in,
 )
 from fcuda_py.ir.statements import Assign, Body, If, Stmt
-from fcuda_py.ir.types import I32, U32, Scalar
+from fcuda_py.ir.types import I32, U32
 from fcuda_py.transforms.common.iteration_space import delinearise
 from fcuda_py.transforms.common.simplify import simplify
 from fcuda_py.transforms.common.split_webs import split_webs
@@ -175,10 +174,7 @@ class _Launcher:
             if op in ("/", "%") and (int_value(right) or 0) <= 0:
                 self._tests[self._in_ports(binary(">", right, 0))] = None
                 return binary(op, left, binary("max", right, 1))
-            if cannot_wrap(node) and self._ranges.may_overflow(node):
-                unsigned = Scalar("uint", node.type.bits)
-                return cast(Binary(op, cast(left, unsigned), cast(right, unsigned)), node.type)
-            return node
+            return self._ranges.without_overflow(node)
 
         return self._in_ports(named(expr))
 

@@ -76,6 +76,12 @@ def test_a_loop_is_counted_however_it_is_spelt(loop):
     assert "ceil" not in show(body)
 
 
+@pytest.mark.parametrize("test", ["n - j != m", "j < (n - 2) / 3"])
+def test_a_later_bound_does_not_overflow_where_the_source_never_reaches_it(test):
+    loop = f"for (int j = 2; j < m && {test}; j++) s++;"
+    assert not find(normal(loop, {"n": -(2**31), "m": 0}, {"n": 12, "m": 9}), While)
+
+
 @pytest.mark.parametrize("test", ["j < f", "j <= f"])
 def test_a_float_bound_is_exact_where_the_counter_is_rounded(test):
     launches = [{"n": 2**e - 9, "f": 2.0**e + d} for e in (24, 25, 27) for d in (-4, 0, 2, 16, 32)]
