@@ -30,7 +30,7 @@ from fcuda_py.ir.effects import (
     reads_memory,
     uses,
 )
-from fcuda_py.ir.expressions import FALSE, TRUE, Array, Expr, Load, Space, Symbol, Var
+from fcuda_py.ir.expressions import FALSE, THREAD_IDX, TRUE, Array, Expr, Load, Space, Symbol, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     bodies,
@@ -110,6 +110,7 @@ class _Promoter:
         is_watched = any(atomic.volatile for atomic in find(kernel.body, Atomic))
         self._atomics_order = is_watched or uses_atomic_results(kernel.body)
         self._mentions = _mentions(kernel.body)
+        self._varying = frozenset(THREAD_IDX).union(*map(_changed, kernel.body))
 
     def body(self, body: Body, known: Definitions, repeats: bool = False) -> Body:
         """Promote across the statements of `body`, which `repeats` in a loop, then within each."""
@@ -265,7 +266,9 @@ class _Promoter:
         accessed, stored = (self._condition(refs, span[0], changed) for refs in (own, stores))
         if (is_loaded and not accessed) or (stores and not stored and not is_carried):
             return None
-        if effects_of(span).synchronises and not _is_owned(array, span, accessed, stored):
+        if effects_of(span).synchronises and not (
+            _is_owned(array, span, accessed, stored) and self._are_made_together(stores)
+        ):
             return None
         is_plain = not any(uses(index) & changed for index in first.written_as.index)
         element, before = first.written_as if is_plain else first.closed, Code()
@@ -285,6 +288,11 @@ class _Promoter:
                 stored, Store(array, element.index, kept, loc=stores[-1].stmt.loc)
             )
         return promotion
+
+    def _are_made_together(self, stores: list[_Reference]) -> bool:
+        """Do the same threads make each? All may clear an element that only one then fills."""
+        conditions = ({guard.condition for guard in store.guards} for store in stores)
+        return len({frozenset(c for c in own if uses(c) & self._varying) for own in conditions}) < 2
 
     def _condition(self, references: list[_Reference], first: Stmt, changed: Live) -> Expr | None:
         """When any of the accesses is made, if that can be told just before statement `first`."""

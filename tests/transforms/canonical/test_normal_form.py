@@ -157,8 +157,9 @@ def test_a_sum_in_global_memory_is_kept_in_a_register(loop):
         "z[i ^ 1] = 5; for (int j = 0; j < n; j++) { __syncthreads(); z[i] += x[j]; }",
         """for (int k = 0; k < m; k++)
             for (int j = 0; j < n; j++) { __syncthreads(); z[i ^ k] += x[j]; }""",
+        "z[blockIdx.x] = 0; __syncthreads(); if (t == 0) z[blockIdx.x] += x[i];",
     ],
-    ids=["read next", "read after", "written before", "taken in turns"],
+    ids=["read next", "read after", "written before", "taken in turns", "cleared by all"],
 )
 def test_no_access_passes_the_barrier_that_parts_it_from_another_threads(code):
     assert "z_value" not in show(normal(code, parameters=TWO_OUTPUTS))
