@@ -2,7 +2,7 @@
 
 
 def test_an_access_knows_its_guards_and_loops(accesses_to):
-    body = "for (int k = 0; k < 4; k++) if (i < n && t > 0) y[i] += x[i + k];"
+    body = "for (int k = 0; k < 4; k++) if (i < n && t > 0) y[4 * i + k] += x[i + k];"
     (load, store), _ = accesses_to("y", body)
     assert (load.writes, store.writes) == (False, True)
     assert len(store.context.guards) == 2

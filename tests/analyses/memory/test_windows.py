@@ -15,7 +15,7 @@ from fcuda_py.ir.statements import Threads
 def stencil_of(kernel):
     (region,) = find(kernel.body, Threads)
     accesses = find_accesses(region.body, Definitions())
-    return find_stencil(accesses, THREAD_IDX[:1], {}, Polyhedra(kernel))
+    return find_stencil(accesses, (), THREAD_IDX[:1], {}, Polyhedra(kernel))
 
 
 def test_a_clamped_neighbour_lies_in_the_window(lowered):
