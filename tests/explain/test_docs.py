@@ -37,7 +37,7 @@ EXERCISES = [
         "1-regions",
         {"    __sync": "int mine = data[i]; __sync", "= held": "= mine + held"},
         "memory",
-        "mine_slots",
+        "data_value_slots",
     ),
     ("2-bursts", {"out[i]": "out[x * height + y]"}, "accesses", ") + height * row + col"),
     ("2-bursts", {"out[i]": "out[x * height + y]"}, "accesses", "`out`, written: bursts"),
