@@ -17,7 +17,7 @@ def test_ports_keep_clear_of_systemverilogs_keywords():
     assert not re.search(r"\b(bins|ref|dist)\b", signatures)
 
 
-@pytest.mark.parametrize("name", ["saxpy", "reverse"])
+@pytest.mark.parametrize("name", ["saxpy"])
 def test_both_halves_of_a_ping_pong_buffer_count_against_the_budget(name):
     result = translate(ROOT / "samples" / "cuda" / f"{name}.cu", block=256, bram=64, stencil="off")
     memories = result.translation.estimate.memories

@@ -166,7 +166,7 @@ def test_a_store_that_changes_its_own_index_marks_the_element_that_it_wrote():
 
 
 def test_an_array_that_may_overlap_another_stays_in_memory():
-    result = translate(kernel("atomicAdd(y, x[i]);"), may_alias=(("x", "y"),))
+    result = tiled(kernel("atomicAdd(y, x[i]);"), options={"may_alias": (("x", "y"),)})
     assert in_place(result) == ["y"]
     assert "overlap" in result.remarks("atomics", applied=False)[0]
 
