@@ -217,6 +217,7 @@ class _LoopDependences:
         return not any(term & loaded and term & self._variant for term in terms)
 
     def _kind(self, load: Load, atomic: Atomic | None) -> _PollKind:
+        """Does the loop poll for a flag, take a lock, or retry an update with this load?"""
         index = frozenset().union(*map(uses, load.index))
         if load.array in self._recurrences or index & self._variant:
             return "retry"

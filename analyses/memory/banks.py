@@ -255,6 +255,7 @@ class _Digit(NamedTuple):
 
 
 def _digit(monomial: Polynomial, thread: Var, algebra: Algebra) -> _Digit | None:
+    """The monomial as a quotient or a remainder of the thread's index, if it is one."""
     meaning = algebra.as_atom(monomial)
     while isinstance(meaning, Cast):
         meaning = meaning.operand

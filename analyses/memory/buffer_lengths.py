@@ -150,6 +150,7 @@ class _LengthFinder:
     def _formula(
         self, index: Expr, renamed: _Renaming, bounds: _Coordinates, tests: list[Expr]
     ) -> Expr | None:
+        """The length that an access needs, if its index is linear in bounded coordinates."""
         algebra = self._algebra
         parts = algebra.split(algebra.polynomial(substitute(index, renamed)))
         if not parts or not parts[1].keys() <= bounds.keys():

@@ -91,6 +91,7 @@ class ChosenRows:
         return index if stale <= replaced | current else None
 
     def _choice(self, element: Load) -> RowChoice | None:
+        """The element as one that may choose a row, if its own index is regular."""
         if element not in self._choices:
             array, algebra = element.array, self._algebra
             is_plain = array.space is Space.GLOBAL and not array.volatile

@@ -158,6 +158,7 @@ def _trips(span: Span, values: Definitions) -> int:
 
 
 def _kept(kernel: Kernel, loop: For) -> tuple[Var, ...]:
+    """The threads' variables that outlive an iteration, and have no closed form."""
     live = next(after for stmt, after in walk_live(kernel.body) if stmt is loop) | exposed(loop)
     known = next(at.inside(loop) for stmt, at in walk_known(kernel.body) if stmt is loop)
     own = variables_among(live & effects_of(find(kernel.body, Threads)).writes)

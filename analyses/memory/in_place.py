@@ -108,6 +108,7 @@ class _Trace:
     def _body(
         self, body: Body, known: Definitions, state: _History, control: _Loads, nest: _Nest
     ) -> None:
+        """Follow which loads flow into each value, and note the global accesses in order."""
         known = known.copy()
         for stmt in body:
             is_loop = isinstance(stmt, For | While)
@@ -159,6 +160,7 @@ class _Trace:
     def _store(
         self, store: Store, known: Definitions, state: _History, inputs: _Loads, nest: _Nest
     ) -> None:
+        """Note a global store, or the loads that flow into an on-chip array."""
         array = store.array
         if array.space is Space.GLOBAL:
             index = known.close(store.index[0])

@@ -87,6 +87,7 @@ class LastWriters:
         return self.assigned.isdisjoint(uses(expr)) and not reads_memory(expr)
 
     def _collect(self, body: Body, known: Definitions, outer: Site) -> None:
+        """Add a site for each statement, with the time at which it runs."""
         known = known.copy()
         for stmt in body:
             time = (*outer.time, number := len(self.sites))

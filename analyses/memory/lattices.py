@@ -98,6 +98,7 @@ def _undivided(index: Expr, axes: Sequence[Var]) -> tuple[Expr, Binary | None]:
 
 
 def _place(index: Expr, axes: Sequence[Var], algebra: Algebra) -> LatticePoint:
+    """The index as a lattice, and offsets within it. Raises `Unknown` if it has none."""
     index = rewrite_expression(index, lambda node: _as_step(node, axes, algebra))
     *strides, last = slopes(index, axes, algebra)
     if (spread := as_number(last)) is None or spread < 1:

@@ -101,6 +101,7 @@ def program_of(kernel: Kernel, algebra: Algebra) -> Program:
 def _phases(
     body: Body, guards: tuple[Expr, ...], known: Definitions, algebra: Algebra
 ) -> Iterator[Phase]:
+    """Each statement with its guards, looking into the uniform branches that hold loops."""
     known = known.copy()
     for stmt in body:
         test = known.close(stmt.condition) if isinstance(stmt, If) else None

@@ -163,6 +163,7 @@ class _Iterations:
         return access.context.spans[1:] if self._span else access.context.spans
 
     def _motion(self, value: Polynomial, inner: tuple[Span, ...] = ()) -> _Motion | None:
+        """How the value moves from thread to thread and from round to round, if evenly."""
         algebra = self._algebra
         if not (parts := algebra.split(with_values(value, self._values))):
             return None
@@ -223,6 +224,7 @@ class _Iterations:
         return (cast(total, type) + algebra.expression(length, type)) / step
 
     def _stream(self, members: list[tuple[Access, _Motion]]) -> Stream:
+        """The one stream that serves these accesses. Raises `Unknown` if its extent is in doubt."""
         array, (start, stride, pitch, _, _) = members[0][0].array, members[0][1]
         guards = min((access.context.guards for access, _ in members), key=len)
         sure = [(access, m) for access, m in members if set(access.context.guards) == set(guards)]

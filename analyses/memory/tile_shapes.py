@@ -72,6 +72,7 @@ def find_tile_shape(tile: Tile, sets: Polyhedra, largest: int) -> TileShape:
 
 
 def _candidates(tile: Tile, sets: Polyhedra, largest: int) -> Iterator[TileShape]:
+    """The shapes of buffer that would hold the tile."""
     points = tile.points
     if is_empty(points):
         raise Unknown("no thread ever gets there")

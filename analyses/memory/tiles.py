@@ -21,6 +21,7 @@ from fcuda_py.analyses.memory.accesses import Access
 from fcuda_py.analyses.memory.addresses import TileAddress, address_of
 from fcuda_py.analyses.memory.footprints import Footprint, certain, uncovered
 from fcuda_py.analyses.memory.own_rows import MAY_OVERLAP, own_rows_apart
+from fcuda_py.analyses.memory.ownership import Ownership
 from fcuda_py.analyses.symbolic.polynomials import Polynomial, as_number, terms
 from fcuda_py.analyses.symbolic.sets import (
     Points,
@@ -211,7 +212,7 @@ def _written_tiles(late: list[Access], reading: list[Tile], sets: Polyhedra) -> 
         if not (is_one_to_one(tile, sets) or _is_flushed_in_order(tile, sets)):
             addresses = [member.address for member in tile.members]
             tile.precondition = own_rows_apart(addresses, tile.points, sets.algebra)
-        _plan_writes(tile, alone=len(tiles) == 1)
+        _plan_writes(tile, sets, alone=len(tiles) == 1)
     return tiles
 
 
@@ -224,7 +225,7 @@ def _absorb_update(tile: Tile, reading: list[Tile], sets: Polyhedra) -> None:
             return
 
 
-def _plan_writes(tile: Tile, alone: bool) -> None:
+def _plan_writes(tile: Tile, sets: Polyhedra, alone: bool) -> None:
     """Choose a written tile's fetches, its flush and its mask."""
     needed = list(_reads_from_outside(tile))
     tile.fetches = _fetches(certain(needed), tile.rank)
@@ -234,9 +235,13 @@ def _plan_writes(tile: Tile, alone: bool) -> None:
     if len(tile.writes) > 1:
         filled = fill(tile.flush, tile.rank - 1)
         tile.flush = filled if covers([tile.flush], filled) else tile.flush
-    # Writing back what was really read is harmless: nobody else may write that.
-    sure = certain([*tile.writes, *needed] if alone else tile.writes)
-    tile.masked = bool(uncovered(tile.writes, sure))
+    tile.masked = bool(uncovered(tile.writes, certain(tile.writes)))
+    if tile.masked and alone and not uncovered(tile.writes, certain([*tile.writes, *needed])):
+        # Writing back what was really read is harmless, unless another block stores there.
+        owners = Ownership(sets.kernel, sets.algebra)
+        indices = [w.access.index[0] for w in tile.writes]
+        is_own = all(map(owners.follows_every_axis, indices))
+        tile.masked = not is_own or owners.neighbours_meet(indices)
 
 
 def _close_holes(tile: Tile) -> None:

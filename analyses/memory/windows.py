@@ -177,6 +177,7 @@ class _StencilFinder:
                 raise Unknown("no thread stores anything")
 
     def stencil(self, ends: Mapping[int, Var]) -> Stencil:
+        """The window or the table of each group of accesses, and the box of threads with work."""
         windows, tables, sets = [], [], self._sets
         with bounded_effort():
             busy = box_around(sets, self._busy, self._rank)
@@ -304,6 +305,7 @@ class _StencilFinder:
         return not all(self._sets.algebra.is_exact(access.index[0]) for access in group)
 
     def _uniform(self, polynomial: Polynomial, wraps: bool = False, divisor: int = 1) -> Expr:
+        """A base or a stride as an int64, which wraps as the index does if that may."""
         if not wraps:
             return self._sets.algebra.expression(polynomial, I64)
         return cast(self._sets.algebra.wrapping(polynomial, I32 if divisor == 1 else I64), I64)

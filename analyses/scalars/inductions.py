@@ -131,6 +131,7 @@ class Iteration:
                     self.values |= {variable: self._unknown(variable) for variable in written}
 
     def _branch(self, branch: If) -> None:
+        """Follow the arm that stays in the loop, or else keep what both arms agree on."""
         condition = self.formula(branch.condition)
         for arm, other, test in (
             (branch.then, branch.otherwise, condition),
@@ -154,6 +155,7 @@ class Iteration:
         return unknown
 
     def _induction(self, variable: Var) -> Induction | None:
+        """The variable's step, if each iteration adds only invariants to it."""
         type, parts = variable.type, list(_addends(self.values[variable], variable))
         if parts[0][0] is not variable or len(parts) == 1:
             return None
@@ -165,7 +167,8 @@ class Iteration:
         if all(isinstance(step, Const) for step, _ in steps):
             total = sum(sign * (int_value(step) or 0) for step, sign in steps)
             amount = int(Scalar("int", type.bits).wrap(total))
-            step = const(abs(amount), wide)
+            may_wrap = any(step.type.bits > wide.bits for step, _ in steps)  # as it is narrowed
+            step = const(abs(amount), Scalar("uint", wide.bits) if may_wrap else wide)
             return Induction(step, amount < 0) if int_value(step) == abs(amount) > 0 else None
         first, direction = steps[0]
 

@@ -127,6 +127,7 @@ class Limits:
         return None
 
     def _converted(self, inner: Progression, conversion: Cast) -> Progression | None:
+        """The progression after a conversion, if its steps stay even."""
         type, values = conversion.type, Interval(inner.type.min, inner.type.max)
         if inner.never_wraps and not inner.falls and self.range(inner.step).low > 0:
             values = Interval(self.range(inner.first).low, values.high)

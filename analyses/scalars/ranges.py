@@ -173,6 +173,7 @@ class Ranges:
         return found
 
     def _wrapped(self, expr: Expr, index: bool) -> Interval:
+        """The result within its type."""
         if expr.type.is_float:
             return Interval(-(1 << 64), 1 << 64)
         ideal, whole = self._ideal(expr, index), _whole(expr.type)
@@ -268,6 +269,7 @@ def _compare(op: BinaryOp, a: Interval, b: Interval) -> Interval:
 
 
 def _combine(op: BinaryOp, a: Interval, b: Interval) -> Interval | None:
+    """The values of `a op b` before they wrap, if anything is known of them."""
     corners = list(itertools.product(a, b))
     shift = b.low >= 0 and b.high < 64
     match op:

@@ -52,6 +52,7 @@ def slices_of(body: Body) -> list[Body]:
 
 
 def _sliced(body: Body, needed: set[Symbol], stores: set[int]) -> Body:
+    """`body` with only the statements that write what is `needed`."""
     kept: list[Stmt] = []
     for stmt in (stmt for stmt in body if not needed.isdisjoint(effects(stmt).writes)):
         if not isinstance(stmt, Store) or id(stmt) in stores:

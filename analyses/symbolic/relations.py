@@ -45,6 +45,7 @@ def earlier(points: Points, shared: int) -> Points:
 
 @cache
 def _earlier(rank: int, shared: int) -> Relation:
+    """Relates a time to the earlier ones that agree with it in the first `shared` places."""
     order = isl.Map.lex_gt(isl.Space.set_alloc(isl.DEFAULT_CONTEXT, 0, rank))
     for d in range(shared):
         order = order.equate(isl.dim_type.in_, d, isl.dim_type.out, d)

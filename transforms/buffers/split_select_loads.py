@@ -30,6 +30,7 @@ def split_select_loads(kernel: Kernel) -> Kernel:
 
 
 def _split(load: Expr, known: Definitions) -> Expr:
+    """A load from shared memory at a choice of indices, as a choice of loads."""
     if not (isinstance(load, Load) and load.array.space is Space.SHARED):
         return load
     for dimension, part in enumerate(load.index):

@@ -163,6 +163,7 @@ class _Tiler:
             self._stay_direct([m.access for tile in tiles for m in tile.members], str(reason))
 
     def _read(self, tile: Tile, region: _Region) -> None:
+        """Serve a tile that is only read from one that is on chip already, or else fetch it."""
         for resident in region.residents:
             if addresses := self._addresses_in(resident, tile):
                 for member, address in zip(tile.members, addresses, strict=True):
@@ -204,6 +205,7 @@ class _Tiler:
         return addresses
 
     def _write(self, tiles: list[Tile], region: _Region) -> None:
+        """Give each of an array's written tiles a buffer, with its fetch and its flush."""
         staged = [(b, b.before(), b.after()) for b in map(self._buffered, tiles)]  # or `Unknown`
         (tile, *others), first = tiles, staged[0][0]
         valid = tile.fetches + [member.points for member in tile.writes if member.exact]

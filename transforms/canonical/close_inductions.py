@@ -12,13 +12,13 @@ from dataclasses import dataclass
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.scalars.loop_limits import Limits
-from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.ranges import Ranges, cannot_wrap
 from fcuda_py.analyses.scalars.reachability import reachable
 from fcuda_py.analyses.symbolic.polynomials import ONE, Algebra, Polynomial, product, terms
 from fcuda_py.ir.build import Code, binary, cast, ceiling, const, int_value, select
 from fcuda_py.ir.effects import uses, variables_among
 from fcuda_py.ir.expressions import THREAD_IDX, Binary, Call, Cast, Const, Expr, Select, Symbol, Var
-from fcuda_py.ir.rewrite import loads, operands, walk
+from fcuda_py.ir.rewrite import loads, operands, rewrite_expression, subexpressions, walk
 from fcuda_py.ir.statements import Assign, Body, Store
 from fcuda_py.ir.types import I32, Scalar
 
@@ -135,8 +135,15 @@ class ClosedForms:
             return {}
         trips = trip_count(bounds.start, bounds.stop, step, self._known, self._ranges)
         trips = before.let("trips", trips)
-        inductions = self._limits.inductions.items()
-        return {v: self._moved(v, trips, own.step, True) for v, own in inductions}
+        steps = {v: self._wrapping(own.step) for v, own in self._limits.inductions.items()}
+        return {v: self._moved(v, trips, own, True) for v, own in steps.items()}
+
+    def _wrapping(self, step: Expr) -> Expr:
+        """A step that is safe to work out even if the loop never runs, and so never takes it."""
+        closed = self._known.close(step)
+        if not any(cannot_wrap(e) and self._ranges.may_overflow(e) for e in subexpressions(closed)):
+            return step
+        return rewrite_expression(step, self._ranges.without_overflow)
 
     def _ratio(self, variable: Var, bounds: Bounds) -> Expr | None:
         """The variable's step divided by the counter's, if nothing remains."""
@@ -169,7 +176,10 @@ class ClosedForms:
             closed = self._known.close(count), self._known.close(step)
             is_short = counts_iterations or count.type.bits <= variable.type.bits
             is_index = variable in self._indices and is_short
-            if is_index or self._ranges.of_product(closed).fits(variable.type):
+            way, start = self._ranges.of_product(closed), self._limits.range(variable)
+            # An unsigned or a wider step may well take an `int` round, so its ends must fit too.
+            reach = way.magnitude + (0 if own.step.type == variable.type else start.magnitude)
+            if is_index or reach <= variable.type.max:
                 type = variable.type
         first, travel = cast(variable, type), cast(count, type) * cast(step, type)
         return cast(first - travel if op == "-" else first + travel, variable.type)

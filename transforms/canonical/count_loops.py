@@ -159,6 +159,7 @@ class _LoopCounter:
         return all_of(entry), [self._limit(*test, len(tests) == 1) for test in tests]
 
     def _limit(self, test: Expr, is_late: bool, is_only: bool) -> Limit:
+        """The test as a limit, whose bound is loaded before the loop. Raises `Unknown` if none."""
         test = as_integer_test(test, self._limits, code := Code())
         limit = self._limits.of(test, is_only)
         if not limit or reads_memory(limit.moving.first):

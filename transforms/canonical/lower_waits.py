@@ -118,6 +118,7 @@ class _WaitLowering:
         return any(store.array in wait.polled for store in stores)
 
     def _concurrent(self, body: Body) -> Body:
+        """`body` as coroutines, so that a thread that waits lets the others run."""
         waits = self._waits_in(body)
         self.polled_by_coroutines.update(*(wait.polled for wait in waits))
         message = "a thread may wait for another of its block here, so they take turns"

@@ -74,6 +74,7 @@ class _Reloader:
         return is_steady and isinstance(expr, Load) and not reads_memory(expr.index[0])
 
     def _reloading(self, loop: For, known: Definitions, loaded: dict[Var, Expr]) -> Body:
+        """The loop, with what it carries worked out anew in each iteration and after the last."""
         step = int_value(loop.step)
         if not step or may_fault(loop.start) or not loop.counter.type.signed:
             return (loop,)

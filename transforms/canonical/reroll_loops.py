@@ -62,6 +62,7 @@ class _Roller:
         return tuple(result)
 
     def _rerolled(self, loop: For, live: Live, known: Definitions) -> For | None:
+        """The loop with a shorter step, if its body is several shifted copies of one part."""
         step, start = int_value(loop.step) or 1, known.close(loop.start)
         # Threads that start apart would each get another stop.
         if step == 1 or not loop.counter.type.signed or not uses(start).isdisjoint(THREAD_IDX):

@@ -33,6 +33,7 @@ def specialise_launch(kernel: Kernel) -> Kernel:
 
 
 def _with_settings_fetched(body: Body) -> Body:
+    """Read a variable in place of each element of a few constant settings in global memory."""
     accessed = effects_of(body)
     read_only = arrays_among(accessed.reads - accessed.writes)
     fetched: dict[Expr, Expr] = {}

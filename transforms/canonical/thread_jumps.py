@@ -51,6 +51,7 @@ def thread_jumps(kernel: Kernel, log: Log) -> Kernel:
 
 
 def _threaded(stmt: Stmt, choices: dict[Var, _Choice]) -> Stmt:
+    """The branch on the test that set its variable, if the sentinel would fail its own."""
     if not isinstance(stmt, If) or stmt.otherwise or effects(stmt).synchronises:
         return stmt
     for variable in variables_among(uses(stmt.condition) & choices.keys()):

@@ -57,6 +57,8 @@ class _Widener:
         return map_expressions(stmt, lambda e: self._plain(e, known, sets_index or e in indices))
 
     def _plain(self, expr: Expr, known: Definitions, in_index: bool) -> Expr:
+        """`expr` with plain products for the 24-bit ones, whose factors are cut only if need be."""
+
         def fits(value: Expr, type: Scalar) -> bool:
             closed = known.close(value)
             is_proved = not self._ranges.may_overflow(closed) and self._ranges.of(closed).fits(type)

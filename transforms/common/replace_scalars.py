@@ -392,6 +392,7 @@ class _Edits:
         return tuple(stmt for part in parts for stmt in part)
 
     def _edited(self, stmt: Stmt) -> Body:
+        """The statement with variables in place of the loads and stores that were chosen."""
         values = self._loads.get(id(stmt), {})
 
         def forwarded(expr: Expr) -> Expr:

@@ -108,6 +108,7 @@ def _propagate(stmt: Stmt, known: Definitions) -> Stmt:
 
 
 def _decide(stmt: Stmt, known: Definitions, ranges: Ranges) -> Stmt | Body:
+    """The statement with what the intervals settle folded away."""
     known = _at_head(stmt, known)
 
     def decide(expr: Expr) -> Expr:

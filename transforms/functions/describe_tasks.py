@@ -16,7 +16,7 @@ from itertools import takewhile
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Array, Const, Space, Symbol, Var
 from fcuda_py.ir.rewrite import find, functions_of, rename_arrays, rename_variables, rewrite, walk
-from fcuda_py.ir.statements import Body, Declare, Function, Invoke, Stmt, is_dataflow
+from fcuda_py.ir.statements import Body, Declare, Function, Invoke, Label, Stmt, is_dataflow
 
 _MOST_NAMED = 4  # arrays in one list of a comment
 _PURPOSES = {
@@ -48,15 +48,17 @@ def describe_tasks(body: Body) -> Body:
 
 def _shape(function: Function) -> Hashable:
     """What two functions share if they differ only in the names of their symbols."""
-    numbers: dict[Symbol, int] = {}
+    numbers: dict[Symbol | Label, int] = {}
 
     def of(node: object) -> Hashable:
         match node:
             case Var():
                 return numbers.setdefault(node, len(numbers)), node.type
             case Array():
-                kind = node.type, node.shape, node.space, node.word, node.contents, node.may_alias
-                return numbers.setdefault(node, len(numbers)), kind
+                kind = node.type, node.shape, node.space, node.word, repr(node.contents)
+                return numbers.setdefault(node, len(numbers)), kind, node.may_alias, node.volatile
+            case Label():
+                return numbers.setdefault(node, len(numbers))
             case tuple():
                 return tuple(map(of, node))
             case _ if is_dataclass(node) and not isinstance(node, Const):
@@ -69,15 +71,23 @@ def _shape(function: Function) -> Hashable:
 
 def _general(twins: Sequence[Function]) -> Function:
     """The first of the twins, without the parts of its names in which they differ."""
-    first, new = twins[0], dict[Symbol, Symbol]()
+    first, arrays, variables = twins[0], dict[Array, Array](), dict[Var, Var]()
+    parameters: list[Symbol] = []
     for symbols in zip(*(twin.parameters for twin in twins), strict=True):
         ending = _common(reversed(symbol.name.split("_")) for symbol in symbols)
         name = "_".join(reversed(ending))
-        new[symbols[0]] = replace(symbols[0], name=name if name[:1].isalpha() else "buffer")
-    body = rename_arrays(first.body, {a: b for a, b in new.items() if type(a) is type(b) is Array})
-    body = rename_variables(body, {a: b for a, b in new.items() if type(a) is type(b) is Var})
-    verb = first.name.partition("_")[0]
-    return replace(first, name=f"{verb}_buffer", parameters=tuple(new.values()), body=body)
+        name, old = name if name[:1].isalpha() else "buffer", symbols[0]
+        if isinstance(old, Array):
+            parameters.append(arrays.setdefault(old, replace(old, name=name)))
+        else:
+            parameters.append(variables.setdefault(old, replace(old, name=name)))
+    return replace(
+        first,
+        name=f"{first.name.partition('_')[0]}_buffer",
+        parameters=tuple(parameters),
+        body=rename_variables(rename_arrays(first.body, arrays), variables),
+        results=tuple(variables[result] for result in first.results),
+    )
 
 
 def _common(sequences: Iterable[Iterable[str]]) -> list[str]:
@@ -117,6 +127,7 @@ def _purpose(function: Function) -> str:
 
 
 def _listed(arrays: Sequence[Array]) -> str:
+    """Their names as a short English list."""
     names = [*dict.fromkeys(array.name for array in arrays)] or ["its values"]
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = ["others"]

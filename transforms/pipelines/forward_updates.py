@@ -98,6 +98,7 @@ class _Updates:
 
     @staticmethod
     def of(loop: For, array: Array) -> _Updates | None:
+        """The loop's atomic updates of the array, if they are few and nothing else touches it."""
         atomics = [a for a in find(loop.body, Atomic) if array in effects(a).symbols]
         others = effects_of(replace_statements(loop.body, {id(a): () for a in atomics})).symbols
         if array in others or array.may_alias or array.volatile:

@@ -111,6 +111,7 @@ class _WarpLoop:
         return _joined(map(self._cut, body))
 
     def _cut(self, stmt: Stmt) -> list[Body]:
+        """The statement in pieces, between which the lanes exchange values."""
         if isinstance(stmt, Collective):
             return self._exchange(stmt)
         if not has_collective(stmt):

@@ -13,16 +13,16 @@ from functools import partial
 from itertools import takewhile
 
 from fcuda_py.analyses.memory.accesses import Access, conjuncts, find_accesses, guarded_loads
+from fcuda_py.analyses.memory.ownership import Ownership
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.scalars.liveness import live_before
 from fcuda_py.analyses.scalars.ranges import Ranges
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number
-from fcuda_py.analyses.threads.axes import axes_read, block_sizes
 from fcuda_py.analyses.threads.uniformity import private_symbols, uses_atomic_results
-from fcuda_py.ir.build import all_of, binary, cast, int_value, negate, select
+from fcuda_py.ir.build import all_of, binary, cast, negate, select
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects, effects_of, reads_memory, uses
-from fcuda_py.ir.expressions import BLOCK_IDX, THREAD_IDX, Array, Binary, Expr, Load, Space, Var
+from fcuda_py.ir.expressions import THREAD_IDX, Array, Expr, Load, Space, Var
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import (
     expressions,
@@ -31,7 +31,6 @@ from fcuda_py.ir.rewrite import (
     map_expressions,
     map_operands,
     placed,
-    subexpressions,
 )
 from fcuda_py.ir.statements import Assign, Body, For, If, Stmt, Store, Threads
 from fcuda_py.ir.types import I32, I64
@@ -61,9 +60,7 @@ class _Completer:
         self._algebra, self._log = Algebra(Ranges(kernel), private_symbols(kernel.body)), log
         counters = {loop.counter for loop in find(kernel.body, For)}
         self._data = self._algebra.varying - counters - set(THREAD_IDX)
-        sizes = block_sizes(kernel)
-        self._axes = [THREAD_IDX[a] for a in axes_read(kernel.body) if int_value(sizes[a]) != 1]
-        self._axes += (index for index in BLOCK_IDX if index in effects_of(kernel.body).reads)
+        self._owners = Ownership(kernel, self._algebra)
         self.has_changed = False
 
     def body(self, body: Body, array: Array, known: Definitions) -> Body:
@@ -109,7 +106,11 @@ class _Completer:
         code = rewrite_known(span, partial(self._on_variables, array=array, values=values), known)
         needed = live_before(code, frozenset(values.values()))
         fetched = [index for index, value in values.items() if value in needed]
-        if not all(map(self._is_own, fetched)):
+        if not all(map(self._owners.follows_every_axis, fetched)):
+            return ()
+        # Neighbours may race to set a mark, whereas a race to move data is never harmless.
+        stored = (store.value for store in find(span, Store) if store.array is array)
+        if not all(map(self._follows_data, stored)) and self._owners.neighbours_meet(fetched):
             return ()
         self.has_changed, loc = True, stores[0].loc
         self._log.applied("complete", f"'{array.name}' is stored whatever the data says", loc)
@@ -119,12 +120,6 @@ class _Completer:
 
     def _follows_data(self, expr: Expr) -> bool:
         return reads_memory(expr) or not self._data.isdisjoint(uses(expr))
-
-    def _is_own(self, index: Expr) -> bool:
-        """Is it another element in each thread of the grid? Many race on a flag, harmlessly."""
-        atoms = map(self._algebra.meaning, self._algebra.atoms(self._algebra.polynomial(index)))
-        plain = [a for a in atoms if isinstance(a, Var) or any(map(_is_xor, subexpressions(a)))]
-        return all(any(axis in uses(atom) for atom in plain) for axis in self._axes)
 
     def _on_variables(
         self, stmt: Stmt, known: Definitions, array: Array, values: dict[Expr, Var]
@@ -146,10 +141,6 @@ class _Completer:
                 is_same = binary("==", cast(other, type), cast(index, type))
                 code.append(Assign(value, select(is_same, values[index], value), loc=stmt.loc))
         return tuple(code)
-
-
-def _is_xor(expr: Expr) -> bool:
-    return isinstance(expr, Binary) and expr.op == "^"
 
 
 def _is_repeated(access: Access) -> bool:

@@ -54,6 +54,7 @@ def _may_be_a_tail(tail: For) -> bool:
 
 
 def _counted(tail: For, most: int) -> For:
+    """The loop with `most` iterations, of which those past its end do nothing."""
     number, type = Var(f"{tail.counter.name}_in_tail", I32), tail.counter.type
     # In 64 bits, since the counter's type may not hold a value past the end.
     is_due = binary("<", cast(tail.start, I64) + number, cast(tail.stop, I64))

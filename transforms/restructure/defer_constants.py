@@ -26,6 +26,7 @@ def defer_constants(kernel: Kernel) -> Kernel:
 
 
 def _deferred(branch: Stmt) -> Stmt | Body:
+    """The branch without an arm that only assigns a constant, which a choice does afterwards."""
     if not isinstance(branch, If) or find([branch], Threads):
         return branch
     test, then, otherwise = branch.condition, branch.then, branch.otherwise

@@ -99,6 +99,7 @@ def _shared(kernel: Kernel) -> list[Array]:
 
 
 def _recipes(kernel: Kernel, arrays: Iterable[Array], log: Log) -> dict[Array, _Recipe]:
+    """How to forward each of the arrays. A remark says why any other stays."""
     forwarder, recipes = _Forwarder(kernel), {}
     for array in arrays:
         try:

@@ -120,6 +120,7 @@ class _Contents:
         return substitute(self.value, values)
 
     def _split(self, position: Expr, dimension: int) -> Iterator[tuple[Var, Expr]]:
+        """The digits of a position along one dimension, each with its value."""
         algebra = self.patterns.algebra
         if reads_memory(position) or not algebra.is_exact(position):
             raise Unknown("data decides which element is read")
@@ -138,6 +139,8 @@ class _Contents:
 
 
 def _forwarded(body: Body, array: Array, contents: _Contents) -> Body:
+    """`body` with each load from the array replaced by what was staged there."""
+
     def in_statement(stmt: Stmt, known: Definitions) -> Stmt:
         known = known.inside(stmt) if isinstance(stmt, While) else known
 
@@ -151,6 +154,7 @@ def _forwarded(body: Body, array: Array, contents: _Contents) -> Body:
 
 
 def _contents(array: Array, kernel: Kernel, patterns: Patterns) -> _Contents:
+    """What the array holds once it is staged. Raises `Unknown` unless that is a plain copy."""
     region, known, readers = _staging_region(array, kernel.body)
     stores = _Executor(array, patterns).run(region.body, dict(known.formulas), TRUE)
     changing = (effects_of(readers).writes | private_symbols(kernel.body)) - set(THREAD_IDX)

@@ -64,6 +64,7 @@ def _independent(thread: Kernel) -> IterationSpace:
 
 
 def _obstacle(body: Body) -> str | None:
+    """Why the threads cannot be taken as independent points, if they cannot."""
     acts = effects_of(body)
     if acts.synchronises or any(map(has_collective, body)):
         return "its threads meet at a barrier or a warp operation"

@@ -102,6 +102,7 @@ class LaneTotals:
         return self._cleared(self._parts)
 
     def _cleared(self, array: Array) -> Body:
+        """Declare the registers, and fill them with the operation's identity."""
         if not self._op:
             return ()
         # Only minus zero leaves every float as it is.

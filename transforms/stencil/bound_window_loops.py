@@ -13,13 +13,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
-from fcuda_py.analyses.scalars.ranges import Ranges
+from fcuda_py.analyses.scalars.ranges import Ranges, cannot_wrap
 from fcuda_py.analyses.scalars.trip_counts import constant_trips
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number
 from fcuda_py.ir.build import all_of, cast, combine, int_value, loop, when
 from fcuda_py.ir.effects import effects, reads_memory, uses
 from fcuda_py.ir.expressions import Binary, BinaryOp, Expr, Select, Var
 from fcuda_py.ir.kernel import Kernel
+from fcuda_py.ir.rewrite import substitute_in
 from fcuda_py.ir.statements import Assign, Body, For, Stmt
 from fcuda_py.ir.types import I32, I64
 
@@ -42,13 +43,12 @@ def bound_window_loops(kernel: Kernel, body: Body) -> Body:
         for first, end in itertools.product(starts, stops):
             trips = as_number(algebra.value(end) - algebra.value(first))
             if trips is not None and 0 < trips <= _WIDEST:
-                tests = [combine(">=", stmt.counter, s) for s in starts if s is not first]
-                tests += [combine("<", stmt.counter, s) for s in stops if s is not end]
-                offset = Var(f"{stmt.counter.name}_offset", I32)
-                inner = (
-                    Assign(stmt.counter, cast(first, I32) + offset),
-                    *when(all_of(tests), *stmt.body),
-                )
+                place = replace(stmt.counter)  # it leaves the range that the counter is known by
+                tests = [combine(">=", place, s) for s in starts if s is not first]
+                tests += [combine("<", place, s) for s in stops if s is not end]
+                offset = Var(f"{place.name}_offset", I32)
+                work = when(all_of(tests), *substitute_in(stmt.body, {stmt.counter: place}))
+                inner = Assign(place, cast(first, I32) + offset), *work
                 return replace(loop(offset, 0, trips, inner, stmt.name), loc=stmt.loc)
         return stmt
 
@@ -62,7 +62,11 @@ def _limits(bound: Expr, op: BinaryOp, algebra: Algebra) -> Iterator[Expr]:
             inner = _limits(left, op, algebra)
             yield from (combine(sign, cast(limit, I64), right) for limit in inner)
         case Binary(_, left, right) | Select(_, left, right) if _extreme(bound, algebra) == op:
-            yield from itertools.chain(_limits(left, op, algebra), _limits(right, op, algebra))
+            for limit in (*_limits(left, op, algebra), *_limits(right, op, algebra)):
+                # `y < h - r ? y + r : h` never works out a sum that overflows.
+                is_lazy = isinstance(bound, Select) and cannot_wrap(limit) and limit.type == I32
+                is_unsafe = is_lazy and algebra.ranges.may_overflow(limit)
+                yield algebra.expression(algebra.value(limit), I64) if is_unsafe else limit
         case _:
             yield bound
 

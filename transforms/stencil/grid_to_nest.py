@@ -228,6 +228,7 @@ class _NestBuilder:
         self._own_loops: tuple[Var, ...] = ()
 
     def nest(self) -> Nest:
+        """The nest of the axes folded so far. Raises `Unknown` if a lane cannot unroll the rest."""
         if not self._axes:
             raise Unknown("all its blocks do the same")
         if not _can_unroll(self._body, Ranges(replace(self._kernel, body=self._body))):

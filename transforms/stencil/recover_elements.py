@@ -236,6 +236,7 @@ class _Recovery:
     # The nest.
 
     def nest(self) -> tuple[Kernel, Nest]:
+        """A nest over the stored elements, and the kernel with the preconditions that it needs."""
         axes, extents = self._bound_axes()
         overlaps = [found for array in self._outputs for found in self._overlaps(array)]
         self._leave_out(overlaps)

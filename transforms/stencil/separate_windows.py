@@ -97,6 +97,7 @@ class _Separator:
         self._analyse(nest)
 
     def _analyse(self, nest: Nest) -> None:
+        """Go on with this nest, and find where each of its global accesses lies."""
         accesses, self._sets = nest.accesses(self.kernel, self._outer, self._inner)
         self._accesses = [a for a in accesses if a.array.space is Space.GLOBAL]
         self._places = {a: self._place(a.index[0], a.context) for a in self._accesses}

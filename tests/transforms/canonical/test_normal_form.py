@@ -251,3 +251,16 @@ def test_a_design_tests_its_short_factors_and_keeps_sums_across_barriers():
     result = tiled(source).matches({"n": 70, "m": 100}, {"n": 2**24 + 70, "m": 192})
     assert result.remarks("precondition")
     assert result.remarks("register")
+
+
+@pytest.mark.parametrize(
+    "step", ["1000u", "blockDim.x * 16", "1000LL", "(long long)(short)n * 300"]
+)
+def test_an_int_wraps_by_a_step_of_another_type(step):
+    loop = f"int p = m; for (int j = 0; j < 4; j++) {{ s = s * 3 + p; p += {step}; }} s += p;"
+    assert not find(normal(loop, {"n": 4, "m": 2**31 - 1500}), While)
+
+
+def test_a_step_that_is_never_taken_does_not_overflow():
+    loop = "int p = i; for (int j = 0; j < n; j++) { s += x[p]; p += m * 2; } s += p;"
+    assert not find(normal(loop, {"n": 0, "m": 2**31 - 1}, {"n": 3, "m": 5}), While)

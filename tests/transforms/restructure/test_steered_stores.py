@@ -36,6 +36,7 @@ def test_an_element_that_is_surely_touched_needs_no_mask(body):
         "if (x[i] > 0 && y[i] > 0) y[i] = 0;",
         "if (!y[i / 32] && x[i]) y[i / 32] = 1;",
         "if (!y[t] && x[i]) y[t] = 1;",
+        "int v = x[i]; for (int k = 0; k < n; k++) if (!y[i + k] && v) y[i + k] = 1;",
         "if (y[x[i]] > 0) y[x[i]] = 0;",
     ],
 )
