@@ -93,7 +93,7 @@ def test_an_irregular_access_stays_direct_and_the_rest_still_bursts(body, direct
 
 
 def test_the_condition_of_a_loop_sees_what_its_thread_has_stored():
-    body = "y[i] = x[i] & 7; int k = 0; while (y[i] > 0 && k < 20) { y[i] -= 2; k++; } y[i] = k;"
+    body = "y[i] = x[i] & 7; int k = 0; while (y[i + k / 32] > 0 && k < 20) y[i] -= 2, k++;"
     assert direct_arrays(framework(kernel(body)).matches({"n": 0})) == {"y"}
 
 
