@@ -1,5 +1,9 @@
-"""Designs leave the same memory as a real GPU did."""
+"""Designs leave the same memory as a real GPU did.
 
+Every third recording runs by default. FCUDA_SWEEP=1 runs them all.
+"""
+
+import os
 import subprocess
 from itertools import cycle
 
@@ -17,6 +21,7 @@ SETTINGS = [
     {"level": 1, "bram": 16, "lutram": 0},
 ]
 RUNS = list(zip(RECORDINGS, cycle(SETTINGS), strict=False))
+RUNS = RUNS if os.environ.get("FCUDA_SWEEP") else RUNS[::3]
 
 
 def describe(value):
