@@ -158,10 +158,9 @@ class _Rows:
         assert stream.stride
         self._stream, self._sweep, self.lanes = stream, sweep, sweep.lanes
         self._columns = columns = sweep.count(0) if stream.stride.spans_vectors else 1
-        pieces, across = (
-            columns * stream.pieces,
-            stride_along(stream.site.index, MEMBERS, 1, algebra),
-        )
+        pieces = columns * stream.pieces
+        # The whole group counts as one vector, since its members must all keep the stride.
+        across = stride_along(stream.site.index, MEMBERS, sweep.count(MEMBERS), algebra)
         touches = columns == sweep.count(0) and across and across.step == pieces * sweep.lanes
         # Where the members' rows touch, so many short ones become one.
         joined = sweep.count(MEMBERS) if touches and columns.bit_count() == 1 else 1

@@ -16,8 +16,9 @@ from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.analyses.symbolic.polynomials import Algebra, as_number, constant_of
 from fcuda_py.analyses.unknown import Unknown
 from fcuda_py.ir.build import all_of, any_of
-from fcuda_py.ir.effects import effects_of, reads_memory, uses
+from fcuda_py.ir.effects import effects_of, own_reads, reads_memory, uses
 from fcuda_py.ir.expressions import Array, Expr, Space
+from fcuda_py.ir.rewrite import walk
 from fcuda_py.ir.statements import Body, Stmt
 from fcuda_py.ir.types import BOOL
 from fcuda_py.transforms.batching.strides import Stride, stride_along
@@ -36,6 +37,7 @@ class Site:
     guard: Expr | None  # likewise; None if data decides it, as it may for a store
     statements: tuple[Stmt, ...]
     position: int  # among the accesses of the region, of its first store or its last load
+    feeds: frozenset[int]  # the `id` of each statement of the region that needs what it loads
 
 
 def find_sites(body: Body, known: Definitions) -> list[Site]:
@@ -56,10 +58,20 @@ def find_sites(body: Body, known: Definitions) -> list[Site]:
             raise Unknown(f"data decides which elements of '{array.name}' it touches")
         statements = tuple(access.stmt for access in accesses.values())
         position = min(accesses) if writes else max(accesses)
-        sites.append(
-            Site(array, writes, index, guard if is_settled(guard) else None, statements, position)
-        )
+        settled = guard if is_settled(guard) else None
+        feeds = frozenset[int]() if writes else _dependents(statements, body)
+        sites.append(Site(array, writes, index, settled, statements, position, feeds))
     return sites
+
+
+def _dependents(loads: Body, body: Body) -> frozenset[int]:
+    """The `id` of each statement whose operands or guards the loaded values flow into."""
+    holders, found = set(effects_of(loads).writes), set[int]()
+    for stmt in walk(body):
+        if not holders.isdisjoint(own_reads(stmt)):
+            holders |= effects_of([stmt]).writes
+            found.update(map(id, walk([stmt])))
+    return frozenset(found)
 
 
 class Pattern(Enum):
@@ -136,3 +148,7 @@ def check_order(visits: list[Visit], algebra: Algebra) -> None:
         is_apart = first.region == second.region and bool(_gap(a, b, algebra))
         if is_repeated or (a.writes and not is_apart):
             raise Unknown(f"a block may come back to an element of '{a.array.name}' that it wrote")
+        # Within a pipeline, only a value that flows from one FIFO to another orders the two.
+        is_fed = not a.feeds.isdisjoint(map(id, b.statements))
+        if first.region == second.region and not (is_apart or is_fed):
+            raise Unknown(f"a store to '{a.array.name}' could overtake the load before it")

@@ -57,6 +57,12 @@ def test_steps_with_a_clamped_halo_keep_their_lanes_and_their_bursts():
     result.matches({"n": 117, "steps": 3}, {"n": 5, "steps": 1}, {"n": 40, "steps": 0}, grid=5)
 
 
+def test_the_rows_of_blocks_that_wrap_around_are_not_one_run():
+    loads = "x[blockIdx.x % 3 * 32 + t] + x[(blockIdx.x & 1) * 32 + t] + x[blockIdx.x % 4 * 32 + t]"
+    result = batched(f"s[t] = {loads}; __syncthreads(); y[i] = s[31 - t];")
+    result.matches({"n": 0, "steps": 0}, grid=7)
+
+
 def test_interleaved_elements_share_a_stream():
     result = batched(PAIRS)
     assert tasks(result) == ["locate_x", "load_x", "compute", "locate_y", "store_y"]
@@ -83,6 +89,7 @@ def test_a_load_bursts_where_its_lanes_lie_together(index, movers):
         ("s[t] = x[x[i]]; __syncthreads(); y[i] = s[31 - t];", "data decides"),
         ("s[t] = x[i]; __syncthreads(); if (s[31 - t]) y[i] = x[i + n];", "data decides"),
         ("y[i] = s[t] = x[i]; __syncthreads(); y[i + n] = y[i ^ 1] + s[0];", "come back"),
+        ("s[t] = y[i]; y[i] = 0; __syncthreads(); assert(s[t ^ 1]);", "overtake"),
         ("for (int k = 0; k < n; k++) { s[t] = y[i + k]; __syncthreads(); "
          "y[i + k] = s[t ^ 1]; __syncthreads(); }", "come back"),
         ("for (int k = 0; k < blockIdx.x; k++) { s[t] = x[k]; __syncthreads(); y[i] = s[t ^ 1]; "
@@ -92,6 +99,10 @@ def test_a_load_bursts_where_its_lanes_lie_together(index, movers):
 def test_streams_need_addresses_and_an_order_that_are_known(body, reason):
     with pytest.raises(Refusal, match=reason):
         batched(body)
+
+
+def test_an_update_is_streamed_since_its_store_waits_for_its_load():
+    assert "load_y" in tasks(batched("s[t] = x[i]; __syncthreads(); y[i] += s[31 - t];"))
 
 
 def test_a_load_that_all_threads_share_is_a_stream_too():
