@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from fcuda_py.analyses.scalars.trip_counts import rolled_loops
 from fcuda_py.ir.build import negate, select
-from fcuda_py.ir.effects import effects, uses
+from fcuda_py.ir.effects import arrays_among, effects, reads_memory, uses
 from fcuda_py.ir.expressions import Const
 from fcuda_py.ir.kernel import Kernel
 from fcuda_py.ir.rewrite import find, rewrite
@@ -33,7 +33,15 @@ def _deferred(branch: Stmt) -> Stmt | Body:
     for taken, short, long in ((test, then, otherwise), (negate(test), otherwise, then)):
         match short:
             case (Assign(target, Const() as value) as assign,) if rolled_loops(long):
-                if uses(test).isdisjoint(effects(branch).writes):
+                if _keeps_its_test(branch):
                     later = replace(assign, value=select(taken, value, target))
                     return If(negate(taken), long, loc=branch.loc), later
     return branch
+
+
+def _keeps_its_test(branch: If) -> bool:
+    """Is the condition the same afterwards? Any store may be to a buffer that is used in place."""
+    acts = effects(branch)
+    if reads_memory(branch.condition) and (arrays_among(acts.writes) or acts.synchronises):
+        return False
+    return uses(branch.condition).isdisjoint(acts.writes)

@@ -6,6 +6,7 @@ from support import kernel, translate
 
 from fcuda_py.ir.statements import Transfer
 from fcuda_py.pipeline.plan import Lanes, TiledPlan
+from fcuda_py.transforms.restructure.defer_constants import defer_constants
 from fcuda_py.tuning.tiles import double_buffered
 
 PRODUCT = """__global__ void k(const float *a, const float *b, float *c, int m, int n, int depth)
@@ -41,6 +42,17 @@ def test_a_tile_that_is_needed_beside_the_sums_is_not_theirs():
 def test_threads_that_meet_are_not_split():
     body = "__shared__ int s[64]; s[t] = n * x[i]; __syncthreads(); y[i] = s[63 - t];"
     assert not translate(kernel(body), 64, replace(USUAL, split=(2, 1, 1))).remarks("split-blocks")
+
+
+def test_a_condition_is_not_loaded_again_after_a_store_that_may_be_in_place():
+    def is_deferred(store):
+        loop = "for (int k = 0; k < n; k++) v = 3 * v + k;"
+        body = f"int v = 0; if (x[i] < 0) v = 7; else {{ {loop} {store} }} z[i] = v;"
+        source = kernel(body, "const int *x, int *y, int *z, int n")
+        regions = translate(source, level=0).stages["regions"]
+        return defer_constants(regions) is not regions
+
+    assert is_deferred("") and not is_deferred("y[i] = v;")
 
 
 def test_rows_at_a_constant_pitch_get_strips():
