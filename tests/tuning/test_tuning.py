@@ -52,3 +52,9 @@ def test_adders_of_luts_spare_dsps():
     assert "bind_op variable=v op=fadd impl=fabric" in bound.code
     assert estimate(usual).area.dsp - estimate(bound).area.dsp == 16 * 4 * 2
     assert estimate(bound).area.lut > estimate(usual).area.lut
+
+
+def test_a_device_variable_that_a_row_buffer_holds_is_no_table_too():
+    body = "float sum = 0; for (int k = 0; k < n; k++) sum += taps[k] * x[i + k]; y[i] = sum;"
+    text = "__constant__ float taps[5];\n" + kernel(body, "const float *x, float *y, int n")
+    translate(text).matches({"n": 5})

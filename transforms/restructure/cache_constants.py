@@ -14,7 +14,7 @@ from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.effects import arrays_among, effects_of
 from fcuda_py.ir.expressions import Array, Space
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import rename_arrays
+from fcuda_py.ir.rewrite import find, rename_arrays
 from fcuda_py.ir.statements import Body, Transfer
 from fcuda_py.transforms.common.transfer_parts import TransferPart, with_part
 
@@ -32,7 +32,8 @@ def as_tables(
     used = effects_of(kernel.body)
     copies: dict[Array, Array] = {}
     loads = []
-    for array in arrays_among(used.reads - used.writes - direct):
+    buffered = {transfer.array for transfer in find(kernel.body, Transfer)}
+    for array in arrays_among(used.reads - used.writes - direct - buffered):
         is_steady = not (array.may_alias or array.volatile)
         if array.space is Space.GLOBAL and 0 < array.size <= largest and is_steady:
             copies[array] = copy = replace(
