@@ -139,8 +139,8 @@ def few_values(points: Points, most: int) -> list[tuple[int, ...]] | None:
     while not rest.is_empty():
         if len(found) == most:
             return None
-        point = (first := rest.lexmin()).sample_point()
+        point = rest.sample_point()  # `lexmin` would eliminate existentials, which can take minutes
         values = (point.get_coordinate_val(kind, d) for d in range(rest.dim(kind)))
         found.append(tuple(value.to_python() for value in values))
-        rest = rest.subtract(first)
-    return found
+        rest = rest.subtract(isl.Set.from_point(point))
+    return sorted(found)
