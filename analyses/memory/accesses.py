@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from fcuda_py.analyses.scalars.closed_forms import Definitions
 from fcuda_py.ir.build import int_value, negate
 from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Select, Var
-from fcuda_py.ir.rewrite import expressions, operands
+from fcuda_py.ir.rewrite import chain_operands, expressions, operands
 from fcuda_py.ir.source import Loc
 from fcuda_py.ir.statements import Atomic, Body, For, If, Stmt, Store, While
 
@@ -73,11 +73,7 @@ class Access:
 
 def conjuncts(condition: Expr) -> Iterator[Expr]:
     """The operands of a chain of `&&`."""
-    if isinstance(condition, Binary) and condition.op == "&&":
-        yield from conjuncts(condition.left)
-        yield from conjuncts(condition.right)
-    else:
-        yield condition
+    return chain_operands(condition, "&&")
 
 
 def contexts(

@@ -30,7 +30,7 @@ from fcuda_py.ir.expressions import (
     Var,
 )
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import map_operands, substitute
+from fcuda_py.ir.rewrite import chain_operands, map_operands, substitute
 from fcuda_py.ir.types import I32, U32, Scalar
 
 MAX_GRID = (I32.max, 65535, 65535)
@@ -247,11 +247,7 @@ def cannot_wrap(expr: Expr) -> bool:
 
 def factors_of(expr: Expr) -> Iterator[Expr]:
     """The operands of a product, however it is bracketed."""
-    if isinstance(expr, Binary) and expr.op == "*":
-        yield from factors_of(expr.left)
-        yield from factors_of(expr.right)
-    else:
-        yield expr
+    return chain_operands(expr, "*")
 
 
 def _times(a: Interval, b: Interval) -> Interval:

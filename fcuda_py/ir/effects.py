@@ -200,3 +200,8 @@ def on_chip_arrays(body: Iterable[Stmt]) -> list[Array]:
     """The shared and private arrays and the ROMs that it touches."""
     arrays = arrays_among(effects_of(body).symbols)
     return [a for a in arrays if a.space in (Space.SHARED, Space.PRIVATE, Space.ROM)]
+
+
+def global_arrays(body: Iterable[Stmt]) -> list[Array]:
+    """The arrays behind ports that it touches."""
+    return [a for a in arrays_among(effects_of(body).symbols) if a.space is Space.GLOBAL]

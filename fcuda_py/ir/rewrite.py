@@ -15,6 +15,7 @@ from fcuda_py.ir.build import refold
 from fcuda_py.ir.expressions import (
     Array,
     Binary,
+    BinaryOp,
     Bitcast,
     Call,
     Cast,
@@ -109,6 +110,15 @@ def map_operands(expr: Expr, change: ExprMap) -> Expr:
             return Select(*new)
         case Call():
             return Call(expr.function, new, expr.type)
+
+
+def chain_operands(expr: Expr, op: BinaryOp) -> Iterator[Expr]:
+    """The operands of `a op b op c`, from left to right, however it is bracketed."""
+    if isinstance(expr, Binary) and expr.op == op:
+        yield from chain_operands(expr.left, op)
+        yield from chain_operands(expr.right, op)
+    else:
+        yield expr
 
 
 def subexpressions(expr: Expr) -> Iterator[Expr]:
@@ -289,6 +299,15 @@ def _copy(body: Body, change: Callable[[Stmt], Stmt]) -> Body:
 def placed(body: Body, loc: Loc) -> Body:
     """`body`, with `loc` as the place of every statement."""
     return rewrite(body, lambda stmt: replace(stmt, loc=loc))
+
+
+def rewrite_in_regions(body: Body, change: Callable[[Stmt], Stmt | Body]) -> Body:
+    """Like `rewrite`, but only the statements within regions."""
+
+    def in_region(stmt: Stmt) -> Stmt:
+        return replace(stmt, body=rewrite(stmt.body, change)) if isinstance(stmt, Threads) else stmt
+
+    return rewrite(body, in_region)
 
 
 def rewrite_expressions(body: Body, change: ExprMap) -> Body:

@@ -14,8 +14,14 @@ from fcuda_py.analyses.memory.accesses import conjuncts
 from fcuda_py.analyses.scalars.closed_forms import Definitions, rewrite_known
 from fcuda_py.analyses.threads.uniformity import find_uniformity
 from fcuda_py.ir.build import binary, cast, select
-from fcuda_py.ir.effects import arrays_among, effects, effects_of, may_fault, on_chip_arrays, uses
-from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, THREAD_IDX, Array, Binary, Expr, Space, Var
+from fcuda_py.ir.effects import (
+    effects,
+    global_arrays,
+    may_fault,
+    on_chip_arrays,
+    uses,
+)
+from fcuda_py.ir.expressions import BLOCK_IDX, GRID_DIM, THREAD_IDX, Binary, Expr, Space, Var
 from fcuda_py.ir.kernel import Kernel, Merging
 from fcuda_py.ir.rewrite import (
     find,
@@ -56,7 +62,7 @@ def obstacle_to_grouping(kernel: Kernel) -> str | None:
         return "the block needs a fixed size, and at most two axes"
     if any(isinstance(stmt, Atomic | Collective | Print) for stmt in walk(kernel.body)):
         return "it has an atomic, a shuffle or a printf"
-    if any(a.may_alias or a.volatile for a in _global_arrays(kernel.body)):
+    if any(a.may_alias or a.volatile for a in global_arrays(kernel.body)):
         return "its accesses to global memory must stay in order"
     return None
 
@@ -83,14 +89,10 @@ def group_blocks(kernel: Kernel, axis: int, members: int) -> Kernel:
     )
     body = simplify(split_webs(grouped)).body
     # Only a region can wait for a stream, so what is loaded counts as a thread's own.
-    loaded = frozenset(s.target for s in find(body, Assign) if _global_arrays((s,)))
+    loaded = frozenset(s.target for s in find(body, Assign) if global_arrays((s,)))
     body = predicate_body(body, varying=loaded)
     uniformity = find_uniformity(body, frozenset(), loaded)
     return replace(grouped, body=regions_of(body, uniformity, frozenset()))
-
-
-def _global_arrays(body: Body) -> list[Array]:
-    return [a for a in arrays_among(effects_of(body).symbols) if a.space is Space.GLOBAL]
 
 
 def _with_selects(stmt: Stmt) -> Stmt:
@@ -119,7 +121,7 @@ def _with_cuts(region: Stmt, known: Definitions) -> Stmt:
     def cut(stmt: Stmt, known: Definitions) -> Stmt | Body:
         if isinstance(stmt, For | While):
             return replace(stmt, body=(_CUT, *stmt.body))
-        if isinstance(stmt, If) and _global_arrays((stmt,)) and not stmt.otherwise:
+        if isinstance(stmt, If) and global_arrays((stmt,)) and not stmt.otherwise:
             tests = (t for t in conjuncts(known.close(stmt.condition)) if THREAD_IDX[0] in uses(t))
             if any(isinstance(test, Binary) and test.op == "==" for test in tests):
                 return _CUT, stmt, _CUT

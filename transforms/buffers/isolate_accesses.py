@@ -15,9 +15,15 @@ from fcuda_py.ir.build import all_of, negate
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import Array, Binary, Expr, Load, Select, Space, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import map_expressions, map_operands, rewrite, substitute
+from fcuda_py.ir.rewrite import (
+    map_expressions,
+    map_operands,
+    rewrite,
+    rewrite_in_regions,
+    substitute,
+)
 from fcuda_py.ir.source import Loc
-from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, Threads, While
+from fcuda_py.ir.statements import Assign, Body, Declare, If, Stmt, Store, While
 
 
 def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
@@ -37,10 +43,7 @@ def isolate_accesses(kernel: Kernel, log: Log) -> Kernel:
             log.applied("split", "global accesses are separated from the computation", stmt.loc)
         return *copies, rest
 
-    def in_region(stmt: Stmt) -> Stmt:
-        return replace(stmt, body=rewrite(stmt.body, split)) if isinstance(stmt, Threads) else stmt
-
-    return replace(kernel, body=rewrite(kernel.body, in_region))
+    return replace(kernel, body=rewrite_in_regions(kernel.body, split))
 
 
 def rejoin_statements(kernel: Kernel) -> Kernel:

@@ -22,6 +22,7 @@ from fcuda_py.ir.build import cast, const
 from fcuda_py.ir.effects import (
     arrays_among,
     effects_of,
+    global_arrays,
     has_collective,
     on_chip_arrays,
     own_reads,
@@ -32,7 +33,6 @@ from fcuda_py.ir.expressions import (
     GRID_DIM,
     THREAD_IDX,
     WARP_SIZE,
-    Array,
     Binary,
     Call,
     Const,
@@ -62,7 +62,7 @@ _BY_WARP = {"/": WARP_SIZE, "%": WARP_SIZE, ">>": WARP_SIZE.bit_length() - 1, "&
 def team_sizes(kernel: Kernel) -> list[int]:
     """The sizes of the teams into which its blocks can be split, largest first."""
     body = kernel.body
-    is_watched = any(array.volatile for array in _global_arrays(body))
+    is_watched = any(array.volatile for array in global_arrays(body))
     if not kernel.block or is_watched or uses_atomic_results(body) or find(body, Print):
         return []
     width, height, depth = kernel.block
@@ -75,10 +75,6 @@ def team_sizes(kernel: Kernel) -> list[int]:
         sizes.append(1 if height == 1 else width)
     threads = Ranges(kernel).of(GRID_DIM[0]).high * kernel.threads
     return [size for size in dict.fromkeys(sizes) if threads // size <= I32.max]
-
-
-def _global_arrays(body: Body) -> list[Array]:
-    return [a for a in arrays_among(effects_of(body).symbols) if a.space is Space.GLOBAL]
 
 
 def _has_separate_warps(body: Body) -> bool:

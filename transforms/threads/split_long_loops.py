@@ -17,8 +17,8 @@ from fcuda_py.ir.build import loop as counted
 from fcuda_py.ir.diagnostics import Log
 from fcuda_py.ir.expressions import TRUE, Var
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, rewrite
-from fcuda_py.ir.statements import Assign, Body, For, Stmt, Threads, While
+from fcuda_py.ir.rewrite import bodies, rewrite_in_regions
+from fcuda_py.ir.statements import Assign, Body, For, Stmt, While
 from fcuda_py.ir.types import I32, U32
 
 
@@ -44,10 +44,7 @@ def split_long_loops(kernel: Kernel, log: Log, copies: int) -> Kernel:
         log.applied("groups", f"this loop is unrolled {size} iterations at a time", loop.loc)
         return _in_groups(loop, size)
 
-    def in_region(stmt: Stmt) -> Stmt:
-        return replace(stmt, body=rewrite(stmt.body, split)) if isinstance(stmt, Threads) else stmt
-
-    return replace(kernel, body=rewrite(kernel.body, in_region))
+    return replace(kernel, body=rewrite_in_regions(kernel.body, split))
 
 
 def _in_groups(loop: For, size: int) -> For:

@@ -16,8 +16,8 @@ from fcuda_py.hardware.quick_costs import dsps_of
 from fcuda_py.ir.build import binary, const, int_value
 from fcuda_py.ir.directives import Schedule
 from fcuda_py.ir.kernel import Kernel
-from fcuda_py.ir.rewrite import bodies, rewrite, walk
-from fcuda_py.ir.statements import Body, For, If, Stmt, Threads
+from fcuda_py.ir.rewrite import bodies, rewrite_in_regions, walk
+from fcuda_py.ir.statements import Body, For, If, Stmt
 
 _MOST_STATEMENTS = 512  # in one lane
 
@@ -36,10 +36,7 @@ def unroll_short_loops(kernel: Kernel, part: Part, dsps: int, most_copies: int) 
         small = copies <= most_copies and copies * len(list(walk(loop.body))) <= _MOST_STATEMENTS
         return unrolled if small and dsps_of((unrolled,), part) <= dsps else loop
 
-    def in_region(stmt: Stmt) -> Stmt:
-        return replace(stmt, body=rewrite(stmt.body, unroll)) if isinstance(stmt, Threads) else stmt
-
-    return replace(kernel, body=rewrite(kernel.body, in_region))
+    return replace(kernel, body=rewrite_in_regions(kernel.body, unroll))
 
 
 def _replication(body: Body) -> int:
